@@ -25,7 +25,7 @@ func groupRename() *Report {
 			}},
 		},
 		Plan: []Step{
-			{SQL: "DROP TABLE shop.queue SYNC", Why: "Stop reading"},
+			{SQL: "DROP TABLE shop.queue SYNC", Why: "Stop reading", Tried: TrialsOf(TriedTraffic)},
 			{SQL: "-- Copy the offsets.", Manual: true},
 			{SQL: "CREATE TABLE shop.queue (id UInt64)\nENGINE = Kafka"},
 		},
@@ -50,6 +50,10 @@ func groupRename() *Report {
 			{Server: "25.3", Source: "shop.clicks", Sink: "shop.visits", Sent: 60, Delivered: 60},
 			{Server: "25.3", Source: "shop.queue", Sink: "shop.events", Sent: 60, Delivered: 60, Duplicated: 20},
 			{Server: "26.5", Source: "shop.queue", Sink: "shop.events", Sent: 60, Delivered: 20, Lost: 40, Stalled: true},
+		},
+		Coverage: []Coverage{
+			{"shop.events", []Trial{TriedRows, TriedTraffic, TriedReads}, []string{}},
+			{"shop.queue", []Trial{TriedTraffic}, []string{}},
 		},
 		Layouts: []Layout{{"db", "declarative", "no file is numbered"}},
 		Edges:   []Edge{{topic, queue, "position-reset"}, {queue, view, ""}, {view, table, ""}},

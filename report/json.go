@@ -20,6 +20,10 @@ func writeJSON(w io.Writer, r *Report, _ Options) error {
 	out.Servers, out.Changes, out.Plan = list(r.Servers), list(r.Changes), list(r.Plan)
 	out.Findings, out.RoundTrips = list(r.Findings), list(r.RoundTrips)
 	out.Layouts, out.Edges, out.Notes = list(r.Layouts), list(r.Edges), list(r.Notes)
+	out.Coverage = list(r.Coverage)
+	for i, c := range out.Coverage {
+		out.Coverage[i].Tried, out.Coverage[i].Gaps = list(c.Tried), list(c.Gaps)
+	}
 	for i := range out.Changes {
 		out.Changes[i].Details = list(out.Changes[i].Details)
 	}

@@ -104,7 +104,8 @@ func (m markdownWriter) findings() (shown []*section, folded *section) {
 }
 
 func (m markdownWriter) finding(mark string, f Finding) string {
-	consequence, cause, _ := strings.Cut(m.short(f.Message), "\n")
+	f = f.withParts()
+	consequence, cause := m.short(f.Consequence), m.short(f.explanation())
 	about := []string{string(f.Severity) + " " + code(f.Rule)}
 	if f.File != "" {
 		at := m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
@@ -124,7 +125,7 @@ func (m markdownWriter) finding(mark string, f Finding) string {
 	if f.Allowed != "" {
 		return s + "**Accepted:** " + paragraph(m.short(f.Allowed)) + "\n\n"
 	}
-	if fix := paragraph(m.short(f.advice())); fix != "" {
+	if fix := paragraph(m.short(joinLines(f.Remedy, f.acceptLead()))); fix != "" {
 		s += "**Fix:** " + fix + "\n\n"
 	}
 	if f.Accept != "" {

@@ -59,6 +59,8 @@ type Report struct {
 	Plan       []Step      `json:"plan"`
 	Findings   []Finding   `json:"findings"`
 	RoundTrips []RoundTrip `json:"round_trips"`
+	// Coverage has an entry for each changed object, and for each that a step acts on.
+	Coverage []Coverage `json:"coverage"`
 	// Layouts says how each schema path was read.
 	Layouts []Layout `json:"layouts"`
 	// Edges draws the changed pipelines.
@@ -67,6 +69,10 @@ type Report struct {
 	Notes []string `json:"notes"`
 	// NeedsPlan, if not empty, says why the result holds only when Plan is run in its order.
 	NeedsPlan string `json:"needs_plan,omitempty"`
+	// WritersToStop are the tables whose clients must be stopped while Plan runs.
+	WritersToStop []string `json:"writers_to_stop,omitempty"`
+	// Chgate is the version of chgate that made the report.
+	Chgate string `json:"chgate,omitempty"`
 }
 
 // Server is a ClickHouse that the change was rehearsed on.
@@ -83,6 +89,8 @@ type Change struct {
 	File    string   `json:"file"`
 	Line    int      `json:"line"`
 	Details []Detail `json:"details"`
+	// UsedBy are the objects that read it, and the listed queries that do, as "file:line".
+	UsedBy []string `json:"used_by,omitempty"`
 }
 
 // Detail is one difference in an object. Before is empty for something added, After for something removed.
@@ -105,33 +113,14 @@ type Step struct {
 	// File and Line are set when the statement comes from one of the change's migrations.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Tried is what ran across this step.
+	Tried Trials `json:"tried,omitempty"`
+	// Gap, if not empty, says why the step's effect is not known.
+	Gap string `json:"gap,omitempty"`
 }
 
-// Finding is one risk of the change.
-type Finding struct {
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	Object   string   `json:"object"`
-	File     string   `json:"file"`
-	Line     int      `json:"line"`
-	// Message has the consequence on its first line. Further lines give the cause and the counts.
-	Message string `json:"message"`
-	// Fix is prose.
-	Fix string `json:"fix"`
-	// FixPlan is a safe order of statements, offered in the place of a migration.
-	FixPlan []Step `json:"fix_plan,omitempty"`
-	// Accept is the text to paste to accept the finding: an allow line, or an entry for chgate.yml.
-	// Fix ends with it.
-	Accept   string   `json:"accept,omitempty"`
-	Evidence Evidence `json:"evidence"`
-	Servers  []string `json:"servers"`
-	// Allowed is the reason, if the finding is accepted. It then fails nothing.
-	Allowed string `json:"allowed,omitempty"`
-	// InBase marks a File and Line that exist only in the base, as those of a dropped table.
-	InBase bool `json:"in_base,omitempty"`
-}
-
-// RoundTrip counts what one sink got from one source. Sent counts messages; the rest count rows.
+// RoundTrip counts what one sink got from one source. Sent counts messages, or the rows
+// that clients inserted. The rest count rows in the sink.
 type RoundTrip struct {
 	Server     string `json:"server"`
 	Source     string `json:"source"`
@@ -140,6 +129,10 @@ type RoundTrip struct {
 	Delivered  int    `json:"delivered"`
 	Duplicated int    `json:"duplicated"`
 	Lost       int    `json:"lost"`
+	// Filtered are the rows that views leave out on purpose.
+	Filtered int `json:"filtered"`
+	// Clients marks a Source that is a table which clients insert into.
+	Clients bool `json:"clients,omitempty"`
 	// Stalled marks a consumer that was stuck. Its retries are not counted as duplicates.
 	Stalled bool `json:"stalled,omitempty"`
 }

@@ -24,7 +24,7 @@ func filledWith(s string) *Report {
 	return &Report{
 		Verdict: Fail, Error: s, NeedsPlan: s, Notes: []string{s, s},
 		Servers:    []Server{{s, "26.5.1.1", "embedded"}},
-		Changes:    []Change{{s, Replace, s, 1, []Detail{{s, s, s + s, s, "https://docs.invalid/"}}}},
+		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}}}},
 		Plan:       steps,
 		Findings:   []Finding{finding, accepted, notice},
 		RoundTrips: []RoundTrip{{Server: s, Source: s, Sink: s, Lost: 1}},

@@ -137,11 +137,11 @@ func (t *textWriter) finding(f Finding) {
 	case f.Severity == Warning:
 		style = yellow
 	}
-	consequence, cause, _ := strings.Cut(f.Message, "\n")
+	f = f.withParts()
 	t.gap()
 	fmt.Fprintf(t, "%s %s %s %s\n", t.paint(bold, oneLine(cmp.Or(place(f.File, f.Line), f.Object, "chgate"))+":"),
-		t.paint(style, label+":"), oneLine(consequence), t.paint(faint, "["+oneLine(f.Rule)+"]"))
-	t.indented("  ", cause)
+		t.paint(style, label+":"), oneLine(f.Consequence), t.paint(faint, "["+oneLine(f.Rule)+"]"))
+	t.indented("  ", f.explanation())
 	if f.InBase {
 		t.indented("  ", "The line is in the base.")
 	}
@@ -149,7 +149,7 @@ func (t *textWriter) finding(f Finding) {
 		t.indented("  ", "Accepted: "+f.Allowed)
 		return
 	}
-	if fix := f.advice(); fix != "" {
+	if fix := joinLines(f.Remedy, f.acceptLead()); fix != "" {
 		t.indented("  ", "Fix: "+fix)
 	}
 	t.indented("    ", f.Accept)
@@ -157,11 +157,6 @@ func (t *textWriter) finding(f Finding) {
 		t.indented("  ", "A safe order:")
 		t.indented("    ", script(f.FixPlan))
 	}
-}
-
-// advice is Fix without the text to paste, which is shown apart.
-func (f Finding) advice() string {
-	return strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(f.Fix), strings.TrimSpace(f.Accept)))
 }
 
 func (t *textWriter) verdict(r *Report) {

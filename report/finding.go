@@ -1,0 +1,100 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+// Finding is one risk of the change.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Object   string   `json:"object"`
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	// Consequence is one line on what goes wrong, and Cause says why.
+	Consequence string `json:"consequence,omitempty"`
+	Cause       string `json:"cause,omitempty"`
+	// Measurements are what the rehearsal showed. An inferred finding has none.
+	Measurements []Measurement `json:"measurements,omitempty"`
+	// Remedy is what to do about it, in prose.
+	Remedy string `json:"remedy,omitempty"`
+	// Message is Consequence, Cause and Measurements, each on a line of its own.
+	Message string `json:"message"`
+	// Fix is Remedy, followed by AcceptHow and Accept.
+	Fix string `json:"fix"`
+	// FixPlan is a safe order of statements, offered in the place of a migration.
+	FixPlan []Step `json:"fix_plan,omitempty"`
+	// Accept is the text to paste to accept the finding: an allow line, or an entry for chgate.yml.
+	// Fix ends with it.
+	Accept string `json:"accept,omitempty"`
+	// AcceptHow says where Accept goes, as "add above the statement".
+	AcceptHow string   `json:"accept_how,omitempty"`
+	Evidence  Evidence `json:"evidence"`
+	Servers   []string `json:"servers"`
+	// Allowed is the reason, if the finding is accepted. It then fails nothing.
+	Allowed string `json:"allowed,omitempty"`
+	// InBase marks a File and Line that exist only in the base, as those of a dropped table.
+	InBase bool `json:"in_base,omitempty"`
+}
+
+// Measurement is what the rehearsal showed, on the servers that agree on it.
+type Measurement struct {
+	// Servers names what really ran, as Server.String does.
+	Servers []string `json:"servers"`
+	Text    string   `json:"text"`
+}
+
+// String is the measurement as a sentence.
+func (m Measurement) String() string {
+	if len(m.Servers) == 0 {
+		return "Measured: " + m.Text
+	}
+	return "Measured on " + strings.Join(m.Servers, " and ") + ": " + m.Text
+}
+
+// Composed returns the finding with Message and Fix made from its other fields.
+func (f Finding) Composed() Finding {
+	f.Message = joinLines(f.Consequence, f.explanation())
+	f.Fix = f.Remedy
+	if f.AcceptHow != "" {
+		f.Fix = joinLines(f.Remedy, f.acceptLead()+" "+f.Accept)
+	}
+	return f
+}
+
+// explanation is the cause and the measurements, a line each.
+func (f Finding) explanation() string {
+	lines := []string{f.Cause}
+	for _, m := range f.Measurements {
+		lines = append(lines, m.String())
+	}
+	return joinLines(lines...)
+}
+
+// acceptLead is the sentence that leads up to Accept.
+func (f Finding) acceptLead() string {
+	if f.AcceptHow == "" {
+		return ""
+	}
+	return "To accept this, " + f.AcceptHow + ":"
+}
+
+// withParts returns the finding as the writers read it. A program may have set or edited only Message
+// and Fix, and a stored report may hold nothing else; those two are then what counts.
+func (f Finding) withParts() Finding {
+	composed := f.Composed()
+	if f.Message != "" && f.Message != composed.Message {
+		f.Consequence, f.Cause, _ = strings.Cut(f.Message, "\n")
+		f.Measurements = nil
+	}
+	if f.Fix != "" && f.Fix != composed.Fix {
+		f.Remedy = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(f.Fix), strings.TrimSpace(f.Accept)))
+		f.AcceptHow = ""
+	}
+	return f
+}
+
+func joinLines(lines ...string) string {
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
