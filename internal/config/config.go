@@ -39,6 +39,12 @@ type Samples struct {
 	Paths []Value
 }
 
+// Setting is a server setting that every statement runs with.
+type Setting struct {
+	Name string
+	Value
+}
+
 // File is one side's chgate.yml, with the defaults filled in. Its paths are clean.
 type File struct {
 	Schema, Exclude []Value
@@ -49,6 +55,10 @@ type File struct {
 	ServerConfig    []Value
 	FormatSchemas   []Value
 	Samples         []Samples
+	Queries         []Value
+	Fixtures        []Value
+	Production      Value
+	Settings        []Setting
 	Policy          Policy
 }
 
@@ -64,7 +74,8 @@ func Default(rules map[string]Level) *File {
 
 var keys = []string{
 	"schema", "exclude", "layout", "baseline", "database", "vars", "server-config", "format-schemas", "samples",
-	"clickhouse", "fail-on", "rules", "allow",
+	"queries", "fixtures", "production", "settings",
+	"writers", "heavy-mutation-bytes", "clickhouse", "fail-on", "rules", "allow",
 }
 
 // Parse reads a chgate.yml. The error is the first fault, as a *Fault. With it
@@ -108,6 +119,22 @@ func (p *parser) field(key, value *yaml.Node) {
 		for _, field := range p.mapping(name, value) {
 			f.Samples = append(f.Samples, Samples{For: field.key.Value, Paths: p.paths("a sample", field.value)})
 		}
+	case "queries":
+		f.Queries = p.paths(name, value)
+	case "fixtures":
+		f.Fixtures = p.paths(name, value)
+	case "production":
+		f.Production = p.path(name, value)
+	case "settings":
+		p.settings(value)
+	case "writers":
+		if writers, err := oneOf(name, p.scalar(name, value), "running", "paused"); p.ok(value, err) {
+			f.Policy.WritersPaused = writers == "paused"
+		}
+	case "heavy-mutation-bytes":
+		if size, err := parseSize(name, p.scalar(name, value)); p.ok(value, err) {
+			f.Policy.HeavyBytes = size
+		}
 	case "clickhouse":
 		var list []string
 		for _, item := range items(value) {
@@ -140,6 +167,20 @@ func (p *parser) vars(node *yaml.Node) {
 			p.ok(field.key, fmt.Errorf("%.60q cannot name a variable; write the name alone, as in GROUP: ingest", name))
 		}
 		p.file.Vars[name] = Value{Text: p.scalar("the value of "+name, field.value), Line: field.key.Line}
+	}
+}
+
+// SettingName matches the name of a server setting.
+var SettingName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (p *parser) settings(node *yaml.Node) {
+	for _, field := range p.mapping("settings", node) {
+		name := field.key.Value
+		if !SettingName.MatchString(name) {
+			p.fail(field.key, "%.60q cannot name a setting; write the name alone, as in mutations_sync: 2", name)
+			continue
+		}
+		p.file.Settings = append(p.file.Settings, Setting{name, Value{Text: p.scalar("the value of "+name, field.value), Line: field.key.Line}})
 	}
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/docker/go-units"
 )
 
 // Level is a rule's severity, or a threshold for fail-on.
@@ -29,7 +32,14 @@ type Policy struct {
 	// Rules has the level of every rule, by name.
 	Rules map[string]Level
 	Allow []Allow
+	// WritersPaused says that clients are stopped while the steps run.
+	WritersPaused bool
+	// HeavyBytes is the size from which a rewrite is heavy. Zero means DefaultHeavyBytes.
+	HeavyBytes int64
 }
+
+// DefaultHeavyBytes is the default of heavy-mutation-bytes.
+const DefaultHeavyBytes = 100_000_000_000
 
 // Allow accepts a rule's findings on an object, or in the files that match a glob.
 type Allow struct {
@@ -44,6 +54,10 @@ type Allow struct {
 func Stricter(base, head Policy) Policy {
 	merged := Policy{FailOn: head.FailOn, Rules: maps.Clone(head.Rules), Allow: head.Allow}
 	merged.ClickHouse = sortVersions(slices.Concat(base.ClickHouse, head.ClickHouse))
+	merged.WritersPaused = base.WritersPaused && head.WritersPaused
+	if base.HeavyBytes != 0 || head.HeavyBytes != 0 {
+		merged.HeavyBytes = min(cmp.Or(base.HeavyBytes, DefaultHeavyBytes), cmp.Or(head.HeavyBytes, DefaultHeavyBytes))
+	}
 	thresholds := []Level{Never, Error, Warning}
 	if slices.Index(thresholds, base.FailOn) > slices.Index(thresholds, head.FailOn) {
 		merged.FailOn = base.FailOn
@@ -85,6 +99,19 @@ func sortVersions(versions []string) []string {
 	}
 	slices.SortFunc(versions, func(a, b string) int { return slices.Compare(numbers(a), numbers(b)) })
 	return slices.Compact(versions)
+}
+
+// parseSize reads a number of bytes, or a size such as 100GB or 2 TiB.
+func parseSize(what, text string) (int64, error) {
+	parse := units.FromHumanSize
+	if strings.ContainsAny(text, "iI") {
+		parse = units.RAMInBytes
+	}
+	size, err := parse(strings.ReplaceAll(strings.TrimSpace(text), "_", ""))
+	if err != nil || size <= 0 {
+		return 0, fmt.Errorf("%s is %.60q; it must be a size above zero, such as 100GB or 500000000", what, text)
+	}
+	return size, nil
 }
 
 // ParseFailOn checks a threshold for fail-on.

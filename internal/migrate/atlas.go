@@ -51,9 +51,9 @@ func atlasDirective(text, name string) (string, bool) {
 
 var txtarHeader = regexp.MustCompile(`^-- (\S+\.sql) --\s*$`)
 
-// atlasStatements keeps only migration.sql of a file in Atlas's txtar form, and turns
+// atlasStatements keeps only one part of a file in Atlas's txtar form, and turns
 // a delimiter of the file's own into semicolons. Every line stays where it was.
-func atlasStatements(text string) string {
+func atlasStatements(text, part string) string {
 	if _, archive := atlasDirective(text, "txtar"); archive {
 		var out strings.Builder
 		section := ""
@@ -61,7 +61,7 @@ func atlasStatements(text string) string {
 			if header := txtarHeader.FindStringSubmatch(line); header != nil {
 				section = header[1]
 			}
-			if section != "migration.sql" {
+			if section != part {
 				line = "\n"
 			}
 			out.WriteString(line)

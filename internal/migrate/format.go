@@ -140,3 +140,9 @@ func numbers(version string) []string {
 	}
 	return parts
 }
+
+// Holds reports whether a file lies where the history's tool looks.
+func (h History) Holds(file string) bool {
+	below := h.Folder == "." || strings.HasPrefix(file, h.Folder+"/")
+	return path.Dir(file) == h.Folder || below && h.Format.SpansFolders()
+}

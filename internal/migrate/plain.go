@@ -70,3 +70,9 @@ func holdsAlter(m Migration) bool {
 	}
 	return false
 }
+
+// NamedAsMigration reports whether a file's name is one that some tool would run.
+func NamedAsMigration(file string) bool {
+	name := path.Base(file)
+	return numberedFile.MatchString(name) || flyway.file.MatchString(name)
+}

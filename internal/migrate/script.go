@@ -3,6 +3,7 @@ package migrate
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,7 +17,8 @@ type Script struct {
 }
 
 var (
-	downFile = regexp.MustCompile(`(?i:(^|\.)down\.sql)$|^U\d[\d._]*__`)
+	downFile    = regexp.MustCompile(`(?i:(^|\.)down\.sql)$|^U\d[\d._]*__`)
+	downVersion = regexp.MustCompile(`^U(\d+(?:[._]\d+)*)__|^(\d+)_`)
 	// sectionMark also takes sql-migrate's marks, so that its down sections never run.
 	sectionMark = regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s+|migrate:)(up|down|statementbegin|statementend|envsub\s+on|envsub\s+off)(?:\s|$)`)
 )
@@ -26,8 +28,36 @@ func IsDown(file string) bool { return downFile.MatchString(path.Base(file)) }
 
 // Up takes the down sections out of a file. It knows every tool's marks at once,
 // so that none is run whatever layout the folder was given.
-func Up(text string) Script {
-	text = atlasStatements(text)
+func Up(text string) Script { return section(atlasStatements(text, "migration.sql"), false) }
+
+// Down is the way back that a file holds beside its way up.
+func Down(text string) Script {
+	if _, archive := atlasDirective(text, "txtar"); archive {
+		return Script{Text: atlasStatements(text, "down.sql")}
+	}
+	return section(text, true)
+}
+
+// DownFile finds, among the paths of a history's down files, the one that undoes a migration. It gives "" for none.
+func (f *Format) DownFile(m Migration, paths []string) string {
+	stem := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(m.Path), ".sql"), ".up")
+	if i := slices.IndexFunc(paths, func(file string) bool { return strings.EqualFold(file, stem+".down.sql") }); i >= 0 {
+		return paths[i]
+	}
+	// These two tools pair the files by version, whatever the rest of their names.
+	if f != flyway && f != golangMigrate || m.Version == "" {
+		return ""
+	}
+	for _, file := range paths {
+		version := downVersion.FindStringSubmatch(path.Base(file))
+		if version != nil && slices.Equal(numbers(version[1]+version[2]), numbers(m.Version)) {
+			return file
+		}
+	}
+	return ""
+}
+
+func section(text string, wantDown bool) Script {
 	script := Script{Envsub: map[int]bool{}}
 	var out strings.Builder
 	out.Grow(len(text))
@@ -44,7 +74,7 @@ func Up(text string) Script {
 			if !strings.HasPrefix(mark, "envsub") {
 				line = ";\n"
 			}
-		} else if down {
+		} else if down != wantDown {
 			line = "\n"
 		}
 		if envsub {

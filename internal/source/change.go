@@ -22,6 +22,13 @@ type Change struct {
 	// Unlisted are the files that still exist but have left the schema's paths. Their
 	// statements are in neither side.
 	Unlisted []string
+	// Scripts are all the migrations of the head, in order.
+	Scripts []Script
+	// Production is what chgate survey wrote: the base's file, or the head's if the base has none.
+	// Its Path is empty if neither has one.
+	Production File
+	// NewVersions are the ClickHouse versions that the change adds to clickhouse:.
+	NewVersions []string
 }
 
 // Deployment is one side, read without a base.
@@ -30,6 +37,7 @@ type Deployment struct {
 	Policy     config.Policy
 	ConfigFile string
 	Layouts    []Layout
+	Production File
 }
 
 // Layout says how one schema path was read, and why.

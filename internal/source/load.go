@@ -60,7 +60,7 @@ func LoadSide(ctx context.Context, req Request) (*Deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts}, nil
+	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts, Production: change.Production}, nil
 }
 
 func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Change, error) {
@@ -72,7 +72,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		return nil, inputf(Place{}, "the configuration file %s does not exist; its path is relative to the side's root", name)
 	}
 	head := &reader{tree: headTree, other: baseTree, configFile: name, rules: req.Rules}
-	base := &reader{tree: baseTree, other: headTree, configFile: name, rules: req.Rules, isBase: true}
+	base := &reader{tree: baseTree, other: headTree, configFile: name, configNamed: req.Config != "", rules: req.Rules, isBase: true}
 	head.configure(nil, req.Paths)
 	if head.err != nil {
 		return nil, head.err
@@ -80,6 +80,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 	base.configure(head.config, req.Paths)
 	head.selectFiles()
 	base.selectFiles()
+	setClientFilesAside(base, head)
 	if err := cmp.Or(head.err, base.err); err != nil {
 		return nil, err
 	}
@@ -102,6 +103,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		r.readServer()
 		r.readFormatSchemas()
 		r.readSamples()
+		r.readClientFiles()
 		if err := cmp.Or(ctx.Err(), r.err); err != nil {
 			return nil, err
 		}
@@ -111,6 +113,19 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		change.Layouts = base.layouts
 	}
 	change.compareHistories(base, head)
+	change.Scripts = head.listScripts(change.Added)
+	change.Production = base.readProduction()
+	if own := head.readProduction(); change.Production.Path == "" {
+		change.Production = own
+	}
+	for _, version := range head.config.Policy.ClickHouse {
+		if !slices.Contains(base.config.Policy.ClickHouse, version) {
+			change.NewVersions = append(change.NewVersions, version)
+		}
+	}
+	if err := cmp.Or(head.err, base.err); err != nil {
+		return nil, err
+	}
 	return change, nil
 }
 

@@ -77,7 +77,7 @@ func TestAdoptingChangesNothing(t *testing.T) {
 		"k.xml":      "<clickhouse><macros><a>b</a></macros></clickhouse>",
 	}))
 	equal(t, change.Unchanged(), true)
-	equal(t, change.Policy.FailOn, config.Never)
+	equal(t, change.Policy.FailOn, config.Error) // a first file cannot loosen the policy
 }
 
 func TestPolicy(t *testing.T) {

@@ -130,6 +130,10 @@ func (r *reader) selectFiles() {
 	}
 }
 
+func (r *reader) excludes(file string) bool {
+	return slices.ContainsFunc(r.config.Exclude, func(glob config.Value) bool { return covers(glob.Text, file) })
+}
+
 func (r *reader) pathList() string {
 	var paths []string
 	for _, value := range r.config.Schema {

@@ -18,14 +18,17 @@ type reader struct {
 	isBase      bool
 	rules       map[string]config.Level
 	configFile  string
+	// configNamed is set if --config names the file.
+	configNamed bool
 	config      *config.File
 	// borrowed marks a base that uses the head's configuration.
 	borrowed bool
 
-	baseline, files []sqlFile
-	declared        []migrate.File
-	layouts         []Layout
-	scripts         map[string]script // of the baseline and the migrations, by path
+	baseline, files   []sqlFile
+	queries, fixtures []string // paths
+	declared          []migrate.File
+	layouts           []Layout
+	scripts           map[string]script // of the baseline and the migrations, by path
 
 	size, expansion int // bytes read, and bytes that variables added
 	side            Side
@@ -84,8 +87,8 @@ func (r *reader) configure(head *config.File, paths []string) {
 		r.config = config.Default(r.rules)
 	default:
 		r.config, r.borrowed = new(*head), true
-		if exists {
-			// What the base's policy was is unknown, so the change must not be the one to loosen it.
+		if exists || !r.configNamed {
+			// The change must not be the one to loosen the policy.
 			r.config.Policy = config.Default(r.rules).Policy
 			r.config.Policy.ClickHouse = head.Policy.ClickHouse
 		}

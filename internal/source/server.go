@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// readServer reads named collections, macros and auto_offset_reset. Nothing else in those files reaches a sandbox.
+// readServer reads named collections, macros, auto_offset_reset and the default profile.
+// Nothing else in those files reaches a sandbox.
 func (r *reader) readServer() {
 	merged := &element{}
 	for _, value := range r.config.ServerConfig {
@@ -34,6 +35,7 @@ func (r *reader) readServer() {
 		server.Collections = append(server.Collections, Collection{Place: e.Place, Name: e.name, Entries: entries(e, "")})
 	}
 	server.readOffsetResets(merged.child("kafka"))
+	r.readSettings(merged)
 }
 
 func entries(e *element, prefix string) []Entry {

@@ -82,6 +82,9 @@ type Server struct {
 	OffsetReset Entry
 	// TopicOffsetResets override OffsetReset. Each Key is a topic.
 	TopicOffsetResets []Entry
+	// Settings are those of the default profile, and then those of settings: in chgate.yml. Each
+	// Key is a plain name that comes once, and each Value is bare text, with no SQL quotes.
+	Settings []Entry
 }
 
 // FormatSchema is a .proto or .capnp file.
@@ -98,6 +101,9 @@ type Sample struct {
 	Messages [][]byte
 }
 
+// File is a path from the side's root, with its text.
+type File struct{ Path, Text string }
+
 // Side is the deployment that one tree describes.
 type Side struct {
 	// Statements are in the order of application. Down sections are left out.
@@ -106,6 +112,12 @@ type Side struct {
 	Server        Server
 	FormatSchemas []FormatSchema
 	Samples       []Sample
+	// Queries are the statements that applications send. They may hold {name:Type} parameters.
+	Queries []Statement
+	// Dashboards are the .json files under queries:.
+	Dashboards []File
+	// Fixtures are the INSERTs that fill look-up tables before traffic.
+	Fixtures []Statement
 	// Faults are what could not be read, and so is missing from the rest. Only a base has any.
 	Faults []InputError
 	// Root is the side's folder on disk. It is empty for a git ref.

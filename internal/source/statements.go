@@ -49,14 +49,17 @@ func (r *reader) readStatements(ctx context.Context) {
 // parse reads one file, whose statements start as copies of next. USE and SET last to the
 // file's end, as they do when a client runs it.
 func (r *reader) parse(file migrate.File, next Statement) script {
-	up := migrate.Up(file.Text)
-	pieces, err := split(file.Path, up.Text)
+	return r.parseSection(file.Path, migrate.Up(file.Text), next)
+}
+
+func (r *reader) parseSection(file string, section migrate.Script, next Statement) script {
+	pieces, err := split(file, section.Text)
 	s := script{pieces: pieces, broken: !r.ok(err)}
-	e := expander{file: file.Path, configFile: r.configFile, vars: r.config.Vars, envsub: up.Envsub, added: &r.expansion}
+	e := expander{file: file, configFile: r.configFile, vars: r.config.Vars, envsub: section.Envsub, added: &r.expansion}
 	next.Database = r.config.Database
 	for _, p := range pieces {
 		st := next
-		st.Place = Place{file.Path, p.line}
+		st.Place = Place{file, p.line}
 		if st.SQL, st.Variables, err = e.expand(p.text, p.line); !r.ok(err) {
 			continue
 		}

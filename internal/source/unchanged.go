@@ -7,9 +7,11 @@ import (
 )
 
 // Unchanged reports whether the two sides describe the same deployment, so that no server is
-// needed. Comments, spacing, samples and the policy do not count, and neither does Unlisted.
+// needed. Comments, spacing, samples, fixtures and the policy do not count, and neither does Unlisted.
 func (c *Change) Unchanged() bool {
-	return len(c.Added)+len(c.Edited)+len(c.Misordered)+len(c.Base.Faults) == 0 &&
+	return len(c.Added)+len(c.Edited)+len(c.Misordered)+len(c.Base.Faults)+len(c.NewVersions) == 0 &&
+		slices.EqualFunc(c.Base.Queries, c.Head.Queries, sameStatement) &&
+		slices.Equal(c.Base.Dashboards, c.Head.Dashboards) &&
 		slices.EqualFunc(c.Base.Statements, c.Head.Statements, sameStatement) &&
 		sameServer(c.Base.Server, c.Head.Server) &&
 		slices.EqualFunc(c.Base.FormatSchemas, c.Head.FormatSchemas, func(a, b FormatSchema) bool {
@@ -43,6 +45,7 @@ func sameServer(a, b Server) bool {
 	sameEntry := func(a, b Entry) bool { return a.Key == b.Key && a.Value == b.Value }
 	return a.OffsetReset.Value == b.OffsetReset.Value &&
 		slices.EqualFunc(a.TopicOffsetResets, b.TopicOffsetResets, sameEntry) &&
+		slices.EqualFunc(a.Settings, b.Settings, sameEntry) &&
 		slices.EqualFunc(a.Macros, b.Macros, sameEntry) &&
 		slices.EqualFunc(a.Collections, b.Collections, func(a, b Collection) bool {
 			return a.Name == b.Name && slices.EqualFunc(a.Entries, b.Entries, sameEntry)
