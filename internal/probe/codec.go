@@ -44,13 +44,13 @@ func selectRows(table *ddl.Object, s *shape, rows []*row) string {
 		// Names of their own keep the server from reading dots as Nested.
 		name, t := fmt.Sprintf("chgate_%d", i), s.columns[i].typ
 		output := name
-		if t.aggregate != "" {
+		if t.Name == "AggregateFunction" {
 			var types, args []string
-			for n, e := range t.elements {
-				types, args = append(types, e.sql), append(args, fmt.Sprintf("%s.%d", name, n+1))
+			for n, e := range t.Elements {
+				types, args = append(types, e.Type.SQL), append(args, fmt.Sprintf("%s.%d", name, n+1))
 			}
 			c.Type = "Tuple(" + strings.Join(types, ", ") + ")"
-			output = "initializeAggregation(" + lex.Quote(t.aggregate) + ", " + strings.Join(args, ", ") + ")"
+			output = "initializeAggregation(" + lex.Quote(t.Function.Name+"State"+t.Function.Parameters) + ", " + strings.Join(args, ", ") + ")"
 		}
 		structure, outputs = append(structure, name+" "+c.Type), append(outputs, output+" AS "+lex.Ident(c.Name))
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"chgate/internal/chtype"
 )
 
 // constant is a value that a view states, or that follows from what it states.
@@ -120,26 +122,26 @@ func arithmetic(e *expr, a, b *constant) *constant {
 }
 
 func isDate(e *expr) bool {
-	return e.op == "today" || e.op == "yesterday" || conversionType(e).is(dateClass)
+	return e.op == "today" || e.op == "yesterday" || conversionType(e).Is(chtype.Date)
 }
 
-func convert(c *constant, t *dataType) *constant {
+func convert(c *constant, t *chtype.Type) *constant {
 	n := c.number
 	switch {
-	case t.timed() && n == nil:
+	case t.IsDated() && n == nil:
 		n = parseTime(c.text)
-	case t.numeric() && n == nil:
+	case t.IsNumber() && n == nil:
 		n = parseNumber(c.text)
-	case !t.timed() && !t.numeric():
+	case !t.IsDated() && !t.IsNumber():
 		return c
 	}
 	if n == nil {
 		return nil
 	}
-	if t.is(dateClass) {
+	if t.Is(chtype.Date) {
 		n = big.NewRat(floor(n).Int64()/day*day, 1)
 	}
-	return numberConstant(n, t.timed())
+	return numberConstant(n, t.IsDated())
 }
 
 func floor(n *big.Rat) *big.Int { return new(big.Int).Div(n.Num(), n.Denom()) }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"chgate/internal/chtype"
 )
 
 // maxEnumMembers bounds the messages that one enum adds.
@@ -41,10 +43,10 @@ func (f *field) edges(first int) []edge {
 			edges = append(edges, edge{f, slot, always(v)})
 		}
 	}
-	if f.typ != nil && f.typ.nullable && !f.expires && inset == 0 {
+	if f.typ != nil && f.typ.TakesNull() && !f.expires && inset == 0 {
 		edges = append(edges, edge{f, nullSlot + f.depth(), always(value{kind: null})})
 	}
-	if !f.leaf() && f.length == 0 && (f.item != nil && !f.item.foreign || f.typ.is(jsonClass) && len(f.typ.elements) == 0) {
+	if !f.leaf() && f.length == 0 && (f.item != nil && !f.item.foreign || f.typ.Is(chtype.JSON) && len(f.typ.Elements) == 0) {
 		edges = append(edges, edge{f, hollowSlot + f.depth(), always(value{kind: hollow})})
 	}
 	return edges
@@ -61,47 +63,48 @@ func (f *field) limits(inset int) []value {
 		return values
 	}
 	t := f.meaning()
-	if f.ticks > 0 && t.numeric() || t.timed() {
+	if f.ticks > 0 && t.IsNumber() || t.IsDated() {
 		return f.timeLimits(t, inset)
 	}
 	step := big.NewInt(int64(inset))
-	switch t.class {
-	case textClass:
-		return textLimits(t.size, inset)
-	case intClass:
-		if t.max.BitLen() < 31 && inset > 0 {
+	switch t.Family {
+	case chtype.String:
+		return textLimits(t.Size, inset)
+	case chtype.Int:
+		least, greatest := f.span(t)
+		if greatest.BitLen() < 31 && inset > 0 {
 			step.SetInt64(1 + int64(inset)%61)
 		}
-		values = texts(new(big.Int).Add(t.min, step).String(), new(big.Int).Sub(t.max, step).String())
-		if inset > 0 && t.min.Sign() == 0 {
+		values = texts(new(big.Int).Add(least, step).String(), new(big.Int).Sub(greatest, step).String())
+		if inset > 0 && least.Sign() == 0 {
 			values[0].kind = absent // it would lie among the ordinary values
 		}
-	case floatClass:
-		return floatLimits(t.size, inset)
-	case decimalClass:
-		top := new(big.Int).Sub(pow10(t.size), big.NewInt(1))
+	case chtype.Float:
+		return floatLimits(t.Size, inset)
+	case chtype.Decimal:
+		top := new(big.Int).Sub(pow10(t.Size), big.NewInt(1))
 		top.Sub(top, step.Mod(step, top))
-		digits := new(big.Rat).SetFrac(top, pow10(t.scale)).FloatString(t.scale)
+		digits := new(big.Rat).SetFrac(top, pow10(t.Scale)).FloatString(t.Scale)
 		values = texts("-"+digits, digits)
 		// The largest value may overflow a view's arithmetic; the finest then still shows the scale.
-		if t.scale > 0 && inset == 0 {
-			values = append(values, text("0."+strings.Repeat("123456789", 9)[:t.scale]))
+		if t.Scale > 0 && inset == 0 {
+			values = append(values, text("0."+strings.Repeat("123456789", 9)[:t.Scale]))
 		}
-	case boolClass:
+	case chtype.Bool:
 		return texts("false")
-	case enumClass:
-		for _, m := range t.members[:min(len(t.members), maxEnumMembers)] {
+	case chtype.Enum:
+		for _, m := range t.Members[:min(len(t.Members), maxEnumMembers)] {
 			values = append(values, f.member(m))
 		}
-	case clockClass:
+	case chtype.Time:
 		top := fmt.Sprintf("%d:59:59", 999-inset%97)
-		return texts("-"+top, top+".999999999"[:t.scale+min(t.scale, 1)])
-	case uuidClass:
+		return texts("-"+top, top+".999999999"[:t.Scale+min(t.Scale, 1)])
+	case chtype.UUID:
 		return texts(fmt.Sprintf("00000000-0000-0000-0000-%012x", inset), fmt.Sprintf("ffffffff-ffff-ffff-ffff-%012x", 1<<48-1-inset))
-	case ipv4Class:
+	case chtype.IPv4:
 		high, low := byte(inset>>8), byte(inset)
 		return texts(fmt.Sprintf("0.0.%d.%d", high, low), fmt.Sprintf("255.255.%d.%d", ^high, ^low))
-	case ipv6Class:
+	case chtype.IPv6:
 		return texts(fmt.Sprintf("::%x", uint16(inset)), fmt.Sprintf("ffff:ffff:ffff:ffff:ffff:ffff:ffff:%x", ^uint16(inset)))
 	}
 	return values
@@ -143,21 +146,21 @@ func floatLimits(bits, inset int) []value {
 	return texts("-"+top, top, fmt.Sprintf("%d.1234567890123457", inset))
 }
 
-func (f *field) timeLimits(t *dataType, inset int) []value {
+func (f *field) timeLimits(t *chtype.Type, inset int) []value {
 	low, high := time.Unix(0, 0).UTC(), time.Unix(1<<32-1, 0).UTC()
 	switch {
-	case t.name == "Date":
+	case t.Name == "Date":
 		high = time.Date(2149, 6, 6, 0, 0, 0, 0, time.UTC)
 	case f.parsed != nil:
 		// Which range a parsing function has depends on more than its name.
-	case t.name == "Date32", t.name == "DateTime64":
+	case t.Name == "Date32", t.Name == "DateTime64":
 		// A day inside the range, which holds in every time zone. Nanoseconds end in 2262.
 		low, high = time.Date(1900, 1, 2, 0, 0, 0, 0, time.UTC), time.Date(2262, 4, 10, 0, 0, 0, 0, time.UTC)
 	}
 	step := time.Duration(inset) * time.Second
-	digits := t.scale
+	digits := t.Scale
 	write := func(at time.Time) value { return f.instant(t, at) }
-	if t.numeric() {
+	if t.IsNumber() {
 		digits, write = min(9, len(strconv.FormatInt(f.ticks, 10))-1), f.epoch
 	}
 	values := []value{write(low.Add(step)), write(high.Add(-step))}

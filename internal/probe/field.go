@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"chgate/internal/chtype"
 )
 
 // field is one place in a message: a column, a part of one, or a path in the JSON that one holds.
@@ -13,9 +15,11 @@ type field struct {
 	index  int // keeps the values of one row apart
 
 	// typ is the type that carries the value. It is nil for a JSON path that any type would suit.
-	typ *dataType
+	typ *chtype.Type
 	// parsed is the type that a view turns the value into, if that limits it.
-	parsed *dataType
+	parsed *chtype.Type
+	// wire is the type that a .proto or .capnp file gives the field.
+	wire *chtype.Type
 	// ticks is set for a number that stands for a time: how many of it make a second.
 	ticks int64
 	// layout is the Go layout of a time that a view parses with a pattern.
@@ -39,10 +43,8 @@ type field struct {
 	foreign bool
 }
 
-var stringType = parseType("String")
-
 // meaning is the type whose values the field takes.
-func (f *field) meaning() *dataType {
+func (f *field) meaning() *chtype.Type {
 	switch {
 	case f.parsed != nil:
 		return f.parsed
@@ -53,11 +55,11 @@ func (f *field) meaning() *dataType {
 }
 
 // open reports whether the field can hold any JSON.
-func (f *field) open() bool { return f.typ == nil || f.typ.freeText() || f.typ.is(jsonClass) }
+func (f *field) open() bool { return f.typ == nil || f.typ.IsFreeText() || f.typ.Is(chtype.JSON) }
 
 // inPayload reports whether views read the field as JSON text, so that no column's type parses it.
 func (f *field) inPayload() bool {
-	return f.parent != nil && (f.parent.typ.is(textClass) || f.parent.inPayload())
+	return f.parent != nil && (f.parent.typ.Is(chtype.String) || f.parent.inPayload())
 }
 
 func (f *field) parts() []*field {
@@ -70,7 +72,7 @@ func (f *field) parts() []*field {
 
 // leaf reports whether the field holds one value in this side's messages.
 func (f *field) leaf() bool {
-	return !f.object && !f.typ.container() && !slices.ContainsFunc(f.parts(), func(p *field) bool { return !p.foreign })
+	return !f.object && !f.typ.IsContainer() && !slices.ContainsFunc(f.parts(), func(p *field) bool { return !p.foreign })
 }
 
 func (f *field) depth() int {
@@ -83,8 +85,8 @@ func (f *field) depth() int {
 // itemCount is the length of the array that f holds. Deep ones have one item, or a message would double with each level.
 func (f *field) itemCount() int {
 	switch {
-	case f.typ.is(arrayClass) && f.typ.size > 0:
-		return f.typ.size
+	case f.typ.Is(chtype.Array) && f.typ.Size > 0:
+		return f.typ.Size
 	case f.depth() > 3:
 		return 1
 	}
@@ -106,7 +108,7 @@ type shape struct {
 	foreign bool
 }
 
-func (s *shape) newField(parent *field, name string, t *dataType) *field {
+func (s *shape) newField(parent *field, name string, t *chtype.Type) *field {
 	f := &field{name: name, parent: parent, index: s.count, foreign: s.foreign}
 	s.count++
 	s.declare(f, t)
@@ -116,51 +118,51 @@ func (s *shape) newField(parent *field, name string, t *dataType) *field {
 func (s *shape) mayChange(f *field) bool { return f.foreign || !s.foreign }
 
 // declare says that f is read as type t. The first type stays; a later container only adds parts.
-func (s *shape) declare(f *field, t *dataType) {
+func (s *shape) declare(f *field, t *chtype.Type) {
 	if t == nil {
 		return
 	}
-	if f.typ == nil && s.mayChange(f) {
+	if t = carrier(t); f.typ == nil && s.mayChange(f) {
 		f.typ = t
-	} else if !f.open() || !t.container() {
+	} else if !f.open() || !t.IsContainer() {
 		s.parseAs(f, t)
 		return
 	}
 	switch {
-	case t.is(arrayClass) && len(t.elements) == 1:
-		f.length = max(f.length, t.size)
-		s.declare(s.itemOf(f), t.elements[0].typ)
-	case t.is(mapClass) && len(t.elements) == 2 && f.item == nil && s.mayChange(f):
-		f.mapKey, f.item = s.newField(f, "key", t.elements[0].typ), s.newField(f, f.name, t.elements[1].typ)
-	case t.is(tupleClass):
-		for i, e := range t.elements {
-			if f.positional = e.name == ""; f.positional {
-				e.name = strconv.Itoa(i + 1)
+	case t.Is(chtype.Array) && len(t.Elements) == 1:
+		f.length = max(f.length, t.Size)
+		s.declare(s.itemOf(f), t.Elements[0].Type)
+	case t.Is(chtype.Map) && len(t.Elements) == 2 && f.item == nil && s.mayChange(f):
+		f.mapKey, f.item = s.newField(f, "key", t.Elements[0].Type), s.newField(f, f.name, t.Elements[1].Type)
+	case t.Is(chtype.Tuple):
+		for i, e := range t.Elements {
+			if f.positional = e.Name == ""; f.positional {
+				e.Name = strconv.Itoa(i + 1)
 			}
-			s.declare(s.addMember(f, e.name), e.typ)
+			s.declare(s.addMember(f, e.Name), e.Type)
 		}
-	case t.is(jsonClass):
+	case t.Is(chtype.JSON):
 		f.object = f.object || s.mayChange(f)
-		for _, e := range t.elements {
+		for _, e := range t.Elements {
 			path := f
-			for name := range strings.SplitSeq(e.name, ".") {
+			for name := range strings.SplitSeq(e.Name, ".") {
 				path = s.addMember(path, name)
 			}
-			s.declare(path, e.typ)
+			s.declare(path, e.Type)
 		}
-	case t.is(variantClass) && f.typ == t:
-		for _, e := range t.elements {
-			f.variants = append(f.variants, s.newField(f, f.name, e.typ))
+	case t.Is(chtype.Variant) && f.typ == t:
+		for _, e := range t.Elements {
+			f.variants = append(f.variants, s.newField(f, f.name, e.Type))
 		}
 	}
 }
 
 // parseAs says that a view converts f's value to the scalar type t.
-func (s *shape) parseAs(f *field, t *dataType) {
-	if !s.mayChange(f) || f.parsed != nil || t.freeText() || t.container() || t.is(unknownClass) {
+func (s *shape) parseAs(f *field, t *chtype.Type) {
+	if !s.mayChange(f) || f.parsed != nil || t.IsFreeText() || t.IsContainer() || t.Is(chtype.Unknown) {
 		return
 	}
-	if f.typ == nil || f.typ.freeText() || f.typ.is(intClass) && t.is(enumClass) {
+	if f.typ == nil || f.typ.IsFreeText() || f.typ.Is(chtype.Int) && t.Is(chtype.Enum) {
 		f.parsed = t
 	}
 }
@@ -171,7 +173,7 @@ func (s *shape) addMember(f *field, name string) *field {
 			return m
 		}
 	}
-	var t *dataType
+	var t *chtype.Type
 	if f.mapKey != nil {
 		t = f.item.typ
 	}
@@ -195,7 +197,7 @@ func (s *shape) itemOf(f *field) *field {
 		return f.item
 	}
 	item := s.newField(f, f.name, nil)
-	if len(f.members) == 0 && (f.open() || f.typ.is(arrayClass)) {
+	if len(f.members) == 0 && (f.open() || f.typ.Is(chtype.Array)) {
 		f.item = item
 	}
 	return item
@@ -226,7 +228,7 @@ func (s *shape) fillObjects() {
 		case f.item != nil && !f.item.foreign, f.positional, !f.open():
 		case f.object && !named:
 			s.declare(s.addMember(f, "chgate_text"), stringType)
-			s.declare(s.addMember(f, "chgate_number"), parseType("Int64"))
+			s.declare(s.addMember(f, "chgate_number"), chtype.Parse("Int64"))
 		case named && f.parent == nil:
 			s.addMember(f, "chgate_serial").filler = true
 		}

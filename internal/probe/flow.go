@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
 )
@@ -42,7 +43,7 @@ func inputColumns(table *ddl.Object) []ddl.Column {
 func newShape(table *ddl.Object) *shape {
 	s := &shape{}
 	for _, c := range inputColumns(table) {
-		s.columns = append(s.columns, s.newField(nil, c.Name, parseType(c.Type)))
+		s.columns = append(s.columns, s.newField(nil, c.Name, chtype.Parse(c.Type)))
 	}
 	return s
 }
@@ -131,7 +132,7 @@ func (fl *flow) land(rows *relation, table *ddl.Object) *relation {
 		value := sc.lookUp([]string{c.Name})
 		// A column's own type says nothing new about it.
 		if fl.queue != nil || rows.column(c.Name) == nil {
-			fl.shape.expect(value, parseType(c.Type))
+			fl.shape.expect(value, chtype.Parse(c.Type))
 		}
 		stored.columns = append(stored.columns, namedExpr{c.Name, value, c.DefaultKind != "" && c.DefaultKind != "DEFAULT"})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/lex"
 )
 
@@ -17,10 +18,10 @@ func (c *codec) readFormatSchema(ctx context.Context, s *shape) error {
 	if _, err := classify(err); err != nil {
 		return err
 	}
-	types := map[string]*dataType{}
+	types := map[string]*chtype.Type{}
 	for line := range strings.Lines(string(out)) {
 		if cells := strings.Split(line, "\t"); len(cells) > 1 {
-			flatten(types, cells[0], parseType(cells[1]))
+			flatten(types, cells[0], chtype.Parse(cells[1]))
 		}
 	}
 	for _, f := range s.columns {
@@ -30,48 +31,41 @@ func (c *codec) readFormatSchema(ctx context.Context, s *shape) error {
 }
 
 // flatten lists a type under its name, and the fields of a nested message under the names of their columns.
-func flatten(types map[string]*dataType, name string, t *dataType) {
+func flatten(types map[string]*chtype.Type, name string, t *chtype.Type) {
 	types[schemaName(name)] = t
 	inner := t
-	if t.is(arrayClass) {
-		inner = t.elements[0].typ
+	if t.Is(chtype.Array) {
+		inner = t.Elements[0].Type
 	}
-	for _, e := range inner.elements {
-		if e.name == "" {
+	for _, e := range inner.Elements {
+		if e.Name == "" {
 			continue
 		}
-		if t.is(arrayClass) {
-			e.typ = &dataType{class: arrayClass, elements: []element{{typ: e.typ}}}
+		if t.Is(chtype.Array) {
+			e.Type = &chtype.Type{Family: chtype.Array, Elements: []chtype.Element{{Type: e.Type}}}
 		}
-		flatten(types, name+"."+e.name, e.typ)
+		flatten(types, name+"."+e.Name, e.Type)
 	}
 }
 
 // schemaName is equal for the names that the server matches with each other.
 func schemaName(name string) string { return strings.ToLower(strings.ReplaceAll(name, ".", "_")) }
 
-func (s *shape) narrow(f *field, t *dataType) {
+func (s *shape) narrow(f *field, t *chtype.Type) {
 	switch {
 	case t == nil:
-	case f.typ.is(arrayClass) && t.is(arrayClass):
-		s.narrow(f.item, t.elements[0].typ)
-	case f.typ.is(tupleClass):
+	case f.typ.Is(chtype.Array) && t.Is(chtype.Array):
+		s.narrow(f.item, t.Elements[0].Type)
+	case f.typ.Is(chtype.Tuple):
 		for _, m := range f.members {
-			for _, e := range t.elements {
-				if schemaName(e.name) == schemaName(m.name) {
-					s.narrow(m, e.typ)
+			for _, e := range t.Elements {
+				if schemaName(e.Name) == schemaName(m.name) {
+					s.narrow(m, e.Type)
 				}
 			}
 		}
-	case f.typ.is(intClass) && t.is(intClass):
-		both := *f.typ
-		if t.min.Cmp(both.min) > 0 {
-			both.min = t.min
-		}
-		if t.max.Cmp(both.max) < 0 {
-			both.max = t.max
-		}
-		f.typ = &both
+	case f.typ.Is(chtype.Int) && t.Is(chtype.Int):
+		f.wire = t
 	default:
 		s.parseAs(f, t)
 	}

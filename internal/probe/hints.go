@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"chgate/internal/chtype"
 )
 
 func set(names string) map[string]bool {
@@ -32,29 +34,29 @@ var conversionName = regexp.MustCompile(
 	`^to(U?Int\d+|B?Float\d+|Decimal\d+|Date|Date32|DateTime|DateTime32|DateTime64|Time|Time64|UUID|IPv4|IPv6|Bool|FixedString)(OrNull|OrZero|OrDefault)?$`)
 
 // conversionType is the type that a call converts its first argument to, or nil.
-func conversionType(e *expr) *dataType {
+func conversionType(e *expr) *chtype.Type {
 	parameter := ""
 	if c := e.arg(1).constant; c != nil {
 		parameter = c.text
 	}
 	switch {
 	case e.op == "cast" || e.op == "_cast" || strings.HasPrefix(e.op, "accuratecast"):
-		return parseType(parameter)
+		return chtype.Parse(parameter)
 	case strings.HasPrefix(e.op, "parsedatetime64"):
-		return parseType("DateTime64(" + digitsOnly(parameter) + ")")
+		return chtype.Parse("DateTime64(" + digitsOnly(parameter) + ")")
 	case strings.HasPrefix(e.op, "parsedatetime"), e.op == "str_to_date":
-		return parseType("DateTime")
+		return chtype.Parse("DateTime")
 	case strings.HasPrefix(e.op, "ipv4stringtonum"), e.op == "isipv4string", e.op == "inet_aton":
-		return parseType("IPv4")
+		return chtype.Parse("IPv4")
 	case strings.HasPrefix(e.op, "ipv6stringtonum"), e.op == "isipv6string", e.op == "inet6_aton":
-		return parseType("IPv6")
+		return chtype.Parse("IPv6")
 	case e.op == "uuidstringtonum":
-		return parseType("UUID")
+		return chtype.Parse("UUID")
 	case e.op == "date":
-		return parseType("Date")
+		return chtype.Parse("Date")
 	case strings.HasPrefix(e.op, "to") && len(e.path) == 1:
 		if m := conversionName.FindStringSubmatch(e.path[0]); m != nil {
-			return parseType(m[1] + "(" + digitsOnly(parameter) + ")")
+			return chtype.Parse(m[1] + "(" + digitsOnly(parameter) + ")")
 		}
 	}
 	return nil
@@ -104,7 +106,7 @@ func (s *shape) learn(e *expr) *expr {
 		s.expectEpoch(first, epochTicks[e.op])
 		pass()
 	case timeFunctions.MatchString(e.op):
-		s.expect(first, parseType("DateTime"))
+		s.expect(first, chtype.Parse("DateTime"))
 		if e.op != "formatdatetime" && !strings.HasPrefix(e.op, "toyyyymm") {
 			pass()
 		}
@@ -140,11 +142,11 @@ func (e *expr) scale() *big.Rat {
 }
 
 // expect notes that the value of e is converted to t.
-func (s *shape) expect(e *expr, t *dataType) {
+func (s *shape) expect(e *expr, t *chtype.Type) {
 	f := e.field
 	switch {
-	case e.op == opArrayOf && t.is(arrayClass) && len(t.elements) == 1:
-		s.expect(e.arg(0), t.elements[0].typ)
+	case e.op == opArrayOf && t.Is(chtype.Array) && len(t.Elements) == 1:
+		s.expect(e.arg(0), t.Elements[0].Type)
 	case f == nil && (e.op == "if" || e.op == "multiif"):
 		for i, branch := range e.args {
 			if i%2 == 1 || i == len(e.args)-1 {
@@ -152,11 +154,11 @@ func (s *shape) expect(e *expr, t *dataType) {
 			}
 		}
 	case f == nil:
-	case t.timed() && f.meaning().numeric():
+	case t.IsDated() && f.meaning().IsNumber():
 		s.expectEpoch(e, 1)
-	case t.is(arrayClass) && len(t.elements) == 1 && f.item != nil:
-		s.expect(new(expr).standFor(f.item), t.elements[0].typ)
-	case t.container() && !t.is(variantClass):
+	case t.Is(chtype.Array) && len(t.Elements) == 1 && f.item != nil:
+		s.expect(new(expr).standFor(f.item), t.Elements[0].Type)
+	case t.IsContainer() && !t.Is(chtype.Variant):
 		s.declare(f, t)
 	default:
 		s.parseAs(f, t)
@@ -169,8 +171,8 @@ func (s *shape) expectEpoch(e *expr, ticks int64) {
 	if f == nil || f.ticks > 0 || !s.mayChange(f) {
 		return
 	}
-	s.parseAs(f, parseType("Int64"))
-	if t := f.meaning(); t.numeric() && (t.max == nil || t.max.BitLen() > 16) {
+	s.parseAs(f, chtype.Parse("Int64"))
+	if t := f.meaning(); t.IsNumber() && (!t.Is(chtype.Int) || t.Size > 16) {
 		f.ticks = max(1, floor(new(big.Rat).Quo(big.NewRat(ticks, 1), e.scale())).Int64())
 	}
 }
@@ -228,14 +230,14 @@ func (s *shape) subcolumn(e *expr, path []string) *expr {
 	}
 	f := e.field
 	switch name := path[0]; {
-	case e.op == opArrayOf, f != nil && f.typ.is(arrayClass) && name[:min(1, len(name))] != ":":
+	case e.op == opArrayOf, f != nil && f.typ.Is(chtype.Array) && name[:min(1, len(name))] != ":":
 		items := s.subcolumn(s.item(e), path)
 		return call(opArrayOf, items).using(items)
 	case f == nil:
 		return new(expr).using(e)
 	case strings.HasPrefix(name, ":"):
-		s.declare(f, parseType(name[1:]))
-	case f.typ.is(tupleClass) && !f.positional && parseNumber(name) != nil:
+		s.declare(f, chtype.Parse(name[1:]))
+	case f.typ.Is(chtype.Tuple) && !f.positional && parseNumber(name) != nil:
 		e = new(expr).using(e).standFor(s.at(f, parseNumber(name)))
 	default:
 		e = new(expr).using(e).standFor(s.memberOf(f, name))

@@ -4,6 +4,8 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+
+	"chgate/internal/chtype"
 )
 
 var extractorName = regexp.MustCompile(`^(json|simplejson|visitparam)(extract|has$|length$|type$)(.*?)(caseinsensitive)?$`)
@@ -49,7 +51,7 @@ func (s *shape) extract(e *expr) *expr {
 	case suffix == "keysandvalues":
 		s.needObject(f)
 		if f.open() && len(f.members) == 0 {
-			s.declare(s.addMember(f, "chgate_value"), parseType(typeName))
+			s.declare(s.addMember(f, "chgate_value"), chtype.Parse(typeName))
 		}
 	case strings.HasPrefix(suffix, "keys"):
 		s.needObject(f)
@@ -57,7 +59,7 @@ func (s *shape) extract(e *expr) *expr {
 		s.itemOf(f)
 		e.standFor(f)
 	case typeName != "":
-		s.declare(f, parseType(typeName))
+		s.declare(f, chtype.Parse(typeName))
 		e.standFor(f)
 	default:
 		e.standFor(f)

@@ -5,8 +5,11 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"chgate/internal/chtype"
 )
 
 // need is what a condition asks of one field.
@@ -39,7 +42,7 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 		}
 	}
 	// Joined texts meet a prefix and a suffix at once.
-	if f.meaning().freeText() && forwards != "" {
+	if f.meaning().IsFreeText() && forwards != "" {
 		offers = append(offers, texts(forwards, backwards)...)
 	}
 	for _, need := range all {
@@ -47,10 +50,10 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 			offers = append(offers, need.offers(n)...)
 		}
 	}
-	for _, m := range f.meaning().members {
+	for _, m := range f.meaning().Members {
 		offers = append(offers, f.member(m))
 	}
-	if f.leaf() && f.meaning().numeric() {
+	if f.leaf() && f.meaning().IsNumber() {
 		offers = append(offers, texts("1", "2", "0")...)
 	}
 	for _, v := range append(offers, f.limits(0)...) {
@@ -95,22 +98,23 @@ func (f *field) fits(v value) bool {
 	t := f.meaning()
 	switch {
 	case v.kind == null:
-		return f.typ == nil || f.typ.nullable || f.inPayload()
+		return f.typ == nil || f.typ.TakesNull() || f.inPayload()
 	case v.kind == absent:
 		return f.parent != nil && !f.parent.positional && f.parent.item != f
 	case v.kind != scalar:
 		return !f.leaf()
-	case f.typ.container():
+	case f.typ.IsContainer():
 		return false
-	case f.typ.is(boolClass):
+	case f.typ.Is(chtype.Bool):
 		return v.text == "true" || v.text == "false"
-	case f.typ.is(enumClass):
-		return slices.ContainsFunc(t.members, func(m enumMember) bool { return m.name == v.text })
-	case f.typ.is(textClass) && f.typ.size > 0:
-		return len(v.text) <= f.typ.size
-	case f.typ.numeric():
+	case f.typ.Is(chtype.Enum):
+		return slices.ContainsFunc(t.Members, func(m chtype.Member) bool { return m.Name == v.text })
+	case f.typ.Is(chtype.String) && f.typ.Size > 0:
+		return len(v.text) <= f.typ.Size
+	case f.typ.IsNumber():
 		n := parseNumber(v.text)
-		return n != nil && (t.max == nil || n.IsInt() && n.Num().Cmp(t.min) >= 0 && n.Num().Cmp(t.max) <= 0)
+		least, greatest := f.span(t)
+		return n != nil && (least == nil || n.IsInt() && n.Num().Cmp(least) >= 0 && n.Num().Cmp(greatest) <= 0)
 	}
 	return true
 }
@@ -118,13 +122,13 @@ func (f *field) fits(v value) bool {
 // measure places a value on the field's scale: a time in seconds or ticks, an enum by its number.
 func (f *field) measure(s string) *big.Rat {
 	t := f.meaning()
-	for _, m := range t.members {
-		if m.name == s && !f.typ.numeric() {
-			s = m.number
+	for _, m := range t.Members {
+		if m.Name == s && !f.typ.IsNumber() {
+			s = strconv.Itoa(m.Number)
 		}
 	}
 	switch {
-	case t.timed():
+	case t.IsDated():
 		return parseTime(s, f.layout)
 	case s == "true":
 		return big.NewRat(1, 1)
@@ -137,19 +141,19 @@ func (f *field) measure(s string) *big.Rat {
 // valueAt is the reverse of measure.
 func (f *field) valueAt(n *big.Rat) value {
 	t := f.meaning()
-	for _, m := range t.members {
-		if m.number == formatNumber(n) {
+	for _, m := range t.Members {
+		if strconv.Itoa(m.Number) == formatNumber(n) {
 			return f.member(m)
 		}
 	}
 	switch {
-	case t.timed():
+	case t.IsDated():
 		return f.instant(t, time.Unix(floor(n).Int64(), 0).UTC())
-	case t.is(boolClass) && n.Sign() == 0:
+	case t.Is(chtype.Bool) && n.Sign() == 0:
 		return text("false")
-	case t.is(boolClass):
+	case t.Is(chtype.Bool):
 		return text("true")
-	case t.is(intClass):
+	case t.Is(chtype.Int):
 		return text(floor(n).String())
 	}
 	return text(formatNumber(n))
@@ -158,9 +162,9 @@ func (f *field) valueAt(n *big.Rat) value {
 // position is where a constant that e is compared with lies on its field's scale, or nil if it is only text.
 func position(e *expr, c *constant) *big.Rat {
 	f, n, isTime := e.field, c.number, c.time
-	if t := f.meaning(); n == nil && (t.timed() || f.ticks > 0) {
+	if t := f.meaning(); n == nil && (t.IsDated() || f.ticks > 0) {
 		n, isTime = parseTime(c.text), true
-	} else if n == nil && (t.numeric() || t.is(boolClass, enumClass)) {
+	} else if n == nil && (t.IsNumber() || t.Is(chtype.Bool, chtype.Enum)) {
 		n = f.measure(c.text)
 	}
 	switch {
@@ -192,7 +196,7 @@ func comparison(e *expr, o order, c *constant) need {
 		return v.kind == scalar && n != nil && o.accepts(n.Cmp(limit))
 	}
 	unit := big.NewRat(max(f.ticks, 1), 1)
-	if f.meaning().is(dateClass) {
+	if f.meaning().Is(chtype.Date) {
 		unit.SetInt64(day)
 	}
 	return need{f, holds, func(n int) []value {
@@ -230,7 +234,7 @@ func size(f *field, o order, n int) need {
 		offers := []value{{kind: hollow}}
 		for _, length := range []int{n + 1, n, n - 1} {
 			if length > 0 && length < 1<<12 {
-				offers = append(offers, text(f.word(&dataType{size: length}, serial)))
+				offers = append(offers, text(f.word(&chtype.Type{Size: length}, serial)))
 			}
 		}
 		return append(offers, text(""))

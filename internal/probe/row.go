@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"chgate/internal/chtype"
 )
 
 // row is the recipe of one message. A field that it does not mention takes its ordinary value.
@@ -62,7 +64,7 @@ func (r *row) write(f *field, n int) string {
 		return r.write(f.variants[i], n)
 	}
 	container := r.writeContainer(f, n, v.kind == hollow)
-	if f.typ.is(textClass) && !f.inPayload() {
+	if f.typ.Is(chtype.String) && !f.inPayload() {
 		return quoteJSON(container)
 	}
 	return container
@@ -98,9 +100,9 @@ func (r *row) writeContainer(f *field, n int, empty bool) string {
 
 func (f *field) scalarJSON(s string) string {
 	switch {
-	case f.typ.numeric(), f.typ.is(boolClass), f.typ == nil && json.Valid([]byte(s)):
+	case f.typ.IsNumber(), f.typ.Is(chtype.Bool), f.typ == nil && json.Valid([]byte(s)):
 		return s
-	case f.typ.is(dateTimeClass) && !f.inPayload():
+	case f.typ.Is(chtype.DateTime) && !f.inPayload():
 		s += "Z" // whatever the column's time zone
 	}
 	return quoteJSON(s)

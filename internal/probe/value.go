@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"chgate/internal/chtype"
 )
 
 // value is what one field holds in one message.
@@ -45,51 +47,51 @@ func (f *field) ordinary(n int) value {
 	return f.ordinaryOf(f.meaning(), n)
 }
 
-func (f *field) ordinaryOf(t *dataType, n int) value {
+func (f *field) ordinaryOf(t *chtype.Type, n int) value {
 	serial := int64(firstNumber + n + 100*f.index)
 	at := Now.Add(-time.Duration(n+1) * time.Second)
-	if f.ticks > 0 && t.numeric() {
+	if f.ticks > 0 && t.IsNumber() {
 		return f.epoch(at)
 	}
-	switch t.class {
-	case textClass:
+	switch t.Family {
+	case chtype.String:
 		return text(f.word(t, n))
-	case intClass:
-		if t.max.IsInt64() && serial > t.max.Int64() {
-			serial = 1 + int64(n+7*f.index)%max(t.max.Int64(), 1)
+	case chtype.Int:
+		if _, top := f.span(t); top.IsInt64() && serial > top.Int64() {
+			serial = 1 + int64(n+7*f.index)%max(top.Int64(), 1)
 		}
 		return integer(serial)
-	case floatClass:
-		if t.size == 16 {
+	case chtype.Float:
+		if t.Size == 16 {
 			return integer(1 + serial%255)
 		}
 		return text(fmt.Sprintf("%d.5", serial))
-	case decimalClass:
+	case chtype.Decimal:
 		return text(decimal(t, serial))
-	case boolClass:
+	case chtype.Bool:
 		return text("true")
-	case enumClass:
+	case chtype.Enum:
 		// The first member is the default, which a lost value would also give.
-		rest := t.members[min(1, len(t.members)-1):]
+		rest := t.Members[min(1, len(t.Members)-1):]
 		return f.member(rest[(n+f.index)%len(rest)])
-	case dateClass, dateTimeClass:
+	case chtype.Date, chtype.DateTime:
 		// Each time of a row has its own second, which shows when a view takes the wrong one.
 		return f.instant(t, at.Add(-time.Duration(f.index%10)*time.Second))
-	case clockClass:
+	case chtype.Time:
 		return text(at.Format(time.TimeOnly))
-	case uuidClass:
+	case chtype.UUID:
 		return text(fmt.Sprintf("%08x-0000-4000-8000-%012x", f.index+1, firstNumber+n))
-	case ipv4Class:
+	case chtype.IPv4:
 		return text(netip.AddrFrom4([4]byte{10, byte(serial >> 16), byte(serial >> 8), byte(serial)}).String())
-	case ipv6Class:
+	case chtype.IPv6:
 		return text(fmt.Sprintf("2001:db8:%x::%x:%x", uint16(f.index+1), 1+n>>15, 1+n&0x7fff))
 	}
 	return value{kind: null}
 }
 
 // word is text that names its field and is no number.
-func (f *field) word(t *dataType, n int) string {
-	if t.size == 0 {
+func (f *field) word(t *chtype.Type, n int) string {
+	if t.Size == 0 {
 		name := strings.Map(func(r rune) rune {
 			if r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
 				return r
@@ -101,7 +103,7 @@ func (f *field) word(t *dataType, n int) string {
 		}
 		return fmt.Sprintf("%s-%d", name, firstNumber+n)
 	}
-	letters := make([]byte, t.size)
+	letters := make([]byte, t.Size)
 	n += 100 * f.index
 	for i := range slices.Backward(letters) {
 		letters[i] = 'a' + byte(n%26)
@@ -110,28 +112,28 @@ func (f *field) word(t *dataType, n int) string {
 	return string(letters)
 }
 
-func decimal(t *dataType, serial int64) string {
-	whole := t.size - t.scale
+func decimal(t *chtype.Type, serial int64) string {
+	whole := t.Size - t.Scale
 	if whole >= 5 {
-		return strconv.FormatInt(serial, 10) + ".5"[:2*min(t.scale, 1)]
+		return strconv.FormatInt(serial, 10) + ".5"[:2*min(t.Scale, 1)]
 	}
 	// With few digits before the point, those after it keep the value unique.
-	digits := min(t.size, whole+4)
+	digits := min(t.Size, whole+4)
 	limit := pow10(digits).Int64() - 1
 	return new(big.Rat).SetFrac(big.NewInt(1+serial%limit), pow10(digits-whole)).FloatString(digits - whole)
 }
 
 func pow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 
-func (f *field) member(m enumMember) value {
-	if f.typ.numeric() {
-		return text(m.number)
+func (f *field) member(m chtype.Member) value {
+	if f.typ.IsNumber() {
+		return text(strconv.Itoa(m.Number))
 	}
-	return text(m.name)
+	return text(m.Name)
 }
 
-func (f *field) instant(t *dataType, at time.Time) value {
-	if t.is(dateClass) {
+func (f *field) instant(t *chtype.Type, at time.Time) value {
+	if t.Is(chtype.Date) {
 		return text(at.Format(time.DateOnly))
 	}
 	return text(at.Format(cmp.Or(f.layout, time.DateTime+".999999999")))
@@ -141,7 +143,7 @@ func (f *field) instant(t *dataType, at time.Time) value {
 func (f *field) epoch(at time.Time) value {
 	count := new(big.Int).Mul(big.NewInt(at.UnixNano()), big.NewInt(max(f.ticks, 1)))
 	count.Div(count, pow10(9))
-	if limit := f.meaning().max; limit != nil && count.Cmp(limit) > 0 {
+	if _, limit := f.span(f.meaning()); limit != nil && count.Cmp(limit) > 0 {
 		count.Sub(limit, big.NewInt(max(0, Now.Unix()-at.Unix())))
 	}
 	return text(count.String())
@@ -153,21 +155,21 @@ func (f *field) wide() bool {
 	switch {
 	case !f.leaf() || f.filler:
 		return false
-	case t.is(intClass):
-		return t.max.BitLen() > 8
-	case t.is(textClass):
-		return t.size == 0 || t.size > 2
-	case t.is(floatClass):
-		return t.size > 16
+	case t.Is(chtype.Int):
+		return t.Size > 8
+	case t.Is(chtype.String):
+		return t.Size == 0 || t.Size > 2
+	case t.Is(chtype.Float):
+		return t.Size > 16
 	}
-	return t.is(decimalClass, dateTimeClass, clockClass, uuidClass, ipv4Class, ipv6Class)
+	return t.Is(chtype.Decimal, chtype.DateTime, chtype.Time, chtype.UUID, chtype.IPv4, chtype.IPv6)
 }
 
 // flavour is another kind of value to try in a field, where the views do not say what they expect.
 type flavour func(f *field, n int) value
 
 func as(sql string) flavour {
-	t := parseType(sql)
+	t := chtype.Parse(sql)
 	return func(f *field, n int) value { return f.ordinaryOf(t, n) }
 }
 
@@ -201,12 +203,12 @@ func (f *field) flavours() []flavour {
 		all = append(all, always(value{kind: hollow}))
 	case f.open():
 		all = textFlavours
-	case t.numeric():
+	case t.IsNumber():
 		all = slices.DeleteFunc(slices.Clone(numberFlavours), func(try flavour) bool { return !f.fits(try(f, 0)) })
-	case t.is(boolClass):
+	case t.Is(chtype.Bool):
 		all = append(all, always(text("false")))
-	case t.is(enumClass):
-		for _, m := range t.members[:min(len(t.members), len(textFlavours))] {
+	case t.Is(chtype.Enum):
+		for _, m := range t.Members[:min(len(t.Members), len(textFlavours))] {
 			all = append(all, always(f.member(m)))
 		}
 	}
