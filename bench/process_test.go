@@ -46,8 +46,10 @@ func check(b *testing.B, dir string, trips int, versions string) usage {
 		case <-done:
 			used.elapsed = time.Since(start)
 		case <-time.After(100 * time.Millisecond):
-			own := peakMB(fmt.Sprint(cmd.Process.Pid))
-			used.ownMB, used.totalMB = max(used.ownMB, own), max(used.totalMB, own+childrenMB(cmd.Process.Pid))
+			supervisor := []string{fmt.Sprint(cmd.Process.Pid)}
+			worker := children(supervisor)
+			own := peakMB(supervisor) + peakMB(worker)
+			used.ownMB, used.totalMB = max(used.ownMB, own), max(used.totalMB, own+peakMB(children(worker)))
 		}
 	}
 	var r report.Report
@@ -57,21 +59,24 @@ func check(b *testing.B, dir string, trips int, versions string) usage {
 	return used
 }
 
-func peakMB(pid string) float64 {
-	status, _ := os.ReadFile("/proc/" + pid + "/status")
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kB float64
-	_, _ = fmt.Sscan(line, &kB)
-	return kB / 1024
-}
-
-func childrenMB(pid int) (total float64) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			total += peakMB(child)
-		}
+func peakMB(pids []string) (total float64) {
+	for _, pid := range pids {
+		status, _ := os.ReadFile("/proc/" + pid + "/status")
+		_, line, _ := strings.Cut(string(status), "VmHWM:")
+		var kB float64
+		_, _ = fmt.Sscan(line, &kB)
+		total += kB / 1024
 	}
 	return total
+}
+
+func children(pids []string) (found []string) {
+	for _, pid := range pids {
+		lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+		for _, list := range lists {
+			text, _ := os.ReadFile(list)
+			found = append(found, strings.Fields(string(text))...)
+		}
+	}
+	return found
 }

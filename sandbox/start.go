@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"chgate/internal/atexit"
 )
 
 // Start returns a sandbox that is ready for queries. The context bounds the start only:
@@ -19,6 +21,10 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 	opts.Kind = cmp.Or(opts.Kind, Auto)
 	opts.StatementTimeout = cmp.Or(opts.StatementTimeout, 2*time.Minute)
 	s := &Sandbox{password: rand.Text()}
+	started := make(chan struct{})
+	defer close(started)
+	done := atexit.Add(func() { <-started; _ = s.Close() })
+	s.onClose(func() error { done(); return nil })
 	if err := s.start(ctx, opts); err != nil {
 		// After an interrupt, what it broke is of no interest.
 		return nil, errors.Join(cmp.Or(ctx.Err(), err), s.Close())

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"chgate/internal/version"
 	"chgate/lint"
 )
 
@@ -32,19 +31,20 @@ func usagef(format string, args ...any) error {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	code := run(ctx, newRoot())
-	stop()
-	os.Exit(code)
+	os.Exit(supervised(func() int {
+		return interruptible(func(ctx context.Context) int { return run(ctx, newRoot()) })
+	}))
 }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "chgate",
 		Short:         "Rehearse ClickHouse schema changes under traffic, and report what they lose",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetVersionTemplate("chgate {{.Version}}\n")
 	root.AddCommand(
 		newCheck(lint.Check),
 		newInit(),

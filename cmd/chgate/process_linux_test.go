@@ -62,6 +62,21 @@ func (r repository) check(wantCode int, args ...string) string {
 	return string(out)
 }
 
+func onlyChild(t *testing.T, pid int) int {
+	t.Helper()
+	var children []byte
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		children = append(children, text...)
+	}
+	child, err := strconv.Atoi(strings.TrimSpace(string(children)))
+	if err != nil {
+		t.Fatalf("want one child, got %q", children)
+	}
+	return child
+}
+
 // disturb calls act with the engine's process once the rehearsal is under way, and returns what chgate then prints.
 func (r repository) disturb(stage string, act func(chgate *os.Process, engine int)) string {
 	r.t.Helper()
@@ -78,16 +93,7 @@ func (r repository) disturb(stage string, act func(chgate *os.Process, engine in
 			r.t.Fatalf("chgate ended before %q", stage)
 		}
 	}
-	var children []byte
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		children = append(children, text...)
-	}
-	engine, err := strconv.Atoi(strings.TrimSpace(string(children)))
-	if err != nil {
-		r.t.Fatalf("want one engine, got %q", children)
-	}
+	engine := onlyChild(r.t, onlyChild(r.t, cmd.Process.Pid))
 	act(cmd.Process, engine)
 	rest, _ := io.ReadAll(lines)
 	_ = cmd.Wait()
