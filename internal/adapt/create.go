@@ -218,9 +218,8 @@ func (a *Adapter) dictionary(p *Prepared) {
 	switch {
 	case clause.Close(0) != len(clause)-1:
 		p.SyntaxOnly = true
-	case local && a.opts.Mode == AsDeclared && a.target.Password == "" && len(kept)*2 == len(args):
-		// It names nothing but a table of the sandbox, which asks for no password.
 	case local:
+		// The default host is localhost, a name that the confined engine cannot look up.
 		kept = append(kept, "HOST '127.0.0.1' USER 'default' PASSWORD "+lex.Quote(a.target.Password))
 		p.replace(clause, "(CLICKHOUSE("+strings.Join(kept, " ")+"))")
 	case !call.At(0).Is("NULL"):
