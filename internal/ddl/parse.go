@@ -25,7 +25,13 @@ func Parse(sql, database string) Statement {
 			p.Verb = Create
 			p.define()
 		}
-	case Alter, Drop, Detach, Truncate, Optimize, Update, "UNDROP":
+	case Truncate:
+		// TRUNCATE ALL TABLES FROM db empties a database, as TRUNCATE DATABASE does.
+		if p.take("ALL", "TABLES", "FROM") || p.take("TABLES", "FROM") {
+			p.Kind = Database
+		}
+		p.target()
+	case Alter, Drop, Detach, Optimize, Update, "UNDROP":
 		p.target()
 	case Insert, Delete:
 		p.at++
@@ -84,6 +90,9 @@ var kindWords = []struct {
 
 // kind reads the kind of object, and returns the words that named it.
 func (p *parser) kind() string {
+	if p.Kind != "" {
+		return ""
+	}
 	p.Kind = Table
 	// These verbs may be followed straight by a table that is called "user" or "role".
 	optional := p.Verb == Insert || p.Verb == Delete || p.Verb == Update || p.Verb == Truncate

@@ -75,10 +75,12 @@ func (s Statement) Actions() []lex.Tokens {
 	var actions []lex.Tokens
 	rest := s.Body
 	for _, item := range s.Body.List() {
+		// A query runs to the end of the statement, whatever its columns are called.
+		inQuery := len(actions) > 0 && actions[len(actions)-1].HasAt(0, "MODIFY", "QUERY")
 		if item.At(0).Is("(") && item.Close(0) == len(item)-1 {
 			item = item.Inside(0)
 		}
-		if len(actions) == 0 || item.At(0).Is(actionWords...) && !item.At(1).Is("=") {
+		if len(actions) == 0 || !inQuery && item.At(0).Is(actionWords...) && !item.At(1).Is("=") {
 			for len(rest) > 0 && len(item) > 0 && rest[0].Pos < item[0].Pos {
 				rest = rest[1:]
 			}

@@ -176,7 +176,8 @@ func number(text string) (Kind, int) {
 		return Number, word(text)
 	}
 	n := digits(0)
-	if n+1 < len(text) && text[n] == '.' && isDigit(text[n+1]) {
+	// The server writes 1.0 as "1.". Before a name or another dot, the dot is not the number's, as in t.1.name.
+	if hasPrefix(text[n:], ".") && (n+1 == len(text) || isDigit(text[n+1]) || !isWordByte(text[n+1]) && !hasPrefix(text[n+1:], ".", "`", `"`, "*")) {
 		n = digits(n + 1)
 	}
 	if hasPrefix(text[n:], "e", "E") {
