@@ -2,8 +2,8 @@ package deploy
 
 import (
 	"context"
-	"errors"
 
+	"chgate/internal/refusal"
 	"chgate/internal/source"
 )
 
@@ -48,7 +48,7 @@ func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.St
 		var still []Fault
 		for _, old := range pending {
 			fault := &old
-			if old.Code != codeSyntax || relax {
+			if old.Code != refusal.Syntax || relax {
 				var err error
 				if fault, err = d.try(ctx, old.Statement, tolerate, relax); err != nil {
 					return nil, err
@@ -73,18 +73,15 @@ func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.St
 
 func (d *Deployment) try(ctx context.Context, s source.Statement, tolerate Tolerance, relax bool) (*Fault, error) {
 	err := d.Exec(ctx, s, Strict)
-	refusal, refused := errors.AsType[*Refusal](err)
+	verdict, refused := refusal.Of(err)
 	if !refused {
 		return nil, err
 	}
-	fault := NewFault(s, refusal)
-	if !relax || refusal.Code == codeSyntax || !tolerate(fault) {
+	fault := NewFault(s, verdict)
+	if !relax || verdict.Code == refusal.Syntax || !tolerate(fault) {
 		return &fault, nil
 	}
 	err = d.Exec(ctx, s, Lenient)
 	fault.Tolerated = err == nil
-	return &fault, ignoreRefusal(err)
+	return &fault, refusal.Ignore(err)
 }
-
-// Exists reports whether the statement creates what is there already.
-func (f Fault) Exists() bool { return f.Code == codeTableExists || f.Code == codeDatabaseExists }

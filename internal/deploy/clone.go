@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/ddl"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/internal/source"
 )
@@ -91,7 +92,7 @@ func (d *Deployment) fill(ctx context.Context, model *schema.Schema, statements 
 		}
 		d.Filled = true
 		// An old INSERT may not fit the table as it is now.
-		if err := ignoreRefusal(d.Exec(ctx, s, Lenient)); err != nil {
+		if err := refusal.Ignore(d.Exec(ctx, s, Lenient)); err != nil {
 			return err
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
@@ -15,9 +15,9 @@ import (
 	"chgate/internal/adapt"
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/internal/source"
-	"chgate/sandbox"
 )
 
 // Deployment is what one run has put on the server.
@@ -30,6 +30,10 @@ type Deployment struct {
 	Filled bool
 	// BeforeConsumer, if set, is called before a table that will consume is created.
 	BeforeConsumer func(context.Context, adapt.Consumer) error
+
+	mu sync.Mutex
+	// settings are the names that the server lists, once a statement has needed them.
+	settings []string
 }
 
 // Deploy starts a run on an empty server that is configured as the side says.
@@ -57,19 +61,10 @@ func (d *Deployment) writeFormatSchemas(ctx context.Context, side *source.Side) 
 	return d.Server.Conn.Exec(ctx, "SYSTEM DROP FORMAT SCHEMA CACHE")
 }
 
-// Checks says how strictly the server is to judge a statement.
-type Checks bool
-
-// The two ways.
-const (
-	Strict  Checks = true
-	Lenient Checks = false
-)
-
-// Exec adapts and runs one statement. The error is a *Refusal if the server refuses it.
+// Exec adapts and runs one statement. The error is a *refusal.Refusal if the server refuses it.
 func (d *Deployment) Exec(ctx context.Context, s source.Statement, checks Checks) error {
 	err := d.exec(ctx, s, checks)
-	if _, refused := errors.AsType[*Refusal](err); err == nil || refused || ctx.Err() != nil {
+	if _, refused := refusal.Of(err); err == nil || refused || ctx.Err() != nil {
 		return err
 	}
 	if s.File == "" {
@@ -96,19 +91,20 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 	if p.SyntaxOnly {
 		sql = "SELECT formatQuery(" + lex.Quote(sql) + ")"
 	}
-	if known, _ := d.Has(ddl.Name{Database: s.Database}); known && s.Database != "default" {
-		ctx = sandbox.WithDatabase(ctx, s.Database)
-	}
 	send := func(checks Checks) error {
-		return d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(d.settings(s, checks))), sql)
+		session, err := d.Session(ctx, s, checks)
+		if err != nil {
+			return err
+		}
+		return session.Exec(ctx, d.Server, sql)
 	}
 	// Turning the checks off costs as much as a CREATE, so it is done only for one that needs it.
 	optimistic := checks == Lenient && (p.Verb == ddl.Create || p.Verb == ddl.Drop)
 	err := send(checks || Checks(optimistic))
-	if _, refused := errors.AsType[*Refusal](err); refused && optimistic {
+	if _, refused := refusal.Of(err); refused && optimistic {
 		err = send(Lenient)
 	}
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code != codeSyntax {
+	if verdict, ok := refusal.Of(err); ok && verdict.Code != refusal.Syntax {
 		if missing := d.unrunMention(p); missing != "" {
 			d.GiveUp(p, "it reads "+missing+", which the sandbox cannot hold")
 			return nil
@@ -127,7 +123,7 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 // before makes what a statement takes for granted, and refuses what only a real engine would.
 func (d *Deployment) before(ctx context.Context, p *adapt.Prepared) error {
 	if p.Refusal != "" {
-		return &Refusal{Code: codeBadArguments, Message: p.Refusal}
+		return &refusal.Refusal{Code: refusal.BadArguments, Message: p.Refusal, Inferred: true}
 	}
 	databases := []string{p.Source.Database}
 	if (p.Verb == ddl.Create || p.Verb == ddl.Rename) && p.Kind != ddl.Database {
@@ -145,7 +141,7 @@ func (d *Deployment) before(ctx context.Context, p *adapt.Prepared) error {
 	}
 	if p.SettingsCheck != "" {
 		err := d.Server.Exec(ctx, p.SettingsCheck)
-		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Code == codeUnknownSetting && !strings.Contains(refusal.Message, adapt.Sentinel) {
+		if verdict, ok := refusal.Of(err); !ok || verdict.Code == refusal.UnknownSetting && !strings.Contains(verdict.Message, adapt.Sentinel) {
 			return err
 		}
 	}
@@ -171,25 +167,6 @@ func (d *Deployment) unrunMention(p *adapt.Prepared) (missing string) {
 		}
 	})
 	return missing
-}
-
-// schemaSetting matches the session settings that bear on what a statement creates.
-var schemaSetting = regexp.MustCompile(`^(allow_(experimental|suspicious|deprecated|materialized|nondeterministic|statistics).*|enable_.*_(type|index)|` +
-	`flatten_nested|data_type_default_nullable|union_default_mode|cast_keep_nullable|check_.*dependencies|mongodb_.*)$`)
-
-func (d *Deployment) settings(s source.Statement, checks Checks) clickhouse.Settings {
-	settings := clickhouse.Settings{}
-	for _, setting := range ddl.ParseSettings(lex.Code(strings.Join(s.Settings, ", "))) {
-		if schemaSetting.MatchString(setting.Name) {
-			settings[setting.Name] = setting.Value()
-		}
-	}
-	if checks == Lenient {
-		for _, name := range d.Server.lenient {
-			settings[name] = 1
-		}
-	}
-	return settings
 }
 
 // Schema reads the model back.

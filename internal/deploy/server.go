@@ -4,7 +4,6 @@ package deploy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"chgate/internal/adapt"
 	"chgate/internal/lex"
+	"chgate/internal/refusal"
 	"chgate/sandbox"
 )
 
@@ -52,16 +52,18 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Server, error) {
 	}
 	// The server reads the settings in order and stops at the first that it does not know.
 	err = s.Exec(ctx, "CREATE TABLE default."+adapt.Sentinel+" (x String) ENGINE = Kafka SETTINGS kafka_consumer_reschedule_ms = 1, "+adapt.Sentinel+" = 1")
-	refusal, ok := errors.AsType[*Refusal](err)
+	verdict, ok := refusal.Of(err)
 	if !ok {
 		return nil, fmt.Errorf("ask the server for its Kafka settings: %w", err)
 	}
-	s.Target.CanReschedule = strings.Contains(refusal.Message, adapt.Sentinel)
+	s.Target.CanReschedule = strings.Contains(verdict.Message, adapt.Sentinel)
 	return s, nil
 }
 
-// Exec runs a statement as it is. The error is a *Refusal if the server refuses it.
-func (s *Server) Exec(ctx context.Context, sql string) error { return classify(s.Conn.Exec(ctx, sql)) }
+// Exec runs a statement as it is. The error is a *refusal.Refusal if the server refuses it.
+func (s *Server) Exec(ctx context.Context, sql string) error {
+	return refusal.Classify(s.Conn.Exec(ctx, sql))
+}
 
 // Strings runs a query of one String column.
 func (s *Server) Strings(ctx context.Context, query string) ([]string, error) {
@@ -72,7 +74,7 @@ func (s *Server) Strings(ctx context.Context, query string) ([]string, error) {
 func Rows[T any](ctx context.Context, conn clickhouse.Conn, query string) ([]T, error) {
 	rows, err := conn.Query(ctx, query)
 	if err != nil {
-		return nil, classify(err)
+		return nil, refusal.Classify(err)
 	}
 	defer rows.Close()
 	var values []T
@@ -83,7 +85,7 @@ func Rows[T any](ctx context.Context, conn clickhouse.Conn, query string) ([]T, 
 		}
 		values = append(values, value)
 	}
-	return values, classify(rows.Err())
+	return values, refusal.Classify(rows.Err())
 }
 
 // Same reports whether two expressions, queries or TTLs differ only in spelling. The server
@@ -97,12 +99,12 @@ func (s *Server) Same(ctx context.Context, a, b string) (bool, error) {
 		var err error
 		for _, frame := range []string{"%s", "SELECT %s", "ALTER TABLE t MODIFY TTL %s", "ALTER TABLE t ADD INDEX i %s", "ALTER TABLE t ADD CONSTRAINT c %s"} {
 			trees[i], err = s.Strings(ctx, "EXPLAIN AST "+fmt.Sprintf(frame, text))
-			if _, refused := errors.AsType[*Refusal](err); !refused {
+			if _, refused := refusal.Of(err); !refused {
 				break
 			}
 		}
-		if _, refused := errors.AsType[*Refusal](err); refused || err != nil {
-			return false, ignoreRefusal(err)
+		if _, refused := refusal.Of(err); refused || err != nil {
+			return false, refusal.Ignore(err)
 		}
 	}
 	return slices.Equal(trees[0], trees[1]), nil
@@ -110,11 +112,4 @@ func (s *Server) Same(ctx context.Context, a, b string) (bool, error) {
 
 func unbracketed(sql string) string {
 	return slices.DeleteFunc(lex.Code(sql), func(t lex.Token) bool { return t.Is("(", ")") }).Key()
-}
-
-func ignoreRefusal(err error) error {
-	if _, refused := errors.AsType[*Refusal](err); refused {
-		return nil
-	}
-	return err
 }

@@ -13,10 +13,10 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
-	"chgate/internal/plan"
 	"chgate/internal/review"
 	"chgate/internal/schema"
 	"chgate/internal/secret"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -84,11 +84,11 @@ func (c *Comparison) notes(m *review.Model) []string {
 // Unrunnable says why a plan cannot be run or written as it stands, whatever is allowed.
 func Unrunnable(m *review.Model) []string {
 	var reasons []string
-	for _, step := range m.Plan {
-		if step.Manual {
-			reasons = append(reasons, "a step has to be done by hand: "+strings.TrimPrefix(step.SQL, "-- "))
-		} else if slices.ContainsFunc(lex.Code(step.SQL), isHidden) {
-			reasons = append(reasons, fmt.Sprintf("the statement on %s needs a secret that the server hides", step.Object))
+	for _, s := range m.Plan {
+		if s.Origin == step.ByHand {
+			reasons = append(reasons, "a step has to be done by hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- "))
+		} else if slices.ContainsFunc(s.Stmt.Tokens, isHidden) {
+			reasons = append(reasons, fmt.Sprintf("the statement on %s needs a secret that the server hides", s.Object))
 		}
 	}
 	return reasons
@@ -135,7 +135,7 @@ func (c *Comparison) Refusals(result *review.Result, allowDestructive bool) []st
 		for _, s := range o.Statements() {
 			for _, v := range openVariables(s) {
 				reason := fmt.Sprintf("%s needs the variable %s: set it in the environment", step.Object, v.Name)
-				if strings.Contains(step.SQL, v.Template) && !slices.Contains(reasons, reason) {
+				if strings.Contains(step.Stmt.SQL, v.Template) && !slices.Contains(reasons, reason) {
 					reasons = append(reasons, reason)
 				}
 			}
@@ -170,8 +170,8 @@ func (c *Comparison) Run(ctx context.Context, m *review.Model, starting func(n i
 		}
 	}
 	for i, step := range m.Plan {
-		starting(i+1, summary(step.SQL))
-		if err := c.server.run(ctx, step, m.Head.Get(step.Object)); err != nil {
+		starting(i+1, summary(step.Stmt.SQL))
+		if err := c.server.run(ctx, step); err != nil {
 			return fmt.Errorf("%w\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there", err, i, len(m.Plan))
 		}
 	}
@@ -195,8 +195,8 @@ func summary(sql string) string {
 }
 
 // run runs one step in the session that its object's file would have: with its SET and its USE.
-func (s *Server) run(ctx context.Context, step plan.Step, o *schema.Object) (err error) {
-	conn, session := s.conn, plan.SessionOf(step, o)
+func (s *Server) run(ctx context.Context, step step.Step) (err error) {
+	conn, session := s.conn, step.Session
 	if session.Database != "" {
 		options := *s.options
 		options.Auth.Database = session.Database
@@ -206,14 +206,14 @@ func (s *Server) run(ctx context.Context, step plan.Step, o *schema.Object) (err
 		defer func() { err = errors.Join(err, conn.Close()) }()
 	}
 	settings := clickhouse.Settings{}
-	for _, setting := range ddl.ParseSettings(lex.Code(strings.Join(session.Settings, ", "))) {
+	for _, setting := range session.Settings {
 		settings[setting.Name] = setting.Value()
 	}
 	if s.options.Protocol == clickhouse.HTTP {
 		// Otherwise a late error comes inside a response that began as a success.
 		settings["wait_end_of_query"] = 1
 	}
-	if err = conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), step.SQL); err == nil {
+	if err = conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), step.Stmt.SQL); err == nil {
 		return nil
 	}
 	// The server's message may quote the statement.
@@ -221,8 +221,8 @@ func (s *Server) run(ctx context.Context, step plan.Step, o *schema.Object) (err
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		message = failed.Err.Error()
 	}
-	for _, found := range secret.Find(lex.Code(step.SQL)) {
+	for _, found := range secret.Find(lex.Code(step.Stmt.SQL)) {
 		message = strings.NewReplacer(found.Token.Text, lex.Quote(secret.Hidden), found.Value, secret.Hidden).Replace(message)
 	}
-	return s.failure(summary(step.SQL), errors.New(message))
+	return s.failure(summary(step.Stmt.SQL), errors.New(message))
 }

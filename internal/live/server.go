@@ -15,6 +15,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"chgate/internal/deploy"
+	"chgate/internal/refusal"
 	"chgate/internal/secret"
 	"chgate/internal/source"
 )
@@ -78,7 +79,7 @@ func (s *Server) failure(doing string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	return fmt.Errorf("%s: %s", doing, secret.HideInText(deploy.Tidy(err.Error())))
+	return fmt.Errorf("%s: %s", doing, secret.HideInText(refusal.Tidy(err.Error())))
 }
 
 // strings runs a query of one String column.
@@ -99,7 +100,7 @@ func (s *Server) text(ctx context.Context, query string) (string, error) {
 
 // isRefusal tells the server's own answer, which includes a missing grant, from a failure to reach it.
 func isRefusal(err error) bool {
-	_, refused := errors.AsType[*deploy.Refusal](err)
+	_, refused := refusal.Of(err)
 	_, exception := errors.AsType[*clickhouse.Exception](err)
 	return refused || exception
 }

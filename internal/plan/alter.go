@@ -8,6 +8,7 @@ import (
 	"chgate/internal/diff"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -65,7 +66,7 @@ func (p *planner) dropColumns(o *schema.Object, dropped []diff.Difference) {
 	for _, d := range dropped {
 		names = append(names, lex.Ident(d.Name))
 	}
-	var restore []Step
+	var restore []step.Step
 	for _, view := range p.head.Next(o.Name) {
 		var edits []lex.Edit
 		tokens := lex.Code(view.Query)
@@ -76,7 +77,7 @@ func (p *planner) dropColumns(o *schema.Object, dropped []diff.Difference) {
 		}
 		if len(edits) > 0 {
 			p.add(view, "The server will not drop a column that a view's * stands for.", on("ALTER TABLE", view)+" MODIFY QUERY "+lex.Apply(view.Query, edits))
-			restore = append(restore, modifyQuery(view, ""))
+			restore = append(restore, p.modifyQuery(view, ""))
 		}
 	}
 	// A default may read another column that goes, so the later columns go first.

@@ -71,6 +71,3 @@ func dropAccess(o *schema.Object) string {
 	}
 	return strings.Join([]string{words[0], tokens[1:to].String(), words[2], tokens[min(to+1, end):end].String()}, " ")
 }
-
-// comment writes prose as an SQL comment. A name cannot end it early.
-func comment(text string) string { return "-- " + strings.Join(strings.Fields(text), " ") }

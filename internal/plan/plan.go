@@ -9,24 +9,13 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/schema"
+	"chgate/internal/step"
 	"chgate/internal/stream"
 	"chgate/report"
 )
 
-// Step is one statement. It holds secrets as they were declared.
-type Step struct {
-	SQL, Why string
-	// Object is the declared object that the step is for.
-	Object ddl.Name
-	// Manual marks work for a person. SQL is then a comment.
-	Manual bool
-	// Simulated marks a statement that does a Manual step's work on a single node.
-	// The rehearsal runs it, and it is not for production.
-	Simulated bool
-}
-
 // Make plans the changes from base to head.
-func Make(base, head *schema.Schema, changes []diff.Change) []Step {
+func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 	p := &planner{base: base, head: head, changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{}}
 	for _, c := range changes {
 		if c.Before != nil {
@@ -62,8 +51,8 @@ type planner struct {
 	changes, gone map[ddl.Name]diff.Change
 	// queues says how each stream table is held back, under its names in both sides.
 	queues     map[ddl.Name]hold
-	steps      []Step
-	afterStart []Step
+	steps      []step.Step
+	afterStart []step.Step
 }
 
 func each(objects []*schema.Object, visit func(*schema.Object)) {
@@ -73,11 +62,11 @@ func each(objects []*schema.Object, visit func(*schema.Object)) {
 }
 
 func (p *planner) add(o *schema.Object, why, sql string) {
-	p.steps = append(p.steps, Step{SQL: sql, Why: why, Object: o.Name})
+	p.steps = append(p.steps, p.statement(o, why, sql))
 }
 
 func (p *planner) manual(o *schema.Object, format string, args ...any) {
-	p.steps = append(p.steps, Step{SQL: comment(fmt.Sprintf(format, args...)), Object: o.Name, Manual: true})
+	p.steps = append(p.steps, step.Manual(o.Name, fmt.Sprintf(format, args...)))
 }
 
 // on is the start of a statement about an object, as in "DROP TABLE t ON CLUSTER c".

@@ -12,6 +12,7 @@ import (
 	"chgate/internal/review"
 	"chgate/internal/schema"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/sandbox"
 )
 
@@ -86,7 +87,7 @@ func cutEverywhere(t *testing.T, server *deploy.Server, change *source.Change) {
 	if check(err); len(m.Plan) == 0 || len(m.BaseFaults)+len(m.HeadFaults) > 0 {
 		t.Fatalf("plan %v, faults %v %v", m.Plan, m.BaseFaults, m.HeadFaults)
 	}
-	replan := func(now *schema.Schema) []plan.Step {
+	replan := func(now *schema.Schema) []step.Step {
 		return plan.Make(now, m.Head, slices.DeleteFunc(diff.Compare(now, m.Head, func(a, b string) bool {
 			same, err := server.Same(ctx, a, b)
 			check(err)
@@ -102,9 +103,9 @@ func cutEverywhere(t *testing.T, server *deploy.Server, change *source.Change) {
 			check(err)
 			steps := m.Plan[:cut]
 			for range 2 {
-				for _, step := range steps {
-					if err := d.Exec(ctx, source.Statement{SQL: step.SQL, Database: "default"}, deploy.Strict); err != nil {
-						t.Fatalf("cut after %d of %v:\n%s\n%v", cut, m.Plan, step.SQL, err)
+				for _, s := range steps {
+					if err := d.Exec(ctx, s.Source, deploy.Strict); err != nil {
+						t.Fatalf("cut after %d of %v:\n%s\n%v", cut, m.Plan, s.Stmt.SQL, err)
 					}
 				}
 				now, err := d.Schema(ctx)

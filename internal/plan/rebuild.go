@@ -10,6 +10,7 @@ import (
 	"chgate/internal/diff"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
+	"chgate/internal/step"
 )
 
 // Temporary is the comment of a table that a plan makes for its own use, until the plan is done with it.
@@ -79,7 +80,7 @@ func (p *planner) rebuild(c diff.Change) {
 		p.setAside(&old, o, kept)
 	}
 	for i := start; manual && i < len(p.steps); i++ {
-		p.steps[i].Simulated = true
+		p.steps[i].Origin = step.Simulated
 	}
 }
 

@@ -6,26 +6,20 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
+	"chgate/internal/source"
+	"chgate/internal/step"
 )
 
-// Session is what a step takes from the file that declares its object.
-type Session struct {
-	// Database is set only where the step may depend on the current one. The server's spelling names every database.
-	Database string
-	// Settings are the `name = value` items of the file's SET statements.
-	Settings []string
-}
-
-// SessionOf is the session for a step on an object of the head. The object is nil for one that goes.
-func SessionOf(step Step, o *schema.Object) Session {
-	parsed := ddl.Parse(step.SQL, "")
-	if o == nil || parsed.Verb != ddl.Create && parsed.Verb != ddl.Alter {
-		return Session{}
+// statement is a step for an object. A CREATE or an ALTER runs in the session of the file that declares the object.
+func (p *planner) statement(o *schema.Object, why, sql string) step.Step {
+	s, tokens := source.Statement{SQL: sql}, lex.Code(sql)
+	if declared := p.head.Get(o.Name); declared != nil && tokens.At(0).Is("CREATE", "ALTER", "GRANT", "REVOKE") {
+		s.Settings = declared.Origin.Settings
+		// The server's spelling names every database, so only text that is kept as written needs a USE.
+		asWritten := declared.Kind == ddl.Access || declared.Query != "" && (declared.StandIn != "" || declared.Unrun != "")
+		if asWritten || slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is("currentDatabase") }) {
+			s.Database = declared.Origin.Database
+		}
 	}
-	session := Session{Settings: o.Origin.Settings}
-	asWritten := o.Kind == ddl.Access || o.Query != "" && (o.StandIn != "" || o.Unrun != "")
-	if asWritten || slices.ContainsFunc(parsed.Body, func(t lex.Token) bool { return t.Is("currentDatabase") }) {
-		session.Database = o.Origin.Database
-	}
-	return session
+	return step.Planned(o.Name, why, s)
 }

@@ -5,6 +5,7 @@ import (
 	"chgate/internal/diff"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -53,11 +54,11 @@ func (p *planner) buildView(c diff.Change) {
 		return
 	}
 	if c.Has(diff.Query) {
-		step := modifyQuery(o, "")
+		modify := p.modifyQuery(o, "")
 		if p.sourceIsDetached(o) {
-			p.afterStart = append(p.afterStart, step)
+			p.afterStart = append(p.afterStart, modify)
 		} else {
-			p.steps = append(p.steps, step)
+			p.steps = append(p.steps, modify)
 		}
 	}
 	if c.Has(diff.Refresh) {
@@ -88,9 +89,9 @@ func (p *planner) createView(o *schema.Object, view *ddl.Object) {
 		view.Query += " SETTINGS " + setting
 	}
 	p.add(o, "The setting lets the view be created while its source is detached.", view.SQL())
-	p.afterStart = append(p.afterStart, modifyQuery(o, "The same query, without the setting."))
+	p.afterStart = append(p.afterStart, p.modifyQuery(o, "The same query, without the setting."))
 }
 
-func modifyQuery(o *schema.Object, why string) Step {
-	return Step{SQL: on("ALTER TABLE", o) + " MODIFY QUERY " + o.Query, Why: why, Object: o.Name}
+func (p *planner) modifyQuery(o *schema.Object, why string) step.Step {
+	return p.statement(o, why, on("ALTER TABLE", o)+" MODIFY QUERY "+o.Query)
 }

@@ -12,6 +12,7 @@ import (
 	"chgate/internal/adapt"
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
+	"chgate/internal/refusal"
 )
 
 const (
@@ -206,5 +207,5 @@ func (f *flow) behind(ctx context.Context, consumers []adapt.Consumer) ([]ddl.Na
 
 // newStall reads a consumer's exception.
 func newStall(queue ddl.Name, exception string) Stall {
-	return Stall{Queue: queue, Unreadable: strings.Contains(exception, "while parsing Kafka message") && !strings.Contains(exception, "_SCHEMA)"), Error: deploy.Tidy(exception)}
+	return Stall{Queue: queue, Unreadable: strings.Contains(exception, "while parsing Kafka message") && !strings.Contains(exception, "_SCHEMA)"), Error: refusal.Tidy(exception)}
 }

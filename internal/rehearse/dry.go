@@ -15,6 +15,7 @@ import (
 	"chgate/internal/lex"
 	"chgate/internal/plan"
 	"chgate/internal/probe"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 )
 
@@ -89,10 +90,10 @@ func (r *rehearsal) runRound(ctx context.Context, d *deploy.Deployment, round []
 	for _, i := range round {
 		group.Go(func() error {
 			err := d.Exec(ctx, r.Steps[i].Statement, deploy.Lenient)
-			if refusal, refused := errors.AsType[*deploy.Refusal](err); refused {
+			if verdict, refused := refusal.Of(err); refused {
 				mu.Lock()
 				defer mu.Unlock()
-				failures = append(failures, Failure{Step: i, Refusal: *refusal})
+				failures = append(failures, Failure{Step: i, Refusal: *verdict})
 				return nil
 			}
 			return err

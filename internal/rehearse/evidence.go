@@ -3,8 +3,8 @@ package rehearse
 import (
 	"chgate/internal/adapt"
 	"chgate/internal/ddl"
-	"chgate/internal/deploy"
 	"chgate/internal/diff"
+	"chgate/internal/refusal"
 )
 
 // Evidence is what a rehearsal showed. Steps are given by their index, and sinks by their names in the head.
@@ -30,7 +30,7 @@ type Evidence struct {
 // Failure is a refused step.
 type Failure struct {
 	Step int
-	deploy.Refusal
+	refusal.Refusal
 	// Unreadable says that the step ran, and that the server then refused to read the table's rows.
 	Unreadable bool
 }

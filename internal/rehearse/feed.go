@@ -12,6 +12,7 @@ import (
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
 	"chgate/internal/probe"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/internal/source"
 	"chgate/internal/stream"
@@ -144,7 +145,7 @@ func (r *rehearsal) take(o *order, inBase bool) {
 		return
 	}
 	built, t := o.result, o.queue.Stream
-	if why := deploy.Tidy(built.Refused); len(built.Full) == 0 && inBase == f.inBase {
+	if why := refusal.Tidy(built.Refused); len(built.Full) == 0 && inBase == f.inBase {
 		schemaAtHand := t.SchemaFile != "" || t.Get(t.SchemaField()) == ""
 		if !inBase && (sampled || schemaAtHand && unusableFormat.MatchString(built.Refused)) {
 			r.Stalls = append(r.Stalls, Stall{Queue: o.queue.Name, Error: why})

@@ -12,6 +12,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/lex"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 )
 
@@ -60,12 +61,12 @@ func (r *rehearsal) readInto(ctx context.Context, all snapshot, tables []*schema
 		selects[i] = fmt.Sprintf("SELECT CAST([%s, '%d'], 'Array(String)') FROM %s", strings.Join(texts, ", "), i, table.Name.SQL())
 	}
 	rows, err := deploy.Rows[[]string](ctx, r.server.Conn, "SELECT * FROM ("+strings.Join(selects, " UNION ALL ")+") SETTINGS max_threads = 1")
-	refusal, refused := errors.AsType[*deploy.Refusal](err)
+	verdict, refused := refusal.Of(err)
 	switch half := len(tables) / 2; {
 	case refused && half > 0:
 		return errors.Join(r.readInto(ctx, all, tables[:half]), r.readInto(ctx, all, tables[half:]))
 	case refused:
-		read[0].unread, rows = refusal.Message, nil
+		read[0].unread, rows = verdict.Message, nil
 	case err != nil:
 		return err
 	}

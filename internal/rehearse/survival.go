@@ -13,6 +13,7 @@ import (
 	"chgate/internal/lex"
 	"chgate/internal/plan"
 	"chgate/internal/probe"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 )
 
@@ -87,7 +88,7 @@ func (r *rehearsal) survey(ctx context.Context, seeded snapshot, touches []touch
 			continue
 		}
 		if len(found) > 0 && found[0].unread != "" {
-			r.Failures = append(r.Failures, Failure{Step: steps[len(steps)-1], Unreadable: true, Refusal: deploy.Refusal{Message: found[0].unread}})
+			r.Failures = append(r.Failures, Failure{Step: steps[len(steps)-1], Unreadable: true, Refusal: refusal.Refusal{Message: found[0].unread}})
 			continue
 		}
 		r.Surveyed = append(r.Surveyed, table.Name)

@@ -12,6 +12,7 @@ import (
 	"chgate/internal/plan"
 	"chgate/internal/schema"
 	"chgate/internal/source"
+	"chgate/internal/step"
 )
 
 // Model is both sides of a change as one server understands them.
@@ -22,7 +23,7 @@ type Model struct {
 	BaseFaults, HeadFaults []deploy.Fault
 	// Migrations are the change's own steps, and Plan is what chgate adds to reach the head.
 	Migrations []source.Statement
-	Plan       []plan.Step
+	Plan       []step.Step
 
 	// squashed says that an edited history reaches the same schema.
 	squashed bool

@@ -53,7 +53,7 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 		if t.Failed() {
 			var steps []string
 			for _, step := range result.Plan {
-				steps = append(steps, strings.Join(strings.Fields(step.SQL), " "))
+				steps = append(steps, strings.Join(strings.Fields(step.Stmt.SQL), " "))
 			}
 			t.Logf("edits: %s\n-- base/schema.sql --\n%s-- head/schema.sql --\n%s-- plan --\n%s", strings.Join(names, ", "), base, head, strings.Join(steps, "\n"))
 		}
@@ -97,7 +97,7 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 		change.Base.Statements[i].Migration = true
 	}
 	for _, step := range result.Plan {
-		change.Base.Statements = append(change.Base.Statements, source.Statement{SQL: step.SQL, Database: "default", Migration: true})
+		change.Base.Statements = append(change.Base.Statements, source.Statement{SQL: step.Stmt.SQL, Database: "default", Migration: true})
 	}
 	again, err := Read(t.Context(), server, change)
 	if err != nil {
@@ -107,7 +107,7 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 		t.Errorf("with the strict checks on, the server refuses %s: %s", fault.Statement.SQL, fault.Message)
 	}
 	for _, step := range again.Plan {
-		t.Errorf("planning again finds %s", step.SQL)
+		t.Errorf("planning again finds %s", step.Stmt.SQL)
 	}
 }
 

@@ -9,11 +9,10 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
-	"chgate/internal/plan"
 	"chgate/internal/rules"
 	"chgate/internal/schema"
-	"chgate/internal/secret"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/internal/stream"
 	"chgate/report"
 )
@@ -54,30 +53,17 @@ func merge(change *source.Change, runs []*run) *Result {
 		}
 	}
 	r.Changes, r.Notes, r.NeedsPlan = chosen.changes(), chosen.notes(), chosen.needsPlan()
-	for _, s := range chosen.Migrations {
-		r.Plan = append(r.Plan, report.Step{SQL: scrub.statement(s), File: s.File, Line: s.Line})
-	}
-	r.Plan = append(r.Plan, Shown(chosen.withOffsetCopies())...)
+	r.Plan = step.Shown(step.All(chosen.Migrations))
+	r.Plan = append(r.Plan, step.Shown(chosen.withOffsetCopies())...)
 	r.Findings = mergeFindings(runs, scrub)
 	r.Edges = chosen.edges(r.Findings)
 	r.Verdict = verdict(r.Findings, change.Policy.FailOn)
 	return &Result{Report: r, Model: chosen.Model}
 }
 
-// Shown is a plan as a report shows it: without secrets, and without what only the rehearsal runs.
-func Shown(steps []plan.Step) []report.Step {
-	var shown []report.Step
-	for _, s := range steps {
-		if !s.Simulated {
-			shown = append(shown, report.Step{SQL: secret.Hide(s.SQL), Why: s.Why, Manual: s.Manual})
-		}
-	}
-	return shown
-}
-
 // withOffsetCopies is the plan with the cure for each renamed group in its place. The rehearsal
 // leaves those steps out, to show what happens without them.
-func (r *run) withOffsetCopies() []plan.Step {
+func (r *run) withOffsetCopies() []step.Step {
 	steps := slices.Clone(r.Plan)
 	for _, c := range r.Changes {
 		resets := slices.ContainsFunc(r.findings, func(f rules.Finding) bool {
@@ -86,9 +72,9 @@ func (r *run) withOffsetCopies() []plan.Step {
 		if !resets || c.Before == nil || c.After == nil || c.Before.Stream == nil || c.After.Stream == nil || c.Before.Stream.Group() == c.After.Stream.Group() {
 			continue
 		}
-		dropped := slices.IndexFunc(steps, func(s plan.Step) bool { return s.Object == c.Before.Name && ddl.Parse(s.SQL, "").Verb == ddl.Drop })
+		dropped := slices.IndexFunc(steps, func(s step.Step) bool { return s.Object == c.Before.Name && s.Does(step.Drops) })
 		if command := stream.CopyOffsets(c.Before.Stream.Group(), c.After.Stream.Group()); dropped >= 0 {
-			steps = slices.Insert(steps, dropped+1, plan.Step{SQL: "-- To keep the position, run here: " + command, Manual: true})
+			steps = slices.Insert(steps, dropped+1, step.Manual(c.Name(), "To keep the position, run here: "+command))
 		}
 	}
 	return steps
@@ -200,7 +186,7 @@ func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
 		}
 		f.Message = scrub.text(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"))
 		if m.OffersPlan {
-			f.FixPlan = Shown(m.run.safePlan(m.Object))
+			f.FixPlan = step.Shown(m.run.safePlan(m.Object))
 		}
 		findings = append(findings, f)
 	}

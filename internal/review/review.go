@@ -19,6 +19,7 @@ import (
 	"chgate/internal/schema"
 	"chgate/internal/scope"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/internal/stream"
 	"chgate/report"
 	"chgate/sandbox"
@@ -140,14 +141,9 @@ func (m *Model) steps() []rehearse.Step {
 		steps = append(steps, rehearse.Step{Statement: s})
 	}
 	for _, s := range m.Plan {
-		if s.Manual {
-			continue
+		if s.Origin != step.ByHand {
+			steps = append(steps, rehearse.Step{Statement: s.Source, Planned: true, Object: s.Object})
 		}
-		step := rehearse.Step{Statement: source.Statement{SQL: s.SQL}, Planned: true, Object: s.Object}
-		if o := m.Head.Get(s.Object); o != nil {
-			step.Database, step.Settings = o.Origin.Database, o.Origin.Settings
-		}
-		steps = append(steps, step)
 	}
 	return steps
 }
@@ -214,7 +210,7 @@ func (m *Model) touched(pipelines *scope.Pipelines) func(*schema.Object) bool {
 }
 
 // safePlan is chgate's own way from the base to the head, for one pipeline.
-func (r *run) safePlan(object ddl.Name) []plan.Step {
+func (r *run) safePlan(object ddl.Name) []step.Step {
 	pipelines := r.judged.Pipelines
-	return slices.DeleteFunc(plan.Make(r.Base, r.Head, r.Changes), func(s plan.Step) bool { return pipelines.Of(s.Object) != pipelines.Of(object) })
+	return slices.DeleteFunc(plan.Make(r.Base, r.Head, r.Changes), func(s step.Step) bool { return pipelines.Of(s.Object) != pipelines.Of(object) })
 }

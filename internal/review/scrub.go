@@ -48,19 +48,3 @@ func (s scrubber) text(text string) string {
 	}
 	return secret.HideInText(text)
 }
-
-// statement is a user's statement without its secrets, and without its comments, which may hold old ones.
-func (s scrubber) statement(statement source.Statement) string {
-	tokens, _ := lex.Scan(statement.SQL)
-	edits := secret.Edits(secret.Find(lex.Code(statement.SQL)), secret.Hidden)
-	for i, token := range tokens {
-		if token.Kind == lex.Comment {
-			edits = append(edits, tokens[i:i+1].Replace(" "))
-		}
-	}
-	lines := strings.Split(lex.Apply(statement.SQL, edits), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " \t")
-	}
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
-}

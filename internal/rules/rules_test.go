@@ -7,9 +7,9 @@ import (
 
 	"chgate/internal/config"
 	"chgate/internal/ddl"
-	"chgate/internal/deploy"
 	"chgate/internal/diff"
 	"chgate/internal/kafka"
+	"chgate/internal/refusal"
 	"chgate/internal/rehearse"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
@@ -69,7 +69,7 @@ func TestPlanIncomplete(t *testing.T) {
 	expect(t, planned(), "", "")
 
 	refused := planned()
-	refused.Trips, refused.Failures = nil, []rehearse.Failure{{Step: 0, Refusal: deploy.Refusal{Message: "No."}}}
+	refused.Trips, refused.Failures = nil, []rehearse.Failure{{Step: 0, Refusal: refusal.Refusal{Message: "No."}}}
 	expect(t, refused, "plan-incomplete", "stops at ALTER TABLE shop.events ADD COLUMN note")
 
 	short := planned()

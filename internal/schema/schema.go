@@ -5,7 +5,6 @@ package schema
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"chgate/internal/ddl"
 	"chgate/internal/source"
@@ -64,7 +63,7 @@ func (o *Object) IsSink() bool {
 
 // Clustered reports whether the object is on more nodes than one server can stand for.
 func (o *Object) Clustered() bool {
-	return o.Cluster != "" || strings.HasPrefix(o.Engine.Name, "Replicated")
+	return o.Cluster != "" || o.Engine.Replicated()
 }
 
 // Schema is a set of objects. It does not change once made.

@@ -13,6 +13,7 @@ import (
 	"chgate/internal/schema"
 	"chgate/internal/secret"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -49,13 +50,13 @@ type writer struct {
 	names    Names
 }
 
-func (w *writer) statements(steps []plan.Step, to, from *schema.Schema, findings []report.Finding) []string {
+func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings []report.Finding) []string {
 	vars := newVariables(to, from)
 	var statements []string
-	var current session
+	var current step.Session
 	for _, step := range steps {
 		o := to.Get(step.Object)
-		sql, added := w.names.ForSecrets(vars.restore(step.SQL, step.Object, nil), step.Object, w.isInRepository)
+		sql, added := w.names.ForSecrets(vars.restore(step.Stmt.SQL, step.Object, nil), step.Object, w.isInRepository)
 		for _, name := range added {
 			w.warnf("a secret of %s is written as ${%s}", step.Object, name)
 		}
@@ -64,7 +65,7 @@ func (w *writer) statements(steps []plan.Step, to, from *schema.Schema, findings
 				w.warnf("%s in %s is written as its value, since the server spells that part in another way", template, step.Object)
 			}
 		}
-		for _, setup := range current.enter(plan.SessionOf(step, o)) {
+		for _, setup := range current.Enter(step.Session) {
 			w.warnf("%s needs %s; a tool that gives each statement a session of its own must get that from its DSN", step.Object, setup)
 			statements = append(statements, setup)
 		}
@@ -92,7 +93,7 @@ func (w *writer) isInRepository(s secret.Secret) bool {
 }
 
 // allowLines carry the accepted findings over, since the migration is checked by itself.
-func allowLines(step plan.Step, findings []report.Finding) string {
+func allowLines(step step.Step, findings []report.Finding) string {
 	var lines []string
 	for _, f := range findings {
 		// A migration is what rebuild-required asks for.
@@ -104,7 +105,7 @@ func allowLines(step plan.Step, findings []report.Finding) string {
 }
 
 // wayBack plans from the head to the base, or says why no plan leads there.
-func wayBack(result *review.Result, same diff.Same) (steps []plan.Step, obstacle string) {
+func wayBack(result *review.Result, same diff.Same) (steps []step.Step, obstacle string) {
 	m := result.Model
 	if len(m.Migrations) > 0 {
 		return nil, "the change has migrations of its own"
@@ -130,12 +131,12 @@ func wayBack(result *review.Result, same diff.Same) (steps []plan.Step, obstacle
 	}
 	head, base := schema.New(from), schema.New(to)
 	steps = plan.Make(head, base, slices.DeleteFunc(diff.Compare(head, base, same), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }))
-	for _, step := range steps {
-		switch o := base.Get(step.Object); {
-		case step.Manual:
-			return nil, "undoing the change to " + step.Object.String() + " takes a step by hand"
+	for _, s := range steps {
+		switch o := base.Get(s.Object); {
+		case s.Origin == step.ByHand:
+			return nil, "undoing the change to " + s.Object.String() + " takes a step by hand"
 		case o != nil && (o.Detached || o.Comment == plan.Temporary):
-			return nil, "an interrupted plan left " + step.Object.String() + " as it is"
+			return nil, "an interrupted plan left " + s.Object.String() + " as it is"
 		}
 	}
 	return steps, ""

@@ -9,11 +9,10 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
-	"chgate/internal/plan"
 	"chgate/internal/review"
 	"chgate/internal/schema"
 	"chgate/internal/secret"
-	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -49,17 +48,17 @@ func Printed(result *review.Result) string {
 		}
 		return sql
 	}
-	var current session
-	for _, s := range m.Migrations {
-		statements = append(statements, current.enter(plan.Session{Database: s.Database, Settings: s.Settings})...)
-		statements = append(statements, comment(fmt.Sprintf("%s:%d", s.File, s.Line))+conceal(withoutComments(s), ddl.Parse(s.SQL, s.Database).Name()))
-	}
-	for _, step := range m.Plan {
-		if step.Manual {
-			statements = append(statements, comment("By hand: "+strings.TrimPrefix(step.SQL, "-- ")))
-		} else if !step.Simulated {
-			statements = append(statements, current.enter(plan.SessionOf(step, m.Head.Get(step.Object)))...)
-			statements = append(statements, comment(step.Why)+conceal(step.SQL, step.Object))
+	var current step.Session
+	for _, s := range slices.Concat(step.All(m.Migrations), m.Plan) {
+		switch s.Origin {
+		case step.ByHand:
+			statements = append(statements, comment("By hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- ")))
+		case step.Written:
+			s.Why = fmt.Sprintf("%s:%d", s.Source.File, s.Source.Line)
+			fallthrough
+		case step.Plan:
+			statements = append(statements, current.Enter(s.Session)...)
+			statements = append(statements, comment(s.Why)+conceal(s.Text(), s.Object))
 		}
 	}
 	if len(open) > 0 {
@@ -71,23 +70,11 @@ func Printed(result *review.Result) string {
 		}
 	}
 	body := strings.Join(statements, "\n")
-	if slices.ContainsFunc(m.Plan, func(step plan.Step) bool { return step.Manual }) {
+	if slices.ContainsFunc(m.Plan, func(s step.Step) bool { return s.Origin == step.ByHand }) {
 		// A client would pass over the manual step, and run the statements that count on it.
 		body = comment("A step has to be done by hand, so every statement is a comment. Run them one at a time.\n\n" + body)
 	}
 	return head + "\n" + body
-}
-
-// withoutComments leaves out a user's comments, which may hold old secrets.
-func withoutComments(s source.Statement) string {
-	tokens, _ := lex.Scan(s.SQL)
-	var edits []lex.Edit
-	for _, token := range tokens {
-		if token.Kind == lex.Comment {
-			edits = append(edits, lex.Tokens{token}.Replace(" "))
-		}
-	}
-	return lex.Apply(s.SQL, edits)
 }
 
 func header(r *report.Report) string {
@@ -115,27 +102,8 @@ func header(r *report.Report) string {
 	return comment(strings.Join(lines, "\n"))
 }
 
-// session is what the script's USE and SET statements have set so far.
-type session plan.Session
-
-// enter gives the statements that a step needs before it.
-func (s *session) enter(next plan.Session) []string {
-	var statements []string
-	if next.Database != "" && next.Database != s.Database {
-		s.Database, statements = next.Database, append(statements, "USE "+lex.Ident(next.Database))
-	}
-	for _, setting := range next.Settings {
-		if !slices.Contains(s.Settings, setting) {
-			name, _, _ := strings.Cut(setting, "=")
-			s.Settings = slices.DeleteFunc(s.Settings, func(old string) bool { return strings.HasPrefix(old, name+"=") })
-			s.Settings, statements = append(s.Settings, setting), append(statements, "SET "+setting)
-		}
-	}
-	return statements
-}
-
 // creates reports whether a step creates the declared object itself, and no stand-in for it.
-func creates(step plan.Step, o *schema.Object) bool {
-	created := ddl.Parse(step.SQL, "").Object
+func creates(s step.Step, o *schema.Object) bool {
+	created := s.Stmt.Object
 	return o != nil && created != nil && created.Engine.Name == o.Engine.Name
 }
