@@ -6,7 +6,8 @@ import (
 	"chgate/internal/lex"
 )
 
-// Trigger is the table whose inserts run a materialized view: the leftmost one of its query.
+// Trigger is the table whose inserts run a materialized view: the leftmost one of its query. It is read from the
+// text, for a statement that has not run or a view that the server cannot explain. A model has the server's answer.
 func (o *Object) Trigger() Name {
 	if o.Kind != MaterializedView || o.Refresh != "" {
 		return Name{}
@@ -20,8 +21,10 @@ const maxDepth = 64
 
 func leftmost(query, whole lex.Tokens, database string, depth int) Name {
 	query = Unwrap(query)
-	from := query.Find("FROM") + 1
+	from := fromClause(query)
 	switch {
+	case query.At(0).Is("(") && depth <= maxDepth:
+		return leftmost(query.Inside(0), whole, database, depth+1) // the first part of a UNION
 	case from == 0 || depth > maxDepth || query.At(from).IsName() && query.At(from+1).Is("("):
 		return Name{}
 	case query.At(from).Is("("):
@@ -34,6 +37,18 @@ func leftmost(query, whole lex.Tokens, database string, depth int) Name {
 		}
 	}
 	return name
+}
+
+// fromClause is the index of what follows the FROM of a SELECT, or 0. The word also ends an operator, and may name a column.
+func fromClause(query lex.Tokens) int {
+	for i := 0; i < len(query); i = query.Close(i) + 1 {
+		isOperator := query.At(i-1).Is("DISTINCT") && query.At(i-2).Is("IS", "NOT")
+		isColumn := query.At(i-1).Is("AS", "SELECT", ".") || query.At(i+1).Is(",", "AS", "FROM")
+		if query[i].Is("FROM") && !isOperator && !isColumn {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // Behind is the table that a Distributed, Buffer or Alias table passes its rows to.

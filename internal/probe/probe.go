@@ -7,15 +7,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"chgate/internal/ddl"
+	"chgate/internal/query"
+	"chgate/internal/schema"
 	"chgate/sandbox"
 )
 
 // Now is the instant that messages are dated at. With now() and today() in views frozen
 // at it, times are inside every TTL and reports repeat.
-var Now = time.Date(2040, 6, 15, 12, 0, 0, 0, time.UTC)
+var Now = query.Now
 
 // Queue is a stream table and what its messages pass through. Types and queries are in the server's spelling.
 type Queue struct {
@@ -24,6 +25,8 @@ type Queue struct {
 	Format string      // as declared, in any letter case
 	// Settings are the format settings, as the sandbox needs them.
 	Settings ddl.Settings
+	// Schema is the side that the table belongs to, and OtherSchema the other side of the change, or nil.
+	Schema, OtherSchema *schema.Schema
 	// Downstream is every materialized view and table that its rows reach, in flow order.
 	Downstream []*ddl.Object
 	// Other is the same on the other side of the change. Only its filters and TTLs are heeded.
@@ -38,8 +41,30 @@ type Batches struct {
 	Full [][]byte
 	// Small batches have a few ordinary rows each, which between them reach every sink that can be reached.
 	Small [][][]byte
+	// Odd messages have nulls and missing fields, and this side accepts them.
+	Odd [][]byte
+	// Members has a message for each member of a format schema's enum that this side refuses.
+	Members [][]byte
+	// Broken messages do not parse. The samples that do not parse come first.
+	Broken     [][]byte
+	BadSamples []BadSample
+	// Lookups are the rows that the messages need in the tables that views join or look up.
+	Lookups []Lookup
 	// Refused is the server's error, if nothing got through.
 	Refused string
+}
+
+// BadSample is a sample that the table or its views refuse.
+type BadSample struct {
+	// Index is its place in Queue.Samples.
+	Index int
+	Why   string
+}
+
+// Lookup is rows for a table that views join or look up, as JSONEachRow.
+type Lookup struct {
+	Table ddl.Name
+	Rows  []byte
 }
 
 // Build makes one full batch and `small` small ones. Serial numbers start at `first`, so two
