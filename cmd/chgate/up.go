@@ -22,7 +22,7 @@ It prints one line, {"clickhouse": DSN, "kafka": "host:port"}, and runs until it
 
 Kafka tables keep their topics and groups, and read from the sandbox's broker.
 
-Exit codes: 0 interrupted, 1 the server refuses the schema, 2 wrong usage, 3 could not start.`,
+Exit codes: 0 interrupted, 1 the server refuses the schema, 2 wrong usage, 3 could not start, or the server died.`,
 		Example: `  chgate up db/clickhouse --clickhouse 26.3`,
 		RunE: worded(func(cmd *cobra.Command, paths []string, progress *progress) error {
 			ctx := cmd.Context()
@@ -48,7 +48,7 @@ Exit codes: 0 interrupted, 1 the server refuses the schema, 2 wrong usage, 3 cou
 				Kafka      string `json:"kafka"`
 			}{sb.DSN, sb.Broker.Host})
 			if err == nil {
-				<-ctx.Done()
+				err = live.Watch(ctx, sb)
 			}
 			return errors.Join(err, sb.Close())
 		}),

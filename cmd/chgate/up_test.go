@@ -256,3 +256,15 @@ func TestUpNamesARefusedStatement(t *testing.T) {
 		t.Errorf("printed %q", got.stdout)
 	}
 }
+
+func TestUpRunsADictionaryOnALocalTable(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "schema.sql", `CREATE TABLE zones (id UInt64, label String) ENGINE = MergeTree ORDER BY id;
+CREATE DICTIONARY zone_names (id UInt64, label String) PRIMARY KEY id SOURCE(CLICKHOUSE(TABLE 'zones')) LAYOUT(HASHED()) LIFETIME(300);
+CREATE VIEW labelled AS SELECT dictGet('zone_names', 'label', id) AS label FROM zones;`)
+	s := p.up()
+	s.exec("INSERT INTO zones VALUES (1, 'north')")
+	if got := s.text("SELECT label FROM labelled"); got != "north" {
+		t.Errorf("the view gives %q", got)
+	}
+}

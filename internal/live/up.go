@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -47,6 +48,21 @@ func Up(ctx context.Context, side source.Side, opts sandbox.Options, env Environ
 		return nil, nil, errors.Join(err, sb.Close())
 	}
 	return sb, notes, nil
+}
+
+// Watch waits until ctx ends, and gives nil. If the server dies first, it says how.
+func Watch(ctx context.Context, sb *sandbox.Sandbox) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+		// A server that refuses the query, as for lack of memory, is still alive.
+		if err := sb.Conn.Exec(ctx, "SELECT 1"); errors.Is(err, sandbox.ErrCrashed) || errors.Is(err, sandbox.ErrTimeout) {
+			return err
+		}
+	}
 }
 
 func install(ctx context.Context, sb *sandbox.Sandbox, side *source.Side) ([]string, error) {
@@ -120,6 +136,8 @@ func departures(d *deploy.Deployment, model *schema.Schema) []string {
 			notes = append(notes, fmt.Sprintf("%s is left out: %s", o.Name, o.Unrun))
 		case o.StandIn != "":
 			notes = append(notes, fmt.Sprintf("%s: %s", o.Name, o.StandIn))
+		case o.Kind == ddl.Dictionary && lex.Code(o.Source).At(0).Is("CLICKHOUSE"):
+			notes = append(notes, fmt.Sprintf("%s: its source names the sandbox's own host and login", o.Name))
 		}
 	}
 	if slices.ContainsFunc(model.Objects(), (*schema.Object).Clustered) {

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestUpEndsWithItsEngine(t *testing.T) {
+	t.Parallel()
+	binary, tmp := filepath.Join(t.TempDir(), "chgate"), t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64) ENGINE = Memory")
+	cmd := exec.CommandContext(t.Context(), binary, p.args("up")...)
+	var stderr bytes.Buffer
+	cmd.Env, cmd.Stderr = append(os.Environ(), "TMPDIR="+tmp), &stderr
+	stdout, err := cmd.StdoutPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+		t.Fatalf("up printed no address: %v\n%s", cmd.Wait(), &stderr)
+	}
+	var children []byte
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		children = append(children, text...)
+	}
+	engine, err := strconv.Atoi(strings.TrimSpace(string(children)))
+	if err != nil {
+		t.Fatalf("want one engine, got %q", children)
+	}
+	if err := syscall.Kill(engine, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exitError {
+		t.Errorf("%s, want exit %d", cmd.ProcessState, exitError)
+	}
+	wantParts(t, stderr.String(), "ClickHouse crashed")
+	if left, _ := os.ReadDir(tmp); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
