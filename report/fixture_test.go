@@ -16,12 +16,15 @@ func groupRename() *Report {
 		Verdict: Fail,
 		Servers: []Server{{"25.3", "26.5.1.1", "embedded"}, {"26.5", "26.5.1.1", "embedded"}},
 		Changes: []Change{
-			{Object: "shop.events", Class: Metadata, File: "db/events.sql", Line: 1, Details: []Detail{
+			{Object: "shop.events", Class: Metadata, File: "db/events.sql", Line: 1, UsedBy: []string{"shop.daily", "app/report.sql:3"}, Details: []Detail{
 				{Field: "column country", After: "String"},
 				{Field: "comment", Before: "old"},
 			}},
 			{Object: "shop.queue", Class: Replace, File: "db/queue.sql", Line: 1, Details: []Detail{
 				{"kafka_group_name", "ingest", "ingest-v2", "A Kafka table cannot be altered.", "https://docs.invalid/kafka"},
+			}},
+			{Object: "shop.events_mv", Class: Metadata, File: "db/view.sql", Line: 1, Details: []Detail{
+				{Field: "query", Before: "SELECT id, price FROM shop.queue", After: "SELECT id, net_price FROM shop.queue"},
 			}},
 		},
 		Plan: []Step{
@@ -54,6 +57,8 @@ func groupRename() *Report {
 		Coverage: []Coverage{
 			{"shop.events", []Trial{TriedRows, TriedTraffic, TriedReads}, []string{}},
 			{"shop.queue", []Trial{TriedTraffic}, []string{}},
+			{"shop.events_mv", []Trial{TriedTraffic}, []string{}},
+			{"shop.audit", []Trial{}, []string{"Its view filters out every message."}},
 		},
 		Layouts: []Layout{{"db", "declarative", "no file is numbered"}},
 		Edges:   []Edge{{topic, queue, "position-reset"}, {queue, view, ""}, {view, table, ""}},
@@ -65,6 +70,7 @@ func groupRename() *Report {
 func harmless() *Report {
 	r := groupRename()
 	r.Verdict, r.Findings, r.RoundTrips, r.Edges[0].Fault = Pass, r.Findings[:1], r.RoundTrips[:1], ""
+	r.Coverage = r.Coverage[:3]
 	return r
 }
 

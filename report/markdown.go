@@ -20,14 +20,13 @@ const (
 type markdownWriter struct {
 	*Report
 	opts Options
-	// clean folds everything away: a result that needs no action is a few lines.
-	clean bool
 }
 
+// writeMarkdown leads with the verdict, what was proved and the errors, and folds the rest.
 func writeMarkdown(w io.Writer, r *Report, opts Options) error {
-	m := markdownWriter{r, opts, r.Verdict == Pass && r.Count(Error)+r.Count(Warning) == 0}
-	sections, notices := m.findings()
-	sections = append(sections, m.changes(), m.roundTrips(), m.picture(), m.plan(), notices, m.notes())
+	m := markdownWriter{r, opts}
+	open, folded := m.findings()
+	sections := slices.Concat(open, folded, []*section{m.changes(), m.queries(), m.roundTrips(), m.picture(), m.plan(), m.notes()})
 	_, err := io.WriteString(w, strings.TrimSuffix(fit(m.verdict(), sections, m.footer(), opts), "\n"))
 	return err
 }
@@ -49,7 +48,7 @@ func (m markdownWriter) lineLink(label, file string, line int, inBase bool) stri
 func (m markdownWriter) verdict() string {
 	mark := "❌"
 	switch {
-	case m.clean && m.NeedsPlan == "":
+	case m.Verdict == Pass && m.Count(Error)+m.Count(Warning)+m.notRehearsed() == 0 && m.NeedsPlan == "":
 		mark = "✅"
 	case m.Verdict == Pass:
 		mark = "⚠️"
@@ -59,11 +58,22 @@ func (m markdownWriter) verdict() string {
 	if m.Error != "" {
 		s += codeBlock("text", m.short(m.Error))
 	}
-	// After a failure the findings come first, and this goes with the plan.
-	if m.NeedsPlan != "" && m.Verdict == Pass {
-		s += paragraph(m.short(m.NeedsPlan)) + "\n\n"
+	if proof := m.proof(); proof != "" {
+		s += proof + "\n\n"
+	}
+	// After a failure the findings come first, and these go with the plan.
+	if m.Verdict == Pass {
+		s += m.conditions()
 	}
 	return s
+}
+
+// conditions says what the deployment must keep to, for the result to hold.
+func (m markdownWriter) conditions() string {
+	if text := paragraph(m.short(joinLines(m.NeedsPlan, m.stopWriters()))); text != "" {
+		return text + "\n\n"
+	}
+	return ""
 }
 
 func (m markdownWriter) footer() string {
@@ -74,6 +84,9 @@ func (m markdownWriter) footer() string {
 	if m.opts.Subject != "" {
 		parts = append(parts, "Checked "+prose(m.short(m.opts.Subject))+".")
 	}
+	if m.Chgate != "" {
+		parts = append(parts, "chgate "+code(m.short(m.Chgate))+".")
+	}
 	if m.opts.FullReport != "" {
 		parts = append(parts, link("Full report", m.opts.FullReport))
 	}
@@ -83,130 +96,41 @@ func (m markdownWriter) footer() string {
 	return "<sub>" + strings.Join(parts, " ") + "</sub>\n\n"
 }
 
-func (m markdownWriter) findings() (shown []*section, folded *section) {
-	errors := &section{importance: errorsPart, noun: "error"}
-	warnings := &section{importance: warningsPart, noun: "warning"}
-	accepted := &section{importance: acceptedPart, noun: "accepted finding"}
-	notices := &section{importance: noticesPart, noun: "notice"}
-	for _, f := range m.Ranked() {
-		into, mark := notices, "🔵"
-		switch {
-		case f.Allowed != "":
-			into, mark = accepted, "☑️"
-		case f.Severity == Error:
-			into, mark = errors, "🔴"
-		case f.Severity == Warning:
-			into, mark = warnings, "🟡"
-		}
-		into.items = append(into.items, m.finding(mark, f))
-	}
-	return []*section{errors, warnings, accepted}, notices.titled(plural(len(notices.items), "notice"), true)
-}
-
-func (m markdownWriter) finding(mark string, f Finding) string {
-	f = f.withParts()
-	consequence, cause := m.short(f.Consequence), m.short(f.explanation())
-	about := []string{string(f.Severity) + " " + code(f.Rule)}
-	if f.File != "" {
-		at := m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
-		if f.InBase {
-			at += " in the base"
-		}
-		about = append([]string{at}, about...)
-	}
-	if f.Evidence != "" {
-		about = append(about, string(f.Evidence))
-	}
-	s := fmt.Sprintf("#### %s %s\n\n%s", mark, cmp.Or(prose(consequence), code(f.Rule)), strings.Join(about, " · "))
-	if cause := paragraph(cause); cause != "" {
-		s += "<br>" + cause
-	}
-	s += "\n\n"
-	if f.Allowed != "" {
-		return s + "**Accepted:** " + paragraph(m.short(f.Allowed)) + "\n\n"
-	}
-	if fix := paragraph(m.short(joinLines(f.Remedy, f.acceptLead()))); fix != "" {
-		s += "**Fix:** " + fix + "\n\n"
-	}
-	if f.Accept != "" {
-		language := "yaml"
-		if strings.HasPrefix(f.Accept, "--") {
-			language = "sql"
-		}
-		s += codeBlock(language, m.short(f.Accept))
-	}
-	switch safe := script(f.FixPlan); {
-	case m.opts.Limit > 0 && len(safe) > scriptLimit:
-		// Half of a plan is worse than none.
-		s += "A safe order of " + plural(len(f.FixPlan), "step") + " is in " + link("the full report", m.opts.FullReport) + ".\n\n"
-	case safe != "":
-		s += "<details><summary>A safe order: " + plural(len(f.FixPlan), "step") + "</summary>\n\n" + codeBlock("sql", safe) + "</details>\n\n"
-	}
-	return s
-}
-
-func (m markdownWriter) changes() *section {
-	s := section{importance: changesPart, noun: "changed value", open: row("Object", "Class") + "|---|---|\n", shut: "\n"}
-	var classes []string
-	changes := m.changesByClass()
-	var blanks []string
-	if slices.ContainsFunc(changes, func(c Change) bool { return len(c.Details) > 0 }) {
-		s.open, blanks = row("Object", "Class", "What", "Before", "After")+"|---|---|---|---|---|\n", []string{"", "", ""}
-	}
-	for i, c := range changes {
-		if i == 0 || changes[i-1].Class != c.Class {
-			classes = append(classes, fmt.Sprintf("%d %s", count(changes, func(o Change) bool { return o.Class == c.Class }), c.Class))
-		}
-		// A drop that a migration performs has its line in the head, among the plan's steps.
-		inBase := c.Class == Drop && !slices.ContainsFunc(m.Plan, func(step Step) bool { return step.File == c.File })
-		object := m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, inBase)
-		class := fmt.Sprintf("**%s**<br><sub>%s</sub>", c.Class, c.Class.Disruption())
-		if len(c.Details) == 0 {
-			s.items = append(s.items, row(append([]string{object, class}, blanks...)...))
-		}
-		for _, d := range c.Details {
-			what := link(prose(clip(d.Field, cellLimit)), d.Docs)
-			if d.Why != "" {
-				what += "<br><sub>" + prose(m.short(d.Why)) + "</sub>"
-			}
-			before, after := excerpt(d.Before, d.After, cellLimit)
-			s.items = append(s.items, row(object, class, what, code(before), code(after)))
-			object, class = "", ""
-		}
-	}
-	return s.titled("Changes: "+strings.Join(classes, ", "), m.clean)
-}
-
 func (m markdownWriter) roundTrips() *section {
+	trips := m.sharedTrips()
+	agree := m.serversAgree(trips)
+	filters := slices.ContainsFunc(trips, func(t sharedTrip) bool { return t.Filtered > 0 })
+	line := func(route, servers, sent, filtered, delivered, duplicated, lost string) string {
+		cells := []string{route}
+		if !agree {
+			cells = append(cells, servers)
+		}
+		if cells = append(cells, sent); filters {
+			cells = append(cells, filtered)
+		}
+		return row(append(cells, delivered, duplicated, lost)...)
+	}
 	s := section{importance: roundTripsPart, noun: "round trip", shut: "\n",
-		open: row("Source → sink", "ClickHouse", "Sent", "Delivered", "Duplicated", "Lost") + "|---|---|--:|--:|--:|--:|\n"}
+		open: line("Source → sink", "ClickHouse", "Sent", "Filtered", "Delivered", "Duplicated", "Lost") + line("---", "---", "--:", "--:", "--:", "--:", "--:")}
 	fault := func(n int) string {
 		if n > 0 {
 			return fmt.Sprintf("🔴 **%d**", n)
 		}
 		return "0"
 	}
-	var sound []string
-	for _, t := range m.RoundTrips {
+	for _, t := range trips {
 		duplicated := fault(t.Duplicated)
 		if t.Stalled {
 			duplicated = "🔴 **stalled**"
 		}
-		line := row(code(clip(t.Source, cellLimit))+" → "+code(clip(t.Sink, cellLimit)), prose(m.serverName(t.Server)),
-			strconv.Itoa(t.Sent), strconv.Itoa(t.Delivered), duplicated, fault(t.Lost))
-		if t.faulty() {
-			s.items = append(s.items, line)
-		} else {
-			sound = append(sound, line)
-		}
+		route := t.route(func(name string) string { return code(clip(name, cellLimit)) })
+		s.items = append(s.items, line(route, prose(sentenceList(t.servers)),
+			strconv.Itoa(t.Sent), strconv.Itoa(t.Filtered), strconv.Itoa(t.Delivered), duplicated, fault(t.Lost)))
 	}
-	title := "Round trips"
-	faults := len(s.items)
-	if faults == 0 {
-		title += ": no row lost or duplicated"
+	if faults := count(trips, sharedTrip.faulty); faults > 0 {
+		return s.titled(fmt.Sprintf("Round trips: %d of %d went wrong", faults, len(trips)), true)
 	}
-	s.items = append(s.items, sound...)
-	return s.titled(title, m.clean || faults == 0)
+	return s.titled("Round trips: no row lost or duplicated", true)
 }
 
 func (m markdownWriter) picture() *section {
@@ -219,24 +143,36 @@ func (m markdownWriter) picture() *section {
 		}
 		s.items = []string{picture}
 	}
-	if m.clean || !slices.ContainsFunc(m.Edges, func(e Edge) bool { return e.Fault != "" }) {
-		return s.titled("Changed pipelines", true)
-	}
-	return &s
+	return s.titled("Changed pipelines", true)
 }
 
 func (m markdownWriter) plan() *section {
 	s := section{importance: planPart, name: "the plan"}
 	if len(m.Plan) > 0 {
-		s.items = []string{codeBlock("sql", script(m.Plan))}
+		s.items = []string{codeBlock("sql", script(abridged(m.Plan)))}
 	}
 	if m.NeedsPlan != "" {
 		s.importance = neededPlanPart
-		if m.Verdict != Pass {
-			s.open = paragraph(m.short(m.NeedsPlan)) + "\n\n"
+	}
+	if m.Verdict != Pass {
+		s.open = m.conditions()
+	}
+	passDependsOnIt := m.Verdict == Pass && m.NeedsPlan != ""
+	return s.titled("Plan: "+plural(len(m.Plan), "step"), !passDependsOnIt)
+}
+
+// abridged shortens a long plan. A migration's statement is in the pull request already, so its start is enough.
+func abridged(steps []Step) []Step {
+	if len(script(steps)) <= scriptLimit {
+		return steps
+	}
+	steps = slices.Clone(steps)
+	for i, step := range steps {
+		if step.File != "" && !step.Manual {
+			steps[i].SQL = clip(oneLine(step.SQL), cellLimit)
 		}
 	}
-	return s.titled("Plan: "+plural(len(m.Plan), "step"), m.NeedsPlan == "")
+	return steps
 }
 
 func (m markdownWriter) notes() *section {

@@ -12,6 +12,7 @@ const (
 	remarksPart importance = iota
 	planPart
 	picturePart
+	queriesPart
 	roundTripsPart
 	noticesPart
 	changesPart
@@ -60,7 +61,11 @@ func fit(top string, sections []*section, bottom string, opts Options) string {
 		size += s.size()
 	}
 	note := ""
-	for _, s := range slices.SortedFunc(slices.Values(sections), func(a, b *section) int { return int(a.importance - b.importance) }) {
+	// Of two sections that are as important, the later one goes first.
+	order := slices.Clone(sections)
+	slices.Reverse(order)
+	slices.SortStableFunc(order, func(a, b *section) int { return int(a.importance - b.importance) })
+	for _, s := range order {
 		for opts.Limit > 0 && size+len(note) > opts.Limit && len(s.items) > 0 {
 			last := len(s.items) - 1
 			size -= len(s.items[last])
@@ -84,12 +89,17 @@ func fit(top string, sections []*section, bottom string, opts Options) string {
 
 func leftOut(sections []*section, opts Options) string {
 	var parts []string
+	cut := map[string]int{}
+	for _, s := range sections {
+		cut[s.noun] += s.cut
+	}
 	for _, s := range sections {
 		switch {
 		case s.cut > 0 && s.name != "":
 			parts = append(parts, s.name)
-		case s.cut > 0:
-			parts = append(parts, plural(s.cut, s.noun))
+		case s.cut > 0 && cut[s.noun] > 0:
+			parts = append(parts, plural(cut[s.noun], s.noun))
+			delete(cut, s.noun)
 		}
 	}
 	return "_Left out to fit the size limit: " + strings.Join(parts, ", ") + ". See " + link("the full report", opts.FullReport) + "._\n\n"

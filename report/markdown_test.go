@@ -13,10 +13,11 @@ func visible(markdown string) string {
 }
 
 func TestCleanResultIsAFewLines(t *testing.T) {
-	shown := visible(render(t, Markdown, harmless(), Options{}))
-	if lines := strings.Count(shown, "\n\n") + 1; lines > 8 || strings.Contains(shown, "|") {
-		t.Errorf("%d lines:\n%s", lines, shown)
+	whole := render(t, Markdown, harmless(), Options{})
+	if lead, _, _ := strings.Cut(whole, "<details>"); strings.Count(lead, "\n") > 10 || strings.Contains(visible(whole), "|") {
+		t.Errorf("too much shows:\n%s", visible(whole))
 	}
+	wantInOrder(t, visible(whole), "✅", "Rehearsed 3 of 3 objects in full. Tried stored rows on 1, traffic and reads on 1.")
 	if got := render(t, Markdown, &Report{Verdict: Pass, Layouts: harmless().Layouts}, Options{}); strings.Count(got, "\n") != 1 {
 		t.Errorf("no change takes more than a line:\n%s", got)
 	}
@@ -33,7 +34,55 @@ func TestNeededPlanIsOpen(t *testing.T) {
 	r.NeedsPlan = "Two views read the queue."
 	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "only if the plan", r.NeedsPlan, "DROP TABLE shop.queue SYNC;")
 	r.Verdict, r.Findings = Fail, groupRename().Findings
-	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "the plan must be run", "again from the start", r.NeedsPlan, "DROP TABLE")
+	wantInOrder(t, render(t, Markdown, r, Options{}), "the plan must be run", "again from the start", "<summary>Plan", r.NeedsPlan, "DROP TABLE")
+}
+
+func TestGapNeverReadsAsAProof(t *testing.T) {
+	r := harmless()
+	r.Coverage[0].Gaps = []string{"No row could be built."} // with its rule turned off
+	wantInOrder(t, render(t, Markdown, r, Options{}), "⚠️", "1 not rehearsed", "2 of 3 objects in full, 1 with a gap", "No row could be built.")
+	wantInOrder(t, render(t, Text, r, Options{}), "Not tried: No row could be built.", "1 not rehearsed", "1 with a gap")
+}
+
+func TestWarningsAreOpenOnlyWhenTheyFailTheCheck(t *testing.T) {
+	r := &Report{Verdict: Pass, Findings: groupRename().Findings[2:3]}
+	if shown := visible(render(t, Markdown, r, Options{})); strings.Contains(shown, "No message") || !strings.Contains(shown, "1 warning: not-rehearsed") {
+		t.Error(shown)
+	}
+	r.Verdict = Fail
+	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "No message reached")
+}
+
+func TestManyFindingsOfOneRuleTakeALineEach(t *testing.T) {
+	r := &Report{Verdict: Fail}
+	for i := range 100 {
+		r.Findings = append(r.Findings, Finding{Rule: "destructive-change", Severity: Error, Consequence: fmt.Sprintf("t%d goes", i), Remedy: "keep it."})
+	}
+	r.Findings = append(r.Findings, Finding{Rule: "reader-broken", Severity: Error, Consequence: "a view breaks"})
+	got := render(t, Markdown, r, Options{})
+	wantInOrder(t, visible(got), "t0 goes", "t1 goes", "a view breaks", "98 more errors: destructive-change (98)")
+	if wantInOrder(t, got, "t99 goes"); strings.Count(got, "keep it.") != mostPerRule {
+		t.Error(got)
+	}
+}
+
+func TestServersThatAgreeShareARow(t *testing.T) {
+	r := harmless()
+	trip := RoundTrip{Server: "25.3", Source: "t", Sink: "t", Clients: true, Sent: 9, Filtered: 2, Delivered: 7}
+	other := trip
+	other.Server = "26.5"
+	r.RoundTrips = []RoundTrip{trip, other}
+	wantInOrder(t, render(t, Markdown, r, Options{}), "| Source → sink | Sent | Filtered |", "--: |\n| clients → `t` | 9 | 2 | 7 | 0 | 0 |\n\n")
+	wantInOrder(t, render(t, Text, r, Options{}), "defaults and 26.5.1\n  clients → t: 9 inserted, 2 filtered, 7 delivered, 0 duplicated, 0 lost\n\n")
+}
+
+func TestLongPlanAbridgesOnlyMigrations(t *testing.T) {
+	columns := strings.Repeat("a UInt8,\n", 1000)
+	r := &Report{Verdict: Pass, Plan: []Step{{SQL: "CREATE TABLE m (" + columns + "last_m)", File: "1.sql"}, {SQL: "CREATE TABLE p (" + columns + "last_p)"}}}
+	got := render(t, Markdown, r, Options{})
+	if wantInOrder(t, got, "CREATE TABLE m", "…", "last_p"); strings.Contains(got, "last_m") {
+		t.Error("the migration is whole")
+	}
 }
 
 func TestCommandInAFixIsOnePiece(t *testing.T) {
@@ -48,14 +97,14 @@ func TestChangesWithNoDetailsTakeTwoColumns(t *testing.T) {
 
 func TestLimitCutsTheLeastImportantFirst(t *testing.T) {
 	// In the order of their going.
-	parts := []string{"stand-in", "DROP TABLE", "flowchart", "shop.visits", "stalled", "stops reading",
+	parts := []string{"stand-in", "DROP TABLE", "flowchart", "net_price", "shop.visits", "stalled", "stops reading",
 		"column country", "cannot be altered", "archived last week", "No message reached", "gets its default", "again from the start"}
 	r := groupRename()
 	whole := len(render(t, Markdown, r, Options{}))
 	if got := render(t, Markdown, r, Options{Limit: whole + 1}); strings.Contains(got, "Left out") {
 		t.Error("a report that fits was cut")
 	}
-	for limit := whole - 1; limit > 400; limit -= 7 {
+	for limit := whole - 1; limit > 600; limit -= 7 {
 		got := render(t, Markdown, r, Options{Limit: limit})
 		if len(got) > limit {
 			t.Fatalf("%d bytes, over the limit of %d", len(got), limit)

@@ -20,8 +20,9 @@ type (
 	sarifRun struct {
 		Tool struct {
 			Driver struct {
-				Name  string      `json:"name"`
-				Rules []sarifRule `json:"rules"`
+				Name    string      `json:"name"`
+				Version string      `json:"version,omitempty"`
+				Rules   []sarifRule `json:"rules"`
 			} `json:"driver"`
 		} `json:"tool"`
 		Invocations []sarifInvocation `json:"invocations"`
@@ -88,7 +89,7 @@ func sarifMessage(s string) sarifText { return sarifText{sarifEscaper.Replace(Pr
 func writeSARIF(w io.Writer, r *Report, opts Options) error {
 	var run sarifRun
 	driver := &run.Tool.Driver
-	driver.Name, driver.Rules = "chgate", []sarifRule{}
+	driver.Name, driver.Version, driver.Rules = "chgate", r.Chgate, []sarifRule{}
 	run.Properties.Verdict, run.Properties.Servers = r.Verdict, list(r.Servers)
 	if r.Verdict == Errored {
 		run.Invocations = []sarifInvocation{{Notifications: []sarifNotification{{"error", sarifMessage(r.Error)}}}}
@@ -112,6 +113,9 @@ func writeSARIF(w io.Writer, r *Report, opts Options) error {
 }
 
 func sarifResultOf(f Finding, r *Report, root string) sarifResult {
+	if f.Message == "" {
+		f = f.Composed()
+	}
 	text := f.Message
 	if f.InBase {
 		text += "\nIn the base: " + place(f.File, f.Line)

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,17 +17,18 @@ import (
 
 // filledWith puts s wherever a schema's text can stand.
 func filledWith(s string) *Report {
-	steps := []Step{{SQL: s, Why: s, File: s, Line: 1}, {SQL: s, Manual: true}}
+	steps := []Step{{SQL: s, Why: s, File: s, Line: 1, Gap: s}, {SQL: s, Manual: true}}
 	finding := Finding{Rule: "position-reset", Severity: Error, Object: s, File: s, Line: 1,
 		Message: s + "\n" + s, Fix: s + " x " + s, FixPlan: steps, Accept: s, Evidence: Measured}
 	accepted, notice := finding, finding
 	accepted.Allowed, notice.Severity = s, Notice
 	return &Report{
-		Verdict: Fail, Error: s, NeedsPlan: s, Notes: []string{s, s},
+		Verdict: Fail, Error: s, NeedsPlan: s, Notes: []string{s, s}, Chgate: s, WritersToStop: []string{s, s},
+		Coverage:   []Coverage{{s, []Trial{Trial(s)}, []string{s}}},
 		Servers:    []Server{{s, "26.5.1.1", "embedded"}},
-		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}}}},
+		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}, {Field: "query", Before: s, After: s + s}}}},
 		Plan:       steps,
-		Findings:   []Finding{finding, accepted, notice},
+		Findings:   append(slices.Repeat([]Finding{finding}, mostInFull+1), accepted, notice),
 		RoundTrips: []RoundTrip{{Server: s, Source: s, Sink: s, Lost: 1}},
 		Layouts:    []Layout{{s, "declarative", s}},
 		Edges:      []Edge{{Node{s, TopicNode}, Node{s, QueueNode}, s}, {Node{s, ViewNode}, Node{s, TableNode}, ""}},

@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const notRehearsedRule = "not-rehearsed"
-
 // String names the server truthfully: an embedded engine only takes on another version's defaults.
 func (s Server) String() string {
 	if s.Actual == "" {
@@ -64,11 +62,13 @@ func (r *Report) Headline() string {
 	switch {
 	case len(r.Changes) > 0:
 		found += " in " + plural(len(r.Changes), "change")
-	case len(tally) == 0:
+	case len(tally)+r.notRehearsed() == 0:
 		found = "no schema change"
 	}
-	if n := count(r.Findings, func(f Finding) bool { return f.Rule == notRehearsedRule }); n > 0 {
+	if n := r.notRehearsed(); n > 0 {
 		found += fmt.Sprintf("; %d not rehearsed", n)
+	} else if r.Verdict == Pass && len(r.Changes) > 0 && r.onlyApplied() {
+		found += "; only applied"
 	}
 	switch {
 	case r.Verdict == Fail && r.NeedsPlan != "":
@@ -122,15 +122,28 @@ func (r *Report) Ranked() []Finding {
 	return slices.SortedStableFunc(slices.Values(r.Findings), func(a, b Finding) int { return rank(a) - rank(b) })
 }
 
-// changesByClass returns the changes with the heaviest class first.
-func (r *Report) changesByClass() []Change {
-	order := []Class{Drop, Rebuild, Replace, Rewrite, Metadata, Create}
-	return slices.SortedStableFunc(slices.Values(r.Changes), func(a, b Change) int {
-		return slices.Index(order, a.Class) - slices.Index(order, b.Class)
-	})
+// stopWriters is a sentence that names the tables whose clients must pause, or "".
+func (r *Report) stopWriters() string {
+	if len(r.WritersToStop) == 0 {
+		return ""
+	}
+	return "Stop the clients that insert into " + sentenceList(r.WritersToStop) + " while the plan runs."
 }
 
-func (t RoundTrip) faulty() bool { return t.Stalled || t.Duplicated > 0 || t.Lost > 0 }
+// change is what follows a difference's field, with each value cut to limit and written by show.
+func (d Detail) change(limit int, show func(string) string) string {
+	switch before, after := excerpt(d.Before, d.After, limit); {
+	case d.isQueryChange():
+		return ": see the diff"
+	case before != "" && after != "":
+		return ": " + show(before) + " → " + show(after)
+	case after != "":
+		return ": added " + show(after)
+	case before != "":
+		return ": removed " + show(before)
+	}
+	return ""
+}
 
 // remarks are the layouts and the notes, a sentence each.
 func (r *Report) remarks() []string {
@@ -162,6 +175,9 @@ func script(steps []Step) string {
 		if step.Why != "" {
 			about = append(about, step.Why)
 		}
+		if step.Gap != "" {
+			about = append(about, "not rehearsed", step.Gap)
+		}
 		if len(about) > 0 {
 			lines = append(lines, "-- "+oneLine(strings.Join(about, ": ")))
 		}
@@ -179,6 +195,14 @@ func place(file string, line int) string {
 		return file
 	}
 	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// sentenceList joins words as a sentence does.
+func sentenceList(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }
 
 func plural(n int, noun string) string {

@@ -70,53 +70,81 @@ func (t *textWriter) indented(indent, s string) {
 }
 
 func (t *textWriter) changes(r *Report) {
-	if len(r.Changes) > 0 {
+	subjects := r.subjects()
+	if len(subjects) > 0 {
 		t.heading("Changes")
 	}
-	for _, c := range r.changesByClass() {
-		fmt.Fprintf(t, "  %s: %s (%s)", t.paint(bold, oneLine(c.Object)), c.Class, c.Class.Disruption())
-		if c.File != "" {
-			fmt.Fprint(t, "  ", t.paint(faint, oneLine(place(c.File, c.Line))))
+	for _, s := range subjects {
+		class := "not changed"
+		if s.Class != "" {
+			class = fmt.Sprintf("%s (%s)", s.Class, s.Class.Disruption())
+		}
+		fmt.Fprintf(t, "  %s: %s", t.paint(bold, oneLine(s.Object)), class)
+		if s.File != "" {
+			fmt.Fprint(t, "  ", t.paint(faint, oneLine(place(s.File, s.Line))))
 		}
 		t.WriteByte('\n')
-		for _, d := range c.Details {
-			fmt.Fprint(t, "    ", oneLine(d.Field))
-			switch before, after := excerpt(d.Before, d.After, textValueLimit); {
-			case before != "" && after != "":
-				fmt.Fprintf(t, ": %s → %s", before, after)
-			case after != "":
-				fmt.Fprintf(t, ": added %s", after)
-			case before != "":
-				fmt.Fprintf(t, ": removed %s", before)
-			}
-			t.WriteByte('\n')
-			if d.Why != "" {
-				fmt.Fprintln(t, "     ", t.paint(faint, oneLine(d.Why)))
-			}
+		for _, d := range s.Details {
+			t.detail(d)
+		}
+		if len(s.UsedBy) > 0 {
+			t.indented("    ", "Used by: "+oneLine(strings.Join(s.UsedBy, ", ")))
+		}
+		if s.coverage == nil {
+			continue
+		}
+		if tried := s.coverage.tried(); tried != "" {
+			t.indented("    ", "Tried: "+tried)
+		}
+		for _, gap := range s.coverage.Gaps {
+			fmt.Fprintln(t, "   ", t.paint(yellow, "Not tried:"), oneLine(gap))
 		}
 	}
 }
 
+func (t *textWriter) detail(d Detail) {
+	if d.isQueryChange() {
+		t.indented("    ", d.Field+":")
+		t.indented("      ", strings.Join(d.queryDiff(), "\n"))
+	} else {
+		t.indented("    ", oneLine(d.Field)+d.change(textValueLimit, oneLine))
+	}
+	if d.Why != "" {
+		fmt.Fprintln(t, "     ", t.paint(faint, oneLine(d.Why)))
+	}
+}
+
 func (t *textWriter) roundTrips(r *Report) {
-	var servers []string
-	trips := map[string][]RoundTrip{}
-	for _, trip := range r.RoundTrips {
-		if trips[trip.Server] == nil {
-			servers = append(servers, trip.Server)
+	var headings []string
+	trips := map[string][]sharedTrip{}
+	for _, trip := range r.sharedTrips() {
+		heading := "Round trips on " + oneLine(sentenceList(trip.servers))
+		if trips[heading] == nil {
+			headings = append(headings, heading)
 		}
-		trips[trip.Server] = append(trips[trip.Server], trip)
+		trips[heading] = append(trips[heading], trip)
 	}
-	for _, server := range servers {
-		t.heading("Round trips on " + oneLine(r.serverName(server)))
-		for _, trip := range trips[server] {
-			duplicated := t.fault(trip.Duplicated, "duplicated")
-			if trip.Stalled {
-				duplicated = t.paint(red, "stalled")
-			}
-			fmt.Fprintf(t, "  %s → %s: %d sent, %d delivered, %s, %s\n",
-				oneLine(trip.Source), oneLine(trip.Sink), trip.Sent, trip.Delivered, duplicated, t.fault(trip.Lost, "lost"))
+	for _, heading := range headings {
+		t.heading(heading)
+		for _, trip := range trips[heading] {
+			fmt.Fprintf(t, "  %s: %s\n", trip.route(oneLine), t.counts(trip.RoundTrip))
 		}
 	}
+}
+
+func (t *textWriter) counts(trip RoundTrip) string {
+	sent := fmt.Sprintf("%d sent", trip.Sent)
+	if trip.Clients {
+		sent = fmt.Sprintf("%d inserted", trip.Sent)
+	}
+	if trip.Filtered > 0 {
+		sent += fmt.Sprintf(", %d filtered", trip.Filtered)
+	}
+	duplicated := t.fault(trip.Duplicated, "duplicated")
+	if trip.Stalled {
+		duplicated = t.paint(red, "stalled")
+	}
+	return fmt.Sprintf("%s, %d delivered, %s, %s", sent, trip.Delivered, duplicated, t.fault(trip.Lost, "lost"))
 }
 
 func (t *textWriter) fault(n int, what string) string {
@@ -161,12 +189,17 @@ func (t *textWriter) finding(f Finding) {
 
 func (t *textWriter) verdict(r *Report) {
 	style := red
-	if r.Verdict == Pass {
+	switch {
+	case r.Verdict == Pass && r.notRehearsed() > 0:
+		style = yellow
+	case r.Verdict == Pass:
 		style = green
 	}
 	t.gap()
 	fmt.Fprintln(t, t.paint(style, r.Headline()))
 	t.indented("  ", r.Error)
+	t.indented("  ", r.proof())
 	t.indented("  ", r.NeedsPlan)
+	t.indented("  ", r.stopWriters())
 	t.indented("  ", r.rehearsedOn())
 }

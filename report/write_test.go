@@ -41,12 +41,17 @@ func TestHeadline(t *testing.T) {
 	needsPlan, tolerated := harmless(), groupRename()
 	needsPlan.NeedsPlan, tolerated.Verdict = "Two views read shop.queue.", Pass
 	for want, r := range map[string]*Report{
-		"Passed: no schema change":        {Verdict: Pass},
-		"Passed: no findings in 1 change": {Verdict: Pass, Changes: []Change{{}}},
-		"Could not check":                 FromError(errors.New("no engine")),
-		"Failed: 1 error":                 {Verdict: Fail, Findings: []Finding{{Severity: Error}}},
-		"Passed only if the plan is run in its order: 1 notice in 2 changes":                      needsPlan,
-		"Passed: 2 errors, 1 warning, 1 notice, 1 accepted finding in 2 changes; 1 not rehearsed": tolerated,
+		"Passed: no schema change":                      {Verdict: Pass},
+		"Passed: no findings in 1 change":               {Verdict: Pass, Changes: []Change{{}}},
+		"Passed: no findings in 1 change; only applied": {Verdict: Pass, Changes: []Change{{}}, Coverage: []Coverage{{}}},
+		"Passed: no findings in 1 change; 2 not rehearsed": {Verdict: Pass, Changes: []Change{{}}, Coverage: []Coverage{
+			{Object: "a", Gaps: []string{"one", "two"}}, {Object: "b", Tried: []Trial{TriedRows}, Gaps: []string{"three"}},
+		}},
+		"Passed: no findings; 1 not rehearsed": {Verdict: Pass, Plan: []Step{{Gap: "unknown"}}},
+		"Could not check":                      FromError(errors.New("no engine")),
+		"Failed: 1 error":                      {Verdict: Fail, Findings: []Finding{{Severity: Error}}},
+		"Passed only if the plan is run in its order: 1 notice in 3 changes":                      needsPlan,
+		"Passed: 2 errors, 1 warning, 1 notice, 1 accepted finding in 3 changes; 1 not rehearsed": tolerated,
 	} {
 		if got := r.Headline(); got != want {
 			t.Errorf("got %q, want %q", got, want)

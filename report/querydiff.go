@@ -1,0 +1,38 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"chgate/internal/lex"
+)
+
+const (
+	mostDiffLines = 60
+	diffLineLimit = 200
+)
+
+// isQueryChange reports whether the difference is best read as a diff.
+func (d Detail) isQueryChange() bool { return d.Field == "query" && d.Before != "" && d.After != "" }
+
+// queryDiff gives the lines that differ, each after a "-" or a "+", with a few lines around them.
+func (d Detail) queryDiff() []string {
+	text := func(sql string) []byte { return []byte(Printable(lex.Lines(sql)) + "\n") }
+	unified := strings.Split(strings.TrimSuffix(string(diff.Diff("", text(d.Before), "", text(d.After))), "\n"), "\n")
+	// Three lines name the files, and the fourth opens the first hunk.
+	lines := unified[min(4, len(unified)):]
+	for i, line := range lines {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			lines[i] = " …"
+		case strings.HasPrefix(line, " "):
+			lines[i] = clip(line, diffLineLimit)
+		}
+	}
+	if more := len(lines) - mostDiffLines; more > 0 {
+		return append(lines[:mostDiffLines], fmt.Sprintf(" … and %s", plural(more, "more line")))
+	}
+	return lines
+}
