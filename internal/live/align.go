@@ -140,13 +140,10 @@ func (a *alignment) engine() {
 	}
 }
 
-// hasPath reports whether an engine's first two arguments are a Keeper path and a replica.
+// hasPath reports whether an engine lists a Keeper path and a replica.
 func hasPath(e ddl.Engine) bool {
-	return isReplicated(e) && len(e.Args) > 1 && lex.Code(e.Args[0]).At(0).Kind == lex.String
-}
-
-func isReplicated(e ddl.Engine) bool {
-	return strings.HasPrefix(e.Name, "Replicated") || strings.HasPrefix(e.Name, "Shared")
+	_, listed := e.Keeper()
+	return listed
 }
 
 // choose gives the declared text if the server's is what that becomes, and otherwise the server's.

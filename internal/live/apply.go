@@ -148,7 +148,7 @@ func (c *Comparison) Refusals(result *review.Result, allowDestructive bool) []st
 func (c *Comparison) isReplicated(name ddl.Name) bool {
 	return slices.ContainsFunc([]ddl.Name{name, {Database: name.Database}}, func(name ddl.Name) bool {
 		d := c.catalog.objects[name]
-		return d != nil && isReplicated(d.Engine)
+		return d != nil && d.Engine.Replicated()
 	})
 }
 

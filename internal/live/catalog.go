@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"chgate/internal/ddl"
-	"chgate/internal/deploy"
 	"chgate/internal/lex"
 	"chgate/internal/plan"
 	"chgate/internal/schema"
@@ -69,7 +68,7 @@ func (s *Server) catalog(ctx context.Context) (*catalog, error) {
 }
 
 func (s *Server) readDatabases(ctx context.Context, c *catalog) error {
-	rows, err := deploy.Rows[[]string](ctx, s.conn, "SELECT [name, engine_full, comment] FROM system.databases WHERE "+userDatabases)
+	rows, err := queryRows[[]string](ctx, s, "SELECT [name, engine_full, comment] FROM system.databases WHERE "+userDatabases)
 	for _, row := range rows {
 		sql := "CREATE DATABASE IF NOT EXISTS " + lex.Ident(row[0])
 		if row[1] != "" {
@@ -84,7 +83,7 @@ func (s *Server) readDatabases(ctx context.Context, c *catalog) error {
 }
 
 func (s *Server) readTables(ctx context.Context, c *catalog) error {
-	rows, err := deploy.Rows[[]string](ctx, s.conn,
+	rows, err := queryRows[[]string](ctx, s,
 		"SELECT [database, name, create_table_query, toString(uuid), toString(match(name, "+innerTable+"))] FROM system.tables WHERE "+ownDatabases)
 	var stored []ddl.Stored
 	for _, row := range rows {
@@ -111,7 +110,7 @@ func (s *Server) readDetached(ctx context.Context, c *catalog) error {
 	if err != nil || len(listed) == 0 {
 		return err
 	}
-	rows, err := deploy.Rows[[]string](ctx, s.conn,
+	rows, err := queryRows[[]string](ctx, s,
 		"SELECT [database, table] FROM system.detached_tables WHERE "+ownDatabases+" AND NOT match(table, "+innerTable+")")
 	if err != nil {
 		return err
@@ -142,7 +141,7 @@ func (s *Server) readGlobals(ctx context.Context, c *catalog) error {
 		return err
 	}
 	// Each row is a name, and then keys and values in turn.
-	collections, err := deploy.Rows[[]string](ctx, s.conn, "SELECT arrayConcat([name], arrayFlatten(arrayMap((k, v) -> [k, v], "+
+	collections, err := queryRows[[]string](ctx, s, "SELECT arrayConcat([name], arrayFlatten(arrayMap((k, v) -> [k, v], "+
 		"mapKeys(collection), mapValues(collection)))) FROM system.named_collections")
 	if isRefusal(err) {
 		return nil
@@ -156,7 +155,7 @@ func (s *Server) readGlobals(ctx context.Context, c *catalog) error {
 		}
 		c.add(o.SQL(), false)
 	}
-	granted, err := deploy.Rows[uint8](ctx, s.conn, "CHECK GRANT SHOW NAMED COLLECTIONS ON *")
+	granted, err := queryRows[uint8](ctx, s, "CHECK GRANT SHOW NAMED COLLECTIONS ON *")
 	c.seesCollections = slices.Equal(granted, []uint8{1})
 	if isRefusal(err) {
 		return nil

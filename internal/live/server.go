@@ -14,7 +14,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"chgate/internal/deploy"
 	"chgate/internal/refusal"
 	"chgate/internal/secret"
 	"chgate/internal/source"
@@ -84,7 +83,7 @@ func (s *Server) failure(doing string, err error) error {
 
 // strings runs a query of one String column.
 func (s *Server) strings(ctx context.Context, query string) ([]string, error) {
-	return deploy.Rows[string](ctx, s.conn, query)
+	return queryRows[string](ctx, s, query)
 }
 
 // text runs a query of one String value. It is empty if the server refuses, as it does a feature that it lacks.
@@ -98,9 +97,40 @@ func (s *Server) text(ctx context.Context, query string) (string, error) {
 	return strings.Join(values, ""), nil
 }
 
+// The codes of refusals that a real server gives and a sandbox does not.
+const (
+	codeTimeout      = 159
+	codeAccessDenied = 497
+)
+
+// codeOf is the server's error code, or 0 for an error that is not the server's answer.
+func codeOf(err error) int32 {
+	if refused, ok := refusal.Of(err); ok {
+		return refused.Code
+	}
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
+		return exception.Code
+	}
+	return 0
+}
+
 // isRefusal tells the server's own answer, which includes a missing grant, from a failure to reach it.
-func isRefusal(err error) bool {
-	_, refused := refusal.Of(err)
-	_, exception := errors.AsType[*clickhouse.Exception](err)
-	return refused || exception
+func isRefusal(err error) bool { return codeOf(err) != 0 }
+
+// queryRows runs a query of one column.
+func queryRows[T any](ctx context.Context, s *Server, query string) ([]T, error) {
+	result, err := s.conn.Query(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	var values []T
+	for result.Next() {
+		var value T
+		if err := result.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, result.Err()
 }
