@@ -184,7 +184,8 @@ func (d *Deployment) Schema(ctx context.Context) (*schema.Schema, error) {
 	for i, row := range rows {
 		stored[i] = ddl.Stored{UUID: row[0], SQL: row[1]}
 	}
-	return d.Restore(ddl.ParseStored(stored)), nil
+	held := ddl.ParseStored(stored)
+	return d.Server.withViews(ctx, d.Restore(held), held)
 }
 
 // permanentDatabases are the server's own. They are emptied, and not dropped.

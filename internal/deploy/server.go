@@ -23,8 +23,9 @@ type Server struct {
 	*sandbox.Sandbox
 	Target adapt.Target
 	// lenient are the strict checks that this server has.
-	lenient []string
-	runs    atomic.Int32
+	lenient   []string
+	runs      atomic.Int32
+	explained explained
 }
 
 // strictChecks are the settings that a deployed schema may have been created with.

@@ -7,6 +7,14 @@ import (
 	"chgate/internal/lex"
 )
 
+// Trigger is the table whose inserts run a materialized view.
+func (o *Object) Trigger() ddl.Name {
+	if o.Kind == ddl.MaterializedView && o.Refresh == "" && o.View.Known() {
+		return o.View.Source
+	}
+	return o.Object.Trigger()
+}
+
 // link records each hop that an inserted row takes. A refreshable view is no hop: it runs on a clock.
 func (s *Schema) link() {
 	hop := func(from, to ddl.Name) {

@@ -16,6 +16,8 @@ type Object struct {
 	ddl.Object
 	// Stream is set for a stream table.
 	Stream *stream.Table
+	// View is set for a view of any kind, in a model that was read back from a server.
+	View *View
 	// Origin is the statement that created the object, and Edits those that altered it since.
 	Origin source.Statement
 	Edits  []source.Statement
