@@ -55,6 +55,7 @@ func newRoot() *cobra.Command {
 		newApply(),
 		newPull(),
 		newDrift(),
+		newSurvey(),
 		newKafka(),
 	)
 	return root
