@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/cluster"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/schema"
@@ -16,7 +17,11 @@ import (
 
 // Make plans the changes from base to head.
 func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
-	p := &planner{base: base, head: head, changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{}}
+	p := &planner{
+		base: base, head: head, catalog: cluster.Of(head),
+		changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
+	}
+	changes = p.pairViews(changes)
 	for _, c := range changes {
 		if c.Before != nil {
 			p.gone[c.Before.Name] = c
@@ -32,9 +37,10 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 	each(backward, p.tidy)
 	each(forward, p.prepare)
 	each(upstreamFirst(base), p.stopQueue)
-	each(backward, p.dropView)
+	each(backward, p.dropViewFirst)
 	each(forward, p.rename)
 	each(forward, p.build)
+	each(backward, p.dropViewLast)
 	slices.Reverse(forward)
 	each(forward, p.narrow)
 	starting := upstreamFirst(head)
@@ -42,17 +48,29 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 	each(starting, p.startQueue)
 	p.steps = append(p.steps, p.afterStart...)
 	each(backward, p.drop)
+	p.awaitReplicas()
+	p.stopClients(changes)
 	return p.steps
 }
 
 type planner struct {
 	base, head *schema.Schema
+	catalog    *cluster.Catalog
 	// changes are by their names in the head, and gone by their names in the base.
 	changes, gone map[ddl.Name]diff.Change
 	// queues says how each stream table is held back, under its names in both sides.
 	queues     map[ddl.Name]hold
 	steps      []step.Step
 	afterStart []step.Step
+}
+
+// changeOf finds an object's change by its name in either side.
+func (p *planner) changeOf(name ddl.Name) (diff.Change, bool) {
+	c, changed := p.changes[name]
+	if !changed {
+		c, changed = p.gone[name]
+	}
+	return c, changed
 }
 
 func each(objects []*schema.Object, visit func(*schema.Object)) {
@@ -109,6 +127,8 @@ func (p *planner) build(o *schema.Object) {
 		p.add(o, "", definition(o).SQL())
 	case c.Before.Kind == o.Kind && o.Kind != ddl.Table:
 		p.add(o, "", definition(o).ReplaceSQL())
+	case c.Class == report.Replace && replacesAtOnce(c):
+		p.add(o, "It holds no rows, and one statement leaves no moment without it.", definition(o).ReplaceSQL())
 	case c.Class == report.Replace:
 		p.clear(c)
 		p.add(o, "", definition(o).SQL())
@@ -118,6 +138,13 @@ func (p *planner) build(o *schema.Object) {
 	if changed && c.Has(diff.Detached) && o.Stream == nil && !o.Detached && c.Class == report.Metadata && !p.recreatesView(c) {
 		p.add(o, "", on("ATTACH TABLE", o))
 	}
+}
+
+// replacesAtOnce reports whether CREATE OR REPLACE can put a table in the place of one that holds no rows.
+// It builds the table under a random name, which would end up in a Keeper path.
+func replacesAtOnce(c diff.Change) bool {
+	isPlainTable := func(o *schema.Object) bool { return o.Kind == ddl.Table && o.Stream == nil && !o.Engine.Replicated() }
+	return isPlainTable(c.Before) && isPlainTable(c.After) && !c.Has(diff.Cluster)
 }
 
 // clear drops the object that holds a name and no rows, unless an earlier step has.

@@ -17,11 +17,14 @@ import (
 )
 
 const (
-	table    = "CREATE TABLE t (id UInt64, a String, b Nullable(UInt8), at DateTime) ENGINE = MergeTree ORDER BY id"
-	queue    = "CREATE TABLE q (id UInt64, a String) ENGINE = Kafka('k.invalid', 'events', 'g', 'CSV')"
-	view     = "CREATE MATERIALIZED VIEW v TO t AS SELECT id, a FROM q"
-	pipeline = queue + ";" + table + ";" + view
-	storing  = "CREATE MATERIALIZED VIEW s ENGINE = MergeTree ORDER BY id AS SELECT id, a FROM t"
+	table        = "CREATE TABLE t (id UInt64, a String, b Nullable(UInt8), at DateTime) ENGINE = MergeTree ORDER BY id"
+	queue        = "CREATE TABLE q (id UInt64, a String) ENGINE = Kafka('k.invalid', 'events', 'g', 'CSV')"
+	view         = "CREATE MATERIALIZED VIEW v TO t AS SELECT id, a FROM q"
+	pipeline     = queue + ";" + table + ";" + view
+	replicated   = "CREATE TABLE t ON CLUSTER main (id UInt64, a String) ENGINE = ReplicatedMergeTree('/{shard}/{table}', '{replica}') ORDER BY id"
+	sharded      = replicated + ";CREATE TABLE d ON CLUSTER main AS t ENGINE = Distributed(main, default, t, id)"
+	fedByClients = "CREATE TABLE n (id UInt64, a String) ENGINE = Null;CREATE MATERIALIZED VIEW v TO t AS SELECT id, a FROM n"
+	storing      = "CREATE MATERIALIZED VIEW s ENGINE = MergeTree ORDER BY id AS SELECT id, a FROM t"
 )
 
 // changes are a base, and then pairs of text to replace in it.
@@ -43,6 +46,11 @@ var changes = map[string][]string{
 	"a target is renamed":     {pipeline, "CREATE TABLE t", "-- chgate:renamed-from t\nCREATE TABLE u", "TO t", "TO u"},
 	"a queue is renamed":      {pipeline, "CREATE TABLE q", "-- chgate:renamed-from q\nCREATE TABLE r", "FROM q", "FROM r"},
 	"a rebuild and its query": {pipeline, "ORDER BY id", "ORDER BY a", "id, a FROM", "id, upper(a) AS a FROM"},
+	"a sharded rebuild":       {sharded, "ORDER BY id", "ORDER BY (a, id)"},
+	"a replicated rebuild":    {strings.Replace(replicated, "{shard}/", "", 1), "ORDER BY id", "ORDER BY (a, id)"},
+	"a sharding key":          {sharded, "t, id)", "t, sipHash64(a))"},
+	"a view's new name":       {table + ";" + fedByClients, "VIEW v", "VIEW w", "SELECT id, a", "SELECT id, upper(a) AS a"},
+	"a view's new target":     {table + ";" + fedByClients + ";CREATE TABLE u (id UInt64, a String) ENGINE = Log", "TO t", "TO u"},
 	"a second view":           {pipeline, "'g'", "'h'", "FROM q", "FROM q;CREATE MATERIALIZED VIEW w ENGINE = Log AS SELECT id FROM q"},
 }
 

@@ -100,10 +100,7 @@ func (p *planner) disturbed(changes []diff.Change) []ddl.Name {
 
 // reroutes reports whether an object's change alters which rows pass, or whether they are accepted.
 func (p *planner) reroutes(o *schema.Object) bool {
-	c, changed := p.changes[o.Name]
-	if !changed {
-		c, changed = p.gone[o.Name]
-	}
+	c, changed := p.changeOf(o.Name)
 	switch {
 	case !changed || o.Stream != nil:
 		return false
@@ -121,8 +118,16 @@ func (p *planner) stopQueue(o *schema.Object) {
 		}
 		p.add(o, "Ingestion stops here. The views stay attached, so that none starts before the others.", dropSQL(o))
 	case how != running && !o.Detached:
-		p.add(o, "Ingestion pauses here, and the table keeps its position.", on("DETACH TABLE", o)+" SYNC")
+		p.add(o, "Ingestion pauses here, and the table keeps its position.", p.detachSQL(o))
 	}
+}
+
+func (p *planner) detachSQL(o *schema.Object) string {
+	if p.catalog.InReplicatedDatabase(o.Name) {
+		// Such a database refuses any other DETACH.
+		return on("DETACH TABLE", o) + " PERMANENTLY SYNC"
+	}
+	return on("DETACH TABLE", o) + " SYNC"
 }
 
 // buildQueue makes what a stream table's views need in its place.
@@ -135,7 +140,7 @@ func (p *planner) buildQueue(o *schema.Object) {
 	case p.queues[o.Name] == renamed:
 		p.add(o, "With no views, it consumes nothing.", on("ATTACH TABLE", c.Before))
 		p.add(o, "", fmt.Sprintf("RENAME TABLE %s TO %s%s", c.Before.Name.SQL(), o.Name.SQL(), o.OnCluster()))
-		p.add(o, "", on("DETACH TABLE", o)+" SYNC")
+		p.add(o, "", p.detachSQL(o))
 	case !p.isCreated(o):
 	case p.startsAtOnce(o):
 		p.add(o, "", definition(o).SQL())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/cluster"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/lex"
@@ -18,10 +19,12 @@ const Temporary = "chgate:temporary"
 
 const (
 	newSuffix  = "_chgate_new"
+	fromSuffix = "_chgate_from"
+	toSuffix   = "_chgate_to"
 	keptSuffix = "_chgate_old"
 )
 
-var ownName = regexp.MustCompile(`(` + newSuffix + `|` + keptSuffix + `(_\d+)?)$`)
+var ownName = regexp.MustCompile(`(` + newSuffix + `|` + fromSuffix + `|` + toSuffix + `|` + keptSuffix + `(_\d+)?)$`)
 
 // IsOwn reports whether an object is one that a plan made: a copy in progress, or a table kept after a rebuild.
 // No schema declares these, and they are never dropped for that.
@@ -45,29 +48,41 @@ func KeptName(base *schema.Schema, name ddl.Name) ddl.Name {
 // tidy deals with what an interrupted rebuild left. Before the exchange, the copy has the
 // temporary comment and is of no worth. After it, that name holds the old rows.
 func (p *planner) tidy(o *schema.Object) {
-	name, isCopy := strings.CutSuffix(o.Name.Object, newSuffix)
-	switch {
-	case !IsOwn(o) || p.head.Get(o.Name) != nil:
-	case o.Comment == Temporary, isCopy && o.Kind == ddl.MaterializedView:
-		p.add(o, "An interrupted plan left this copy.", dropSQL(o))
-	case isCopy:
-		kept := KeptName(p.base, ddl.Name{Database: o.Name.Database, Object: name})
-		p.add(o, "An interrupted plan left the old rows here.", fmt.Sprintf("RENAME TABLE %s TO %s", o.Name.SQL(), kept.SQL()))
+	if !IsOwn(o) || p.head.Get(o.Name) != nil {
+		return
 	}
+	owner := ddl.Name{Database: o.Name.Database, Object: ownName.ReplaceAllString(o.Name.Object, "")}
+	left := *o
+	if declared := p.head.Get(owner); declared != nil {
+		// A server does not remember ON CLUSTER.
+		left.Cluster = declared.Cluster
+	}
+	switch isCopy := strings.HasSuffix(o.Name.Object, newSuffix); {
+	case o.Comment == Temporary, isCopy && o.Kind == ddl.MaterializedView:
+		p.add(o, "An interrupted plan left this copy.", dropSQL(&left))
+	case isCopy:
+		p.add(o, "An interrupted plan left the old rows here.", renameSQL(o.Name, KeptName(p.base, owner), &left))
+	}
+}
+
+// renameSQL renames a table on the nodes that an object is declared on.
+func renameSQL(from, to ddl.Name, o *schema.Object) string {
+	return fmt.Sprintf("RENAME TABLE %s TO %s%s", from.SQL(), to.SQL(), o.OnCluster())
 }
 
 func (p *planner) rebuild(c diff.Change) {
 	old, o := *c.Before, c.After
 	old.Name = o.Name
-	kept := KeptName(p.base, o.Name)
+	kept, way := KeptName(p.base, o.Name), p.routeOf(&old, o)
 	manual := true
 	switch {
 	case o.Stream != nil:
 		p.manual(o, "%s holds rows and becomes a %s table, which holds none. Rename it to %s, move its rows to where they belong, and create the new table. "+
 			"Do not insert them into the new table: that would publish them.", o.Name, o.Engine.Name, kept)
-	case old.Clustered() || o.Clustered():
-		p.manual(o, "Rebuild %s by hand, with its writers stopped: create the new table under another name, and with another Keeper path if it is replicated; "+
-			"copy the rows on one replica of each shard; wait for the other replicas; then EXCHANGE TABLES on every node.", o.Name)
+	case way == byHand:
+		p.manual(o, "Rebuild %s by hand, with its writers stopped: no statement is sure to copy the rows of all its nodes. On every node, create the new table "+
+			"under another name, and with another Keeper path if it is replicated. Copy the rows on one replica of each shard, or on each node if the old "+
+			"table is not replicated. Wait for the other replicas, then EXCHANGE TABLES on every node.", o.Name)
 	case !old.IsSink():
 		p.manual(o, "The rows of %s cannot be read back. Rename it to %s, create the new table, and fill it from its source.", o.Name, kept)
 	default:
@@ -75,7 +90,7 @@ func (p *planner) rebuild(c diff.Change) {
 	}
 	start := len(p.steps)
 	if o.IsSink() && old.IsSink() {
-		p.copyAndExchange(c, &old, kept)
+		p.copyAndExchange(c, &old, kept, way)
 	} else {
 		p.setAside(&old, o, kept)
 	}
@@ -84,7 +99,7 @@ func (p *planner) rebuild(c diff.Change) {
 	}
 }
 
-func (p *planner) copyAndExchange(c diff.Change, old *schema.Object, kept ddl.Name) {
+func (p *planner) copyAndExchange(c diff.Change, old *schema.Object, kept ddl.Name, way route) {
 	o := c.After
 	if old.Comment == Temporary {
 		p.add(o, "An interrupted plan left this mark, by which the old rows would be taken for a copy.", on("ALTER TABLE", o)+" MODIFY COMMENT ''")
@@ -92,48 +107,31 @@ func (p *planner) copyAndExchange(c diff.Change, old *schema.Object, kept ddl.Na
 	fresh := definition(o)
 	fresh.Name.Object += newSuffix
 	fresh.Comment, fresh.Fill = Temporary, ""
+	fresh.Engine = cluster.Of(p.base).FreshEngine(&o.Object, &c.Before.Object)
 	if o.Kind == ddl.MaterializedView {
 		p.createView(o, fresh)
 	} else {
-		p.add(o, "No ALTER makes this change, so the rows are copied to a new table.", fresh.SQL())
+		p.add(o, "No ALTER makes this change, so the rows are copied to a new table."+pathWhy(fresh, o), fresh.SQL())
 	}
-	var to, from []string
-	var settings ddl.Settings
-	for _, column := range o.Columns {
-		if former, ok := c.Former(column.Name); ok && column.Stored() && former.DefaultKind != "EPHEMERAL" {
-			to, from = append(to, lex.Ident(column.Name)), append(from, lex.Ident(former.Name))
-			if column.DefaultKind == "MATERIALIZED" {
-				// Worked out again, a value such as now() would be lost.
-				settings = settings.With("insert_allow_materialized_columns", "1")
-			}
-		}
-	}
-	if len(to) > 0 {
-		p.add(o, "Stop any other writer first: what it inserts from here on stays in the old table.",
-			copyRows(fresh, to, o.Name, from, settings))
-	}
-	exchange := fmt.Sprintf("EXCHANGE TABLES %s AND %s", o.Name.SQL(), fresh.Name.SQL())
+	p.copyRows(c, fresh, way)
+	exchange := fmt.Sprintf("EXCHANGE TABLES %s AND %s%s", o.Name.SQL(), fresh.Name.SQL(), o.OnCluster())
 	if old.Kind == ddl.MaterializedView {
 		p.saveRows(old, kept)
 		p.add(o, "", exchange)
-		p.add(o, "The old view would go on storing rows.", "DROP VIEW "+fresh.Name.SQL()+" SYNC")
+		p.add(o, "The old view would go on storing rows.", "DROP VIEW "+fresh.Name.SQL()+o.OnCluster()+" SYNC")
 	} else {
 		p.add(o, "", exchange)
-		p.add(o, keptWhy(kept), fmt.Sprintf("RENAME TABLE %s TO %s", fresh.Name.SQL(), kept.SQL()))
+		p.add(o, keptWhy(kept, o), renameSQL(fresh.Name, kept, o))
 	}
 	p.alter(o, "MODIFY COMMENT "+lex.Quote(o.Comment))
 }
 
-func copyRows(target *ddl.Object, to []string, source ddl.Name, from []string, settings ddl.Settings) string {
-	if target.PartitionBy != "" {
-		// One block of the old table may span more of the new partitions than an insert is allowed.
-		settings = settings.With("max_partitions_per_insert_block", "0")
+// pathWhy tells of a Keeper path that is not the declared one.
+func pathWhy(fresh *ddl.Object, o *schema.Object) string {
+	if !cluster.IsMarked(fresh.Engine) || fresh.Engine.String() == o.Engine.String() {
+		return ""
 	}
-	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", target.Name.SQL(), strings.Join(to, ", "), strings.Join(from, ", "), source.SQL())
-	if len(settings) > 0 {
-		sql += " SETTINGS " + settings.String()
-	}
-	return sql
+	return " The old table keeps its Keeper path, so this one gets another. Put it in the schema afterwards: a node that is added must join this path."
 }
 
 // setAside keeps the old rows under another name, where the new object has nowhere to put them.
@@ -142,7 +140,7 @@ func (p *planner) setAside(old, o *schema.Object, kept ddl.Name) {
 		p.saveRows(old, kept)
 		p.add(o, "", dropSQL(old))
 	} else {
-		p.add(o, keptWhy(kept), fmt.Sprintf("RENAME TABLE %s TO %s%s", o.Name.SQL(), kept.SQL(), old.OnCluster()))
+		p.add(o, keptWhy(kept, old), renameSQL(o.Name, kept, old))
 	}
 	switch {
 	case o.Stream != nil:
@@ -166,9 +164,9 @@ func (p *planner) saveRows(view *schema.Object, kept ddl.Name) {
 	table.Columns = slices.Clone(view.Columns)
 	p.add(view, "The view's rows would go with it, so they are kept in a table.", table.SQL())
 	p.add(view, "", fmt.Sprintf("INSERT INTO %s SELECT * FROM %s", kept.SQL(), view.Name.SQL()))
-	p.add(view, keptWhy(kept), fmt.Sprintf("ALTER TABLE %s MODIFY COMMENT %s", kept.SQL(), lex.Quote(view.Comment)))
+	p.add(view, keptWhy(kept, view), fmt.Sprintf("ALTER TABLE %s%s MODIFY COMMENT %s", kept.SQL(), view.OnCluster(), lex.Quote(view.Comment)))
 }
 
-func keptWhy(kept ddl.Name) string {
-	return fmt.Sprintf("The old rows stay here. Once you have checked the result, run: DROP TABLE %s SYNC", kept.SQL())
+func keptWhy(kept ddl.Name, o *schema.Object) string {
+	return fmt.Sprintf("The old rows stay here. Once you have checked the result, run: DROP TABLE %s%s SYNC", kept.SQL(), o.OnCluster())
 }

@@ -12,7 +12,7 @@ import (
 
 // statement is a step for an object. A CREATE or an ALTER runs in the session of the file that declares the object.
 func (p *planner) statement(o *schema.Object, why, sql string) step.Step {
-	s, tokens := source.Statement{SQL: sql}, lex.Code(sql)
+	s, tokens := source.Statement{SQL: lex.Layout(sql)}, lex.Code(sql)
 	if declared := p.head.Get(o.Name); declared != nil && tokens.At(0).Is("CREATE", "ALTER", "GRANT", "REVOKE") {
 		s.Settings = declared.Origin.Settings
 		// The server's spelling names every database, so only text that is kept as written needs a USE.

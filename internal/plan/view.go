@@ -20,14 +20,31 @@ func (p *planner) recreatesView(c diff.Change) bool {
 	if c.Before == nil || c.After == nil || c.Before.Kind != ddl.MaterializedView || c.Before.Stores() {
 		return false
 	}
+	if c.Class == report.Replace || c.Has(diff.ViewColumns) || c.Before.Trigger() != c.After.Trigger() {
+		return true
+	}
 	// MODIFY QUERY needs the view's source attached.
-	return c.Class == report.Replace || c.Has(diff.ViewColumns, diff.Renamed) || c.Before.Trigger() != c.After.Trigger() ||
-		c.Has(diff.Query) && p.sourceIsDetached(c.After)
+	return c.Has(diff.Renamed) && !p.onlyClientsFeed(c.Before) || c.Has(diff.Query) && p.sourceIsDetached(c.After)
 }
 
-func (p *planner) dropView(o *schema.Object) {
+// dropViewFirst drops a view that would be in the way of the steps that follow.
+func (p *planner) dropViewFirst(o *schema.Object) {
 	c, changed := p.gone[o.Name]
-	if !changed || o.Kind != ddl.MaterializedView || c.After != nil && !p.recreatesView(c) || IsOwn(o) {
+	if changed && (c.After == nil && !p.canGoLast(o) || p.recreatesView(c) && !p.overlaps(c)) {
+		p.dropView(c)
+	}
+}
+
+// dropViewLast drops a view once whatever takes over its clients' rows is there.
+func (p *planner) dropViewLast(o *schema.Object) {
+	if c, changed := p.gone[o.Name]; changed && c.After == nil && p.canGoLast(o) {
+		p.dropView(c)
+	}
+}
+
+func (p *planner) dropView(c diff.Change) {
+	o := c.Before
+	if o.Kind != ddl.MaterializedView || IsOwn(o) {
 		return
 	}
 	why := ""
@@ -42,6 +59,10 @@ func (p *planner) dropView(o *schema.Object) {
 
 func (p *planner) buildView(c diff.Change) {
 	o := c.After
+	if p.overlaps(c) {
+		p.succeedView(c)
+		return
+	}
 	if c.Before == nil || c.Before.Kind != o.Kind || p.recreatesView(c) {
 		if c.Before != nil {
 			p.clear(c)
@@ -74,8 +95,17 @@ func (p *planner) buildView(c diff.Change) {
 	p.comment(c)
 }
 
-// createView creates a view, or a rebuild's copy of it. The server accepts a view on a
-// detached table if it lists its columns and its query says to, which the query then unsays.
+// succeedView creates a view under another name, and gives it its own once the old view is gone.
+func (p *planner) succeedView(c diff.Change) {
+	o, successor := c.After, definition(c.After)
+	successor.Name.Object += newSuffix
+	p.add(o, "The new view starts before the old one goes, so that no insert falls between them.", successor.SQL())
+	p.dropView(c)
+	p.add(o, "", renameSQL(successor.Name, o.Name, o))
+}
+
+// createView creates a view, or a rebuild's copy of it. The server takes a view on a detached table only with
+// explicit columns and allow_materialized_view_with_bad_select. A later MODIFY QUERY removes the setting.
 func (p *planner) createView(o *schema.Object, view *ddl.Object) {
 	if !p.sourceIsDetached(o) {
 		p.add(o, "", view.SQL())
