@@ -1,6 +1,9 @@
 package lex
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // lineWidth is the length beyond which a statement or a clause is put on several lines.
 const lineWidth = 100
@@ -19,7 +22,9 @@ func Layout(sql string) string {
 func Lines(sql string) string {
 	tokens, err := Scan(sql)
 	hasData := tokens.At(0).Is("INSERT") && tokens.Find("FORMAT") >= 0
-	if err != nil || hasData || len(tokens) != len(Code(sql)) {
+	// A space after # would start a comment.
+	hasComment := slices.ContainsFunc(tokens, func(t Token) bool { return t.Kind == Comment || t.Is("#") })
+	if err != nil || hasData || hasComment {
 		return sql
 	}
 	b := breaks{}

@@ -33,7 +33,7 @@ func TestLayout(t *testing.T) {
 }
 
 func FuzzLinesKeepsTheTokens(f *testing.F) {
-	for _, seed := range []string{laidOut, "SELECT (SELECT (", "SELECT ,, FROM ) ANY", "CREATE TABLE t (" + strings.Repeat("a Int8, ", 20), "SELECT #, 1", ""} {
+	for _, seed := range []string{laidOut, "SELECT (SELECT (", "SELECT ,, FROM ) ANY", "CREATE TABLE t (" + strings.Repeat("a Int8, ", 20), "#\vI", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
