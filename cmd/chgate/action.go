@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chgate/internal/github"
+	"chgate/internal/source"
 	"chgate/lint"
 	"chgate/report"
 )
@@ -104,7 +105,8 @@ func (a *action) prepare(ctx context.Context, opts *lint.Options) error {
 		return usagef("comment: unknown value %q: use one of auto, true, false", a.comment)
 	}
 	a.head = github.Locate(ctx, opts.Head, opts.Config)
-	if opts.Base == "" {
+	fromEvent := opts.Base == ""
+	if fromEvent {
 		if opts.Head != "" {
 			return usagef("head is set and base is not: the event's base belongs to the checkout, so set both")
 		}
@@ -112,6 +114,10 @@ func (a *action) prepare(ctx context.Context, opts *lint.Options) error {
 		if opts.Base, err = a.run.Base(ctx); err != nil {
 			return err
 		}
+	}
+	// No folder of the change may take the place of its base.
+	if _, err := os.Stat(opts.Base); err == nil && (fromEvent || opts.Head == "" && github.IsCommitted(ctx, opts.Base)) {
+		opts.Base = source.RefPrefix + opts.Base
 	}
 	progress := &progress{w: a.log}
 	opts.Progress = progress.stage

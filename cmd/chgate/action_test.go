@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"chgate/internal/github/githubtest"
+	"chgate/internal/source"
 	"chgate/lint"
 	"chgate/report"
 )
@@ -118,6 +119,20 @@ func TestActionDeliversEverywhere(t *testing.T) {
 	wantOneComment(t, s.api, "could not check", "the engine hung")
 	s.run(exitPass, unchanged)
 	wantOneComment(t, s.api, "passed: no schema change")
+}
+
+func TestActionTakesNoFolderForItsBase(t *testing.T) {
+	s := newWorkflowStep(t)
+	if err := os.CopyFS(s.base, os.DirFS("db")); err != nil {
+		t.Fatal(err)
+	}
+	s.run(exitPass, func(ctx context.Context, opts lint.Options) (*report.Report, error) {
+		change, err := source.Load(ctx, source.Request{Base: opts.Base, Paths: []string{"db"}})
+		if err != nil || len(change.Base.Statements) != 1 || change.Base.Statements[0].SQL != "old" {
+			t.Errorf("the base is not the commit: %+v, %v", change, err)
+		}
+		return &report.Report{Verdict: report.Pass}, nil
+	})
 }
 
 func TestActionKeepsConfigurationsApart(t *testing.T) {

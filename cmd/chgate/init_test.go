@@ -62,12 +62,12 @@ message Event {}
 <clickhouse><kafka><auto_offset_reset>latest</auto_offset_reset></kafka></clickhouse>
 `)
 	out := runInit(t, exitPass)
-	for _, want := range []string{"db/click house: golang-migrate", "Left out db/snapshot", "Set DB under vars"} {
+	for _, want := range []string{"db/click house: golang-migrate", "db/snapshot: declarative (it declares what the migrations build", "Set DB under vars"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the output lacks %q:\n%s", want, out)
 		}
 	}
-	wantWritten(t, "chgate.yml", "schema:\n  - \"db/click house\"\nlayout: migrations\n", "# GROUP:")
+	wantWritten(t, "chgate.yml", "schema:\n  - \"db/click house\"\n  - \"db/snapshot\"\nlayout: auto\n", "# GROUP:")
 	wantWritten(t, ".github/workflows/chgate.yml", "on:\n  pull_request:\n  merge_group:\n",
 		"contents: read\n  pull-requests: write\n", "actions/checkout@v4\n      - uses: OWNER/chgate@main\n")
 
@@ -75,7 +75,7 @@ message Event {}
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(side.Statements) != 2 || len(side.FormatSchemas) != 1 || side.Server.OffsetReset.Value != "latest" {
+	if len(side.Statements) != 3 || len(side.FormatSchemas) != 1 || side.Server.OffsetReset.Value != "latest" {
 		t.Fatalf("the written file loads as %+v", side)
 	}
 	for _, want := range []string{"db.queue_instance ", "kafka_num_consumers = 1,", "'${GROUP}-{replica}'"} {
@@ -95,7 +95,40 @@ CREATE VIEW recent AS SELECT * FROM events;
 SELECT count() FROM events;
 `)
 	runInit(t, exitPass)
-	wantWritten(t, "chgate.yml", "schema:\n  - \"db\"\nlayout: declarative\n")
+	wantWritten(t, "chgate.yml", "schema:\n  - \"db\"\nlayout: declarative\n", "# queries:\n#   - \"reports\"\n")
+}
+
+func TestInitGuessesValuesThatRun(t *testing.T) {
+	enterRepository(t, `
+-- ch/20240101000000_init.up.sql --
+CREATE TABLE spans ?ON_CLUSTER (at DateTime Codec(Delta, ?CODEC)) ENGINE = ?(REPLICATED)MergeTree ORDER BY at
+TTL at + INTERVAL ?KEEP DELETE SETTINGS storage_policy = ?STORAGE, index_granularity = 8192${MORE}
+--migration:split
+ALTER TABLE ?DB.spans ADD COLUMN note String DEFAULT 'why?NOT'
+`)
+	runInit(t, exitPass)
+	side, err := source.LoadSide(t.Context(), source.Request{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, side.Statements[0].SQL, "spans  (at DateTime Codec(Delta, ZSTD)) ENGINE = MergeTree ", "INTERVAL 30 DAY DELETE")
+	if want := "storage_policy = 'default', index_granularity = 8192"; !strings.HasSuffix(side.Statements[0].SQL, want) {
+		t.Errorf("the table does not end in %q: %s", want, side.Statements[0].SQL)
+	}
+	wantParts(t, side.Statements[1].SQL, "TABLE db.spans ", "'why?NOT'")
+	wantWritten(t, "chgate.yml", "\ndatabase: \"db\"")
+}
+
+func TestInitTellsAFirstScriptFromACurrentSchema(t *testing.T) {
+	for columns, want := range map[string]string{
+		"id UInt64":              "schema:\n  - \"db\"\nlayout: auto\n",
+		"id UInt64, note String": "schema:\n  - \"db/*.sql\"\nlayout: declarative\n",
+	} {
+		enterRepository(t, "-- db/schema.sql --\nCREATE TABLE events ("+columns+") ENGINE = MergeTree ORDER BY id;\n"+
+			"-- db/migrations/01_note.sql --\nALTER TABLE events ADD COLUMN note String;\n")
+		runInit(t, exitPass)
+		wantWritten(t, "chgate.yml", want)
+	}
 }
 
 func TestInitOverwritesNothing(t *testing.T) {

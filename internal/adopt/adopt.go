@@ -77,13 +77,27 @@ func configuration(s *source.Survey) string {
 		out.WriteString("vars:\n")
 	}
 	for _, v := range s.Variables {
+		key := v.Name
+		if strings.HasPrefix(key, "?") {
+			key = strconv.Quote(key)
+		}
 		if v.Needed {
-			fmt.Fprintf(&out, "  %s: %s # a stand-in: put production's value here\n", v.Name, strconv.Quote(standIn(v)))
+			fmt.Fprintf(&out, "  %s: %s # a guess: put production's value here\n", key, strconv.Quote(v.Guess))
 		} else {
 			fmt.Fprintf(&out, "  # %s: \"\" # only inside strings, so it needs no value\n", v.Name)
 		}
 	}
-	out.WriteString("# database: default # the one that bare table names belong to\n")
+	if s.Database != "" {
+		fmt.Fprintf(&out, "database: %s # the one that bare table names belong to\n", strconv.Quote(s.Database))
+	} else {
+		out.WriteString("# database: default # the one that bare table names belong to\n")
+	}
+	if len(s.Queries) > 0 {
+		out.WriteString("# These seem to hold the applications' queries. List them, and each change is checked against them.\n# queries:\n")
+	}
+	for _, path := range s.Queries {
+		fmt.Fprintf(&out, "#   - %s\n", strconv.Quote(path))
+	}
 	out.WriteString("# clickhouse: [\"25.3\", \"26.3\"] # the versions that production runs\n")
 	return out.String()
 }
@@ -98,14 +112,6 @@ func layout(found []source.Layout) config.Layout {
 		return config.Migrations
 	}
 	return config.Auto
-}
-
-// standIn is a value with which the statement is likely to run.
-func standIn(v source.Variable) string {
-	if v.Number {
-		return "1"
-	}
-	return strings.ToLower(strings.ReplaceAll(v.Name, ".", "_"))
 }
 
 func workflow(folder string) string {

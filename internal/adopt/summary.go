@@ -14,8 +14,8 @@ func Summary(s *source.Survey, files []File) string {
 	for _, l := range s.Layouts {
 		fmt.Fprintf(&out, "Found %s: %s (%s).\n", l.Path, l.Kind, l.Why)
 	}
-	for _, folder := range s.Copies {
-		fmt.Fprintf(&out, "Left out %s: it declares tables that the migrations create.\n", folder)
+	for _, folder := range s.Unusable {
+		fmt.Fprintf(&out, "Left out %s: its migrations cannot run from an empty server, and the declared schema holds their result.\n", folder)
 	}
 	for _, file := range files {
 		if file.Kept {
@@ -26,6 +26,9 @@ func Summary(s *source.Survey, files []File) string {
 		if path.Base(path.Dir(file.Path)) == "workflows" {
 			out.WriteString("  Replace OWNER with the account that holds your copy of chgate.\n")
 			continue
+		}
+		if len(s.Queries) > 0 {
+			fmt.Fprintf(&out, "  To check the applications' queries too, uncomment queries: (%s).\n", strings.Join(s.Queries, ", "))
 		}
 		for _, v := range s.Variables {
 			if v.Needed {

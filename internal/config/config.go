@@ -160,10 +160,14 @@ func (p *parser) field(key, value *yaml.Node) {
 
 var variableName = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
 
+// Placeholder matches, at the start of a text, a variable in a tool's own spelling: ?NAME, ?(NAME), %NAME%,
+// @NAME@, @NAME, :NAME, $NAME or <NAME>. Such a spelling may be a key under vars:.
+var Placeholder = regexp.MustCompile(strings.ReplaceAll(`^(?:\?\(NAME\)|%NAME%|@NAME@|<NAME>|[?@:$]NAME)`, "NAME", `[\pL_][\pL\d_]*`))
+
 func (p *parser) vars(node *yaml.Node) {
 	for _, field := range p.mapping("vars", node) {
 		name := field.key.Value
-		if !variableName.MatchString(name) {
+		if isPlaceholder := name != "" && Placeholder.FindString(name) == name; !isPlaceholder && !variableName.MatchString(name) {
 			p.ok(field.key, fmt.Errorf("%.60q cannot name a variable; write the name alone, as in GROUP: ingest", name))
 		}
 		p.file.Vars[name] = Value{Text: p.scalar("the value of "+name, field.value), Line: field.key.Line}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -46,6 +48,16 @@ func (r *Run) Base(ctx context.Context) (string, error) {
 		return r.branchPoint(ctx, defaultBranch)
 	}
 	return "", fmt.Errorf("the %s event names no base commit: set the base input", r.eventName)
+}
+
+// IsCommitted reports whether a name is a folder that the checked-out commit holds, and that a change may so have made.
+func IsCommitted(ctx context.Context, name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() || !filepath.IsLocal(name) {
+		return false
+	}
+	first, _, _ := strings.Cut(filepath.ToSlash(name), "/") // it may be a link
+	_, err := git(ctx, "cat-file", "-e", "HEAD:./"+first)
+	return err == nil && first != "."
 }
 
 func (r *Run) pullRequestBase(ctx context.Context, base, head string) (string, error) {

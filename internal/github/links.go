@@ -8,8 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"chgate/internal/config"
+	"chgate/internal/source"
 	"chgate/internal/tree"
 )
 
@@ -25,7 +27,7 @@ type Tree struct {
 // The last two have their root where the check finds configFile.
 func Locate(ctx context.Context, side, configFile string) Tree {
 	dir, ref := side, "HEAD"
-	if info, err := os.Stat(side); err != nil || !info.IsDir() {
+	if info, err := os.Stat(side); err != nil || !info.IsDir() || strings.HasPrefix(side, source.RefPrefix) {
 		here, err := filepath.Abs(".")
 		if err != nil {
 			return Tree{}
@@ -34,7 +36,7 @@ func Locate(ctx context.Context, side, configFile string) Tree {
 		if err != nil {
 			return Tree{}
 		}
-		dir, ref = checkout.Dir, cmp.Or(side, "HEAD")
+		dir, ref = checkout.Dir, cmp.Or(strings.TrimPrefix(side, source.RefPrefix), "HEAD")
 	}
 	commit, err := git(ctx, "-C", dir, "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
 	if err != nil {

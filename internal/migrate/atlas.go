@@ -94,3 +94,17 @@ func atlasSum(files []File) string {
 	}
 	return "h1:" + base64.StdEncoding.EncodeToString(total.Sum(nil)) + "\n" + lines.String()
 }
+
+// Unsummed lists the files that the folder's atlas.sum lacks, or has with another checksum.
+func (h History) Unsummed() map[string]bool {
+	recorded, stale := map[string]bool{}, map[string]bool{}
+	for line := range strings.Lines(h.Sum) {
+		recorded[strings.TrimSpace(line)] = true
+	}
+	for line := range strings.Lines(atlasSum(slices.Clone(h.Summed))) {
+		if name, _, isFile := strings.Cut(line, " h1:"); isFile && !recorded[strings.TrimSpace(line)] {
+			stale[path.Join(h.Folder, name)] = true
+		}
+	}
+	return stale
+}

@@ -21,13 +21,16 @@ type Format struct {
 	byName bool
 	// recordsName is set where a server remembers a migration by its whole name, not its version.
 	recordsName bool
+	// byChangeset is set where a file holds several migrations, and the tool runs any that a server lacks.
+	// The files keep the order in which they are given.
+	byChangeset bool
 	// refine, if set, corrects the ordered list for the tool's special files.
 	refine func([]Migration) []Migration
 	write  func(h History, d Draft) []File
 }
 
 // formats are tried in this order. Atlas can keep its sum beside another tool's files, so it comes late.
-var formats = []*Format{golangMigrate, goose, dbmate, chkit, flyway, atlas}
+var formats = []*Format{liquibase, uptrace, golangMigrate, goose, dbmate, chkit, flyway, atlas}
 
 // File is a path from the side's root, with its text.
 type File struct{ Path, Text string }
@@ -40,13 +43,38 @@ type Folder struct {
 	Summed bool
 }
 
-// Migration is a file that a tool runs.
+// Migration is a file that a tool runs, or a changeset of one.
 type Migration struct {
 	File
 	// Version is as the name spells it. It is empty for a file that has none.
 	Version string
 	// Repeatable marks a file that the tool runs again whenever it changes.
 	Repeatable bool
+	Changeset
+}
+
+// Key is unique among a side's migrations.
+func (m Migration) Key() string {
+	if m.ID == "" {
+		return m.Path
+	}
+	return m.Path + "::" + m.ID
+}
+
+// Up is the migration's way up.
+func (m Migration) Up() Script {
+	if m.ID != "" {
+		return m.up
+	}
+	return Up(m.Text)
+}
+
+// Down is the way back that the migration's own file holds.
+func (m Migration) Down() Script {
+	if m.ID != "" {
+		return m.down
+	}
+	return down(m.Text)
 }
 
 // Detect finds the tool whose marks a folder bears, and says which. It gives nil for none.
@@ -100,6 +128,8 @@ func (f *Format) Sort(files []File) (migrations []Migration, others []File) {
 func (f *Format) Compare(a, b Migration) int {
 	byName := strings.Compare(path.Base(a.Path), path.Base(b.Path))
 	switch {
+	case f.byChangeset:
+		return 0
 	case f.byName:
 		return byName
 	case a.Version == "" || b.Version == "": // those with no version come last
@@ -113,6 +143,8 @@ func (f *Format) Compare(a, b Migration) int {
 // VersionKey is equal for two migrations with the same version, however it is spelled.
 func (f *Format) VersionKey(m Migration) string {
 	switch {
+	case f.byChangeset:
+		return cmp.Or(m.logicalPath, path.Base(m.Path)) + "::" + m.ID
 	case m.Version == "":
 		return path.Base(m.Path)
 	case f.byName:
@@ -123,7 +155,7 @@ func (f *Format) VersionKey(m Migration) string {
 
 // Identity is what a server remembers of a migration that it has run.
 func (f *Format) Identity(m Migration) string {
-	if f.recordsName {
+	if f.recordsName && !f.byChangeset {
 		return path.Base(m.Path)
 	}
 	return f.VersionKey(m)
@@ -146,3 +178,12 @@ func (h History) Holds(file string) bool {
 	below := h.Folder == "." || strings.HasPrefix(file, h.Folder+"/")
 	return path.Dir(file) == h.Folder || below && h.Format.SpansFolders()
 }
+
+// ByChangeset reports whether the tool takes its order from a changelog, and not from versions.
+func (f *Format) ByChangeset() bool { return f.byChangeset }
+
+// KeepsOnlyLatest reports whether a server remembers no more than the last version that it ran.
+func (f *Format) KeepsOnlyLatest() bool { return f == golangMigrate }
+
+// IsPlain reports whether no tool is known to run the files.
+func (f *Format) IsPlain() bool { return f == Numbered || f == Pinned }

@@ -22,6 +22,10 @@ type History struct {
 	Names []string
 	// Summed is set if the folder has an atlas.sum. It has the exact bytes of each SQL file.
 	Summed []File
+	// Sum is the text of that atlas.sum.
+	Sum string
+	// Last is the file of the last migration, with its exact bytes.
+	Last File
 }
 
 // Draft is a migration to be written.
@@ -35,7 +39,7 @@ type Draft struct {
 var notInName = regexp.MustCompile(`[^\pL\pN]+`)
 
 // Next returns the files that add a draft to the history, in its format and numbering.
-// All are new, but for an atlas.sum.
+// All are new, but for an atlas.sum and a changelog that is Extended.
 func (h History) Next(d Draft) ([]File, error) {
 	name := d.Name
 	if d.Name = strings.Trim(notInName.ReplaceAllString(name, "_"), "_"); d.Name == "" {
@@ -45,15 +49,16 @@ func (h History) Next(d Draft) ([]File, error) {
 		return nil, fmt.Errorf("the migration %s would hold no statement", d.Name)
 	}
 	files := h.Format.write(h, d)
+	_, extends := h.Extended()
 	for i, file := range files {
-		if slices.Contains(h.Names, file.Path) {
+		if slices.Contains(h.Names, file.Path) && !extends {
 			return nil, fmt.Errorf("%s already exists", path.Join(h.Folder, file.Path))
 		}
 		files[i].Path = path.Join(h.Folder, file.Path)
 	}
 	added, _ := h.Format.Sort(files)
 	for _, m := range h.Migrations {
-		if !m.Repeatable && h.Format.Compare(added[0], m) <= 0 {
+		if !m.Repeatable && !h.Format.byChangeset && h.Format.Compare(added[0], m) <= 0 {
 			return nil, fmt.Errorf("the next migration, %s, would sort before %s", added[0].Path, m.Path)
 		}
 	}

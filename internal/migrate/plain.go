@@ -17,12 +17,17 @@ var Numbered = &Format{Name: "migrations", file: numberedFile, recordsName: true
 // Pinned is Numbered for a folder that is known to hold migrations: a file with no number is one too.
 var Pinned = &Format{
 	Name:        Numbered.Name,
-	file:        regexp.MustCompile(`(?i)^(?:v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql|.*)$`),
+	file:        regexp.MustCompile(`(?is)^(?:v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql|.*)$`),
 	recordsName: true,
 	write:       writePlain,
 }
 
 func writePlain(h History, d Draft) []File {
+	return []File{{h.plainName(h.version(d.Time, 0), d.Name), wayBack(d.Down) + join(d.Up)}}
+}
+
+// plainName spells a file's name as the history's last one is spelled.
+func (h History) plainName(version, name string) string {
 	prefix, separator := "", "_"
 	if last := h.last(); last.Version != "" {
 		var rest string
@@ -30,7 +35,7 @@ func writePlain(h History, d Draft) []File {
 			separator = "-"
 		}
 	}
-	return []File{{prefix + h.version(d.Time, 0) + separator + d.Name + ".sql", wayBack(d.Down) + join(d.Up)}}
+	return prefix + version + separator + name + ".sql"
 }
 
 // DetectNumbered says whether a folder with no tool's marks holds migrations, and why or why not.
@@ -75,4 +80,12 @@ func holdsAlter(m Migration) bool {
 func NamedAsMigration(file string) bool {
 	name := path.Base(file)
 	return numberedFile.MatchString(name) || flyway.file.MatchString(name)
+}
+
+// Precedes reports whether one numbered file sorts before another.
+func Precedes(a, b string) bool {
+	version := func(file string) Migration {
+		return Migration{File: File{Path: file}, Version: Pinned.file.FindStringSubmatch(path.Base(file))[1]}
+	}
+	return Numbered.Compare(version(a), version(b)) < 0
 }

@@ -14,13 +14,17 @@ type Script struct {
 	Text string
 	// Envsub holds the lines on which goose expands $NAME.
 	Envsub map[int]bool
+	// Skipped counts the file's lines before Text.
+	Skipped int
+	// Defaults are the values that the file gives its own variables.
+	Defaults map[string]string
 }
 
 var (
 	downFile    = regexp.MustCompile(`(?i:(^|\.)down\.sql)$|^U\d[\d._]*__`)
 	downVersion = regexp.MustCompile(`^U(\d+(?:[._]\d+)*)__|^(\d+)_`)
 	// sectionMark also takes sql-migrate's marks, so that its down sections never run.
-	sectionMark = regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s+|migrate:)(up|down|statementbegin|statementend|envsub\s+on|envsub\s+off)(?:\s|$)`)
+	sectionMark = regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s+|migrate:|migration:|bun:)(up|down|split|statementbegin|statementend|envsub\s+on|envsub\s+off)(?:\s|$)`)
 )
 
 // IsDown reports whether a file only undoes a migration.
@@ -30,8 +34,8 @@ func IsDown(file string) bool { return downFile.MatchString(path.Base(file)) }
 // so that none is run whatever layout the folder was given.
 func Up(text string) Script { return section(atlasStatements(text, "migration.sql"), false) }
 
-// Down is the way back that a file holds beside its way up.
-func Down(text string) Script {
+// down is the way back that a file holds beside its way up.
+func down(text string) Script {
 	if _, archive := atlasDirective(text, "txtar"); archive {
 		return Script{Text: atlasStatements(text, "down.sql")}
 	}
@@ -44,8 +48,8 @@ func (f *Format) DownFile(m Migration, paths []string) string {
 	if i := slices.IndexFunc(paths, func(file string) bool { return strings.EqualFold(file, stem+".down.sql") }); i >= 0 {
 		return paths[i]
 	}
-	// These two tools pair the files by version, whatever the rest of their names.
-	if f != flyway && f != golangMigrate || m.Version == "" {
+	// These tools pair the files by version, whatever the rest of their names.
+	if f != flyway && f != golangMigrate && f != uptrace || m.Version == "" {
 		return ""
 	}
 	for _, file := range paths {

@@ -22,6 +22,14 @@ type Change struct {
 	// Unlisted are the files that still exist but have left the schema's paths. Their
 	// statements are in neither side.
 	Unlisted []string
+	// Ignored are the files that the change adds or edits in a tool's folder, under a name that the tool does not run.
+	Ignored []string
+	// Loose are the statements that the change adds to declared files, and that take or change stored
+	// rows. They run after the plan. A DROP TABLE comes with the CREATE that follows it.
+	Loose []Statement
+	// Variants are the same change for each other form in which the repository keeps a history.
+	// A server runs one form, so each is to be checked alone.
+	Variants []*Change
 	// Scripts are all the migrations of the head, in order.
 	Scripts []Script
 	// Production is what chgate survey wrote: the base's file, or the head's if the base has none.
@@ -46,14 +54,6 @@ type Layout struct {
 	// Kind is "declarative", "migrations" for plain numbered files, or a migration tool's name.
 	Kind string
 	Why  string
-}
-
-// Edit is a migration that the base has, and that the head changes or removes.
-type Edit struct {
-	Place   // the first statement that differs; in the base if Removed
-	Removed bool
-	// Baseline marks the snapshot, which may be regenerated.
-	Baseline bool
 }
 
 // Misorder is a new migration that a server may never run.

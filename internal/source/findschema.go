@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/migrate"
 )
 
 var (
-	clickHouseSQL = regexp.MustCompile(`(?i)\bengine\s*=?\s*(\w*MergeTree|Kafka|Distributed|S3Queue|AzureQueue|RabbitMQ|NATS|FileLog|Null)\b` +
+	clickHouseSQL = regexp.MustCompile(`(?i)\bengine\s*=?\s*(\S*MergeTree|Kafka|Distributed|S3Queue|AzureQueue|RabbitMQ|NATS|FileLog|Null)\b` +
 		`|\bLowCardinality\s*\(|\bon\s+cluster\b|\bcreate\s+dictionary\b|\bmaterialized\s+view\s[^;]{1,200}?\sto\s`)
-	createdTable = regexp.MustCompile("(?i)\\bcreate\\s+(?:or\\s+replace\\s+)?table\\s+(?:if\\s+not\\s+exists\\s+)?(?:[\\w`\"]+\\.)?[`\"]?(\\w+)")
+	createdTable = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?table\s`)
 	createdOther = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?(view|materialized|function|database)\b`)
 	asideFolder  = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|fixtures|examples?|vendor|third_party)(/|$)`)
 )
@@ -23,21 +24,12 @@ func (f *folder) holds(pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(f.Files, func(file migrate.File) bool { return pattern.MatchString(file.Text) })
 }
 
-func (f *folder) tables() (names []string) {
-	for _, file := range f.Files {
-		for _, match := range createdTable.FindAllStringSubmatch(file.Text, -1) {
-			names = append(names, match[1])
-		}
-	}
-	return names
-}
-
 func inside(folder, name string) bool {
 	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
 }
 
 // findSchema picks the folders that hold ClickHouse's dialect, since a repository often has another database's SQL too.
-func findSchema(r *reader) (paths, copies []string) {
+func findSchema(r *reader) (paths, unusable []string) {
 	all := slices.DeleteFunc(r.folders(), func(f *folder) bool {
 		return !slices.ContainsFunc(f.Files, func(file migrate.File) bool { return len(lex.Code(file.Text)) > 0 })
 	})
@@ -45,18 +37,22 @@ func findSchema(r *reader) (paths, copies []string) {
 	if main := slices.DeleteFunc(slices.Clone(found), func(f *folder) bool { return asideFolder.MatchString(f.Path) }); len(main) > 0 {
 		found = main
 	}
-	migrated := map[string]bool{}
-	for _, f := range found {
-		if f.decision = r.decide(f.Folder); f.format != nil {
-			for _, table := range f.tables() {
-				migrated[table] = true
-			}
+	r.guessVariables()
+	for _, f := range all {
+		f.decision = r.decide(f.Folder)
+	}
+	// Migrations that only ALTER show no dialect, so they count when they build on the tables that were found.
+	for _, f := range all {
+		buildsOn := func(other *folder) bool { return other.format == nil && f.format != nil && r.buildsOn(f, other) }
+		if !slices.Contains(found, f) && !asideFolder.MatchString(f.Path) && !f.holds(createdTable) && isNear(f, found) && slices.ContainsFunc(found, buildsOn) {
+			found = append(found, f)
 		}
 	}
 	chosen := map[string]bool{}
 	for _, f := range found {
-		if f.format == nil && slices.ContainsFunc(f.tables(), func(table string) bool { return migrated[table] }) {
-			copies = append(copies, f.Path)
+		outgrown := func(other *folder) bool { return other.format == nil && r.buildsOn(f, other) && r.repeats(f, other) }
+		if f.format != nil && slices.ContainsFunc(found, outgrown) {
+			unusable = append(unusable, f.Path)
 		} else {
 			chosen[f.Path] = true
 		}
@@ -70,7 +66,62 @@ func findSchema(r *reader) (paths, copies []string) {
 			chosen[f.Path] = true
 		}
 	}
-	return shortestPaths(all, chosen), copies
+	return shortestPaths(all, chosen), unusable
+}
+
+// isNear reports whether a folder lies in or beside one of the others.
+func isNear(f *folder, others []*folder) bool {
+	return slices.ContainsFunc(others, func(other *folder) bool { return inside(path.Dir(other.Path), f.Path) })
+}
+
+// bareNames drops the databases, since a survey does not know yet which one bare names belong to.
+func (n names) bareNames() names {
+	bare := names{}
+	for name := range n {
+		bare[ddl.Name{Object: name.Object}] = true
+	}
+	return bare
+}
+
+func (r *reader) outlineUp(history *folder) outline {
+	migrations, others := history.format.Sort(history.Files)
+	return r.outline(slices.Concat(others, filesOf(migrations))...)
+}
+
+// buildsOn reports whether a history uses tables that it does not create, and that a declared folder does.
+func (r *reader) buildsOn(history, declared *folder) bool {
+	o := r.outlineUp(history)
+	missing := o.needed().bareNames()
+	for name := range o.founded().bareNames() {
+		delete(missing, name)
+	}
+	return missing.shared(r.outline(declared.Files...).created().bareNames()) > 0
+}
+
+// repeats reports whether a declared folder has a table or a column that a history adds.
+func (r *reader) repeats(history, declared *folder) bool {
+	tables := map[string]*ddl.Object{}
+	for _, s := range r.outline(declared.Files...) {
+		if s.Object != nil && isRelation(s) {
+			tables[s.Name().Object] = s.Object
+		}
+	}
+	o := r.outlineUp(history)
+	for name := range o.founded() {
+		if tables[name.Object] != nil {
+			return true
+		}
+	}
+	for _, s := range o {
+		for _, action := range s.Actions() {
+			if table := tables[s.Name().Object]; table != nil && action.HasAt(0, "ADD", "COLUMN") {
+				if _, has := table.Column(action.At(2).Value()); has {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // shortestPaths names the chosen folders and no others. It takes a parent in the place of several,

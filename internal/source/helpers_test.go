@@ -97,3 +97,12 @@ func kindsOf(layouts []Layout) (kinds []string) {
 	}
 	return kinds
 }
+
+// briefly leaves out the statements of each edit.
+func briefly(edits []Edit) (brief []Edit) {
+	for _, edit := range edits {
+		edit.Was, edit.Is = nil, nil
+		brief = append(brief, edit)
+	}
+	return brief
+}

@@ -43,7 +43,7 @@ func TestLayouts(t *testing.T) {
 		"initdb":              {files{"migrate/docker-entrypoint-initdb.d/01_a.sql": "A"}, ". declarative", "A"},
 		"pinned migrations":   {files{"chgate.yml": "layout: migrations", "b.sql": "B", "a.sql": "A"}, ". migrations", "A B"},
 		"pinned declarative":  {files{"chgate.yml": "layout: declarative", "1_a.sql": gooseUp + "A\n-- +goose Down\nX", "1_a.down.sql": "X"}, ". declarative", "A"},
-		"several in one path": {files{"chgate.yml": "baseline: z.sql", "z.sql": "A", "a.sql": "D", "m/1_a.up.sql": "B", "m/seed.sql": "E", "n/V1__a.sql": "C"}, "m golang-migrate,n flyway,. declarative", "A B C D E"},
+		"several in one path": {files{"chgate.yml": "baseline: z.sql", "z.sql": "A", "a.sql": "D", "m/1_a.up.sql": "B", "m/seed.sql": "X", "m/views.sql": "CREATE E", "n/V1__a.sql": "C"}, "m golang-migrate,n flyway,. declarative", "A B C D CREATE E"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			change := mustLoad(t, c.files, c.files)
@@ -56,12 +56,12 @@ func TestLayouts(t *testing.T) {
 
 func TestTheBaseDecidesTheLayout(t *testing.T) {
 	declared := files{"db/01.sql": "A"}
-	change := mustLoad(t, declared, declared.with(files{"db/02.sql": "ALTER TABLE t"}))
+	change := mustLoad(t, declared, declared.with(files{"db/01.sql": "B", "db/02.sql": "ALTER TABLE t"}))
 	equal(t, kindsOf(change.Layouts), []string{". declarative"})
 	equal(t, change.Migrations, nil)
 
 	change = mustLoad(t, files{"chgate.yml": "", "1_a.up.sql": "A"}, files{"chgate.yml": "layout: declarative", "1_a.up.sql": "B"})
-	equal(t, change.Edited, []Edit{{Place: Place{"1_a.up.sql", 1}}})
+	equal(t, briefly(change.Edited), []Edit{{Place: Place{"1_a.up.sql", 1}}})
 }
 
 func TestCompareHistories(t *testing.T) {
@@ -81,11 +81,11 @@ func TestCompareHistories(t *testing.T) {
 		"edited":        {head: base.with(files{"m/1_a.sql": gooseUp + "A;\n\nZ;"}), edited: []Edit{{Place: Place{"m/1_a.sql", 4}}}},
 		"appended":      {head: base.with(files{"m/3_c.sql": three + "\nD"}), edited: []Edit{{Place: Place{"m/3_c.sql", 3}}}},
 		"cut short":     {head: base.with(files{"m/1_a.sql": gooseUp + "A;"}), edited: []Edit{{Place: Place{"m/1_a.sql", 3}, Removed: true}}},
-		"removed":       {head: files{"m/1_a.sql": one}, edited: []Edit{{Place: Place{"m/3_c.sql", 2}, Removed: true}}},
+		"removed":       {head: files{"m/1_a.sql": one}, edited: []Edit{{Place: Place{"m/3_c.sql", 2}, Kind: Deleted, Removed: true}}},
 		"sorts before":  {head: base.with(files{"m/2_b.sql": "N"}), added: []string{"N"}, misordered: []Misorder{{File: "m/2_b.sql", Other: "m/3_c.sql"}}},
 		"repeats":       {head: base.with(files{"m/03_a.sql": "N"}), added: []string{"N"}, misordered: []Misorder{{File: "m/03_a.sql", Other: "m/3_c.sql", Repeats: true}}},
 		"two new alike": {head: base.with(files{"m/4_a.sql": "N", "m/4_b.sql": "O"}), added: []string{"N", "O"}, misordered: []Misorder{{File: "m/4_b.sql", Other: "m/4_a.sql", Repeats: true}}},
-		"repaired":      {base: files{"1_a.up.sql": "A; B 'x"}, head: files{"1_a.up.sql": "A; B 'x'"}, added: []string{"B 'x'"}},
+		"repaired":      {base: files{"1_a.up.sql": "A; B 'x"}, head: files{"1_a.up.sql": "A; B 'x'"}, added: []string{"B 'x'"}, edited: []Edit{{Place: Place{"1_a.up.sql", 1}, Kind: Repaired}}},
 		"some unnumbered": {
 			base:       files{"chgate.yml": "layout: migrations", "2.sql": "A", "b.sql": "B"},
 			head:       files{"chgate.yml": "layout: migrations", "1.sql": "N", "2.sql": "A", "3.sql": "O", "a.sql": "P", "b.sql": "B"},
@@ -98,7 +98,7 @@ func TestCompareHistories(t *testing.T) {
 			added: []string{"B", "R2"},
 		},
 		"baseline": {
-			base:   files{"snap.sql": "A;\nB", "1_a.up.sql": "C"},
+			base:   files{"chgate.yml": "baseline: snap.sql", "snap.sql": "A;\nB", "1_a.up.sql": "C"},
 			head:   files{"chgate.yml": "baseline: snap.sql", "snap.sql": "A;\nB2", "1_a.up.sql": "C"},
 			edited: []Edit{{Place: Place{"snap.sql", 2}, Baseline: true}},
 		},
@@ -109,7 +109,7 @@ func TestCompareHistories(t *testing.T) {
 			}
 			change := mustLoad(t, c.base, c.head)
 			equal(t, sqlOf(change.Migrations), c.added)
-			equal(t, change.Edited, c.edited)
+			equal(t, briefly(change.Edited), c.edited)
 			equal(t, change.Misordered, c.misordered)
 		})
 	}

@@ -1,11 +1,14 @@
 package source
 
 import (
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"chgate/internal/config"
+	"chgate/internal/lex"
 	"chgate/internal/migrate"
 )
 
@@ -15,7 +18,7 @@ type decision struct {
 	why    string
 }
 
-// decisions are by folder. The base makes them first, so that a change cannot choose how it is judged.
+// decisions are by folder.
 type decisions map[string]decision
 
 // folder is the schema's files that share a folder.
@@ -40,7 +43,59 @@ func (r *reader) decide(f migrate.Folder) decision {
 	if found {
 		return decision{migrate.Numbered, why}
 	}
+	if r.changesEarlierFiles(f) {
+		return decision{migrate.Numbered, "numbered files that change what earlier ones create"}
+	}
 	return decision{why: why}
+}
+
+// changesEarlierFiles reports whether a numbered file acts on an object from one before it, or from one with no number.
+func (r *reader) changesEarlierFiles(f migrate.Folder) bool {
+	numbered, others := migrate.Numbered.Sort(f.Files)
+	if len(numbered) == 0 {
+		return false
+	}
+	created := r.outline(others...).created()
+	for _, m := range numbered {
+		o := r.outline(m.File)
+		if o.actsOn(created) {
+			return true
+		}
+		maps.Copy(created, o.created())
+	}
+	return false
+}
+
+// decideLayouts lets the base decide, so that a change cannot choose how it is judged. But CREATEs
+// alone do not show a history: a change that only adds files to them may bring its first migration.
+func decideLayouts(base, head *reader) decisions {
+	decided := decisions{}
+	before := map[string][]migrate.File{}
+	for _, f := range base.folders() {
+		decided[f.Path], before[f.Path] = base.decide(f.Folder), f.Files
+	}
+	for _, f := range head.folders() {
+		undecided := before[f.Path] != nil && decided[f.Path].format == nil && base.config.Layout == config.Auto
+		if !undecided || len(f.Files) == len(before[f.Path]) {
+			continue
+		}
+		if own := head.decide(f.Folder); own.format != nil && onlyAppends(own.format, before[f.Path], f.Files) {
+			decided[f.Path] = own
+		}
+	}
+	return decided
+}
+
+// onlyAppends reports whether the earlier files stay as they are, but for comments, and come before every new migration.
+func onlyAppends(format *migrate.Format, before, after []migrate.File) bool {
+	code := map[string]string{}
+	for _, file := range after {
+		code[file.Path] = lex.Code(file.Text).Key()
+	}
+	edited := slices.ContainsFunc(before, func(file migrate.File) bool { return code[file.Path] != lex.Code(file.Text).Key() })
+	old, _ := format.Sort(before)
+	all, _ := format.Sort(after)
+	return !edited && len(all) > len(old) && slices.EqualFunc(old, all[:len(old)], func(a, b migrate.Migration) bool { return a.Key() == b.Key() })
 }
 
 // arrange sorts the side's files into histories and declared files.
@@ -56,6 +111,9 @@ func (r *reader) arrange(decided decisions) {
 	for _, f := range joinSubfolders(folders) {
 		others, why := f.Files, f.why
 		if f.format != nil {
+			if f.format.ByChangeset() {
+				r.orderByChangelog(f)
+			}
 			history := migrate.History{Folder: f.Path, Format: f.format}
 			history.Migrations, others = f.format.Sort(f.Files)
 			r.describe(&history, f.Summed)
@@ -67,19 +125,32 @@ func (r *reader) arrange(decided decisions) {
 			declared[file.Path] = why
 		}
 	}
-	reported := map[string]bool{}
+	r.whyDeclared = declared
 	for _, file := range r.files {
-		why, isDeclared := declared[file.Path]
+		_, isDeclared := declared[file.Path]
 		isDump := func(h migrate.History) bool { return h.IsDump(file.File) }
-		if !isDeclared || migrate.IsDown(file.Path) || slices.ContainsFunc(r.side.Histories, isDump) {
-			continue
-		}
-		r.declared = append(r.declared, file.File)
-		if !reported[file.listed] {
-			reported[file.listed] = true
-			r.layouts = append(r.layouts, Layout{Path: file.listed, Kind: string(config.Declarative), Why: why})
+		if isDeclared && !migrate.IsDown(file.Path) && !slices.ContainsFunc(r.side.Histories, isDump) {
+			r.declared = append(r.declared, file.File)
 		}
 	}
+}
+
+// allLayouts adds, to the layouts of the histories, one for each path that has declared files.
+func (r *reader) allLayouts() []Layout {
+	layouts := slices.Clone(r.layouts)
+	isDeclared, reported := setOf(pathsOf(r.declared)), map[string]bool{}
+	for _, file := range r.files {
+		role, why := r.roles[file.Path], r.whyDeclared[file.Path]
+		if !isDeclared[file.Path] || role == ignored || role == bootstraps || reported[file.listed] {
+			continue
+		}
+		if role == copies {
+			why = "it declares what the migrations build, and is compared with them"
+		}
+		reported[file.listed] = true
+		layouts = append(layouts, Layout{Path: file.listed, Kind: string(config.Declarative), Why: why})
+	}
+	return layouts
 }
 
 func (r *reader) folders() []*folder {
@@ -128,10 +199,37 @@ func (f *folder) location() string {
 	return f.Path
 }
 
+var changelogName = regexp.MustCompile(`(?i)(changelog|master)[^/]*\.(xml|ya?ml|json)$`)
+
+// orderByChangelog puts a folder's files in the order in which a Liquibase changelog in it, or just
+// above it, names them. Those that it does not name come last, by name, as with includeAll.
+func (r *reader) orderByChangelog(f *folder) {
+	var changelog string
+	for _, file := range r.tree.Under(path.Dir(f.Path)) {
+		if dir := path.Dir(file); (dir == f.Path || dir == path.Dir(f.Path)) && changelogName.MatchString(file) {
+			text, _ := r.text(r.tree, file)
+			changelog += text
+		}
+	}
+	rank := map[string]int{}
+	words := strings.FieldsFunc(changelog, func(c rune) bool { return strings.ContainsRune("/\"' \n,{}", c) })
+	for i, word := range slices.Backward(words) {
+		rank[word] = i - len(words)
+	}
+	slices.SortStableFunc(f.Files, func(a, b migrate.File) int { return rank[path.Base(a.Path)] - rank[path.Base(b.Path)] })
+}
+
 // describe adds what it takes to write the history's next file.
 func (r *reader) describe(h *migrate.History, summed bool) {
 	if r.isBase {
 		return
+	}
+	if n := len(h.Migrations); n > 0 {
+		data, _ := r.tree.Read(h.Migrations[n-1].Path) // it has been read once
+		h.Last = migrate.File{Path: h.Migrations[n-1].Path, Text: string(data)}
+	}
+	if summed {
+		h.Sum, _ = r.text(r.tree, path.Join(h.Folder, migrate.AtlasSum))
 	}
 	for _, file := range r.tree.Under(h.Folder) {
 		if path.Dir(file) != h.Folder {

@@ -60,6 +60,10 @@ func LoadSide(ctx context.Context, req Request) (*Deployment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(change.Variants) > 0 {
+		return nil, inputf(Place{}, "%s and %s are forms of one history, and a server runs only one; name its folder as an argument",
+			change.Head.historyNotIn(change.Variants[0].Head), change.Variants[0].Head.historyNotIn(change.Head))
+	}
 	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts, Production: change.Production}, nil
 }
 
@@ -94,26 +98,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 			return slices.Contains(base.config.Policy.Allow, a)
 		})
 	}
-	change.Unlisted = unlist(base, head)
-	decided := decisions{}
-	base.arrange(decided)
-	head.arrange(decided)
-	for _, r := range []*reader{head, base} {
-		r.readStatements(ctx)
-		r.readServer()
-		r.readFormatSchemas()
-		r.readSamples()
-		r.readClientFiles()
-		if err := cmp.Or(ctx.Err(), r.err); err != nil {
-			return nil, err
-		}
-	}
-	change.Base, change.Head, change.Layouts = base.side, head.side, head.layouts
-	if len(head.files) == 0 {
-		change.Layouts = base.layouts
-	}
-	change.compareHistories(base, head)
-	change.Scripts = head.listScripts(change.Added)
+	change.Unlisted = settleLeftOut(base, head)
 	change.Production = base.readProduction()
 	if own := head.readProduction(); change.Production.Path == "" {
 		change.Production = own
@@ -123,10 +108,66 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 			change.NewVersions = append(change.NewVersions, version)
 		}
 	}
-	if err := cmp.Or(head.err, base.err); err != nil {
-		return nil, err
+	base.pinned, head.pinned = base.config.Layout, base.config.Layout
+	decided := decideLayouts(base, head)
+	base.arrange(decided)
+	head.arrange(decided)
+	return change.readVariants(ctx, base, head)
+}
+
+// readVariants reads the change once for each form of its histories. The first that differs from its base leads.
+func (c *Change) readVariants(ctx context.Context, base, head *reader) (*Change, error) {
+	omitted := otherVariants(findVariants(base, head))
+	if len(omitted) == 0 {
+		return c, c.read(ctx, base, head)
 	}
-	return change, nil
+	variants := make([]*Change, len(omitted))
+	for i, folders := range omitted {
+		variants[i] = new(*c)
+		if err := variants[i].read(ctx, base.without(folders), head.without(folders)); err != nil {
+			return nil, err
+		}
+	}
+	at := max(slices.IndexFunc(variants, func(v *Change) bool { return !v.Unchanged() }), 0)
+	leading := variants[at]
+	leading.Variants = slices.Delete(variants, at, at+1)
+	for _, v := range leading.Variants {
+		leading.Ignored = slices.Concat(leading.Ignored, v.Ignored)
+		v.Unlisted, v.Ignored = nil, nil
+	}
+	slices.Sort(leading.Ignored)
+	leading.Ignored = slices.Compact(leading.Ignored)
+	return leading, nil
+}
+
+// read fills in the sides from arranged readers, and compares them.
+func (c *Change) read(ctx context.Context, base, head *reader) error {
+	assignRoles(base, head)
+	for _, r := range []*reader{head, base} {
+		r.readStatements(ctx)
+		r.readServer()
+		r.readFormatSchemas()
+		r.readSamples()
+		r.readClientFiles()
+		if err := cmp.Or(ctx.Err(), r.err); err != nil {
+			return err
+		}
+	}
+	c.Base, c.Head, c.Layouts = base.side, head.side, head.allLayouts()
+	if len(head.files) == 0 {
+		c.Layouts = base.allLayouts()
+	}
+	c.compareHistories(base, head)
+	if base.isEmpty() {
+		return nil
+	}
+	c.Loose = findLoose(c.Base.Statements, c.Head.Statements)
+	for _, file := range head.declaredAs(ignored) {
+		if base.peek(file.Path).Text != file.Text {
+			c.Ignored = append(c.Ignored, file.Path)
+		}
+	}
+	return nil
 }
 
 func configName(given string, head *tree.Tree) (string, error) {
@@ -146,23 +187,4 @@ func configName(given string, head *tree.Tree) (string, error) {
 		return "", inputf(Place{File: "chgate.yaml"}, "rename this file to %s, or name it with --config", name)
 	}
 	return name, nil
-}
-
-// unlist takes out of the base the files that the head still has but no longer lists, so that they are not drops.
-func unlist(base, head *reader) []string {
-	listed := map[string]bool{}
-	for _, file := range slices.Concat(head.baseline, head.files) {
-		listed[file.Path], listed[file.target] = true, true
-	}
-	var unlisted []string
-	gone := func(file sqlFile) bool {
-		left := !listed[file.Path] && !listed[file.target] && head.tree.Has(file.Path)
-		if left {
-			unlisted = append(unlisted, file.Path)
-		}
-		return left
-	}
-	base.baseline = slices.DeleteFunc(base.baseline, gone)
-	base.files = slices.DeleteFunc(base.files, gone)
-	return unlisted
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 )
 
 // NextMigration returns the files that add a migration to the side, in its own format and numbering.
-// Their paths are relative to Root. All are new, but for an atlas.sum.
+// Their paths are relative to Root. All are new, but for those that it Extends.
 // Each statement may have comments above it, and down may be empty.
 func (s *Side) NextMigration(name string, up, down []string, now time.Time) ([]migrate.File, error) {
 	var folders []string
@@ -78,4 +79,12 @@ func LoadHistories(ctx context.Context, req Request, folder string) (*Side, erro
 		})
 	}
 	return &r.side, r.err
+}
+
+// Extends reports whether NextMigration may give a new text for a file of this name that exists.
+func (s *Side) Extends(name string) bool {
+	return name == migrate.AtlasSum || slices.ContainsFunc(s.Histories, func(h migrate.History) bool {
+		file, extends := h.Extended()
+		return extends && path.Base(file.Path) == name
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"chgate/internal/config"
@@ -36,8 +37,14 @@ func realPath(name string) (string, error) {
 	return filepath.EvalSymlinks(name)
 }
 
+// RefPrefix marks a side's name as a git ref, whatever folders there are.
+const RefPrefix = "git:"
+
 // directory is the folder that a side's name stands for, if it stands for one.
 func (o *opener) directory(name string) (string, bool) {
+	if strings.HasPrefix(name, RefPrefix) {
+		return "", false
+	}
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(o.dir, name)
 	}
@@ -51,6 +58,10 @@ func (o *opener) directory(name string) (string, bool) {
 // open gives the tree of a directory or a ref, or for no name the working tree.
 func (o *opener) open(ctx context.Context, name string) (*tree.Tree, error) {
 	if dir, ok := o.directory(name); ok && name != "" {
+		// A change could add such a folder, to take the place of its base.
+		if checkout, err := o.checkout(); err == nil && checkout.IsRef(ctx, name) {
+			return nil, inputf(Place{}, "%q is both a git ref and a folder; write %s%s for the ref, or ./%s for the folder", name, RefPrefix, name, name)
+		}
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			if checkout, err := tree.FindCheckout(ctx, dir, "."); err == nil {
 				return checkout.WorkingTree(ctx)
@@ -69,7 +80,7 @@ func (o *opener) open(ctx context.Context, name string) (*tree.Tree, error) {
 	case name == "":
 		return checkout.WorkingTree(ctx)
 	}
-	t, err := checkout.Ref(ctx, name)
+	t, err := checkout.Ref(ctx, strings.TrimPrefix(name, RefPrefix))
 	return t, placed(Place{}, err)
 }
 
@@ -88,7 +99,7 @@ func (o *opener) openBase(ctx context.Context, req Request) (*tree.Tree, error) 
 	} else if isDir {
 		return nil, inputf(Place{}, "pass --base too, since --head names a directory")
 	}
-	commit, err := checkout.MergeBase(ctx, head)
+	commit, err := checkout.MergeBase(ctx, strings.TrimPrefix(head, RefPrefix))
 	switch {
 	case err != nil:
 		return nil, placed(Place{}, err)

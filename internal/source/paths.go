@@ -20,6 +20,24 @@ type match struct {
 	folder string
 	// named is set if the path spells out the files' names or their extension.
 	named bool
+	// closed are the links that may be folders, and cannot be followed.
+	closed []tree.Entry
+}
+
+// add takes a file that lies in a folder, if wanted says so.
+func (m *match) add(entry tree.Entry, wanted bool) {
+	if wanted {
+		m.files = append(m.files, entry.Path)
+	}
+	if entry.Err != nil && path.Ext(entry.Name) == "" {
+		m.closed = append(m.closed, entry)
+	}
+}
+
+// isSchema reports whether one of the files can be part of a schema.
+func (m match) isSchema(file string) bool {
+	// macOS leaves a binary ._NAME beside each file in an archive or on a share.
+	return (isSQL(file) || m.named && !isFormatSchema(file)) && !strings.HasPrefix(path.Base(file), "._")
 }
 
 // find looks up a file, a folder or a glob, in that order.
@@ -31,17 +49,22 @@ func find(t *tree.Tree, pattern string) (match, error) {
 	if t.Has(target) {
 		return match{tree: t, files: []string{target}, folder: path.Dir(target), named: true}, nil
 	}
-	if files := t.Under(target); len(files) > 0 || !strings.ContainsAny(pattern, "*?[{") {
-		return match{tree: t, files: files, folder: target}, nil
+	if len(t.Under(target)) > 0 || !strings.ContainsAny(pattern, "*?[{") {
+		m := match{tree: t, folder: target}
+		for _, entry := range t.Walk(target) {
+			m.add(entry, true)
+		}
+		return m, nil
 	}
 	folder, glob := doublestar.SplitPattern(pattern)
 	if folder, err = t.Resolve(folder); err != nil {
 		return match{}, err
 	}
 	m := match{tree: t, folder: folder}
-	for _, file := range t.Under(folder) {
-		if covers(glob, relative(folder, file)) {
-			m.files = append(m.files, file)
+	for _, entry := range t.Walk(folder) {
+		name := relative(folder, entry.Name)
+		if wanted := covers(glob, name); wanted || covers(path.Dir(glob), name) {
+			m.add(entry, wanted)
 		}
 	}
 	m.named = path.Ext(glob) != "" && !slices.ContainsFunc(m.files, func(file string) bool {
@@ -105,10 +128,7 @@ func (r *reader) selectFiles() {
 	seen := map[string]bool{}
 	read := func(listed string, m match, exclude []config.Value) (files []sqlFile) {
 		for _, name := range m.files {
-			wanted := isSQL(name) || m.named && !isFormatSchema(name)
-			// macOS leaves a binary ._NAME beside each file in an archive or on a share.
-			if !wanted || strings.HasPrefix(path.Base(name), "._") ||
-				slices.ContainsFunc(exclude, func(glob config.Value) bool { return covers(glob.Text, name) }) {
+			if !m.isSchema(name) || slices.ContainsFunc(exclude, func(glob config.Value) bool { return covers(glob.Text, name) }) {
 				continue
 			}
 			target, err := m.tree.Resolve(name)
@@ -126,7 +146,13 @@ func (r *reader) selectFiles() {
 		r.baseline = read(baseline.Text, r.locateSupport(baseline), nil)
 	}
 	for _, value := range r.config.Schema {
-		r.files = append(r.files, read(value.Text, r.locate(value), r.config.Exclude)...)
+		m := r.locate(value)
+		r.files = append(r.files, read(value.Text, m, r.config.Exclude)...)
+		for _, link := range m.closed {
+			if !r.isBase && !r.excludes(link.Path) {
+				r.ok(inputf(Place{File: link.Path}, "%v, so any SQL behind it cannot be checked; copy the files in, or list the link under exclude: in %s", link.Err, r.configFile))
+			}
+		}
 	}
 }
 

@@ -20,15 +20,22 @@ type reader struct {
 	configFile  string
 	// configNamed is set if --config names the file.
 	configNamed bool
-	config      *config.File
+	// pathsGiven is set if the command line names the schema.
+	pathsGiven bool
+	config     *config.File
 	// borrowed marks a base that uses the head's configuration.
 	borrowed bool
+	// pinned is the layout that the base's configuration names. It holds for both sides.
+	pinned config.Layout
 
 	baseline, files   []sqlFile
 	queries, fixtures []string // paths
 	declared          []migrate.File
+	whyDeclared       map[string]string  // by path
+	roles             map[string]role    // of the declared files, by path
+	outlines          map[string]outline // by text
 	layouts           []Layout
-	scripts           map[string]script // of the baseline and the migrations, by path
+	scripts           map[string]script // of the baseline and the migrations, by key
 
 	size, expansion int // bytes read, and bytes that variables added
 	side            Side
@@ -95,7 +102,7 @@ func (r *reader) configure(head *config.File, paths []string) {
 	}
 	r.side.Database = r.config.Database
 	if len(paths) > 0 {
-		r.config.Schema = nil
+		r.config.Schema, r.pathsGiven = nil, true
 	}
 	for _, path := range paths {
 		clean, err := config.CleanPath(path)

@@ -18,9 +18,12 @@ func (r *reader) readSamples() {
 					continue // such as .gitkeep
 				}
 				if data, ok := r.bytes(m.tree, file); ok {
-					found, err := messages(file, data, !m.named)
+					found, lines, err := messages(file, data, !m.named)
 					r.ok(err)
 					sample.Messages = append(sample.Messages, found...)
+					for i := range found {
+						sample.Places = append(sample.Places, Place{file, lines[i]})
+					}
 				}
 			}
 			if len(sample.Messages) > 0 {
@@ -32,51 +35,54 @@ func (r *reader) readSamples() {
 	}
 }
 
-// messages cuts a sample file up. A text file of a folder is one message, as a binary file always is.
-func messages(file string, data []byte, inFolder bool) ([][]byte, error) {
+// messages cuts a sample file up, and gives the line of each piece.
+// A text file of a folder is one message, as a binary file always is.
+func messages(file string, data []byte, inFolder bool) (found [][]byte, lines []int, err error) {
 	text := decode(data)
 	isControl := func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }
 	isText := hasExtension(file, ".b64", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt")
 	switch {
 	case strings.TrimSpace(text) == "":
-		return nil, nil
+		return nil, nil, nil
 	case !isText && (hasExtension(file, ".bin", ".pb", ".binpb", ".avro") || strings.ContainsFunc(text, isControl)):
-		return [][]byte{data}, nil
+		return [][]byte{data}, []int{1}, nil
 	case hasExtension(file, ".b64"):
 	case inFolder:
-		return [][]byte{[]byte(strings.Trim(text, "\n"))}, nil
+		return [][]byte{[]byte(strings.Trim(text, "\n"))}, []int{1}, nil
 	case json.Valid([]byte(text)) && strings.Contains(strings.TrimSpace(text), "\n"):
-		return indentedJSON([]byte(text)), nil
+		found, lines = indentedJSON([]byte(text))
+		return found, lines, nil
 	}
-	var found [][]byte
 	for i, line := range strings.Split(text, "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		message := []byte(line)
 		if hasExtension(file, ".b64") {
-			var err error
 			if message, err = base64.StdEncoding.DecodeString(strings.TrimSpace(line)); err != nil {
-				return nil, inputf(Place{file, i + 1}, "the line is not one message in base64: %v", err)
+				return nil, nil, inputf(Place{file, i + 1}, "the line is not one message in base64: %v", err)
 			}
 		}
-		found = append(found, message)
+		found, lines = append(found, message), append(lines, i+1)
 	}
-	return found, nil
+	return found, lines, nil
 }
 
 // indentedJSON takes a valid document of several lines, none of which is a message by itself.
 // It is one message or, as tools export them, an array of them.
-func indentedJSON(document []byte) [][]byte {
+func indentedJSON(document []byte) (found [][]byte, lines []int) {
 	var items []json.RawMessage
 	if json.Unmarshal(document, &items) != nil {
 		items = []json.RawMessage{document}
 	}
-	found := make([][]byte, len(items))
-	for i, item := range items {
+	line := 1
+	for _, item := range items {
+		before, after, _ := bytes.Cut(document, item)
+		line += bytes.Count(before, []byte("\n"))
 		var compact bytes.Buffer
 		_ = json.Compact(&compact, item) // it is valid
-		found[i] = compact.Bytes()
+		found, lines = append(found, compact.Bytes()), append(lines, line)
+		document, line = after, line+bytes.Count(item, []byte("\n"))
 	}
-	return found
+	return found, lines
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// readServer reads named collections, macros, auto_offset_reset and the default profile.
+// readServer reads named collections, macros, auto_offset_reset, the replicas' defaults and the default profile.
 // Nothing else in those files reaches a sandbox.
 func (r *reader) readServer() {
 	merged := &element{}
@@ -35,6 +35,8 @@ func (r *reader) readServer() {
 		server.Collections = append(server.Collections, Collection{Place: e.Place, Name: e.name, Entries: entries(e, "")})
 	}
 	server.readOffsetResets(merged.child("kafka"))
+	server.DefaultReplicaPath = merged.child("default_replica_path").value()
+	server.DefaultReplicaName = merged.child("default_replica_name").value()
 	r.readSettings(merged)
 }
 

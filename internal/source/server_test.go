@@ -124,6 +124,12 @@ func TestSamples(t *testing.T) {
 		for _, message := range want {
 			sample.Messages = append(sample.Messages, []byte(message))
 		}
+		sample.Places = map[string][]Place{
+			"a.tsv": {{path, 1}, {path, 3}}, "a.b64": {{path, 1}, {path, 3}}, "list.json": {{path, 2}, {path, 3}}, "dir": {{"dir/1.txt", 1}, {"dir/2", 1}},
+		}[path]
+		if sample.Places == nil {
+			sample.Places = []Place{{path, 1}}
+		}
 		equal(t, sideOf(t, repo.with(files{"chgate.yml": "samples: {events: " + path + "}"})).Samples, []Sample{sample})
 	}
 	for path, want := range map[string]string{"bad.b64": "bad.b64:2: the line is not one message in base64", "empty.txt": "empty.txt holds no message"} {

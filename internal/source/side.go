@@ -27,6 +27,8 @@ type Statement struct {
 	Migration bool
 	// Baseline marks a statement of the snapshot that precedes the migrations.
 	Baseline bool
+	// Copy marks a declaration of what the migrations build too. Servers get the migrations.
+	Copy bool
 }
 
 // DirectiveKind is the word after "chgate:" in a comment.
@@ -82,6 +84,8 @@ type Server struct {
 	OffsetReset Entry
 	// TopicOffsetResets override OffsetReset. Each Key is a topic.
 	TopicOffsetResets []Entry
+	// DefaultReplicaPath and DefaultReplicaName are empty when not set.
+	DefaultReplicaPath, DefaultReplicaName string
 	// Settings are those of the default profile, and then those of settings: in chgate.yml. Each
 	// Key is a plain name that comes once, and each Value is bare text, with no SQL quotes.
 	Settings []Entry
@@ -99,6 +103,8 @@ type Sample struct {
 	For      string // a topic, or a table
 	File     string
 	Messages [][]byte
+	// Places says where each message starts.
+	Places []Place
 }
 
 // File is a path from the side's root, with its text.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"chgate/internal/lex"
+	"chgate/internal/migrate"
 )
 
 // piece is a statement as it is written.
@@ -41,12 +42,14 @@ type splitter struct {
 	spanning int
 }
 
-// split returns a file's statements. With an error, they are the ones before the fault.
-func split(file, text string) ([]piece, error) {
-	s := splitter{file: file, text: text, line: 1}
+// split returns the statements of a file's section. With an error, they are the ones before the fault.
+func split(file string, section migrate.Script) ([]piece, error) {
+	text := section.Text
+	s := splitter{file: file, text: text, line: section.Skipped + 1}
 	for pos := 0; ; {
 		t, err := lex.After(text, pos)
 		if fault, ok := errors.AsType[*lex.Error](err); ok {
+			fault.Line += section.Skipped
 			return s.pieces, s.unclosed(fault)
 		}
 		pos = t.End()

@@ -21,28 +21,33 @@ type script struct {
 // readStatements fills the side in the order of application.
 func (r *reader) readStatements(ctx context.Context) {
 	r.scripts = map[string]script{}
-	add := func(file migrate.File, like Statement) {
+	add := func(m migrate.Migration, like Statement) {
 		if r.err != nil || !r.ok(ctx.Err()) {
 			return
 		}
-		s := r.parse(file, like)
+		s := r.parseSection(m.Path, m.Up(), like)
 		if like.Baseline || like.Migration {
-			r.scripts[file.Path] = s
+			r.scripts[m.Key()] = s
 		}
 		if r.side.Statements = append(r.side.Statements, s.statements...); len(r.side.Statements) > maxStatements {
 			r.err = tooManyStatements(r.side.Statements[maxStatements].Place)
 		}
 	}
 	for _, file := range r.baseline {
-		add(file.File, Statement{Baseline: true})
+		add(migrate.Migration{File: file.File}, Statement{Baseline: true})
+	}
+	for _, file := range r.declaredAs(precedes) {
+		add(migrate.Migration{File: file}, Statement{})
 	}
 	for _, history := range r.side.Histories {
 		for _, m := range history.Migrations {
-			add(m.File, Statement{Migration: true})
+			add(m, Statement{Migration: true})
 		}
 	}
 	for _, file := range r.declared {
-		add(file, Statement{})
+		if role := r.roles[file.Path]; role == declares || role == copies {
+			add(migrate.Migration{File: file}, Statement{Copy: role == copies})
+		}
 	}
 }
 
@@ -53,9 +58,9 @@ func (r *reader) parse(file migrate.File, next Statement) script {
 }
 
 func (r *reader) parseSection(file string, section migrate.Script, next Statement) script {
-	pieces, err := split(file, section.Text)
+	pieces, err := split(file, section)
 	s := script{pieces: pieces, broken: !r.ok(err)}
-	e := expander{file: file, configFile: r.configFile, vars: r.config.Vars, envsub: section.Envsub, added: &r.expansion}
+	e := expander{file: file, configFile: r.configFile, vars: r.config.Vars, envsub: section.Envsub, defaults: section.Defaults, added: &r.expansion}
 	next.Database = r.config.Database
 	for _, p := range pieces {
 		st := next

@@ -3,15 +3,12 @@ package source
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"chgate/internal/config"
-	"chgate/internal/lex"
-	"chgate/internal/migrate"
 	"chgate/internal/tree"
 )
 
@@ -21,20 +18,16 @@ type Survey struct {
 	Root, Top string
 	Schema    []string
 	Layouts   []Layout
-	// Copies are folders that are left out of Schema, since they declare what the migrations build.
-	Copies        []string
+	// Unusable are folders of migrations that are left out of Schema: their first tables are
+	// created nowhere but in a declared schema, which has moved on since.
+	Unusable []string
+	// Database is that of bare names, if the SQL shows it.
+	Database      string
 	Variables     []Variable
 	ServerConfig  []string
 	FormatSchemas []string
-}
-
-// Variable is one that the schema uses with no default.
-type Variable struct {
-	Name string
-	// Place is a use of it: one that needs a value, if there is any.
-	Place
-	// Needed is set if it stands outside a string, and Number if it is a whole setting's value there.
-	Needed, Number bool
+	// Queries are paths that seem to hold the applications' queries.
+	Queries []string
 }
 
 // TakeSurvey looks through the working tree for a ClickHouse schema, unless paths say where it is.
@@ -64,7 +57,7 @@ func TakeSurvey(ctx context.Context, dir string, paths []string) (*Survey, error
 		if all.err != nil {
 			return nil, all.err
 		}
-		s.Schema, s.Copies = findSchema(all)
+		s.Schema, s.Unusable = findSchema(all)
 	}
 	r := scout(s.Schema)
 	for _, value := range r.config.Schema {
@@ -75,40 +68,29 @@ func TakeSurvey(ctx context.Context, dir string, paths []string) (*Survey, error
 	if len(s.Schema) == 0 || len(r.files) == 0 {
 		return nil, cmp.Or(r.err, inputf(Place{}, "found no ClickHouse schema in %s; name its files or folders as arguments", r.pathList()))
 	}
+	s.Variables = r.guessVariables()
 	r.arrange(decisions{})
-	s.Layouts, s.Variables = r.layouts, findVariables(r.files)
+	assignRoles(r, r.emptied())
+	s.Layouts, s.Database, s.Queries = r.allLayouts(), findDatabase(r), findQueryFolders(r)
 	s.ServerConfig = findServerConfig(r)
 	s.FormatSchemas = findSchemaFolders(r)
 	return s, r.err
 }
 
-// findVariables also takes {name} outside a string, where it cannot be a macro.
-func findVariables(files []sqlFile) []Variable {
-	found := map[string]Variable{}
-	for _, file := range files {
-		up := migrate.Up(file.Text)
-		code := lex.Code(up.Text)
-		end, counted, line := 0, 0, 1
-		for i, t := range code {
-			for pos := max(t.Pos, end); pos < t.End(); pos = max(pos+1, end) {
-				if c := up.Text[pos]; c != '$' && c != '{' {
-					continue
-				}
-				line, counted = line+strings.Count(up.Text[counted:pos], "\n"), pos
-				use, ok := parseTemplate(up.Text[pos:])
-				if !ok || use.form == bareDollar && !up.Envsub[line] || use.form == bareBraces && t.Kind == lex.String {
-					continue
-				}
-				if end = pos + len(use.text); !use.hasFallback() && !found[use.name].Needed {
-					needed := t.Kind != lex.String
-					number := needed && pos == t.Pos && code.At(i-1).Is("=") && !code.At(i-2).Is("ENGINE") || code.At(i-1).Is("INTERVAL")
-					found[use.name] = Variable{Name: use.name, Place: Place{file.Path, line}, Needed: needed, Number: number}
-				}
-			}
+// guessVariables finds the variables, and reads on with a guess for each one's value.
+func (r *reader) guessVariables() []Variable {
+	variables := findVariables(r.files)
+	for _, v := range variables {
+		if v.Needed {
+			r.config.Vars[v.Name] = config.Value{Text: v.Guess}
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b Variable) int { return strings.Compare(a.Name, b.Name) })
+	r.outlines = nil
+	return variables
 }
+
+// emptied is a reader of a side with no files.
+func (r *reader) emptied() *reader { return &reader{tree: tree.Empty(), config: r.config} }
 
 var (
 	serverFile     = regexp.MustCompile(`(?i)(clickhouse|config\.d/|collection|kafka).*\.(xml|ya?ml)$`)

@@ -44,6 +44,7 @@ func sameSQL(a, b string) bool {
 func sameServer(a, b Server) bool {
 	sameEntry := func(a, b Entry) bool { return a.Key == b.Key && a.Value == b.Value }
 	return a.OffsetReset.Value == b.OffsetReset.Value &&
+		a.DefaultReplicaPath == b.DefaultReplicaPath && a.DefaultReplicaName == b.DefaultReplicaName &&
 		slices.EqualFunc(a.TopicOffsetResets, b.TopicOffsetResets, sameEntry) &&
 		slices.EqualFunc(a.Settings, b.Settings, sameEntry) &&
 		slices.EqualFunc(a.Macros, b.Macros, sameEntry) &&

@@ -35,6 +35,7 @@ const (
 	marked     form = iota // ${A} and {{ A }}
 	bareBraces             // {A}, which is a macro unless it is listed
 	bareDollar             // $A, which counts only under goose's ENVSUB
+	spelled                // ?A and the like, which count if they are listed
 )
 
 func (t template) hasFallback() bool { return strings.ContainsAny(t.operator, "-=") }
@@ -58,20 +59,42 @@ func parseTemplate(text string) (template, bool) {
 type expander struct {
 	file, configFile string
 	vars             map[string]config.Value
-	envsub           map[int]bool // the lines on which $NAME counts
+	envsub           map[int]bool      // the lines on which $NAME counts
+	defaults         map[string]string // the file's own values
 	// added counts the bytes of all the values that the side has used.
 	added *int
 }
 
-func (e expander) templateAt(text string, line int) (template, bool) {
+// templateAt finds the variable that text starts with. Glued says that it is inside a string, straight after a word.
+func (e expander) templateAt(text string, line int, glued bool) (template, bool) {
+	if placeholder := config.Placeholder.FindString(text[:min(len(text), maxTemplate)]); placeholder != "" {
+		keys := []string{placeholder}
+		if name := strings.Trim(placeholder, "?()"); placeholder[0] == '?' {
+			keys = append(keys, "?"+name)
+			if !glued { // as in the address /path?NAME=1
+				keys = append(keys, name)
+			}
+		}
+		for _, key := range keys {
+			if _, listed := e.vars[key]; listed {
+				return template{text: placeholder, name: key, form: spelled}, true
+			}
+		}
+	}
 	t, ok := parseTemplate(text)
 	_, listed := e.vars[t.name]
+	if value, own := e.defaults[t.name]; own && !t.hasFallback() {
+		t.operator, t.fallback = "-", value
+	}
 	return t, ok && (t.form == marked || t.form == bareBraces && listed || t.form == bareDollar && e.envsub[line])
 }
 
+// templateStarts are the first characters of all the spellings.
+const templateStarts = "${?%@:<"
+
 // expand returns a statement's text with its variables replaced, and where each value stands.
 func (e expander) expand(text string, line int) (string, []Substitution, error) {
-	if !strings.ContainsAny(text, "${") {
+	if !strings.ContainsAny(text, "${") && (len(e.vars) == 0 || !strings.ContainsAny(text, templateStarts)) {
 		return text, nil, nil
 	}
 	var out strings.Builder
@@ -85,11 +108,12 @@ func (e expander) expand(text string, line int) (string, []Substitution, error) 
 			limit = t.End() - 1
 		}
 		for pos := max(t.Pos, done); pos < min(t.End(), limit) && t.Kind != lex.Comment; pos++ {
-			if text[pos] != '$' && text[pos] != '{' {
+			if strings.IndexByte(templateStarts, text[pos]) < 0 || strings.HasSuffix(text[:pos+1], "::") {
 				continue
 			}
 			line, counted = line+strings.Count(text[counted:pos], "\n"), pos
-			found, ok := e.templateAt(text[pos:limit], line)
+			glued := t.Kind == lex.String && pos > t.Pos+1 && !strings.ContainsRune(" .,(", rune(text[pos-1]))
+			found, ok := e.templateAt(text[pos:limit], line, glued)
 			if !ok {
 				continue
 			}

@@ -49,6 +49,15 @@ func (d disk) link(name string) (string, error) {
 	return filepath.ToSlash(target), err
 }
 
+func (d disk) mayLinkToFolder(name string) bool {
+	name = filepath.Join(d.Name(), name)
+	if info, err := os.Lstat(name); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return false
+	}
+	info, err := os.Stat(name)
+	return err != nil || info.IsDir()
+}
+
 func (d disk) read(name string) ([]byte, error) {
 	switch info, err := d.Lstat(name); {
 	case err != nil:

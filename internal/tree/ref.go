@@ -38,6 +38,12 @@ func (c Checkout) Ref(ctx context.Context, ref string) (*Tree, error) {
 	return newTree("", names, s), nil
 }
 
+// IsRef reports whether git knows a name as a commit.
+func (c Checkout) IsRef(ctx context.Context, name string) bool {
+	_, err := c.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
+	return err == nil
+}
+
 type blob struct {
 	id   string
 	link bool
@@ -70,6 +76,8 @@ func (s *objects) link(name string) (string, error) {
 	target, err := s.read(name)
 	return string(target), err
 }
+
+func (s *objects) mayLinkToFolder(name string) bool { return s.blobs[name].link }
 
 func (s *objects) read(name string) ([]byte, error) {
 	id := s.blobs[name].id

@@ -28,6 +28,8 @@ var errTooLarge = refusef("the file is larger than the limit of %d MiB", MaxFile
 type store interface {
 	// link is the target of a symbolic link, or empty for any other name.
 	link(name string) (string, error)
+	// mayLinkToFolder is a quick test that is true for every link to a folder.
+	mayLinkToFolder(name string) bool
 	read(name string) ([]byte, error)
 	Close() error
 }

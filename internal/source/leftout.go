@@ -1,0 +1,242 @@
+package source
+
+import (
+	"path"
+	"slices"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/migrate"
+)
+
+// leftOut settles the files that a change's own configuration takes out of the check.
+type leftOut struct {
+	base, head *reader
+	// arriving are the objects that only the head's listed files create.
+	arriving names
+	// used are the objects that the changed files name.
+	used names
+}
+
+// settleLeftOut keeps a change from escaping its check by exclude:, baseline: or schema:. A file
+// that it leaves out is still read if the change adds, edits or uses it. It returns the others.
+func settleLeftOut(base, head *reader) (unlisted []string) {
+	l := leftOut{base: base, head: head, used: names{}}
+	l.checkBaseline()
+	files := l.candidates()
+	if len(files) == 0 {
+		return nil
+	}
+	isLeft := setOf(pathsOf(files))
+	staying := slices.DeleteFunc(slices.Concat(base.baseline, base.files), func(f sqlFile) bool { return isLeft[f.Path] || !head.tree.Has(f.Path) })
+	listed := plainFiles(slices.Concat(head.baseline, head.files))
+	l.arriving = head.outline(listed...).created()
+	for name := range base.outline(plainFiles(staying)...).created() {
+		delete(l.arriving, name)
+	}
+	l.noteUses(slices.DeleteFunc(slices.Concat(listed, files), func(f migrate.File) bool { return !l.isChanged(f) }))
+	folders, groups := byFolder(files)
+	for _, folder := range folders {
+		unlisted = append(unlisted, l.settleFolder(groups[folder])...)
+	}
+	return unlisted
+}
+
+func pathsOf(files []migrate.File) []string {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return paths
+}
+
+// peek reads a file that may be none of the check's business, so a fault gives no text.
+func (r *reader) peek(name string) migrate.File {
+	data, _ := r.tree.Read(name)
+	return migrate.File{Path: name, Text: decode(data)}
+}
+
+func (l *leftOut) isChanged(file migrate.File) bool {
+	return !l.base.tree.Has(file.Path) || l.base.peek(file.Path).Text != file.Text
+}
+
+func (l *leftOut) noteUses(changed []migrate.File) {
+	for _, s := range l.head.outline(changed...) {
+		ddl.Candidates(s.Tokens, []string{l.head.config.Database, s.Name().Database}, func(name ddl.Name) { l.used[name] = true })
+		if s.Kind == ddl.Database && s.Verb != ddl.Create {
+			l.used[s.Name()] = true
+		}
+	}
+}
+
+func (l *leftOut) isUsed(objects names) bool {
+	for name := range objects {
+		if l.used[name] || l.used[ddl.Name{Database: name.Database}] {
+			return true
+		}
+	}
+	return false
+}
+
+// candidates are the head's files that would be checked, but for the change to the configuration.
+func (l *leftOut) candidates() []migrate.File {
+	base, head := l.base, l.head
+	if base.isEmpty() {
+		return nil
+	}
+	seen := setOf(head.queries, head.fixtures, base.queries, base.fixtures)
+	for _, file := range slices.Concat(head.baseline, head.files) {
+		seen[file.Path], seen[file.target] = true, true
+	}
+	var files []migrate.File
+	add := func(name string) {
+		if !seen[name] && head.tree.Has(name) {
+			seen[name] = true
+			files = append(files, head.peek(name))
+		}
+	}
+	for _, file := range slices.Concat(base.baseline, base.files) {
+		if !seen[file.target] {
+			add(file.Path)
+		}
+	}
+	for _, value := range slices.Concat(base.config.Schema, head.config.Schema) {
+		m, _ := find(head.tree, value.Text) // selectFiles reports any error
+		for _, name := range m.files {
+			if m.isSchema(name) && (base.borrowed || !base.excludes(name)) {
+				add(name)
+			}
+		}
+	}
+	for _, name := range l.outsideFirstPaths() {
+		add(name)
+	}
+	return files
+}
+
+// outsideFirstPaths are the files that a first chgate.yml does not list, in the base's folders of ClickHouse SQL.
+// A folder that repeats the listed tables is a copy or a variant of the schema, and may be left out.
+func (l *leftOut) outsideFirstPaths() []string {
+	if !l.base.borrowed || l.base.configNamed || l.base.pathsGiven {
+		return nil
+	}
+	var files []migrate.File
+	for _, name := range l.base.tree.Under(".") {
+		if isSQL(name) && !asideFolder.MatchString(name) {
+			files = append(files, l.base.peek(name))
+		}
+	}
+	var paths []string
+	folders, groups := byFolder(files)
+	for _, dir := range folders {
+		if f := (folder{Folder: migrate.Folder{Files: groups[dir]}}); !f.holds(clickHouseSQL) {
+			continue
+		}
+		inFolder := func(name string) bool { return path.Dir(name) == dir }
+		elsewhere := slices.DeleteFunc(plainFiles(l.base.files), func(f migrate.File) bool { return inFolder(f.Path) })
+		if l.base.outline(groups[dir]...).created().shared(l.base.outline(elsewhere...).created()) > 0 {
+			continue
+		}
+		for _, name := range l.head.tree.Under(dir) {
+			if inFolder(name) && (match{}).isSchema(name) {
+				paths = append(paths, name)
+			}
+		}
+	}
+	return paths
+}
+
+// settleFolder decides for one folder's files. Migrations build on each other, so they share one fate.
+func (l *leftOut) settleFolder(files []migrate.File) (unlisted []string) {
+	base, head := l.base, l.head
+	migrations := slices.DeleteFunc(slices.Clone(files), func(f migrate.File) bool { return !migrate.NamedAsMigration(f.Path) })
+	historyMoved, historyMatters := l.fate(migrations...)
+	for _, file := range files {
+		moved, matters := historyMoved, historyMatters
+		if !migrate.NamedAsMigration(file.Path) {
+			moved, matters = l.fate(file)
+		}
+		inBase := base.tree.Has(file.Path)
+		switch {
+		case moved && inBase:
+			base.include(file.Path)
+		case matters:
+			head.include(file.Path)
+			base.include(file.Path)
+		case base.leaveOut(file.Path):
+			unlisted = append(unlisted, file.Path)
+		}
+	}
+	return unlisted
+}
+
+// fate says whether other files have taken the place of these, and whether the change edits or uses them.
+func (l *leftOut) fate(files ...migrate.File) (moved, matters bool) {
+	created := names{}
+	for _, file := range files {
+		for name := range l.base.outline(l.base.peek(file.Path)).created() {
+			created[name] = true
+		}
+	}
+	return created.shared(l.arriving) > 0, slices.ContainsFunc(files, l.isChanged) || l.isUsed(created)
+}
+
+// checkBaseline reads as any other file one that the change both writes and calls the baseline,
+// unless it is a new snapshot for the migrations to start from.
+func (l *leftOut) checkBaseline() {
+	base, head := l.base, l.head
+	for _, file := range slices.Clone(head.baseline) {
+		wasBaseline := !base.borrowed && slices.Contains(pathsOf(plainFiles(base.baseline)), file.Path)
+		if base.isEmpty() || wasBaseline || !l.isChanged(file.File) || !base.tree.Has(file.Path) && l.isSnapshot(file.File) {
+			continue
+		}
+		for _, r := range []*reader{base, head} {
+			r.leaveOut(file.Path)
+			r.include(file.Path)
+		}
+	}
+}
+
+func (l *leftOut) isSnapshot(file migrate.File) bool {
+	hasMigrations := slices.ContainsFunc(slices.Concat(l.base.files, l.head.files), func(f sqlFile) bool {
+		return migrate.NamedAsMigration(f.Path) || l.head.config.Layout == config.Migrations
+	})
+	followsOne := migrate.NamedAsMigration(file.Path) && slices.ContainsFunc(l.head.files, func(f sqlFile) bool {
+		return path.Dir(f.Path) == path.Dir(file.Path) && migrate.NamedAsMigration(f.Path) && migrate.Precedes(f.Path, file.Path)
+	})
+	o := l.head.outline(file)
+	return hasMigrations && !followsOne && len(o.created()) > 0 && !slices.ContainsFunc(o, ChangesRows)
+}
+
+func (r *reader) isEmpty() bool { return len(r.tree.Under(".")) == 0 }
+
+// include adds a file to the schema, among those of its folder, if the side has it.
+func (r *reader) include(name string) {
+	has := func(f sqlFile) bool { return f.Path == name }
+	if !r.tree.Has(name) || slices.ContainsFunc(r.files, has) || slices.ContainsFunc(r.baseline, has) {
+		return
+	}
+	text, ok := r.text(r.tree, name)
+	if !ok {
+		return
+	}
+	file := sqlFile{File: migrate.File{Path: name, Text: text}, target: name, listed: path.Dir(name)}
+	at := len(r.files)
+	for i, other := range r.files {
+		if path.Dir(other.Path) != path.Dir(name) {
+			continue
+		}
+		if file.listed, at = other.listed, i+1; other.Path > name {
+			at = i
+			break
+		}
+	}
+	r.files = slices.Insert(r.files, at, file)
+}
+
+// leaveOut takes a file from the side, and reports whether it was there.
+func (r *reader) leaveOut(name string) bool {
+	has, before := func(f sqlFile) bool { return f.Path == name }, len(r.files)+len(r.baseline)
+	r.files, r.baseline = slices.DeleteFunc(r.files, has), slices.DeleteFunc(r.baseline, has)
+	return len(r.files)+len(r.baseline) < before
+}
