@@ -48,7 +48,7 @@ func findVariables(files []sqlFile) []Variable {
 					next, _ := lex.After(up.Text, end)
 					found[use.name] = Variable{
 						Name: use.name, Place: Place{file.Path, line}, Needed: t.Kind != lex.String,
-						Guess: slot{before: code[:i], pos: pos, inWord: pos > t.Pos, end: end, next: next}.guess(use.name),
+						Guess: slot{before: code[:i], pos: pos, prefix: up.Text[t.Pos:pos], end: end, next: next}.guess(use.name),
 					}
 				}
 			}
@@ -62,8 +62,8 @@ type slot struct {
 	before   lex.Tokens
 	next     lex.Token
 	pos, end int
-	// inWord is set if the lexer took the variable's first character for the end of a word or a number.
-	inWord bool
+	// prefix is the word or number that the variable continues.
+	prefix string
 }
 
 func (s slot) back(n int) lex.Token { return s.before.At(len(s.before) - n) }
@@ -78,7 +78,7 @@ func (s slot) guess(name string) string {
 	followsName := last.IsName() && !last.Is("IF", "EXISTS") && s.back(2).Is("TABLE", "VIEW", "EXISTS", "DATABASE", "DICTIONARY", ".") && last.End() < s.pos
 	followsValue := last.Is(")") || last.Kind == lex.String || last.Kind == lex.Number
 	switch {
-	case isEngine && startsWord:
+	case isEngine && startsWord || s.prefix != "" && strings.Trim(s.prefix, "0123456789") == "":
 		return ""
 	case isEngine:
 		return "MergeTree"
@@ -86,11 +86,11 @@ func (s slot) guess(name string) string {
 		return "'default'"
 	case last.Is("INTERVAL") && !timeUnit.MatchString(s.next.Text):
 		return "30 DAY"
-	case last.Is("INTERVAL", "GRANULARITY") || last.Is("=") && !s.inWord && !s.next.Is("."):
+	case last.Is("INTERVAL", "GRANULARITY") || last.Is("=") && s.prefix == "" && !s.next.Is("."):
 		return "1"
 	case s.isIn("CODEC"):
 		return "ZSTD"
-	case !s.inWord && !s.next.Is(".") && (followsName || followsValue) || strings.Contains(strings.ToUpper(name), "ON_CLUSTER"):
+	case s.prefix == "" && !s.next.Is(".") && (followsName || followsValue) || strings.Contains(strings.ToUpper(name), "ON_CLUSTER"):
 		return ""
 	}
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "?"), ".", "_"))
