@@ -31,7 +31,7 @@ func (c *Catalog) Races(steps []step.Step) []Race {
 				delete(pending, c.entries[name])
 			}
 		}
-		c.follow(s.Stmt, s.Source.Place, true)
+		c.Follow(s)
 	}
 	return races
 }

@@ -65,6 +65,17 @@ func Of(s *schema.Schema) *Catalog {
 	return c
 }
 
+// Clone is a catalog that can follow other statements from here on.
+func (c *Catalog) Clone() *Catalog {
+	clone := *c
+	clone.entries, clone.lingering = map[ddl.Name]*entry{}, slices.Clone(c.lingering)
+	for name, e := range c.entries {
+		own := *e
+		clone.entries[name] = &own
+	}
+	return &clone
+}
+
 // Objects are in the order of their names, each as its CREATE declared it.
 func (c *Catalog) Objects() []ddl.Object {
 	var objects []ddl.Object
@@ -86,13 +97,18 @@ func (c *Catalog) sorted() []*entry {
 	return slices.SortedFunc(maps.Values(c.entries), func(a, b *entry) int { return a.Name.Compare(b.Name) })
 }
 
+// Follow applies a step, and does not judge it.
+func (c *Catalog) Follow(s step.Step) {
+	waits := s.Stmt.Body.Find("SYNC") >= 0 || s.Stmt.Body.Find("NO", "DELAY") >= 0 ||
+		c.enabled(s, "database_atomic_wait_for_drop_and_detach_synchronously")
+	c.follow(s.Stmt, s.Source.Place, waits)
+}
+
 // Run follows one more statement, and says why a cluster would refuse it, or gives nil.
 // A refused statement is followed all the same, so that one mistake gives one refusal.
 func (c *Catalog) Run(s step.Step) *Refusal {
 	refusal := c.refusal(s)
-	waits := s.Stmt.Body.Find("SYNC") >= 0 || s.Stmt.Body.Find("NO", "DELAY") >= 0 ||
-		c.enabled(s, "database_atomic_wait_for_drop_and_detach_synchronously")
-	c.follow(s.Stmt, s.Source.Place, waits)
+	c.Follow(s)
 	return refusal
 }
 

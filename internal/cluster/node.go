@@ -46,11 +46,3 @@ func OtherNode(base, head *schema.Schema, shards int) Node {
 func (n Node) sharesRows(o *ddl.Object) bool {
 	return o != nil && o.IsMergeTree() && o.Engine.Replicated() && (n.Role == Replica || SpansShards(o.Engine))
 }
-
-// Fronts are the Distributed tables that stand in front of a table.
-func Fronts(s *schema.Schema, local ddl.Name) []*schema.Object {
-	return schema.Filter(s.Objects(), func(o *schema.Object) bool {
-		front, ok := o.Distributed()
-		return ok && front.Local == local
-	})
-}

@@ -41,9 +41,9 @@ func (n Node) Follow(base *schema.Schema, steps []step.Step) *Share {
 			miss.Step = i
 			s.Misses = append(s.Misses, *miss)
 		} else {
-			s.second.follow(st.Stmt, st.Source.Place, true)
+			s.second.Follow(st)
 		}
-		s.first.follow(st.Stmt, st.Source.Place, true)
+		s.first.Follow(st)
 	}
 	return s
 }
@@ -70,7 +70,7 @@ func (s *Share) findEverywhere(base *schema.Schema, steps []step.Step) {
 		}
 	}
 	for _, st := range steps {
-		catalog.follow(st.Stmt, st.Source.Place, true)
+		catalog.Follow(st)
 		for _, name := range st.Stmt.Names {
 			if st.Stmt.Cluster() != "" || catalog.InReplicatedDatabase(name) {
 				s.everywhere[name] = true

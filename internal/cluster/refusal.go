@@ -45,6 +45,10 @@ func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
 	}
 	// If production took such a table before, its database or its default path is not what the files show.
 	_, listed := created.Engine.Keeper()
+	if len(c.deployed) == 0 && !listed && c.UsualCluster() == unknownCluster {
+		// A first schema is most often a copy of what runs already.
+		return nil
+	}
 	for _, o := range c.deployed {
 		keeper, alsoListed := o.Engine.Keeper()
 		needsUUID := !alsoListed && !listed || strings.Contains(keeper.Path, "{uuid}")
@@ -177,17 +181,4 @@ func (c *Catalog) creationRefusal(s step.Step) *Refusal {
 		}
 	}
 	return nil
-}
-
-// UsualCluster is the cluster that most objects are declared on, as written, or a placeholder.
-func (c *Catalog) UsualCluster() string {
-	usual, counts := "<name>", map[string]int{}
-	for _, e := range c.sorted() {
-		if e.Cluster != "" {
-			if counts[e.Cluster]++; counts[e.Cluster] > counts[usual] {
-				usual = e.Cluster
-			}
-		}
-	}
-	return usual
 }
