@@ -10,6 +10,7 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
+	"chgate/internal/refusal"
 	"chgate/sandbox"
 )
 
@@ -81,7 +82,7 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw",
 			"SELECT hex(formatRow("+lex.Quote(format)+", *)) FROM ("+selectRows(c.queue.Table, s, rows)+")")
 		refused, _ := classify(err)
-		if c.wholeBlocks = refused != nil && strings.Contains(refused.message, "only row output formats"); err != nil && !c.wholeBlocks {
+		if c.wholeBlocks = refused != nil && strings.Contains(refused.Raw, "only row output formats"); err != nil && !c.wholeBlocks {
 			return nil, err
 		}
 		for line := range bytes.Lines(out) {
@@ -122,7 +123,7 @@ func (c *codec) finish(ctx context.Context, written []byte) ([]byte, error) {
 	}
 	// Kafka tables skip an empty record, and FileLog a blank line.
 	if len(bytes.TrimSuffix(written, []byte("\n"))) == 0 {
-		return nil, &refusal{message: "the message is empty"}
+		return nil, refusal.New(0, "the message is empty")
 	}
 	return written, nil
 }

@@ -3,10 +3,12 @@ package probe
 import (
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"chgate/internal/chtype"
+	"chgate/internal/query"
 )
 
 // constant is a value that a view states, or that follows from what it states.
@@ -54,94 +56,18 @@ func parseTime(s string, layouts ...string) *big.Rat {
 
 const day = 24 * 60 * 60
 
-// Months and years need only be near: a message made for a filter does not sit on its limit.
-var secondsIn = map[string]int64{
-	"second": 1, "minute": 60, "hour": 3600, "day": day, "week": 7 * day, "month": 30 * day, "quarter": 91 * day, "year": 365 * day,
-}
-
-// fold works out a call whose arguments are constants, with the clock at Now. It gives nil for other calls.
-func fold(e *expr) *constant {
-	switch e.op {
-	case "now", "now64", "utctimestamp":
-		return numberConstant(big.NewRat(Now.Unix(), 1), true)
-	case "today":
-		return numberConstant(big.NewRat(Now.Unix()/day*day, 1), true)
-	case "yesterday":
-		return numberConstant(big.NewRat(Now.Unix()/day*day-day, 1), true)
-	}
-	a, b := e.arg(0).constant, e.arg(1).constant
-	if a == nil || a.null {
-		return nil
-	}
-	if t := conversionType(e); t != nil {
-		return convert(a, t)
-	}
+// constantOf converts a constant of the server's. A date then counts seconds, as a time does.
+func constantOf(e *query.Expr) constant {
+	n := parseNumber(e.Name)
 	switch {
-	case e.op == "length" && a.number == nil:
-		return numberConstant(big.NewRat(int64(len(a.text)), 1), false)
-	case transparent[e.op]:
-		return a
-	case a.number == nil:
-		return nil
-	case e.op == "negate":
-		return numberConstant(new(big.Rat).Neg(a.number), false)
-	case e.op == "tounixtimestamp":
-		return numberConstant(a.number, false)
-	case strings.HasPrefix(e.op, "tointerval"):
-		return numberConstant(new(big.Rat).Mul(a.number, big.NewRat(secondsIn[e.op[len("tointerval"):]], 1)), false)
-	case b == nil || b.number == nil:
-		return nil
+	case e.Kind != query.Number || n == nil:
+		return constant{text: e.Name, null: e.Kind == query.Null}
+	case e.Type.Is(chtype.Bool):
+		return constant{text: strconv.FormatBool(n.Sign() != 0), number: n}
+	case e.Type.Is(chtype.Date):
+		n.Mul(n, big.NewRat(day, 1))
 	}
-	return arithmetic(e, a, b)
-}
-
-func arithmetic(e *expr, a, b *constant) *constant {
-	n := new(big.Rat)
-	op, amount := e.op, b.number
-	for prefix, plain := range map[string]string{"add": "plus", "subtract": "minus"} {
-		if unit, ok := strings.CutPrefix(op, prefix); ok {
-			op, amount = plain, new(big.Rat).Mul(amount, big.NewRat(secondsIn[strings.TrimSuffix(unit, "s")], 1))
-		}
-	}
-	if op == e.op && a.time && isDate(e.arg(0)) && !strings.HasPrefix(e.arg(1).op, "tointerval") {
-		amount = new(big.Rat).Mul(amount, big.NewRat(day, 1))
-	}
-	switch {
-	case a.number.Num().BitLen() > 1024:
-		return nil
-	case op == "plus":
-		return numberConstant(n.Add(a.number, amount), a.time)
-	case op == "minus":
-		return numberConstant(n.Sub(a.number, amount), a.time && !b.time)
-	case op == "multiply":
-		return numberConstant(n.Mul(a.number, amount), false)
-	case op == "divide" && amount.Sign() != 0:
-		return numberConstant(n.Quo(a.number, amount), false)
-	}
-	return nil
-}
-
-func isDate(e *expr) bool {
-	return e.op == "today" || e.op == "yesterday" || conversionType(e).Is(chtype.Date)
-}
-
-func convert(c *constant, t *chtype.Type) *constant {
-	n := c.number
-	switch {
-	case t.IsDated() && n == nil:
-		n = parseTime(c.text)
-	case t.IsNumber() && n == nil:
-		n = parseNumber(c.text)
-	case !t.IsDated() && !t.IsNumber():
-		return c
-	}
-	if n == nil {
-		return nil
-	}
-	if t.Is(chtype.Date) {
-		n = big.NewRat(floor(n).Int64()/day*day, 1)
-	}
-	return numberConstant(n, t.IsDated())
+	return *numberConstant(n, e.Type.IsDated())
 }
 
 func floor(n *big.Rat) *big.Int { return new(big.Int).Div(n.Num(), n.Denom()) }

@@ -74,11 +74,12 @@ func solveAll(conditions []*expr) cases {
 var (
 	equal  = order{false, true, false}
 	orders = map[string]order{
-		"equals": equal, "notequals": equal.not(), "less": {true, false, false}, "lessorequals": {true, true, false},
+		"equals": equal, "isnotdistinctfrom": equal, "isdistinctfrom": equal.not(),
+		"notequals": equal.not(), "less": {true, false, false}, "lessorequals": {true, true, false},
 		"greater": {false, false, true}, "greaterorequals": {false, true, true},
 	}
 	opposites = map[string]string{
-		"notin": "in", "notlike": "like", "notilike": "ilike", "isnotnull": "isnull", "notempty": "empty",
+		"notin": "in", "globalnotin": "in", "notlike": "like", "notilike": "ilike", "isnotnull": "isnull", "notempty": "empty",
 	}
 	zero = numberConstant(new(big.Rat), false)
 )
@@ -105,7 +106,7 @@ func (s *solver) solve(e *expr, want bool) cases {
 		return s.solve(a, !want)
 	case "and", "or":
 		return s.combine(e.args, (op == "and") == want, want)
-	case "in":
+	case "in", "globalin":
 		return s.among(a, b, want)
 	case "has", "hasany", "hasall":
 		if a.op == "array" {
@@ -134,12 +135,20 @@ func (s *solver) solve(e *expr, want bool) cases {
 
 func (s *solver) combine(conditions []*expr, every, want bool) cases {
 	all := when(every)
+	// Conditions on one field become one need, or a long NOT IN would be checked against itself item by item.
+	var simple needs
 	for _, e := range conditions {
-		if every {
-			all = all.and(s.solve(e, want))
-		} else {
-			all = all.or(s.solve(e, want))
+		switch ways := s.solve(e, want); {
+		case !every:
+			all = all.or(ways)
+		case len(ways) == 1:
+			simple = append(simple, ways[0]...)
+		default:
+			all = all.and(ways)
 		}
+	}
+	if every {
+		return anyMessage.and(cases{simple.merged()}).and(all)
 	}
 	return all
 }
@@ -150,7 +159,7 @@ func (s *solver) among(e, list *expr, want bool) cases {
 		items = list.args
 	}
 	var tests []*expr
-	for _, item := range items[:min(len(items), maxEnumMembers)] {
+	for _, item := range items[:min(len(items), maxSteps/2)] {
 		test := call("equals", e, item)
 		if e.op == "tuple" {
 			test = call("and")

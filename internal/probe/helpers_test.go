@@ -17,6 +17,8 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
+	"chgate/internal/query"
+	"chgate/internal/schema"
 	"chgate/sandbox"
 )
 
@@ -56,24 +58,30 @@ type pipeline struct {
 }
 
 // apply runs the statements, which come in flow order, and reads the objects back.
-func apply(t testing.TB, format, schema string) *pipeline {
+func apply(t testing.TB, format, statements string) *pipeline {
 	t.Helper()
 	sb, err := testSandbox()
 	must(t, err)
 	p := &pipeline{t: t, sb: sb, database: fmt.Sprintf("db%d", databases.Add(1))}
 	p.Format, p.Topic = format, p.database
 	must(t, sb.Conn.Exec(t.Context(), "CREATE DATABASE "+p.database))
-	for sql := range strings.SplitSeq(strings.ReplaceAll(schema, "$topic", p.Topic), ";\n") {
+	var objects []*schema.Object
+	for sql := range strings.SplitSeq(strings.ReplaceAll(statements, "$topic", p.Topic), ";\n") {
 		p.exec(sql)
 		if statement := ddl.Parse(sql, p.database); statement.Verb == ddl.Create {
-			o := p.object(statement.Name().Object)
+			o := &schema.Object{Object: *p.object(statement.Name().Object)}
 			if o.Name.Object == "queue" {
-				p.Table = o
-			} else {
-				p.Downstream = append(p.Downstream, o)
+				p.Table = &o.Object
 			}
+			if o.Query != "" {
+				tree, err := query.Explain(t.Context(), sb.Conn, o.Query, nil, nil)
+				must(t, err)
+				o.View = schema.NewView(tree, p.database)
+			}
+			objects = append(objects, o)
 		}
 	}
+	p.Schema = schema.New(objects)
 	return p
 }
 
@@ -143,8 +151,8 @@ func (p *pipeline) accepted(small int) Batches {
 
 func (p *pipeline) truncate() {
 	p.t.Helper()
-	for _, o := range p.Downstream {
-		if countable(o) {
+	for _, o := range p.downstream() {
+		if countable(&o.Object) {
 			p.exec("TRUNCATE TABLE " + o.Name.SQL())
 		}
 	}

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"math/big"
 	"regexp"
 	"slices"
@@ -54,8 +55,8 @@ func conversionType(e *expr) *chtype.Type {
 		return chtype.Parse("UUID")
 	case e.op == "date":
 		return chtype.Parse("Date")
-	case strings.HasPrefix(e.op, "to") && len(e.path) == 1:
-		if m := conversionName.FindStringSubmatch(e.path[0]); m != nil {
+	case strings.HasPrefix(e.op, "to") && len(e.names) == 1:
+		if m := conversionName.FindStringSubmatch(e.names[0]); m != nil {
 			return chtype.Parse(m[1] + "(" + digitsOnly(parameter) + ")")
 		}
 	}
@@ -86,7 +87,7 @@ func (s *shape) learn(e *expr) *expr {
 			}
 		}
 	}
-	if e.constant = fold(e); e.constant != nil || len(e.uses) == 0 {
+	if len(e.uses) == 0 {
 		return e
 	}
 	first, second := e.arg(0), e.arg(1)
@@ -119,7 +120,15 @@ func (s *shape) learn(e *expr) *expr {
 		}
 	case e.op == "arrayjoin":
 		return s.item(first)
-	case e.op == "arrayelement" || e.op == "tupleelement" || e.op == "getsubcolumn":
+	case e.op == "nested":
+		record := call(opRecord).using(e)
+		for i, name := range first.args {
+			record.names, record.args = append(record.names, cmp.Or(name.constant, zero).text), append(record.args, s.item(e.arg(i+1)))
+		}
+		return call(opArrayOf, record).using(e)
+	case e.op == "getsubcolumn" && second.constant != nil:
+		return s.subcolumn(first, subcolumnPath(second.constant.text))
+	case e.op == "arrayelement" || e.op == "tupleelement":
 		return s.element(e)
 	case e.op == "mapcontains" || e.op == "mapcontainskey":
 		return call("jsonhas", s.element(e)).using(e)
@@ -144,7 +153,7 @@ func (e *expr) scale() *big.Rat {
 // expect notes that the value of e is converted to t.
 func (s *shape) expect(e *expr, t *chtype.Type) {
 	f := e.field
-	switch {
+	switch t = carrier(t); {
 	case e.op == opArrayOf && t.Is(chtype.Array) && len(t.Elements) == 1:
 		s.expect(e.arg(0), t.Elements[0].Type)
 	case f == nil && (e.op == "if" || e.op == "multiif"):
@@ -197,6 +206,8 @@ func (s *shape) element(e *expr) *expr {
 		return e
 	case container.op == opArrayOf && key.number != nil:
 		return container.arg(0)
+	case container.op == opRecord:
+		return s.subcolumn(container, []string{key.text})
 	case f == nil:
 		return e
 	case key.number == nil || f.mapKey != nil || f.positional:
@@ -233,6 +244,8 @@ func (s *shape) subcolumn(e *expr, path []string) *expr {
 	case e.op == opArrayOf, f != nil && f.typ.Is(chtype.Array) && name[:min(1, len(name))] != ":":
 		items := s.subcolumn(s.item(e), path)
 		return call(opArrayOf, items).using(items)
+	case e.op == opRecord && slices.Contains(e.names, name):
+		e = e.args[slices.Index(e.names, name)]
 	case f == nil:
 		return new(expr).using(e)
 	case strings.HasPrefix(name, ":"):

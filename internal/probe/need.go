@@ -75,6 +75,40 @@ func (all needs) and(more needs) (needs, bool) {
 	return joined, true
 }
 
+// merged makes one need of a field's needs, where it has many.
+func (all needs) merged() needs {
+	var firsts needs
+	byField := map[*field]needs{}
+	for _, n := range all {
+		if byField[n.field] = append(byField[n.field], n); len(byField[n.field]) == 1 {
+			firsts = append(firsts, n)
+		}
+	}
+	var result needs
+	for _, first := range firsts {
+		own := byField[first.field]
+		if len(own) <= maxCases {
+			result = append(result, own...)
+			continue
+		}
+		// A list is most often sorted, so that what lies beyond its ends is outside it.
+		ends, known := slices.Concat(own[len(own)-1:], own[:maxCases]), map[value]bool{}
+		result = append(result, need{first.field, func(v value) bool {
+			if _, ok := known[v]; !ok {
+				known[v] = own.allow(first.field, v)
+			}
+			return known[v]
+		}, func(serial int) []value {
+			var offers []value
+			for _, n := range ends {
+				offers = append(offers, n.offers(serial)...)
+			}
+			return offers
+		}})
+	}
+	return result
+}
+
 // risky reports whether the needs put text that may not parse into a field that some view parses.
 func (all needs) risky() bool {
 	return slices.ContainsFunc(all, func(n need) bool {

@@ -2,31 +2,37 @@ package probe
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
 	"chgate/internal/ddl"
+	"chgate/internal/query"
+	"chgate/internal/schema"
 )
 
 // FuzzPlan checks that whatever a view says, its rows are well-formed and few.
 func FuzzPlan(f *testing.F) {
-	for _, seed := range [][2]string{
-		{"String", "SELECT toUUID(JSONExtractString(v, 'a', 2, 'b')) AS id FROM db.queue WHERE JSON_VALUE(v, '$.c[0]') LIKE 'a%'"},
-		{"Array(Tuple(a Nullable(UInt8), b Enum8('x' = 1)))", "SELECT x.a AS a FROM db.queue ARRAY JOIN v AS x WHERE (x.b IN ('x', 'y')) OR ((a % 2) = 1)"},
-		{"Map(String, Decimal(9, 2))", "WITH v['k'] AS k, t AS (SELECT * EXCEPT id FROM db.queue) SELECT k FROM t WHERE k > -1.5 UNION ALL SELECT 1"},
-		{"JSON(a.b DateTime64(3))", "SELECT v.c.:`Array(JSON)`.d FROM db.queue WHERE v.a.b > (now() - toIntervalDay(1))"},
-		{"Variant(String, Point)", "SELECT multiIf(id = 1, 'a', 'b') AS id FROM db.queue WHERE arrayExists(x -> match(x, '^a+'), v)"},
-		{"UInt64", "SELECT toDateTime64(v / 1000, 3) AS v FROM db.queue WHERE (v >= '2030-01-01') AND (length(_error) = 0)"},
-		{"Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Date))))))))))))))))", "SELECT v FROM db.queue"},
+	tree, err := os.ReadFile("../query/testdata/26.3.txt")
+	must(f, err)
+	for _, columnType := range []string{
+		"String", "Array(Tuple(a Nullable(UInt8), b Enum8('x' = 1)))", "Map(String, Decimal(9, 2))", "JSON(a.b DateTime64(3))", "Variant(String, Point)", "UInt64",
+		"Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Array(Date))))))))))))))))",
 	} {
-		f.Add(seed[0], seed[1])
+		f.Add(columnType, string(tree))
 	}
-	f.Fuzz(func(t *testing.T, columnType, query string) {
+	f.Fuzz(func(t *testing.T, columnType, text string) {
+		tree, err := query.Parse(text, nil)
+		if err != nil {
+			return
+		}
 		table := &ddl.Object{Name: ddl.Name{Database: "db", Object: "queue"}, Columns: []ddl.Column{{Name: "id", Type: "UInt64"}, {Name: "v", Type: columnType}}}
-		view := &ddl.Object{Kind: ddl.MaterializedView, Name: ddl.Name{Database: "db", Object: "view"}, Query: query, Engine: ddl.Engine{Name: "Memory"}}
-		for _, q := range []Queue{{Table: table, Downstream: []*ddl.Object{view}}, {Table: table, Other: []*ddl.Object{view}}} {
+		queue, view := &schema.Object{Object: *table}, &schema.Object{View: schema.NewView(tree, "db")}
+		view.Kind, view.Name, view.Engine.Name = ddl.MaterializedView, ddl.Name{Database: "db", Object: "view"}, "Memory"
+		with, without := schema.New([]*schema.Object{queue, view}), schema.New([]*schema.Object{queue})
+		for _, q := range []Queue{{Table: table, Schema: with}, {Table: table, Schema: without, OtherSchema: with}} {
 			s := newShape(table)
-			p := planFor(s, q)
+			p := planFor(s, q, nil)
 			ordinary := p.ordinary()
 			rows := slices.Concat(ordinary, p.conditions(ordinary), p.boundaries(5000))
 			for _, target := range p.own.doubtful() {

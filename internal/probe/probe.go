@@ -10,6 +10,7 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/query"
+	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/sandbox"
 )
@@ -27,10 +28,6 @@ type Queue struct {
 	Settings ddl.Settings
 	// Schema is the side that the table belongs to, and OtherSchema the other side of the change, or nil.
 	Schema, OtherSchema *schema.Schema
-	// Downstream is every materialized view and table that its rows reach, in flow order.
-	Downstream []*ddl.Object
-	// Other is the same on the other side of the change. Only its filters and TTLs are heeded.
-	Other []*ddl.Object
 	// Samples are real messages. When given, they take the place of built ones.
 	Samples [][]byte
 }
@@ -73,12 +70,36 @@ type Lookup struct {
 // The sandbox must hold the schema, with a Null table in the place of the stream table. Build
 // tries rows by inserting them there, and leaves them behind. Calls that share a sink take turns.
 func Build(ctx context.Context, sb *sandbox.Sandbox, q Queue, first, small int) (Batches, error) {
-	defer claim(sb, q.Downstream)()
+	defer claim(sb, definitions(q.downstream()))()
 	batches, err := build(ctx, newCodec(sb, q), first, small)
 	if err != nil {
 		return Batches{}, fmt.Errorf("make test messages for %s: %w", q.Table.Name, err)
 	}
 	return batches, nil
+}
+
+// downstream is every view and table that the queue's rows reach, in flow order.
+func (q Queue) downstream() []*schema.Object { return q.Schema.Downstream(q.Table.Name) }
+
+// other is the same on the other side of the change.
+func (q Queue) other() []*schema.Object {
+	if q.OtherSchema == nil {
+		return nil
+	}
+	for _, o := range q.OtherSchema.Objects() {
+		if o.RenamedFrom == q.Table.Name || o.Name == q.Schema.Get(q.Table.Name).RenamedFrom {
+			return q.OtherSchema.Downstream(o.Name)
+		}
+	}
+	return q.OtherSchema.Downstream(q.Table.Name)
+}
+
+func definitions(objects []*schema.Object) []*ddl.Object {
+	var list []*ddl.Object
+	for _, o := range objects {
+		list = append(list, &o.Object)
+	}
+	return list
 }
 
 func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
@@ -87,25 +108,29 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if len(s.columns) == 0 {
 		return Batches{Refused: "the table has no column that a message fills"}, nil
 	}
+	read, err := readClauses(ctx, c.sb, slices.Concat([]*schema.Object{q.Schema.Get(q.Table.Name)}, q.downstream(), q.other())...)
+	if err != nil {
+		return Batches{}, err
+	}
 	if len(q.Samples) > 0 {
-		return fromSamples(ctx, c, namesOf(follow(s, q.Table, q.Topic, q.Downstream).sinks), small)
+		return fromSamples(ctx, c, namesOf(follow(s, q.Table, q.Topic, q.downstream(), read).sinks), small)
 	}
 	if err := c.readFormatSchema(ctx, s); err != nil {
 		return Batches{}, err
 	}
-	b := &builder{sb: c.sb, plan: planFor(s, q), serial: first}
+	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first}
 	b.search = search{shape: s, send: func(ctx context.Context, rows []*row) error { return c.send(ctx, s, rows) }}
 	return b.run(ctx, first, small)
 }
 
-func planFor(s *shape, q Queue) *plan {
-	own := follow(s, q.Table, q.Topic, q.Downstream)
+func planFor(s *shape, q Queue, read clauses) *plan {
+	own := follow(s, q.Table, q.Topic, q.downstream(), read)
 	if strings.EqualFold(q.Format, "JSONAsString") {
 		s.needObject(s.columns[0])
 	}
 	s.fillObjects()
 	s.foreign = true
-	return newPlan(s, own, follow(s, q.Table, q.Topic, q.Other))
+	return newPlan(s, own, follow(s, q.Table, q.Topic, q.other(), read))
 }
 
 // builder turns a plan into messages that the server has accepted.
@@ -129,7 +154,7 @@ func (b *builder) number(recipes []row) []*row {
 func (b *builder) run(ctx context.Context, first, small int) (Batches, error) {
 	ordinary, refused, err := b.ordinary(ctx)
 	if refused != nil {
-		return Batches{Refused: refused.summary()}, nil
+		return Batches{Refused: reason(refused)}, nil
 	}
 	if err != nil {
 		return Batches{}, err
@@ -155,10 +180,10 @@ func (b *builder) run(ctx context.Context, first, small int) (Batches, error) {
 }
 
 // ordinary gives accepted everyday rows that between them reach every sink that they can.
-func (b *builder) ordinary(ctx context.Context) ([]*row, *refusal, error) {
+func (b *builder) ordinary(ctx context.Context) ([]*row, *refusal.Refusal, error) {
 	rows := b.number(b.plan.ordinary())
 	doubtful := b.plan.own.doubtful()
-	send := func() (*refusal, error) { return b.try(ctx, rows...) }
+	send := func() (*refusal.Refusal, error) { return b.try(ctx, rows...) }
 	grown, refused, err := reached(ctx, b.sb, namesOf(doubtful), send)
 	if refused != nil {
 		if rows, refused, err = b.settle(ctx, rows); refused == nil && err == nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/refusal"
 )
 
 const (
@@ -98,7 +99,7 @@ func guessesFor(f *field, filters []*expr) []flavour {
 
 // firstThat finds, by halving, the first item that gets to its goal when it is tried alone.
 // A group that is refused says nothing about its items.
-func firstThat[T any](items []T, try func([]T) (arrived bool, refused *refusal, err error)) (found []T, err error) {
+func firstThat[T any](items []T, try func([]T) (arrived bool, refused *refusal.Refusal, err error)) (found []T, err error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
@@ -120,11 +121,11 @@ func firstThat[T any](items []T, try func([]T) (arrived bool, refused *refusal, 
 
 // reach looks for a row that gets to the sink. It gives none if no guess does.
 func (b *builder) reach(ctx context.Context, target sink) ([]*row, error) {
-	return firstThat(b.number(b.plan.guesses(target)), func(rows []*row) (bool, *refusal, error) {
+	return firstThat(b.number(b.plan.guesses(target)), func(rows []*row) (bool, *refusal.Refusal, error) {
 		if b.trials > maxTrials/2 {
 			return false, nil, nil // the rest is for the boundary values
 		}
-		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, func() (*refusal, error) { return b.try(ctx, rows...) })
+		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, func() (*refusal.Refusal, error) { return b.try(ctx, rows...) })
 		return len(grown) > 0, refused, err
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/refusal"
 )
 
 // maxSamples is how many of a project's samples are used, from the first on.
@@ -18,13 +19,13 @@ func fromSamples(ctx context.Context, c *codec, sinks []ddl.Name, small int) (Ba
 	if len(samples) == 0 {
 		return Batches{Refused: "every sample is empty"}, nil
 	}
-	send := func(messages [][]byte) ([]ddl.Name, *refusal, error) {
-		return reached(ctx, c.sb, sinks, func() (*refusal, error) { return classify(c.insert(ctx, messages)) })
+	send := func(messages [][]byte) ([]ddl.Name, *refusal.Refusal, error) {
+		return reached(ctx, c.sb, sinks, func() (*refusal.Refusal, error) { return classify(c.insert(ctx, messages)) })
 	}
 
 	var batches Batches
 	var reachable []ddl.Name
-	var first *refusal
+	var first *refusal.Refusal
 	for groups := [][][]byte{samples}; len(groups) > 0; groups = groups[1:] {
 		group := groups[0]
 		grown, refused, err := send(group)
@@ -33,14 +34,14 @@ func fromSamples(ctx context.Context, c *codec, sinks []ddl.Name, small int) (Ba
 			return Batches{}, err
 		case refused == nil:
 			batches.Full, reachable = append(batches.Full, group...), append(reachable, grown...)
-		case len(group) > 1 && !slices.Contains(formatCodes, refused.code):
+		case len(group) > 1 && !slices.Contains(formatCodes, refused.Code):
 			groups = slices.Insert(groups, 1, group[:len(group)/2], group[len(group)/2:])
 		case first == nil:
 			first = refused
 		}
 	}
 	if len(batches.Full) == 0 {
-		return Batches{Refused: first.summary()}, nil
+		return Batches{Refused: reason(first)}, nil
 	}
 	few, err := fewThatReach(batches.Full, reachable, send)
 	if err != nil {
@@ -51,7 +52,7 @@ func fromSamples(ctx context.Context, c *codec, sinks []ddl.Name, small int) (Ba
 }
 
 // fewThatReach takes the first samples, and one more for each sink that they miss.
-func fewThatReach(samples [][]byte, sinks []ddl.Name, send func([][]byte) ([]ddl.Name, *refusal, error)) ([][]byte, error) {
+func fewThatReach(samples [][]byte, sinks []ddl.Name, send func([][]byte) ([]ddl.Name, *refusal.Refusal, error)) ([][]byte, error) {
 	if len(samples) <= minRows {
 		return samples, nil
 	}
@@ -63,7 +64,7 @@ func fewThatReach(samples [][]byte, sinks []ddl.Name, send func([][]byte) ([]ddl
 		}
 		var found [][]byte
 		var grown []ddl.Name
-		found, err = firstThat(samples[minRows:], func(group [][]byte) (arrived bool, refused *refusal, err error) {
+		found, err = firstThat(samples[minRows:], func(group [][]byte) (arrived bool, refused *refusal.Refusal, err error) {
 			grown, refused, err = send(group)
 			return slices.Contains(grown, sink), refused, err
 		})

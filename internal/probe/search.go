@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/refusal"
 )
 
 // maxTrials bounds the attempts of one call. Past it, whatever is still in doubt is left out.
@@ -22,16 +24,16 @@ type search struct {
 	trials int
 }
 
-func (s *search) try(ctx context.Context, rows ...*row) (*refusal, error) {
+func (s *search) try(ctx context.Context, rows ...*row) (*refusal.Refusal, error) {
 	if s.trials++; s.trials > maxTrials {
-		return &refusal{message: "no accepted values were found"}, nil
+		return refusal.New(0, "no accepted values were found"), nil
 	}
 	return classify(s.send(ctx, rows))
 }
 
 // grow takes as many of the items as accept does, by halving those that it refuses. Its last
 // accepted call is with all that it took. If bad is set, all the items together are known to fail.
-func grow[T any](taken, items []T, bad bool, accept func([]T) (*refusal, error)) ([]T, error) {
+func grow[T any](taken, items []T, bad bool, accept func([]T) (*refusal.Refusal, error)) ([]T, error) {
 	if len(items) == 0 {
 		return taken, nil
 	}
@@ -71,13 +73,13 @@ func (s *search) sift(ctx context.Context, rows []*row) error {
 	// The error often names the column, and then one more attempt settles it.
 	var others, named []edge
 	for _, e := range r.edges {
-		if refused.names(e.field) {
+		if blames(refused, e.field) {
 			named = append(named, e)
 		} else {
 			others = append(others, e)
 		}
 	}
-	accept := func(edges []edge) (*refusal, error) {
+	accept := func(edges []edge) (*refusal.Refusal, error) {
 		r.edges = edges
 		return s.try(ctx, r)
 	}
@@ -88,13 +90,14 @@ func (s *search) sift(ctx context.Context, rows []*row) error {
 	return err
 }
 
-func (r *refusal) names(f *field) bool {
+// blames reports whether a refusal names the field.
+func blames(r *refusal.Refusal, f *field) bool {
 	name := f.column().name
 	if f.inPayload() {
 		name = f.name
 	}
 	// The query that the message may go on to quote names every column.
-	reason, _, _ := strings.Cut(r.message, "In scope ")
+	reason, _, _ := strings.Cut(r.Raw, "In scope ")
 	reason, _, _ = strings.Cut(reason, "\nRow ")
 	matched, _ := regexp.MatchString(`\b`+regexp.QuoteMeta(name)+`\b`, reason)
 	return matched
@@ -102,12 +105,12 @@ func (r *refusal) names(f *field) bool {
 
 // repair changes the ordinary values of fields until the server takes a row that it refused.
 // It gives the refusal back, and changes nothing, if it finds no way.
-func (s *search) repair(ctx context.Context, r *row, refused *refusal) (*refusal, error) {
-	if slices.Contains(formatCodes, refused.code) {
+func (s *search) repair(ctx context.Context, r *row, refused *refusal.Refusal) (*refusal.Refusal, error) {
+	if slices.Contains(formatCodes, refused.Code) {
 		return refused, nil
 	}
 	fields := slices.DeleteFunc(s.shape.fields(), func(f *field) bool { return f.flavour != nil || f.filler })
-	for _, method := range []func(context.Context, *row, *refusal, []*field) (bool, error){s.repairNamed, s.repairAll} {
+	for _, method := range []func(context.Context, *row, *refusal.Refusal, []*field) (bool, error){s.repairNamed, s.repairAll} {
 		if ok, err := method(ctx, r, refused, fields); ok || err != nil {
 			return nil, err
 		}
@@ -119,12 +122,12 @@ func (s *search) repair(ctx context.Context, r *row, refused *refusal) (*refusal
 }
 
 // repairNamed gives other flavours to the field that the error names, until it names another.
-func (s *search) repairNamed(ctx context.Context, r *row, refused *refusal, fields []*field) (bool, error) {
+func (s *search) repairNamed(ctx context.Context, r *row, refused *refusal.Refusal, fields []*field) (bool, error) {
 	const maxSuspects = 4
 next:
 	for {
 		suspects := slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
-			return f.flavour != nil || !f.leaf() || !refused.names(f)
+			return f.flavour != nil || !f.leaf() || !blames(refused, f)
 		})
 		for _, f := range suspects[:min(len(suspects), maxSuspects)] {
 			for _, f.flavour = range f.flavours() {
@@ -132,7 +135,7 @@ next:
 				if again == nil {
 					return err == nil, err
 				}
-				if !again.names(f) && slices.ContainsFunc(fields, again.names) {
+				if !blames(again, f) && slices.ContainsFunc(fields, func(other *field) bool { return blames(again, other) }) {
 					refused = again
 					continue next
 				}
@@ -145,13 +148,13 @@ next:
 
 // repairAll gives every field its first flavour, then its second and so on. Once the row is
 // accepted, the fields that did not need it get their ordinary values back.
-func (s *search) repairAll(ctx context.Context, r *row, _ *refusal, fields []*field) (bool, error) {
+func (s *search) repairAll(ctx context.Context, r *row, _ *refusal.Refusal, fields []*field) (bool, error) {
 	// What a view's own words say of a field is not in doubt.
 	fields = slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
 		return f.parsed != nil || f.ticks > 0 || !f.leaf() || len(f.flavours()) == 0
 	})
 	for round := 0; round <= len(textFlavours) && len(fields) > 0; round++ {
-		accept := func(restored []*field) (*refusal, error) {
+		accept := func(restored []*field) (*refusal.Refusal, error) {
 			for _, f := range fields {
 				if all := f.flavours(); slices.Contains(restored, f) {
 					f.flavour = nil
@@ -178,7 +181,7 @@ func (s *search) repairAll(ctx context.Context, r *row, _ *refusal, fields []*fi
 
 // settle sends ordinary rows, repairing those that are refused. It gives the rows
 // that got through, or the first refusal if none did.
-func (s *search) settle(ctx context.Context, rows []*row) ([]*row, *refusal, error) {
+func (s *search) settle(ctx context.Context, rows []*row) ([]*row, *refusal.Refusal, error) {
 	first, err := s.try(ctx, rows...)
 	if first == nil {
 		return rows, nil, err
@@ -188,9 +191,9 @@ func (s *search) settle(ctx context.Context, rows []*row) ([]*row, *refusal, err
 	for _, r := range rows {
 		refused, err := s.try(ctx, r)
 		// The serial number that a message quotes differs from row to row, and its fault does not.
-		if refused != nil && withoutDigits(refused.message) != hopeless {
+		if refused != nil && withoutDigits(refused.Raw) != hopeless {
 			if refused, err = s.repair(ctx, r, refused); refused != nil {
-				hopeless = withoutDigits(refused.message)
+				hopeless = withoutDigits(refused.Raw)
 			}
 		}
 		if err != nil {

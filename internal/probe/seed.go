@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/schema"
 	"chgate/sandbox"
 )
 
@@ -20,7 +21,11 @@ func Seed(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object) error {
 		return nil
 	}
 	defer claim(sb, []*ddl.Object{table})()
-	own := follow(s, table, "", nil)
+	read, err := readClauses(ctx, sb, &schema.Object{Object: *table})
+	if err != nil {
+		return fmt.Errorf("seed %s: %w", table.Name, err)
+	}
+	own := follow(s, table, "", nil, read)
 	s.fillObjects()
 	p := newPlan(s, own, &flow{})
 

@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/chtype"
 	"chgate/internal/ddl"
+	"chgate/internal/schema"
 	"chgate/sandbox"
 )
 
@@ -18,7 +19,7 @@ const serialsPerRound = 100
 type Seeding struct {
 	// Table is where the rows are inserted, and Downstream the views and tables that they reach, in flow order.
 	Table      *ddl.Object
-	Downstream []*ddl.Object
+	Downstream []*schema.Object
 	// Number keeps the values of this table apart from those of the others that are seeded.
 	Number int
 	// Clock is what now() gives.
@@ -45,7 +46,7 @@ type Extreme struct {
 	IsNumber bool
 }
 
-func (s Seeding) tables() []*ddl.Object { return append([]*ddl.Object{s.Table}, s.Downstream...) }
+func (s Seeding) tables() []*ddl.Object { return append([]*ddl.Object{s.Table}, definitions(s.Downstream)...) }
 
 // Store inserts the rows into a table, or into a view with its own storage, and lists the extreme values
 // among them. It leaves out what the table or its views refuse, which may be everything.
@@ -56,7 +57,11 @@ func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 		return nil, nil
 	}
 	defer claim(sb, seeding.tables())()
-	own := follow(s, seeding.Table, "", seeding.Downstream)
+	read, err := readClauses(ctx, sb, append([]*schema.Object{{Object: *seeding.Table}}, seeding.Downstream...)...)
+	if err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
+	own := follow(s, seeding.Table, "", seeding.Downstream, read)
 	s.fillObjects()
 	p := newPlan(s, own, &flow{})
 	seeds := &seeder{search: search{shape: s}, first: firstSeed + seeding.Number%8*1100 + seeding.Number/8}

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,42 +12,23 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"chgate/internal/ddl"
+	"chgate/internal/refusal"
 	"chgate/sandbox"
 )
 
-// refusal is the server's answer to rows that it does not take. Any other error is the sandbox's failure.
-type refusal struct {
-	code    int32
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-
-// summary is the server's reason, without the query and the data that it goes on to quote.
-func (r *refusal) summary() string {
-	reason := strings.TrimPrefix(r.message, "DB::Exception: ")
-	for _, tail := range []string{"\n", "In scope ", ": while executing function formatRow", ": while executing 'FUNCTION formatRow", " (version "} {
-		reason, _, _ = strings.Cut(reason, tail)
-	}
-	if runes := []rune(reason); len(runes) > 400 {
-		reason = string(runes[:400]) + "…"
-	}
-	return strings.TrimRight(reason, ": ")
-}
-
-// The server's codes for a timeout, too many queries, no memory, no disk, a cancelled query and
-// no thread. They depend on the machine, so they must not decide which values are left out.
-var machineCodes = []int32{159, 202, 209, 241, 243, 394, 439}
-
 // classify tells a refusal from a failure. At most one of its results is set.
-func classify(err error) (*refusal, error) {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r, nil
+func classify(err error) (*refusal.Refusal, error) {
+	refused, _ := refusal.Of(err)
+	return refused, refusal.Ignore(err)
+}
+
+// reason is the server's reason, without the query and the data that it goes on to quote.
+func reason(refused *refusal.Refusal) string {
+	text := refused.Raw
+	for _, tail := range []string{"\n", "In scope ", ": while executing function formatRow", ": while executing 'FUNCTION formatRow"} {
+		text, _, _ = strings.Cut(text, tail)
 	}
-	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && !slices.Contains(machineCodes, e.Code) {
-		return &refusal{e.Code, e.Message}, nil
-	}
-	return nil, err
+	return strings.TrimRight(refusal.Tidy(text), ": ")
 }
 
 // withSettings adds the settings of every query here, which carries its few rows in its own text.
@@ -84,7 +64,7 @@ func countRows(ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name) ([]u
 }
 
 // reached runs an insert, and gives the tables that gained rows by it.
-func reached(ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name, insert func() (*refusal, error)) ([]ddl.Name, *refusal, error) {
+func reached(ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name, insert func() (*refusal.Refusal, error)) ([]ddl.Name, *refusal.Refusal, error) {
 	before, err := countRows(ctx, sb, tables)
 	if err != nil {
 		return nil, nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/google/go-cmp/cmp"
 
+	"chgate/internal/schema"
 	"chgate/sandbox"
 )
 
@@ -138,17 +139,31 @@ func TestChainReachesEverySink(t *testing.T) {
 }
 
 func TestOtherSideAddsOnlyItsFilters(t *testing.T) {
-	schema := func(query string) string {
-		return "CREATE TABLE queue (id UInt64, kind String, raw String) ENGINE = Null;\nCREATE MATERIALIZED VIEW events ENGINE = Memory AS " + query
+	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64, kind String, raw String) ENGINE = Null;
+		CREATE MATERIALIZED VIEW base ENGINE = Memory AS SELECT * FROM queue;
+		CREATE MATERIALIZED VIEW head ENGINE = Memory AS SELECT id, toUInt32OrZero(kind) AS n FROM queue WHERE JSONExtractString(raw, 'env') = 'prod'`)
+	both := p.Schema
+	p.Schema = both.Only(func(o *schema.Object) bool { return o.Name.Object != "head" })
+	p.OtherSchema = both.Only(func(o *schema.Object) bool { return o.Name.Object != "base" })
+	batches := p.accepted(1)
+	p.Schema = both
+	p.store(batches.Small[0])
+	p.holds("count() = 1 AND max(n) = 0 FROM head", "countIf(raw LIKE 'raw-%') = 1 FROM base")
+}
+
+func TestLongListOfExclusions(t *testing.T) {
+	var ids []string
+	for i := range 2000 {
+		ids = append(ids, fmt.Sprint(firstNumber+5000+i))
 	}
-	base := apply(t, "JSONEachRow", schema("SELECT * FROM queue"))
-	head := apply(t, "JSONEachRow", schema("SELECT id, toUInt32OrZero(kind) AS n FROM queue WHERE JSONExtractString(raw, 'env') = 'prod'"))
-	base.Other = head.Downstream
-	batches := base.accepted(1)
-	head.store(batches.Small[0])
-	head.holds("count() = 1 AND max(n) = 0 FROM events")
-	base.store(batches.Small[0])
-	base.holds("countIf(raw LIKE 'raw-%') = 1 FROM events")
+	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64, kind String) ENGINE = Null;
+		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT id FROM queue WHERE id NOT IN (`+strings.Join(ids, ", ")+")")
+	batches, inserts := p.buildCounting()
+	if inserts != 2 {
+		t.Errorf("took %d inserts", inserts)
+	}
+	p.store(batches.Small[1])
+	p.holds("uniqExact(id) = 2 FROM events")
 }
 
 func TestSampleByHashReachesItsSink(t *testing.T) {
