@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"chgate/internal/ddl"
@@ -38,7 +39,7 @@ func newCodec(sb *sandbox.Sandbox, q Queue) *codec {
 	return &codec{sb: sb, queue: q, format: strings.ToLower(q.Format)}
 }
 
-// selectRows is a query that gives the rows with the types of the table's columns.
+// selectRows is a query that gives the rows with the types of the table's columns. The first row says which columns all of them lack.
 func selectRows(table *ddl.Object, s *shape, rows []*row) string {
 	var structure, outputs []string
 	for i, c := range inputColumns(table) {
@@ -53,7 +54,14 @@ func selectRows(table *ddl.Object, s *shape, rows []*row) string {
 			c.Type = "Tuple(" + strings.Join(types, ", ") + ")"
 			output = "initializeAggregation(" + lex.Quote(t.Function.Name+"State"+t.Function.Parameters) + ", " + strings.Join(args, ", ") + ")"
 		}
-		structure, outputs = append(structure, name+" "+c.Type), append(outputs, output+" AS "+lex.Ident(c.Name))
+		structure = append(structure, name+" "+c.Type)
+		switch rows[0].lacks(s.columns[i]) {
+		case absent:
+		case null:
+			outputs = append(outputs, "CAST(NULL, 'Nullable(String)') AS "+lex.Ident(c.Name))
+		default:
+			outputs = append(outputs, output+" AS "+lex.Ident(c.Name))
+		}
 	}
 	var data strings.Builder
 	for _, r := range rows {
@@ -79,8 +87,7 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 	}
 	var messages [][]byte
 	if !c.wholeBlocks {
-		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw",
-			"SELECT hex(formatRow("+lex.Quote(format)+", *)) FROM ("+selectRows(c.queue.Table, s, rows)+")")
+		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw", c.selectHex(format, s, rows))
 		refused, _ := classify(err)
 		if c.wholeBlocks = refused != nil && strings.Contains(refused.Raw, "only row output formats"); err != nil && !c.wholeBlocks {
 			return nil, err
@@ -112,6 +119,21 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 	return messages, nil
 }
 
+// selectHex is a query that gives each row in a format, as hexadecimal text. Sparse rows differ in their columns, so each has its own SELECT.
+func (c *codec) selectHex(format string, s *shape, rows []*row) string {
+	written := func(rows []*row) string {
+		return "hex(formatRow(" + lex.Quote(format) + ", *)) AS chgate_message FROM (" + selectRows(c.queue.Table, s, rows) + ")"
+	}
+	if !rows[0].sparse {
+		return "SELECT " + written(rows)
+	}
+	var selects []string
+	for i := range rows {
+		selects = append(selects, fmt.Sprintf("SELECT %d AS chgate_place, %s", i, written(rows[i:i+1])))
+	}
+	return "SELECT chgate_message FROM (" + strings.Join(selects, " UNION ALL ") + ") ORDER BY chgate_place"
+}
+
 // finish turns what the server wrote for one row into the queue's message.
 func (c *codec) finish(ctx context.Context, written []byte) ([]byte, error) {
 	switch c.format {
@@ -128,17 +150,74 @@ func (c *codec) finish(ctx context.Context, written []byte) ([]byte, error) {
 	return written, nil
 }
 
-// insert parses each message as the queue would, and puts its rows through the views.
-func (c *codec) insert(ctx context.Context, messages [][]byte) error {
-	var structure, selects []string
+// selectMessage is a query that parses a message as the queue would.
+func (c *codec) selectMessage(message []byte) string {
+	var structure []string
 	for _, column := range inputColumns(c.queue.Table) {
 		structure = append(structure, lex.Ident(column.Name)+" "+column.Type)
 	}
+	return fmt.Sprintf("SELECT * FROM format(%s, %s, unhex('%x'))", lex.Quote(c.queue.Format), lex.Quote(strings.Join(structure, ", ")), message)
+}
+
+// parse has the server parse a message, and stores nothing.
+func (c *codec) parse(ctx context.Context, message []byte) error {
+	_, err := fetch(c.reading(ctx), c.sb, "TSVRaw", c.selectMessage(message))
+	return err
+}
+
+// insert parses each message as the queue would, and puts its rows through the views.
+func (c *codec) insert(ctx context.Context, messages [][]byte) error {
+	var selects []string
 	for _, message := range messages {
-		selects = append(selects, fmt.Sprintf("SELECT * FROM format(%s, %s, unhex('%x'))",
-			lex.Quote(c.queue.Format), lex.Quote(strings.Join(structure, ", ")), message))
+		selects = append(selects, c.selectMessage(message))
 	}
 	return c.sb.Conn.Exec(c.reading(ctx), insertInto(c.queue.Table)+strings.Join(selects, " UNION ALL "))
+}
+
+// refusedMessage is the server's refusal of the message at an index.
+type refusedMessage struct {
+	*refusal.Refusal
+	index int
+}
+
+// refusedAmong inserts the messages, and finds by halving those that the table or its views refuse.
+func (c *codec) refusedAmong(ctx context.Context, messages [][]byte) ([]refusedMessage, error) {
+	if len(messages) == 0 {
+		return nil, nil
+	}
+	joined := messages
+	if joinable[c.format] && len(c.queue.Samples) == 0 {
+		joined = [][]byte{bytes.Join(messages, nil)}
+	}
+	refused, err := classify(c.insert(ctx, joined))
+	if refused == nil {
+		return nil, err
+	}
+	if len(messages) == 1 || slices.Contains(formatCodes, refused.Code) {
+		all := make([]refusedMessage, len(messages))
+		for i := range all {
+			all[i] = refusedMessage{refused, i}
+		}
+		return all, nil
+	}
+	half := len(messages) / 2
+	left, err := c.refusedAmong(ctx, messages[:half])
+	if err != nil {
+		return nil, err
+	}
+	right, err := c.refusedAmong(ctx, messages[half:])
+	for i := range right {
+		right[i].index += half
+	}
+	return append(left, right...), err
+}
+
+func without(messages [][]byte, refused []refusedMessage) [][]byte {
+	messages = slices.Clone(messages)
+	for _, r := range slices.Backward(refused) {
+		messages = slices.Delete(messages, r.index, r.index+1)
+	}
+	return messages
 }
 
 // send encodes the rows and inserts them. Once accepted, each row has its message.

@@ -37,6 +37,7 @@ type field struct {
 
 	key     bool // feeds a sorting key
 	expires bool // feeds a TTL
+	daily   bool // is a time whose values must differ in their day
 	filler  bool // is only there to make a payload unique
 	// foreign marks a path that only the other side of the change reads. It is left
 	// out of every message but those made for that side's filters.
@@ -106,6 +107,10 @@ type shape struct {
 	count   int
 	// foreign is set while the other side's views are read, which may add paths and change nothing.
 	foreign bool
+	// isLookup is set where the rows are those of a table that views look up. It says which names lead to that table.
+	isLookup func(name string) bool
+	// mergeKey has the columns by which the table itself would merge rows.
+	mergeKey []*field
 }
 
 func (s *shape) newField(parent *field, name string, t *chtype.Type) *field {

@@ -23,8 +23,6 @@ type flow struct {
 	// tables holds the ways into each table on the way. Any other name is the queue's.
 	tables map[ddl.Name][]*relation
 	source ddl.Name
-	// joined is set where the rows are not messages, but those of a table that views look up.
-	joined bool
 
 	// views holds each view's result, and sinks the ways into each table that keeps rows.
 	views []*relation
@@ -106,6 +104,9 @@ func follow(s *shape, table *ddl.Object, topic string, downstream []*schema.Obje
 }
 
 func (fl *flow) rowsOf(name ddl.Name) []*relation {
+	if fl.shape.isLookup != nil && fl.shape.isLookup(name.SQL()) {
+		return []*relation{fl.queue}
+	}
 	// The other side of the change may know the queue by another name.
 	if ways, known := fl.tables[name]; name != fl.source && (known || !fl.shape.foreign) {
 		return ways
@@ -121,11 +122,14 @@ func (fl *flow) query(q *query.Query) []*relation {
 		for i, source := range s.From {
 			var ways []*relation
 			switch {
-			case i > 0 && !fl.joined: // a view sees only the inserts into its first table
+			case i > 0 && fl.shape.isLookup == nil: // a view sees only the inserts into its first table
 			case source.Query != nil:
 				ways = fl.query(source.Query)
 			default:
 				ways = fl.rowsOf(source.Table)
+			}
+			if i == 0 && len(ways) == 0 && fl.shape.isLookup != nil {
+				ways = []*relation{{}} // dictGet and joinGet may still read the rows
 			}
 			for _, rows := range ways {
 				results = append(results, fl.selectFrom(s, source, rows, selects[0].Outputs))
@@ -138,7 +142,10 @@ func (fl *flow) query(q *query.Query) []*relation {
 // selectFrom reads one SELECT, where one of its sources holds these rows. The first SELECT of a UNION names the columns of all.
 func (fl *flow) selectFrom(q *query.Query, source *query.Source, rows *relation, names []query.Output) *relation {
 	r := newResolver(fl.shape, func(from *query.Source, name string) *expr {
-		if from != source {
+		switch {
+		case from == nil:
+			return fl.queue.column(name)
+		case from != source:
 			return nil
 		}
 		return rows.column(name)

@@ -52,7 +52,7 @@ func flatten(types map[string]*chtype.Type, name string, t *chtype.Type) {
 func schemaName(name string) string { return strings.ToLower(strings.ReplaceAll(name, ".", "_")) }
 
 func (s *shape) narrow(f *field, t *chtype.Type) {
-	switch {
+	switch f.wire = t; {
 	case t == nil:
 	case f.typ.Is(chtype.Array) && t.Is(chtype.Array):
 		s.narrow(f.item, t.Elements[0].Type)
@@ -64,8 +64,6 @@ func (s *shape) narrow(f *field, t *chtype.Type) {
 				}
 			}
 		}
-	case f.typ.Is(chtype.Int) && t.Is(chtype.Int):
-		f.wire = t
 	default:
 		s.parseAs(f, t)
 	}

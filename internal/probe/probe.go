@@ -10,7 +10,6 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/query"
-	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/sandbox"
 )
@@ -28,8 +27,12 @@ type Queue struct {
 	Settings ddl.Settings
 	// Schema is the side that the table belongs to, and OtherSchema the other side of the change, or nil.
 	Schema, OtherSchema *schema.Schema
-	// Samples are real messages. When given, they take the place of built ones.
+	// Samples are real messages. If the table accepts them all, none are built.
 	Samples [][]byte
+	// Filled are the look-up tables that the project fills itself.
+	Filled []ddl.Name
+	// WantsOdd asks for Batches.Odd, and WantsBroken for a built message among Batches.Broken.
+	WantsOdd, WantsBroken bool
 }
 
 // Batches are messages that the table and its views accept. A built message holds one row.
@@ -41,7 +44,7 @@ type Batches struct {
 	// Odd messages have nulls and missing fields, and this side accepts them.
 	Odd [][]byte
 	// Members has a message for each member of a format schema's enum that this side refuses.
-	Members [][]byte
+	Members []Member
 	// Broken messages do not parse. The samples that do not parse come first.
 	Broken     [][]byte
 	BadSamples []BadSample
@@ -51,26 +54,17 @@ type Batches struct {
 	Refused string
 }
 
-// BadSample is a sample that the table or its views refuse.
-type BadSample struct {
-	// Index is its place in Queue.Samples.
-	Index int
-	Why   string
-}
-
-// Lookup is rows for a table that views join or look up, as JSONEachRow.
-type Lookup struct {
-	Table ddl.Name
-	Rows  []byte
-}
-
 // Build makes one full batch and `small` small ones. Serial numbers start at `first`, so two
 // calls with first 0 and 5000 share no key. An error means that the sandbox failed.
 //
 // The sandbox must hold the schema, with a Null table in the place of the stream table. Build
 // tries rows by inserting them there, and leaves them behind. Calls that share a sink take turns.
 func Build(ctx context.Context, sb *sandbox.Sandbox, q Queue, first, small int) (Batches, error) {
-	defer claim(sb, definitions(q.downstream()))()
+	written := q.downstream()
+	for _, l := range q.lookups() {
+		written = append(written, l.table)
+	}
+	defer claim(sb, append(definitions(written), q.Table))()
 	batches, err := build(ctx, newCodec(sb, q), first, small)
 	if err != nil {
 		return Batches{}, fmt.Errorf("make test messages for %s: %w", q.Table.Name, err)
@@ -112,15 +106,25 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if err != nil {
 		return Batches{}, err
 	}
-	if len(q.Samples) > 0 {
-		return fromSamples(ctx, c, namesOf(follow(s, q.Table, q.Topic, q.downstream(), read).sinks), small)
-	}
 	if err := c.readFormatSchema(ctx, s); err != nil {
 		return Batches{}, err
 	}
 	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first}
 	b.search = search{shape: s, send: func(ctx context.Context, rows []*row) error { return c.send(ctx, s, rows) }}
-	return b.run(ctx, first, small)
+	batches, err := sortSamples(ctx, c)
+	if err == nil && len(batches.Full) > 0 {
+		err = b.fromSamples(ctx, c, &batches, small)
+	} else if err == nil {
+		err = b.fromSchema(ctx, c, &batches, small)
+	}
+	if err != nil || len(batches.Full) == 0 {
+		return batches, err
+	}
+	if batches.Members, err = b.members(ctx, c); err != nil || !q.WantsBroken || len(batches.Broken) > 0 {
+		return batches, err
+	}
+	batches.Broken, err = c.broken(ctx)
+	return batches, err
 }
 
 func planFor(s *shape, q Queue, read clauses) *plan {
@@ -129,89 +133,7 @@ func planFor(s *shape, q Queue, read clauses) *plan {
 		s.needObject(s.columns[0])
 	}
 	s.fillObjects()
+	s.spreadKey(q.Table)
 	s.foreign = true
 	return newPlan(s, own, follow(s, q.Table, q.Topic, q.other(), read))
-}
-
-// builder turns a plan into messages that the server has accepted.
-type builder struct {
-	search
-	sb     *sandbox.Sandbox
-	plan   *plan
-	serial int
-}
-
-// number makes rows of recipes, each with the next serial number.
-func (b *builder) number(recipes []row) []*row {
-	rows := pointers(recipes)
-	for _, r := range rows {
-		r.serial = b.serial
-		b.serial++
-	}
-	return rows
-}
-
-func (b *builder) run(ctx context.Context, first, small int) (Batches, error) {
-	ordinary, refused, err := b.ordinary(ctx)
-	if refused != nil {
-		return Batches{Refused: reason(refused)}, nil
-	}
-	if err != nil {
-		return Batches{}, err
-	}
-	var recipes []row
-	for _, r := range ordinary {
-		recipes = append(recipes, row{needs: r.needs, edges: r.edges})
-	}
-	special := b.number(slices.Concat(b.plan.conditions(recipes), b.plan.boundaries(first)))
-	smalls := make([][]*row, small)
-	for i := range smalls {
-		smalls[i] = b.number(recipes)
-	}
-	// Small batches go first, so that a long search among the others cannot cost them.
-	if err := b.sift(ctx, slices.Concat(slices.Concat(smalls...), special)); err != nil {
-		return Batches{}, err
-	}
-	batches := Batches{Full: messagesOf(slices.Concat(ordinary, special))}
-	for _, rows := range smalls {
-		batches.Small = append(batches.Small, messagesOf(rows))
-	}
-	return batches, nil
-}
-
-// ordinary gives accepted everyday rows that between them reach every sink that they can.
-func (b *builder) ordinary(ctx context.Context) ([]*row, *refusal.Refusal, error) {
-	rows := b.number(b.plan.ordinary())
-	doubtful := b.plan.own.doubtful()
-	send := func() (*refusal.Refusal, error) { return b.try(ctx, rows...) }
-	grown, refused, err := reached(ctx, b.sb, namesOf(doubtful), send)
-	if refused != nil {
-		if rows, refused, err = b.settle(ctx, rows); refused == nil && err == nil {
-			// Repairs leave rows in the sinks, and change the rows that were accepted before them.
-			grown, _, err = reached(ctx, b.sb, namesOf(doubtful), send)
-		}
-	}
-	if refused != nil || err != nil {
-		return nil, refused, err
-	}
-	for _, target := range doubtful {
-		if !slices.Contains(grown, target.name) {
-			found, err := b.reach(ctx, target)
-			if err != nil {
-				return nil, nil, err
-			}
-			rows = append(rows, found...)
-		}
-	}
-	return rows, nil, nil
-}
-
-func messagesOf(rows []*row) [][]byte {
-	var messages [][]byte
-	for _, r := range rows {
-		if r.message != nil {
-			messages = append(messages, r.message)
-		}
-	}
-	return messages
 }

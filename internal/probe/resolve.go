@@ -48,7 +48,7 @@ func (e *expr) arg(i int) *expr {
 // resolver turns the expressions of one SELECT, or of one table, into expressions over a message's fields.
 type resolver struct {
 	shape *shape
-	// column gives the value of a column, or nil if no message decides it.
+	// column gives the value of a column, or nil if no message decides it. With no source, it is one of the table that is looked up.
 	column     func(source *query.Source, name string) *expr
 	parameters map[string]*expr
 	done       map[*query.Expr]*expr
@@ -70,6 +70,8 @@ func (r *resolver) resolve(e *query.Expr) *expr {
 		return cmp.Or(r.parameters[e.Name], &expr{})
 	case e.Kind == query.Column:
 		resolved = r.lookUp(e)
+	case r.shape.isLookup != nil && len(e.Args) > 2 && r.shape.isLookup(e.LookedUp()):
+		resolved = cmp.Or(r.column(nil, e.Args[1].Name), &expr{})
 	case len(e.Args) > 1 && e.Args[0].Kind == query.Lambda:
 		resolved = r.mapOver(e)
 	default:

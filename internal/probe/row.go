@@ -14,6 +14,8 @@ type row struct {
 	serial int
 	needs  needs
 	edges  []edge
+	// sparse says that a column which is NULL or absent is so in the message, and does not take its type's default.
+	sparse bool
 	// message is set once the server has accepted the row.
 	message []byte
 }
@@ -26,6 +28,14 @@ func (r *row) value(f *field, n int) value {
 	}
 	v, _ := r.needs.pick(f, n)
 	return v
+}
+
+// lacks gives null or absent for a column that a sparse row has no value for.
+func (r *row) lacks(column *field) valueKind {
+	if !r.sparse {
+		return scalar
+	}
+	return r.value(column, r.serial).kind
 }
 
 // has reports whether the row holds a field: a foreign one only if it is about that field.

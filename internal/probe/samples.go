@@ -3,60 +3,109 @@ package probe
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"chgate/internal/ddl"
 	"chgate/internal/refusal"
 )
 
-// maxSamples is how many of a project's samples are used, from the first on.
-const maxSamples = 200
+const (
+	// maxSamples is how many of a project's samples are used, from the first on.
+	maxSamples = 200
+	// maxBroken bounds the samples that are sent although they do not parse.
+	maxBroken = 5
+)
 
-// fromSamples makes the batches of the samples that the table and its views accept.
-func fromSamples(ctx context.Context, c *codec, sinks []ddl.Name, small int) (Batches, error) {
-	samples := slices.DeleteFunc(slices.Clone(c.queue.Samples), func(m []byte) bool { return len(bytes.TrimSpace(m)) == 0 })
-	samples = samples[:min(len(samples), maxSamples)]
-	if len(samples) == 0 {
-		return Batches{Refused: "every sample is empty"}, nil
+// BadSample is a sample that the table or its views refuse.
+type BadSample struct {
+	// Index is its place in Queue.Samples.
+	Index int
+	Why   string
+}
+
+// sortSamples puts the samples that the table and its views accept into the full batch, and names the others.
+func sortSamples(ctx context.Context, c *codec) (Batches, error) {
+	var samples [][]byte
+	var places []int
+	for i, m := range c.queue.Samples {
+		if len(bytes.TrimSpace(m)) > 0 && len(samples) < maxSamples {
+			samples, places = append(samples, m), append(places, i)
+		}
+	}
+	refused, err := c.refusedAmong(ctx, samples)
+	b := Batches{Full: without(samples, refused)}
+	for _, r := range refused {
+		b.BadSamples = append(b.BadSamples, BadSample{Index: places[r.index], Why: reason(r.Refusal)})
+		if len(b.Broken) == maxBroken || r.IsFormat() || err != nil {
+			continue
+		}
+		var unparsed *refusal.Refusal
+		if unparsed, err = classify(c.parse(ctx, samples[r.index])); unparsed != nil {
+			b.Broken = append(b.Broken, samples[r.index])
+		}
+	}
+	return b, err
+}
+
+// imitate makes each field take its values from the samples, so that built messages claim no more than they do.
+func imitate(ctx context.Context, c *codec, s *shape, samples [][]byte) error {
+	seen := map[*field][]value{}
+	for _, sample := range samples[:min(len(samples), maxCases)] {
+		out, err := fetch(c.reading(ctx), c.sb, "JSONEachRow", c.selectMessage(sample)+" LIMIT 1 SETTINGS output_format_json_quote_64bit_integers = 0")
+		if err != nil {
+			return refusal.Ignore(err)
+		}
+		noteValues(seen, &field{members: s.columns, object: true}, out)
+	}
+	for f, values := range seen {
+		// A field that only some kinds of message have is needed by the views for those.
+		if present := slices.DeleteFunc(slices.Clone(values), func(v value) bool { return v.kind == absent }); len(present) > 0 {
+			values = present
+		}
+		f.flavour = func(_ *field, n int) value { return values[n%len(values)] }
+	}
+	return nil
+}
+
+// noteValues records what each field holds in a piece of JSON.
+func noteValues(seen map[*field][]value, f *field, raw json.RawMessage) {
+	var quoted string
+	var object map[string]json.RawMessage
+	var array []json.RawMessage
+	isText := json.Unmarshal(raw, &quoted) == nil
+	switch {
+	case len(raw) == 0:
+		if f.leaf() {
+			seen[f] = append(seen[f], value{kind: absent})
+		}
+	case string(raw) == "null":
+		seen[f] = append(seen[f], value{kind: null})
+	case f.leaf() && isText:
+		seen[f] = append(seen[f], text(quoted))
+	case f.leaf():
+		seen[f] = append(seen[f], text(strings.TrimSpace(string(raw))))
+	case isText:
+		noteValues(seen, f, []byte(quoted)) // a payload
+	case json.Unmarshal(raw, &object) == nil:
+		for _, m := range f.members {
+			noteValues(seen, m, object[m.name])
+		}
+	case json.Unmarshal(raw, &array) == nil && len(array) > 0 && f.item != nil:
+		noteValues(seen, f.item, array[0])
+	}
+}
+
+// fewThatReach takes the first messages, and one more for each sink that they miss and others reach.
+func fewThatReach(ctx context.Context, c *codec, messages [][]byte, sinks []ddl.Name) ([][]byte, error) {
+	if len(messages) <= minRows {
+		return messages, nil
 	}
 	send := func(messages [][]byte) ([]ddl.Name, *refusal.Refusal, error) {
 		return reached(ctx, c.sb, sinks, func() (*refusal.Refusal, error) { return classify(c.insert(ctx, messages)) })
 	}
-
-	var batches Batches
-	var reachable []ddl.Name
-	var first *refusal.Refusal
-	for groups := [][][]byte{samples}; len(groups) > 0; groups = groups[1:] {
-		group := groups[0]
-		grown, refused, err := send(group)
-		switch {
-		case err != nil:
-			return Batches{}, err
-		case refused == nil:
-			batches.Full, reachable = append(batches.Full, group...), append(reachable, grown...)
-		case len(group) > 1 && !slices.Contains(formatCodes, refused.Code):
-			groups = slices.Insert(groups, 1, group[:len(group)/2], group[len(group)/2:])
-		case first == nil:
-			first = refused
-		}
-	}
-	if len(batches.Full) == 0 {
-		return Batches{Refused: reason(first)}, nil
-	}
-	few, err := fewThatReach(batches.Full, reachable, send)
-	if err != nil {
-		return Batches{}, err
-	}
-	batches.Small = slices.Repeat([][][]byte{few}, small)
-	return batches, nil
-}
-
-// fewThatReach takes the first samples, and one more for each sink that they miss.
-func fewThatReach(samples [][]byte, sinks []ddl.Name, send func([][]byte) ([]ddl.Name, *refusal.Refusal, error)) ([][]byte, error) {
-	if len(samples) <= minRows {
-		return samples, nil
-	}
-	few := slices.Clone(samples[:minRows])
+	few := slices.Clone(messages[:minRows])
 	covered, _, err := send(few)
 	for _, sink := range sinks {
 		if err != nil || slices.Contains(covered, sink) {
@@ -64,7 +113,7 @@ func fewThatReach(samples [][]byte, sinks []ddl.Name, send func([][]byte) ([]ddl
 		}
 		var found [][]byte
 		var grown []ddl.Name
-		found, err = firstThat(samples[minRows:], func(group [][]byte) (arrived bool, refused *refusal.Refusal, err error) {
+		found, err = firstThat(messages[minRows:], func(group [][]byte) (arrived bool, refused *refusal.Refusal, err error) {
 			grown, refused, err = send(group)
 			return slices.Contains(grown, sink), refused, err
 		})

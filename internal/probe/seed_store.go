@@ -46,7 +46,9 @@ type Extreme struct {
 	IsNumber bool
 }
 
-func (s Seeding) tables() []*ddl.Object { return append([]*ddl.Object{s.Table}, definitions(s.Downstream)...) }
+func (s Seeding) tables() []*ddl.Object {
+	return append([]*ddl.Object{s.Table}, definitions(s.Downstream)...)
+}
 
 // Store inserts the rows into a table, or into a view with its own storage, and lists the extreme values
 // among them. It leaves out what the table or its views refuse, which may be everything.

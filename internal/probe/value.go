@@ -50,6 +50,9 @@ func (f *field) ordinary(n int) value {
 func (f *field) ordinaryOf(t *chtype.Type, n int) value {
 	serial := int64(firstNumber + n + 100*f.index)
 	at := Now.Add(-time.Duration(n+1) * time.Second)
+	if f.daily {
+		at = at.AddDate(0, 0, -n%keyDays)
+	}
 	if f.ticks > 0 && t.IsNumber() {
 		return f.epoch(at)
 	}

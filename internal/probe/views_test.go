@@ -214,13 +214,22 @@ func TestSamples(t *testing.T) {
 	}
 	p.Samples = messages(beat, `{"kind": `, beat, " ", badOrder, beat, refund, beat, order, refund)
 	few := messages(beat, beat, order, refund)
-	want := Batches{Full: messages(beat, beat, beat, refund, beat, order, refund), Small: [][][]byte{few, few}}
-	if diff := cmp.Diff(want, p.build(0, 2)); diff != "" {
+	got := p.build(0, 2)
+	if diff := cmp.Diff([][][]byte{few, few}, got.Small); diff != "" {
 		t.Error(diff)
+	}
+	// The built messages follow the filters, and take the values of the samples where those say nothing.
+	want := append(lines(messages(beat, beat, beat, refund, beat, order, refund)), 
+		`{"kind":"order","body":{"id":"00000000-0000-4000-8000-000000000001"}}`, `{"kind":"refund","body":{"id":"00000000-0000-4000-8000-000000000001"}}`)
+	if diff := cmp.Diff(want, lines(got.Full)); diff != "" {
+		t.Error(diff)
+	}
+	if len(got.BadSamples) != 2 || got.BadSamples[0].Index != 1 || got.BadSamples[1].Index != 4 || !slices.Equal(lines(got.Broken), []string{`{"kind":`}) {
+		t.Errorf("bad samples are %+v, and broken ones %q", got.BadSamples, got.Broken)
 	}
 
 	p.Samples = messages(badOrder)
-	if got := p.build(0, 2); len(got.Full) > 0 || !strings.Contains(got.Refused, "UUID") {
+	if got := p.build(0, 2); len(got.Full) < 4 || !strings.Contains(got.BadSamples[0].Why, "UUID") {
 		t.Errorf("got %+v", got)
 	}
 
