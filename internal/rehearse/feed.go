@@ -79,7 +79,7 @@ func (r *rehearsal) orders(d *deploy.Deployment, side, other *schema.Schema) []*
 		for _, s := range queue.Stream.Sources() {
 			o := &order{queue: queue, first: serialStride * made[pipeline], request: probe.Queue{
 				Table: &queue.Object, Topic: adapt.Channel(queue.Stream, s), Format: r.server.Target.Format(queue.Stream), Settings: d.FormatSettings(queue.Stream),
-				Downstream: definitions(side.Downstream(queue.Name)), Other: definitions(other.Downstream(queue.Name)), Samples: r.samples(queue, s, side),
+				Schema: side, OtherSchema: other, Samples: r.samples(queue, s, side),
 			}}
 			if delimiter := queue.Stream.Args.Without(func(name string) bool { return name != "kafka_row_delimiter" }); len(delimiter) > 0 {
 				o.request.Settings = append(o.request.Settings, delimiter...)
@@ -92,14 +92,6 @@ func (r *rehearsal) orders(d *deploy.Deployment, side, other *schema.Schema) []*
 		}
 	}
 	return orders
-}
-
-func definitions(objects []*schema.Object) []*ddl.Object {
-	var list []*ddl.Object
-	for _, o := range objects {
-		list = append(list, &o.Object)
-	}
-	return list
 }
 
 // samples are the project's messages for a source. The base's stand for the backlog; a change may bring the first ones.
