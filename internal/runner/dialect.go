@@ -1,0 +1,85 @@
+package runner
+
+import "strings"
+
+// dialect is what a tool's own lexer knows of SQL. Where that is less than the server knows, the
+// tool cuts inside a string or a comment, or misses the end of a statement.
+type dialect struct {
+	quotes string
+	// escapable are the quotes inside which a backslash escapes the next character.
+	escapable string
+	// lineComments is set if -- hides the rest of its line.
+	lineComments bool
+	// brackets is set if a semicolon between round brackets ends nothing.
+	brackets bool
+	// skipsEmpty is set if a piece that holds only comments is not sent.
+	skipsEmpty bool
+}
+
+// cut splits text at each delimiter that the dialect takes for code.
+func (d dialect) cut(text, delimiter string) []query {
+	var queries []query
+	start, line, depth, hasCode := 0, 1, 0, false
+	emit := func(end, next int) {
+		piece := text[start:end]
+		if hasCode || !d.skipsEmpty && strings.Trim(piece, "; \t\r\n") != "" {
+			queries = append(queries, query{text: piece, line: line, atSemicolon: next > end})
+		}
+		line += strings.Count(text[start:next], "\n")
+		start, hasCode = next, false
+	}
+	for pos := 0; pos < len(text); {
+		rest := text[pos:]
+		if depth == 0 && strings.HasPrefix(rest, delimiter) {
+			emit(pos, pos+len(delimiter))
+			pos = start
+			continue
+		}
+		size, isCode := d.next(rest)
+		hasCode = hasCode || isCode
+		switch {
+		case d.brackets && rest[0] == '(':
+			depth++
+		case d.brackets && rest[0] == ')':
+			depth = max(depth-1, 0)
+		}
+		pos += size
+	}
+	emit(len(text), len(text))
+	// The server sees no delimiter, but only a semicolon shows whether the cut fell inside a token.
+	for i, q := range queries {
+		if q.atSemicolon {
+			queries[i].text += ";"
+		}
+	}
+	return queries
+}
+
+// next measures the comment, quoted text or single byte that starts text. What is never closed runs to the end.
+func (d dialect) next(text string) (size int, isCode bool) {
+	switch c := text[0]; {
+	case d.lineComments && strings.HasPrefix(text, "--"):
+		return through(text, 2, "\n"), false
+	case strings.HasPrefix(text, "/*"):
+		return through(text, 2, "*/"), false
+	case strings.IndexByte(d.quotes, c) < 0:
+		return 1, c > ' '
+	}
+	escapes := strings.IndexByte(d.escapable, text[0]) >= 0
+	for i := 1; i < len(text); i++ {
+		if text[i] == text[0] {
+			return i + 1, true
+		}
+		if escapes && text[i] == '\\' {
+			i++
+		}
+	}
+	return len(text), true
+}
+
+func through(text string, from int, closer string) int {
+	if i := strings.Index(text[from:], closer); i >= 0 {
+		return from + i + len(closer)
+	}
+	return len(text)
+}
