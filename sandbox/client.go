@@ -29,15 +29,17 @@ func (s *Sandbox) connect(ctx context.Context, addr string, server process, limi
 		return err
 	}
 	transport := &http.Transport{MaxIdleConnsPerHost: maxQueries, DisableCompression: true}
-	guarded := &guard{next: transport, server: server, limit: limit}
-	options.TransportFunc = func(*http.Transport) (http.RoundTripper, error) { return guarded, nil }
+	s.guard = &guard{next: transport, server: server, limit: limit}
+	options.TransportFunc = func(*http.Transport) (http.RoundTripper, error) { return s.guard, nil }
 	options.MaxOpenConns, options.MaxIdleConns = maxQueries, maxQueries
 	options.DialTimeout = 10 * time.Minute // also bounds the wait for a turn
 	// Otherwise a server reports a late error inside a response that began as a success.
 	options.Settings = clickhouse.Settings{"wait_end_of_query": 1}
-	if s.Conn, err = clickhouse.Open(options); err != nil {
+	conn, err := clickhouse.Open(options)
+	if err != nil {
 		return err
 	}
+	s.Conn = plainConn{conn}
 	s.onClose(func() error {
 		transport.CloseIdleConnections()
 		return s.Conn.Close()

@@ -25,7 +25,7 @@ const (
 	httpPort      = "8123/tcp"
 	containerRoot = "/var/lib/clickhouse"
 
-	// pullTimeout covers the whole start, and readyTimeout ClickHouse's own.
+	// pullTimeout covers the whole start, and readyTimeout each service's own.
 	pullTimeout  = 15 * time.Minute
 	readyTimeout = 3 * time.Minute
 )
@@ -117,14 +117,17 @@ func runClickHouse(ctx context.Context, group *group, image string, cfg serverCo
 	return server, err
 }
 
-// runRedpanda fills Broker and Registry. The module's development mode has no initial
-// rebalance delay. It does create topics on request, which no client of ours makes.
+// runRedpanda fills Broker and Registry. The module writes a bootstrap file, beside which Redpanda
+// ignores its development settings, so those that matter are given here.
 func (s *Sandbox) runRedpanda(ctx context.Context, group *group, image string) (testcontainers.Container, error) {
 	broker, err := redpanda.Run(ctx, image,
 		network.WithNetworkName(nil, group.network),
 		redpanda.WithListener(brokerAddr),
 		group.publishPrivately("9092/tcp", "8081/tcp", "8082/tcp", "9644/tcp"),
 		redpanda.WithBootstrapConfig("group_min_session_timeout_ms", minSessionTimeout.Milliseconds()),
+		redpanda.WithBootstrapConfig("group_initial_rebalance_delay", 0), // or each first join waits 3 s
+		redpanda.WithBootstrapConfig("storage_min_free_bytes", 10<<20),   // or it refuses writes below 5 GiB
+		redpanda.WithBootstrapConfig("group_topic_partitions", 1),
 	)
 	if broker == nil {
 		return nil, err
@@ -136,8 +139,15 @@ func (s *Sandbox) runRedpanda(ctx context.Context, group *group, image string) (
 	if s.Broker.Host, err = broker.KafkaSeedBroker(ctx); err != nil {
 		return broker, err
 	}
-	s.Registry.Host, err = broker.SchemaRegistryAddress(ctx)
-	return broker, err
+	if s.Registry.Host, err = broker.SchemaRegistryAddress(ctx); err != nil {
+		return broker, err
+	}
+	// The registry starts on its first request, which takes longer than its clients wait.
+	ready := wait.ForHTTP("/subjects").WithPort("8081/tcp").WithStartupTimeout(readyTimeout)
+	if err := ready.WaitUntilReady(ctx, broker); err != nil {
+		return broker, fmt.Errorf("wait for its schema registry: %w", err)
+	}
+	return broker, nil
 }
 
 // withWayOut ends an error of the container sandbox with what to do about it.

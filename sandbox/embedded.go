@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"chgate/internal/apachekafka"
 	"chgate/internal/chdb"
 	"chgate/internal/zookeeper"
 )
@@ -38,7 +39,7 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 	s.files = localFiles(root)
 	s.UserFiles = filepath.Join(root, userFilesDir)
 
-	ports, err := s.startFakeBroker()
+	ports, err := s.startBroker(ctx, root)
 	if err != nil {
 		return err
 	}
@@ -62,6 +63,7 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 	}
 	engine, err := chdb.Start(ctx, chdb.Config{
 		Library:    library,
+		Python:     os.Getenv(chdb.PythonVariable),
 		Dir:        root,
 		WorkDir:    filepath.Join(root, formatSchemasDir),
 		ConfigFile: filepath.Join(root, "server.xml"),
@@ -76,16 +78,26 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 	return s.connect(ctx, engine.Addr, embeddedProcess{engine}, opts.StatementTimeout)
 }
 
-// startFakeBroker starts the broker and the registry, and returns their ports.
-func (s *Sandbox) startFakeBroker() ([]uint16, error) {
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(minSessionTimeout))
-	if err != nil {
-		return nil, fmt.Errorf("start the broker: %w", err)
+// startBroker starts the broker and the registry, and returns their ports.
+func (s *Sandbox) startBroker(ctx context.Context, root string) ([]uint16, error) {
+	if apachekafka.Asked() {
+		broker, err := apachekafka.Start(ctx, filepath.Join(root, "kafka"))
+		if err != nil {
+			return nil, err
+		}
+		s.onClose(func() error { broker.Kill(); return nil })
+		s.Broker = local(broker.Addr)
+	} else {
+		broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(minSessionTimeout))
+		if err != nil {
+			return nil, fmt.Errorf("start the broker: %w", err)
+		}
+		s.onClose(func() error { broker.Close(); return nil })
+		s.Broker = local(broker.ListenAddrs()[0])
 	}
-	s.onClose(func() error { broker.Close(); return nil })
 	registry := srfake.New()
 	s.onClose(func() error { registry.Close(); return nil })
-	s.Broker, s.Registry = local(broker.ListenAddrs()[0]), local(registry.URL())
+	s.Registry = local(registry.URL())
 	return []uint16{portOf(s.Broker.Host), portOf(strings.TrimPrefix(s.Registry.Host, "http://"))}, nil
 }
 

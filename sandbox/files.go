@@ -20,6 +20,8 @@ const (
 type fileStore interface {
 	// write creates missing folders, and never lets the server see part of the file.
 	write(ctx context.Context, name string, data []byte) error
+	// size is the bytes in all files, as far as they can be read.
+	size(ctx context.Context) int64
 }
 
 // WriteFormatSchema stores a .proto or .capnp file where format_schema finds it under name.

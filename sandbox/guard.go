@@ -11,10 +11,12 @@ import (
 	"time"
 )
 
-// After either of these the server is gone, and every statement fails with the same error.
+// After any of these the server is gone, and every statement fails with the same error.
 var (
 	// ErrTimeout means that a statement ran past Options.StatementTimeout.
 	ErrTimeout = errors.New("a statement ran too long, so ClickHouse was stopped")
+	// ErrDiskFull means that the server's files grew past what LimitDisk allows.
+	ErrDiskFull = errors.New("the sandbox's disk is full, so ClickHouse was stopped")
 	// ErrCrashed means that the server ended by itself.
 	ErrCrashed = errors.New("ClickHouse crashed")
 )

@@ -48,6 +48,18 @@ func TestAHangStopsTheEngine(t *testing.T) {
 	}
 }
 
+func TestAFullDiskStopsTheEngine(t *testing.T) {
+	b := start(t, Options{})
+	b.LimitDisk(8 << 20)
+	b.exec("CREATE TABLE t (x UInt64) ENGINE = MergeTree ORDER BY x", "INSERT INTO t SELECT * FROM numbers(1000)")
+	inserted, read := b.Conn.Exec(t.Context(), "INSERT INTO t SELECT * FROM numbers(1e12)"), b.Conn.QueryRow(t.Context(), "SELECT 1").Scan(new(uint8))
+	for _, err := range []error{inserted, read} {
+		if !errors.Is(err, ErrDiskFull) || err.Error() != ErrDiskFull.Error()+": the limit is 8 MiB" {
+			t.Errorf("got %v, want only ErrDiskFull and the limit", err)
+		}
+	}
+}
+
 func TestACrashIsNotARefusal(t *testing.T) {
 	dir := privateTemp(t)
 	b := start(t, Options{})
@@ -56,8 +68,8 @@ func TestACrashIsNotARefusal(t *testing.T) {
 	b.await("SELECT count() FROM system.processes", "2")
 	must(t, syscall.Kill(processesIn(dir)[0], syscall.SIGSEGV))
 	err := <-result
-	if !errors.Is(err, ErrCrashed) || code(err) != 0 || strings.Contains(err.Error(), b.password) {
-		t.Errorf("got %v, want ErrCrashed, without the password", err)
+	if !errors.Is(err, ErrCrashed) || code(err) != 0 || !strings.HasPrefix(err.Error(), ErrCrashed.Error()) || strings.Contains(err.Error(), b.password) {
+		t.Errorf("got %v, want ErrCrashed first, and no password", err)
 	}
 }
 

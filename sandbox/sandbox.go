@@ -63,9 +63,11 @@ type Endpoint struct {
 type Sandbox struct {
 	Kind    Kind   // Containers or Embedded
 	Version string // the server's own, as "26.5.1.1"
+	// Requested is Options.Version. An embedded server may be newer, and then has that version's defaults.
+	Requested string
 	// Conn is safe for concurrent use, and runs queries side by side. What the server
 	// refuses is a *clickhouse.Exception, found with errors.As; any other error means
-	// that the statement could not be tried. See ErrTimeout and ErrCrashed.
+	// that the statement could not be tried. See ErrTimeout, ErrDiskFull and ErrCrashed.
 	Conn driver.Conn
 	DSN  string
 	// Broker is host:port. Every Kafka table goes there, whatever it declares.
@@ -79,8 +81,10 @@ type Sandbox struct {
 	// UserFiles is the server's folder for FileLog tables, as the server sees it.
 	UserFiles string
 
-	password  string
-	files     fileStore
-	closers   []func() error
-	closeOnce sync.Once
+	password    string
+	interactive bool
+	guard       *guard
+	files       fileStore
+	closers     []func() error
+	closeOnce   sync.Once
 }

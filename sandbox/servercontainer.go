@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/testcontainers/testcontainers-go"
@@ -46,6 +48,19 @@ func (c serverContainer) write(ctx context.Context, name string, data []byte) er
 	}
 	return c.run(ctx, "mv", "-T", staged, target)
 }
+
+func (c serverContainer) size(ctx context.Context) (total int64) {
+	// du also fails for a file that has just gone, and then still ends with the sum.
+	if _, output, err := c.Exec(ctx, []string{"du", "-sb", containerRoot}, tcexec.Multiplexed()); err == nil {
+		text, _ := io.ReadAll(output)
+		if match := duSum.FindSubmatch(text); match != nil {
+			total, _ = strconv.ParseInt(string(match[1]), 10, 64)
+		}
+	}
+	return total
+}
+
+var duSum = regexp.MustCompile(`(?m)^(\d+)\t`)
 
 func (c serverContainer) run(ctx context.Context, command ...string) error {
 	status, output, err := c.Exec(ctx, command, tcexec.Multiplexed())

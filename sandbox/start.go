@@ -20,7 +20,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 	}
 	opts.Kind = cmp.Or(opts.Kind, Auto)
 	opts.StatementTimeout = cmp.Or(opts.StatementTimeout, 2*time.Minute)
-	s := &Sandbox{password: rand.Text()}
+	s := &Sandbox{Requested: opts.Version, password: rand.Text(), interactive: opts.Interactive}
 	started := make(chan struct{})
 	defer close(started)
 	done := atexit.Add(func() { <-started; _ = s.Close() })

@@ -34,7 +34,7 @@ func runChild() error {
 	if err := json.Unmarshal([]byte(os.Getenv(childMarker)), &cfg); err != nil {
 		return err
 	}
-	if !cfg.Unconfined {
+	if !cfg.Unconfined && cfg.Python == "" {
 		if err := confine(cfg); err != nil {
 			return fmt.Errorf("confine the engine: %w", err)
 		}
@@ -65,12 +65,16 @@ func serve(cfg Config) error {
 	if err := os.MkdirAll(filepath.Join(data, "metadata"), 0o700); err != nil {
 		return err
 	}
-	lib, err := loadLibrary(cfg.Library)
+	var e engine
+	if cfg.Python != "" {
+		e, err = startPython(cfg, data)
+	} else {
+		e, err = loadLibrary(cfg.Library, []string{"clickhouse", "--path=" + data, "--config-file=" + cfg.ConfigFile})
+	}
 	if err != nil {
 		return err
 	}
-	args := []string{"clickhouse", "--path=" + data, "--config-file=" + cfg.ConfigFile}
-	srv, err := newServer(lib, args, cfg.Password)
+	srv, err := newServer(e, cfg.Password)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +38,11 @@ func Library(ctx context.Context, major, minor int, progress func(string)) (stri
 	if err != nil {
 		return "", fmt.Errorf("no folder for the embedded engine: set CHGATE_CACHE_DIR: %w", err)
 	}
-	return b.cached(ctx, cache, progress)
+	library, err := b.cached(ctx, cache, progress)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && ctx.Err() == nil {
+		return "", fmt.Errorf("cannot keep the embedded engine in %s (%w): set CHGATE_CACHE_DIR to a writable folder with 1 GB free", cache, failed.Err)
+	}
+	return library, err
 }
 
 func cacheDir() (string, error) {
@@ -48,11 +53,17 @@ func cacheDir() (string, error) {
 	return filepath.Join(dir, "chgate"), err
 }
 
-// cached returns the library's path. A file at that path is always whole and verified.
+// isWhole notices a library that was cut short after it had been verified, as by a restored cache or a full disk.
+func (b build) isWhole(library string) bool {
+	info, err := os.Stat(library)
+	return err == nil && info.Size() == b.size
+}
+
+// cached returns the path of a verified library.
 func (b build) cached(ctx context.Context, cache string, progress func(string)) (string, error) {
 	dir := filepath.Join(cache, "chdb-"+b.version+"-"+b.platform)
 	library := filepath.Join(dir, libraryName)
-	if _, err := os.Stat(library); err == nil {
+	if b.isWhole(library) {
 		return library, nil
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -63,7 +74,7 @@ func (b build) cached(ctx context.Context, cache string, progress func(string)) 
 		return "", err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if _, err := os.Stat(library); err == nil {
+	if b.isWhole(library) {
 		return library, nil
 	}
 
@@ -97,8 +108,13 @@ func (b build) download(ctx context.Context, dir string) (*os.File, error) {
 	if err != nil {
 		return nil, errors.New("the embedded engine is fetched with npm, which is not installed: install Node.js, " + otherWays)
 	}
-	// The prefix keeps npm from reading the .npmrc of a repository around the cache.
-	cmd := exec.CommandContext(ctx, npm, "pack", "--ignore-scripts", "--loglevel=error", "--prefix", dir, b.spec())
+	// A package of its own keeps npm from reading the .npmrc of a repository around the cache.
+	// --prefix would too, but it also moves the machine's global npmrc.
+	if err := os.WriteFile(filepath.Join(dir, "package.json"), []byte("{}"), 0o644); err != nil {
+		return nil, err
+	}
+	// npm's own cache is in the home folder, which may be read-only.
+	cmd := exec.CommandContext(ctx, npm, "pack", "--ignore-scripts", "--loglevel=error", "--workspaces=false", "--cache", filepath.Join(dir, "npm"), b.spec())
 	cmd.Dir = dir
 	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {

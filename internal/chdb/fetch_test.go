@@ -8,9 +8,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -58,7 +61,7 @@ func fakeNPM(t *testing.T) (b build, calls string) {
 	}
 	t.Setenv("PATH", dir)
 	digest := sha512.Sum512(packed.Bytes())
-	return build{"test", "1", "sha512-" + base64.StdEncoding.EncodeToString(digest[:])}, filepath.Join(dir, "calls")
+	return build{"test", "1", pin{"sha512-" + base64.StdEncoding.EncodeToString(digest[:]), 6}}, filepath.Join(dir, "calls")
 }
 
 func TestConcurrentRunsFetchOnce(t *testing.T) {
@@ -82,6 +85,61 @@ func TestConcurrentRunsFetchOnce(t *testing.T) {
 	}
 }
 
+func TestATruncatedLibraryIsFetchedAgain(t *testing.T) {
+	b, _ := fakeNPM(t)
+	cache := t.TempDir()
+	path, err := b.cached(t.Context(), cache, quiet)
+	if err := errors.Join(err, os.Truncate(path, 3)); err != nil {
+		t.Fatal(err)
+	}
+	path, err = b.cached(t.Context(), cache, quiet)
+	if content, _ := os.ReadFile(path); string(content) != "engine" {
+		t.Errorf("the library holds %q: %v", content, err)
+	}
+}
+
+func TestACacheThatCannotBeWrittenNamesTheVariable(t *testing.T) {
+	t.Setenv("CHGATE_CACHE_DIR", "")
+	t.Setenv("XDG_CACHE_HOME", "")
+	t.Setenv("HOME", os.DevNull)
+	_, err := Library(t.Context(), 26, 3, quiet)
+	wantError(t, err, "CHGATE_CACHE_DIR")
+}
+
+// The real npm asks the registry of the machine's global npmrc, and not that of a repository around the cache.
+func TestNPMKeepsTheGlobalConfiguration(t *testing.T) {
+	var asked atomic.Bool
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(asked.Load() || strings.HasPrefix(r.URL.Path, "/global/"))
+		http.NotFound(w, r)
+	}))
+	defer registry.Close()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(strings.ToLower(name), "npm_config_") {
+			t.Setenv(name, "")
+		}
+	}
+	prefix, repository := t.TempDir(), t.TempDir()
+	t.Setenv("npm_config_userconfig", filepath.Join(prefix, "none"))
+	t.Setenv("npm_config_update_notifier", "false")
+	// Should it ask any other registry, that request ends here too.
+	t.Setenv("npm_config_https_proxy", registry.URL)
+	t.Setenv("npm_config_noproxy", "127.0.0.1")
+	t.Setenv("PREFIX", prefix)
+	if err := errors.Join(
+		os.Mkdir(filepath.Join(prefix, "etc"), 0o755),
+		os.WriteFile(filepath.Join(prefix, "etc", "npmrc"), []byte("registry="+registry.URL+"/global/"), 0o644),
+		os.WriteFile(filepath.Join(repository, ".npmrc"), []byte("registry="+registry.URL+"/repository/"), 0o644),
+		os.WriteFile(filepath.Join(repository, "package.json"), []byte(`{"workspaces": ["**"]}`), 0o644),
+	); err != nil {
+		t.Fatal(err)
+	}
+	_, err := build{"test", "1", pin{}}.cached(t.Context(), filepath.Join(repository, "cache"), quiet)
+	if wantError(t, err, "404"); !asked.Load() {
+		t.Errorf("the global registry was not asked: %v", err)
+	}
+}
+
 func TestAnotherDigestIsNeverCached(t *testing.T) {
 	b, _ := fakeNPM(t)
 	b.digest = "sha512-other"
@@ -95,7 +153,7 @@ func TestAnotherDigestIsNeverCached(t *testing.T) {
 
 func TestWithoutNPM(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := build{"test", "1", ""}.cached(t.Context(), t.TempDir(), quiet)
+	_, err := build{"test", "1", pin{}}.cached(t.Context(), t.TempDir(), quiet)
 	wantError(t, err, "install Node.js", "CHGATE_ENGINE_LIB", "--sandbox containers")
 }
 

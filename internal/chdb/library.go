@@ -13,6 +13,8 @@ import (
 
 // library is the part of chDB's C interface that the server needs.
 type library struct {
+	args []string // of the command line that starts the engine
+
 	connect      func(argc int32, argv **byte) *uintptr
 	closeConn    func(conn *uintptr)
 	query        func(conn uintptr, sql *byte, sqlLen uintptr, format string, formatLen uintptr) uintptr
@@ -22,12 +24,12 @@ type library struct {
 	destroy      func(result uintptr)
 }
 
-func loadLibrary(path string) (*library, error) {
+func loadLibrary(path string, args []string) (*library, error) {
 	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, err
 	}
-	var lib library
+	lib := library{args: args}
 	var handleSignals func(enabled int32)
 	for name, fn := range map[string]any{
 		"chdb_connect":                     &lib.connect,
@@ -50,15 +52,13 @@ func loadLibrary(path string) (*library, error) {
 	return &lib, nil
 }
 
-// session is one connection to the process's engine, with its own settings and
-// current database. It runs one query at a time.
-type session struct {
+type librarySession struct {
 	lib  *library
 	conn *uintptr
 }
 
-// open starts the engine if this is the first session.
-func (l *library) open(args []string) (*session, error) {
+func (l *library) open() (session, error) {
+	args := l.args
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	argv := make([]*byte, len(args)+1)
@@ -70,13 +70,12 @@ func (l *library) open(args []string) (*session, error) {
 	if conn == nil {
 		return nil, errors.New("chDB refused the connection")
 	}
-	return &session{lib: l, conn: conn}, nil
+	return &librarySession{lib: l, conn: conn}, nil
 }
 
-func (s *session) close() { s.lib.closeConn(s.conn) }
+func (s *librarySession) close() { s.lib.closeConn(s.conn) }
 
-// run returns the result in format, or the server's exception text as an error.
-func (s *session) run(sql, format string) ([]byte, error) {
+func (s *librarySession) run(sql, format string) ([]byte, error) {
 	result := s.lib.query(*s.conn, unsafe.StringData(sql), uintptr(len(sql)), format, uintptr(len(format)))
 	if result == 0 {
 		return nil, errors.New("chDB returned no result")

@@ -15,6 +15,8 @@ import (
 // Config describes one engine.
 type Config struct {
 	Library string
+	// Python, if set, takes the place of Library. See PythonVariable.
+	Python string
 	// Dir holds all that the engine reads and writes.
 	Dir string
 	// WorkDir is under Dir. chDB looks there for format schemas and FileLog's folders,

@@ -7,19 +7,24 @@ import (
 
 // release is one published build of the library.
 type release struct {
-	major, minor int    // of ClickHouse
-	npmVersion   string // of its packages
-	// digests holds the integrity value of each platform's package.
-	digests map[string]string
+	major, minor int            // of ClickHouse
+	npmVersion   string         // of its packages
+	packages     map[string]pin // by platform
+}
+
+// pin is a package's integrity value, and the size of the library in it.
+type pin struct {
+	digest string
+	size   int64
 }
 
 // releases is ordered, oldest first.
 var releases = []release{
-	{26, 5, "26.5.3", map[string]string{
-		"linux-x64-gnu": "sha512-fPrLmRt5Moor9yGz4mazbrNje4t7X9KB2mTGkXFWRxRBs2iKy8yh6jx11xsa0Qr3iDFMU/yHqd+bVdYJXu3QaQ==",
+	{26, 5, "26.5.3", map[string]pin{
+		"linux-x64-gnu": {"sha512-fPrLmRt5Moor9yGz4mazbrNje4t7X9KB2mTGkXFWRxRBs2iKy8yh6jx11xsa0Qr3iDFMU/yHqd+bVdYJXu3QaQ==", 559044752},
 	}},
-	{26, 7, "26.7.3-stable.1", map[string]string{
-		"linux-x64-gnu": "sha512-XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw==",
+	{26, 7, "26.7.3-stable.1", map[string]pin{
+		"linux-x64-gnu": {"sha512-XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw==", 566330096},
 	}},
 }
 
@@ -35,7 +40,8 @@ const otherWays = "set CHGATE_ENGINE_LIB to a libchdb of your own, or use --sand
 
 // build is one release for one platform.
 type build struct {
-	platform, version, digest string
+	platform, version string
+	pin
 }
 
 func (b build) spec() string { return "@chdb/lib-" + b.platform + "@" + b.version }
@@ -47,10 +53,10 @@ func chooseBuild(major, minor int, goPlatform string) (build, error) {
 			continue
 		}
 		platform := npmPlatforms[goPlatform]
-		if r.digests[platform] == "" {
+		if r.packages[platform].digest == "" {
 			return build{}, fmt.Errorf("chgate has no digest to verify the embedded engine %d.%d for %s: %s", r.major, r.minor, goPlatform, otherWays)
 		}
-		return build{platform, r.npmVersion, r.digests[platform]}, nil
+		return build{platform, r.npmVersion, r.packages[platform]}, nil
 	}
 	newest := releases[len(releases)-1]
 	return build{}, fmt.Errorf("ClickHouse %d.%d is newer than the newest embedded engine, %d.%d: %s", major, minor, newest.major, newest.minor, otherWays)

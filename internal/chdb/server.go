@@ -12,20 +12,32 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 )
 
+// engine is one build of ClickHouse.
+type engine interface {
+	// open starts the engine if this is the first session.
+	open() (session, error)
+}
+
+// session is one connection to the engine, with its own settings and current database. It runs one query at a time.
+type session interface {
+	// run returns the result in format, or the server's exception text as an error.
+	run(sql, format string) ([]byte, error)
+	close()
+}
+
 // server answers ClickHouse's HTTP protocol from the engine in this process.
 type server struct {
-	lib      *library
-	args     []string
+	engine   engine
 	password string
 	hello    []byte
 
 	// first keeps the engine alive, which stops with its last session.
-	first   *session
+	first   session
 	firstMu sync.Mutex
 }
 
-func newServer(lib *library, args []string, password string) (*server, error) {
-	first, err := lib.open(args)
+func newServer(e engine, password string) (*server, error) {
+	first, err := e.open()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +53,7 @@ func newServer(lib *library, args []string, password string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &server{lib: lib, args: args, password: password, hello: hello, first: first}, nil
+	return &server{engine: e, password: password, hello: hello, first: first}, nil
 }
 
 // helloQuery opens each clickhouse-go connection.
@@ -108,11 +120,11 @@ func (s *server) authorized(r *http.Request) bool {
 
 // run gives each request a session of its own, so that no SET or USE outlives it.
 func (s *server) run(req *request) ([]byte, error) {
-	sess, err := s.lib.open(s.args)
+	sess, err := s.engine.open()
 	if err == nil {
 		defer sess.close()
 	} else {
-		// No session opens while the database "default" is dropped.
+		// No session opens while the database "default" is dropped, and older builds have only one.
 		s.firstMu.Lock()
 		defer s.firstMu.Unlock()
 		sess = s.first

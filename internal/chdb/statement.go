@@ -21,6 +21,8 @@ func (r *request) actAsServer() error {
 	}
 	end := slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Is(";") })
 	switch {
+	case end == 0, len(tokens) == 0 && scans(r.sql):
+		return exception(62, "SYNTAX_ERROR", "Empty query")
 	case end >= 0 && slices.ContainsFunc(tokens[end:], func(t lex.Token) bool { return !t.Is(";") }):
 		return exception(62, "SYNTAX_ERROR", "Syntax error (Multi-statements are not allowed)")
 	case tokens.Find("INTO", "OUTFILE") > 1:
@@ -30,6 +32,11 @@ func (r *request) actAsServer() error {
 	}
 	r.sql = withoutTestHints(r.sql)
 	return nil
+}
+
+func scans(sql string) bool {
+	_, err := lex.Scan(sql)
+	return err == nil
 }
 
 // withoutTestHints disarms comments such as "-- { serverError 60 }", on which chDB hides the error.

@@ -32,7 +32,7 @@ func Build(ctx context.Context, docker client.APIClient, name string, role Role,
 	var programs []string
 	switch role {
 	case ClickHouse:
-		files[libraryPath], programs = library, []string{"mkdir", "mv"}
+		files[libraryPath], programs = library, []string{"mkdir", "mv", "du"}
 		changes = append(changes, "VOLUME "+dataDir)
 	case Redpanda:
 		programs = []string{"env", "bash", "grep", "sleep"}
