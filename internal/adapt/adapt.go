@@ -31,8 +31,10 @@ const (
 
 // Target is what the adapter needs to know of the sandbox.
 type Target struct {
-	// Engines and TableFunctions are the ones that the server has.
-	Engines, TableFunctions []string
+	// Engines, DatabaseEngines and TableFunctions are the ones that the server has.
+	Engines, DatabaseEngines, TableFunctions []string
+	// Alterable collects what the server says of the object queues' settings.
+	Alterable *stream.Alterable
 	// CanReschedule says that the server knows kafka_consumer_reschedule_ms.
 	CanReschedule bool
 	// HasDeadLetters says that it knows the error mode dead_letter_queue.
@@ -93,9 +95,6 @@ type Prepared struct {
 	SyntaxOnly bool
 	// Refusal is the error that a real server would give, where the sandbox's stand-in would give none.
 	Refusal string
-	// SettingsCheck is a CREATE with the real engine's settings, and then the unknown setting
-	// Sentinel. If the server names any other, it does not know that one. No table is ever built.
-	SettingsCheck string
 	// Then is run after the statement.
 	Then string
 	// Consumer is set when the statement creates a table that will consume.
@@ -105,7 +104,7 @@ type Prepared struct {
 	record *record
 }
 
-// Sentinel ends a SettingsCheck.
+// Sentinel is a setting that no server knows.
 const Sentinel = "chgate_end_of_settings"
 
 // Prepare adapts a statement. Call Done once the server has accepted it.

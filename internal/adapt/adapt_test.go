@@ -65,8 +65,14 @@ func TestNothingOutsideIsRun(t *testing.T) {
 	} {
 		a := newAdapter(Options{Mode: Flowing})
 		run(a, "CREATE TABLE known (x Int8) ENGINE = MergeTree ORDER BY x")
-		p := run(a, sql)
-		if strings.Contains(p.Run+p.SettingsCheck, "hunter2") || !p.SyntaxOnly && strings.Contains(p.Run, "outside") {
+		p := a.Prepare(source.Statement{SQL: sql, Database: "shop"})
+		for _, trial := range a.Trials(p) {
+			sent, onlyParsed := trial.Setup+trial.SQL, strings.HasPrefix(trial.SQL, "SELECT formatQuery(")
+			if strings.Contains(sent, "hunter2") || !onlyParsed && strings.Contains(sent, "outside") {
+				t.Errorf("%s\nis tried as\n%s", sql, sent)
+			}
+		}
+		if strings.Contains(p.Run, "hunter2") || !p.SyntaxOnly && strings.Contains(p.Run, "outside") {
 			t.Errorf("%s\nis sent as\n%s", sql, p.Run)
 		}
 	}

@@ -48,7 +48,7 @@ func (a *Adapter) action(p *Prepared, action lex.Tokens) string {
 			r.declared.Comment = action.At(2).Value()
 		}
 		return ""
-	case action.HasAt(0, "MODIFY", "SETTING"), action.HasAt(0, "RESET", "SETTING"):
+	case isSettingsAction(action):
 		return a.settingsAction(p, action)
 	case action.HasAt(0, "MODIFY", "TTL"):
 		var scratch Prepared
@@ -67,54 +67,94 @@ func (a *Adapter) action(p *Prepared, action lex.Tokens) string {
 		// These concern disks, backups and other replicas.
 		return ""
 	}
-	if r.isStream() && !action.HasAt(0, "MODIFY", "COMMENT") && !action.HasAt(0, "COMMENT", "COLUMN") {
-		p.Refusal = fmt.Sprintf("Alter of type '%s' is not supported by storage %s", strings.ToUpper(action[:min(2, len(action))].String()), r.declared.Engine.Name)
+	if t := a.resolve(r); t != nil && !a.runsAsItself(r) {
+		isComment := action.HasAt(0, "MODIFY", "COMMENT") || action.HasAt(0, "COMMENT", "COLUMN")
+		if !isComment || !t.AltersComments() {
+			p.Refusal = fmt.Sprintf("The %s engine has no %s.", t.Engine.Name(), strings.ToUpper(action[:min(2, len(action))].String()))
+		}
 	}
 	return action.String()
 }
 
-func (a *Adapter) settingsAction(p *Prepared, action lex.Tokens) string {
-	r, reset := p.record, action.At(0).Is("RESET")
+// runsAsItself reports whether a stream table has its own engine in the sandbox, so that the server can judge an ALTER of it.
+func (a *Adapter) runsAsItself(r *record) bool { return r.consumer != nil && !r.consumer.StandIn }
+
+func isSettingsAction(action lex.Tokens) bool {
+	return action.At(0).Is("MODIFY", "RESET") && action.At(1).Is("SETTING")
+}
+
+// settingsOf lists what a MODIFY SETTING sets. Those of a RESET SETTING have no values.
+func settingsOf(action lex.Tokens) ddl.Settings {
 	list := action.From(2)
 	if end := list.Find("SETTINGS"); end >= 0 {
 		list = list[:end]
 	}
+	settings := ddl.ParseSettings(list)
+	if action.At(0).Is("RESET") {
+		for i := range settings {
+			settings[i].SQL = ""
+		}
+	}
+	return settings
+}
+
+// settingsText is an action with other settings in the place of its own, or empty if there are none.
+func settingsText(action lex.Tokens, settings ddl.Settings) string {
+	if len(settings) == 0 {
+		return ""
+	}
+	if action.At(0).Is("MODIFY") {
+		return "MODIFY SETTING " + settings.String()
+	}
+	var names []string
+	for _, setting := range settings {
+		names = append(names, lex.Ident(setting.Name))
+	}
+	return "RESET SETTING " + strings.Join(names, ", ")
+}
+
+func (a *Adapter) settingsAction(p *Prepared, action lex.Tokens) string {
+	r := p.record
 	before := a.resolve(r)
-	var kept []string
-	for _, setting := range ddl.ParseSettings(list) {
+	var kept ddl.Settings
+	for _, setting := range settingsOf(action) {
 		same := func(name string) bool { return name == setting.Name }
 		if before != nil {
 			same = func(name string) bool { return before.Canonical(name) == before.Canonical(setting.Name) }
 		}
 		switch {
 		case before == nil && !r.keepKeys && !deploymentSetting.MatchString(setting.Name):
-			kept = append(kept, settingText(setting, reset))
-		case reset:
+			kept = append(kept, setting)
+		case action.At(0).Is("RESET"):
 			r.settings = r.settings.Without(same)
 		default:
 			r.settings = append(r.settings.Without(same), setting)
 		}
 	}
 	if before != nil {
-		after := a.resolve(r)
-		changed := stream.Differing(before, after)
-		if before.Engine.Way(before, after, changed) != stream.Alter {
-			p.Refusal = fmt.Sprintf("Storage %s cannot change %s in place", before.Engine.Name(), list.At(0).Value())
-		}
-		// A real queue takes a real ALTER, so that the rehearsal shows what that does to its position.
-		if r.consumer != nil && r.consumer.Transport == Bucket {
-			return "MODIFY SETTING polling_backoff_ms = 1"
-		}
+		return a.streamSettingsAction(p, before, action)
 	}
-	if len(kept) == 0 {
-		return ""
-	}
-	return action[:2].String() + " " + strings.Join(kept, ", ")
+	return settingsText(action, kept)
 }
 
-func settingText(setting ddl.Setting, reset bool) string {
-	if reset {
-		return lex.Ident(setting.Name)
+func (a *Adapter) streamSettingsAction(p *Prepared, before *stream.Table, action lex.Tokens) string {
+	r, after := p.record, a.resolve(p.record)
+	changed := stream.Differing(before, after)
+	isRealQueue := a.runsAsItself(r) && r.consumer.Transport == Bucket
+	switch {
+	case a.opts.Mode == Idle && a.runsAsItself(r) && !isRealQueue:
+		return settingsText(action, inert(settingsOf(action)))
+	case a.opts.Mode == Idle && isRealQueue && slices.Contains(changed, "buckets"):
+		// Whether it may change depends on the table's views, which its twin lacks.
+		return settingsText(action, inert(settingsOf(action)).Without(func(name string) bool { return before.Canonical(name) != "buckets" }))
+	case a.opts.Mode == Idle && a.canAsk(before), slices.Equal(changed, []string{"buckets"}) && before.Get("mode") == "ordered":
+		// The Idle run judges it.
+	case before.Engine.Way(before, after, changed) != stream.Alter:
+		p.Refusal = fmt.Sprintf("The %s engine cannot change '%s' in place.", before.Engine.Name(), action.At(2).Value())
 	}
-	return ddl.Settings{setting}.String()
+	// A real queue takes a real ALTER, so that the rehearsal shows what that does to its position.
+	if isRealQueue {
+		return "MODIFY SETTING polling_backoff_ms = 1"
+	}
+	return ""
 }

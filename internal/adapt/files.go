@@ -8,7 +8,6 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
-	"chgate/internal/secret"
 	"chgate/internal/stream"
 )
 
@@ -39,27 +38,4 @@ func (a *Adapter) s3Queue(t *stream.Table, c *Consumer) string {
 	}
 	url := strings.Join([]string{a.target.Bucket, a.opts.Run, c.Channels[0], "*"}, "/")
 	return fmt.Sprintf("S3Queue(%s, NOSIGN, %s) SETTINGS %s", lex.Quote(url), lex.Quote(a.target.Format(t)), settings)
-}
-
-// settingsCheck stops at Sentinel, before the server builds the table or looks at its address.
-func settingsCheck(name ddl.Name, t *stream.Table, declared ddl.Settings) string {
-	engine := ddl.Engine{Name: t.Engine.Name()}
-	switch engine.Name {
-	case stream.S3Queue:
-		engine.Args = []string{"'http://chgate.invalid/bucket/*'", "NOSIGN", "'CSV'"}
-	case "AzureQueue":
-		engine.Args = []string{"'http://chgate.invalid'", "'container'", "'*'", "'account'", "'eA=='", "'CSV'"}
-	case stream.FileLog:
-		engine.Args = []string{"'chgate'", "'CSV'"}
-	}
-	var settings ddl.Settings
-	for _, setting := range declared {
-		if secret.HideValue(setting.Name, setting.Value()) != setting.Value() {
-			setting.SQL = "'x'"
-		}
-		settings = append(settings, setting)
-	}
-	name.Object += "_" + Sentinel
-	check := ddl.Object{Kind: ddl.Table, Name: name, Columns: []ddl.Column{{Name: "x", Type: "String"}}, Engine: engine, Settings: settings.With(Sentinel, "1")}
-	return check.SQL()
 }

@@ -65,6 +65,10 @@ func (a *Adapter) FormatSettings(t *stream.Table) ddl.Settings {
 	return settings
 }
 
+// IdleTopic is what every Idle table reads. Where such a table cannot be kept asleep, the topic must exist:
+// a consumer waits 15 s for a partition, and until then none of its views can be dropped.
+const IdleTopic = "chgate-idle"
+
 const registrySetting = "format_avro_schema_registry_url"
 
 func (a *Adapter) kafka(t *stream.Table, settings ddl.Settings, c *Consumer) ddl.Settings {
@@ -76,13 +80,18 @@ func (a *Adapter) kafka(t *stream.Table, settings ddl.Settings, c *Consumer) ddl
 		group += " " + a.opts.Lane(t)
 	}
 	c.Group, c.Client = a.opts.Run+"-"+digest(group), fmt.Sprintf("%s-%06d", a.opts.Run, a.made)
+	topics := strings.Join(c.Channels, ",")
+	if a.opts.Mode == Idle {
+		// A group of its own has no earlier member to wait for.
+		topics, c.Group = IdleTopic, c.Client
+	}
 	// A required setting that the table lacks stays out, for the server to name.
 	for i, setting := range settings {
 		switch setting.Name {
 		case stream.BrokersField:
 			settings[i].SQL = lex.Quote(a.target.Broker)
 		case stream.TopicsField:
-			settings[i].SQL = lex.Quote(strings.Join(c.Channels, ","))
+			settings[i].SQL = lex.Quote(topics)
 		case stream.GroupField:
 			settings[i].SQL = lex.Quote(c.Group)
 		case "kafka_format":

@@ -135,7 +135,9 @@ func (a *Adapter) resolve(r *record) *stream.Table {
 			collections = append(collections, c.collection())
 		}
 	}
-	return stream.Resolve(&o, r.side, collections)
+	t := stream.Resolve(&o, r.side, collections)
+	t.Alterable = a.target.Alterable
+	return t
 }
 
 // Has reports whether the ledger knows an object, and whether the sandbox lacks it all the same.

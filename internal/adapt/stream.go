@@ -83,7 +83,9 @@ func (a *Adapter) stream(p *Prepared) {
 	}
 	p.removeClauses("SETTINGS")
 	consumer := &Consumer{Transport: a.target.TransportOf(t)}
-	if a.opts.Mode == Flowing && (a.opts.AsItself == nil || !a.opts.AsItself(t)) {
+	// A list of topics may be empty. The server takes that, and the table reads nothing.
+	readsNothing := len(t.Sources()) == 0
+	if a.opts.Mode == Flowing && (readsNothing || a.opts.AsItself == nil || !a.opts.AsItself(t)) {
 		consumer.Transport = Broker
 	}
 	for _, s := range t.Sources() {
@@ -96,7 +98,7 @@ func (a *Adapter) stream(p *Prepared) {
 	case t.Unresolved:
 		r.standIn = "a Null table stands in: the named collection " + t.Collection + " is not in the repository"
 		fallthrough
-	case a.opts.Mode == Still:
+	case a.opts.Mode == Still, a.opts.Mode == Flowing && readsNothing:
 		p.setEngine("Null")
 		a.addVirtuals(p, t, "MATERIALIZED", nil)
 		return
@@ -114,9 +116,6 @@ func (a *Adapter) stream(p *Prepared) {
 		kafka, _ := stream.Lookup(stream.Kafka)
 		a.addVirtuals(p, t, "ALIAS", kafka.Virtuals())
 		p.plainColumns()
-	}
-	if t.Engine.Name() != stream.Kafka && a.opts.Mode == Idle {
-		p.SettingsCheck = settingsCheck(p.Name(), t, p.Object.Settings)
 	}
 	r.consumer, p.Consumer = consumer, consumer
 }

@@ -39,7 +39,9 @@ func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.St
 		if err != nil {
 			return nil, err
 		}
-		if fault != nil {
+		if fault != nil && fault.Tolerated {
+			faults = append(faults, *fault)
+		} else if fault != nil {
 			pending = append(pending, *fault)
 		}
 	}
@@ -78,10 +80,14 @@ func (d *Deployment) try(ctx context.Context, s source.Statement, tolerate Toler
 		return nil, err
 	}
 	fault := NewFault(s, verdict)
-	if !relax || verdict.Code == refusal.Syntax || !tolerate(fault) {
+	mayRunLeniently := verdict.Machine || relax && verdict.Code != refusal.Syntax && tolerate(fault)
+	if !mayRunLeniently {
 		return &fault, nil
 	}
 	err = d.Exec(ctx, s, Lenient)
+	if other, refused := refusal.Of(err); refused && verdict.Machine {
+		fault = NewFault(s, other)
+	}
 	fault.Tolerated = err == nil
 	return &fault, refusal.Ignore(err)
 }

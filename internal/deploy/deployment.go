@@ -75,6 +75,11 @@ func (d *Deployment) Exec(ctx context.Context, s source.Statement, checks Checks
 
 func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks) error {
 	p := d.Prepare(s)
+	if checks == Strict && d.Mode() == adapt.Idle {
+		if err := d.vet(ctx, p); err != nil {
+			return err
+		}
+	}
 	if err := d.before(ctx, p); err != nil {
 		return err
 	}
@@ -138,12 +143,6 @@ func (d *Deployment) before(ctx context.Context, p *adapt.Prepared) error {
 			return err
 		}
 		d.Imply(name)
-	}
-	if p.SettingsCheck != "" {
-		err := d.Server.Exec(ctx, p.SettingsCheck)
-		if verdict, ok := refusal.Of(err); !ok || verdict.Code == refusal.UnknownSetting && !strings.Contains(verdict.Message, adapt.Sentinel) {
-			return err
-		}
 	}
 	if p.Consumer == nil {
 		return nil

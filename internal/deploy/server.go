@@ -4,17 +4,25 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"chgate/internal/adapt"
+	"chgate/internal/imitate"
 	"chgate/internal/lex"
 	"chgate/internal/refusal"
+	"chgate/internal/stream"
 	"chgate/sandbox"
 )
 
@@ -26,6 +34,12 @@ type Server struct {
 	lenient   []string
 	runs      atomic.Int32
 	explained explained
+	// Imitation is nil if the server is of the requested version.
+	Imitation *imitate.Imitation
+
+	// twin is held during a trial, and guards the verdicts of those that have run.
+	twin     sync.Mutex
+	verdicts map[[3]string]*refusal.Refusal
 }
 
 // strictChecks are the settings that a deployed schema may have been created with.
@@ -33,21 +47,28 @@ const strictChecks = `^(allow_suspicious_.*|allow_deprecated_(syntax_for_merge_t
 	`allow_materialized_view_with_bad_select|enable_(full_text_index|time_time64_type|qbit_type|json_type|variant_type|dynamic_type)|` +
 	`allow_experimental_(.*_types?|.*_index|.*_functions|codecs|statistics|refreshable_materialized_view|.*_table(_engine)?))$`
 
+// diskLimit is far more than any rehearsal stores. It stops a statement that makes rows without end.
+const diskLimit = 512 << 20
+
 // Open asks a sandbox what it has.
 func Open(ctx context.Context, sb *sandbox.Sandbox) (*Server, error) {
 	s := &Server{Sandbox: sb, Target: adapt.Target{
 		Cluster: sandbox.Cluster, Broker: sb.Broker.Server, Registry: sb.Registry.Server, Bucket: sb.S3.Server, UserFiles: sb.UserFiles,
+		Alterable: &stream.Alterable{},
 	}}
+	s.Imitation, s.verdicts = imitate.New(sb.Conn, sb.Requested, sb.Version), map[[3]string]*refusal.Refusal{}
+	sb.LimitDisk(diskLimit)
 	if dsn, err := url.Parse(sb.DSN); err == nil && sb.Kind == sandbox.Containers {
 		s.Target.Password, _ = dsn.User.Password()
 	}
 	err := sb.Conn.QueryRow(ctx, `SELECT
 		(SELECT groupArray(name) FROM system.table_engines),
+		(SELECT groupArray(name) FROM system.database_engines),
 		(SELECT groupArray(lower(name)) FROM system.table_functions),
 		(SELECT groupArray(name) FROM system.settings WHERE type = 'Bool' AND NOT is_obsolete AND match(name, `+lex.Quote(strictChecks)+`)),
 		(SELECT toBool(count()) FROM system.formats WHERE name = 'CapnProto'),
 		toBool(arrayMap(x -> toUInt32OrZero(x), splitByChar('.', version())) >= [25, 8])`,
-	).Scan(&s.Target.Engines, &s.Target.TableFunctions, &s.lenient, &s.Target.HasCapnProto, &s.Target.HasDeadLetters)
+	).Scan(&s.Target.Engines, &s.Target.DatabaseEngines, &s.Target.TableFunctions, &s.lenient, &s.Target.HasCapnProto, &s.Target.HasDeadLetters)
 	if err != nil {
 		return nil, fmt.Errorf("ask the server what it has: %w", err)
 	}
@@ -58,7 +79,24 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Server, error) {
 		return nil, fmt.Errorf("ask the server for its Kafka settings: %w", err)
 	}
 	s.Target.CanReschedule = strings.Contains(verdict.Message, adapt.Sentinel)
-	return s, nil
+	if s.Target.CanReschedule {
+		return s, nil
+	}
+	return s, createIdleTopic(ctx, sb.Broker.Host)
+}
+
+func createIdleTopic(ctx context.Context, broker string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	client, err := kadm.NewOptClient(kgo.SeedBrokers(broker), kgo.DisableClientMetrics())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if _, err := client.CreateTopic(ctx, 1, 1, nil, adapt.IdleTopic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("create a topic on the sandbox's broker: %w", err)
+	}
+	return nil
 }
 
 // Exec runs a statement as it is. The error is a *refusal.Refusal if the server refuses it.

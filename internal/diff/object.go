@@ -222,6 +222,9 @@ func (c Change) Way() stream.Way {
 	if c.Has(ColumnAdded, ColumnDropped, ColumnRenamed, ColumnType, ColumnDefault, ColumnOrder, ColumnCodec) {
 		changed = append(changed, stream.ColumnsField)
 	}
+	if c.Has(Comment, ColumnComment) && !after.AltersComments() {
+		changed = append(changed, stream.CommentsField)
+	}
 	if before.SchemaKey != after.SchemaKey || before.Collection != after.Collection && (before.Unresolved || after.Unresolved) {
 		changed = append(changed, before.FormatField())
 	}
@@ -252,6 +255,8 @@ func (c *comparison) limit(d *Difference) {
 		inPlace = append(slices.Clone(inPlace), Query, Refresh, Security)
 	case o.Kind != ddl.Table || o.IsMergeTree():
 		return
+	case o.Stream != nil && !o.Stream.AltersComments():
+		inPlace = []Part{Renamed, Cluster, Detached, Argument}
 	case o.Stream != nil:
 		inPlace = append(slices.Clone(inPlace), ColumnComment, Argument)
 	case slices.Contains([]string{"Memory", "Null", "Distributed", "Merge"}, o.Engine.Name):

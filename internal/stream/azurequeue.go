@@ -8,7 +8,7 @@ import (
 
 type azureQueue struct{ objectQueue }
 
-func (azureQueue) Name() string { return "AzureQueue" }
+func (azureQueue) Name() string { return AzureQueue }
 func (azureQueue) Docs() string { return docs + "integrations/azure-queue" }
 
 // account finds the storage account in a URL or a connection string, without its key.

@@ -53,6 +53,9 @@ const (
 	FileLog = "FileLog"
 )
 
+// AzureQueue shares its code with S3Queue.
+const AzureQueue = "AzureQueue"
+
 // Way is how a stream table is changed.
 type Way int
 

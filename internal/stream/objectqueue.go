@@ -2,7 +2,6 @@ package stream
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,24 +27,25 @@ func (objectQueue) Keeper(t *Table) string {
 	return ""
 }
 
-// These lists follow StorageObjectStorageQueue.cpp and ObjectStorageQueueTableMetadata.cpp.
-var (
-	alterable = regexp.MustCompile(`^(polling_|after_processing|max_process(ed|ing)_.*_before_commit$|cleanup_interval_|` +
-		`loading_retries$|list_objects_batch_size$|enable_hash_ring_filtering$|min_insert_block_size_|(use_)?persistent_processing_node)`)
-	alterableUnordered = []string{"processing_threads_num", "tracked_files_limit", "tracked_file_ttl_sec"}
-	storedInKeeper     = []string{
-		ColumnsField, "format", "mode", "keeper_path", "buckets", "last_processed_path", "after_processing",
-		"processing_threads_num", "tracked_files_limit", "tracked_file_ttl_sec",
-	}
+// storedInKeeper follows ObjectStorageQueueTableMetadata.cpp.
+var storedInKeeper = []string{
+	ColumnsField, "format", "mode", "keeper_path", "buckets", "last_processed_path", "after_processing",
+	"processing_threads_num", "tracked_files_limit", "tracked_file_ttl_sec",
+}
+
+// These stand for the table's columns and its comments among the arguments that differ.
+const (
+	ColumnsField  = "columns"
+	CommentsField = "comments"
 )
 
-// ColumnsField stands for the table's columns among the arguments that differ.
-const ColumnsField = "columns"
+// AltersComments reports whether an ALTER can change the comments of a table and its columns.
+func (t *Table) AltersComments() bool {
+	return t.Engine.Name() != S3Queue && t.Engine.Name() != AzureQueue
+}
 
 func (q objectQueue) Way(before, after *Table, changed []string) Way {
-	fixed := func(name string) bool {
-		return !alterable.MatchString(name) && (!slices.Contains(alterableUnordered, name) || after.Get("mode") != "unordered")
-	}
+	fixed := func(name string) bool { return !after.Alterable.alters(after.Get("mode"), name) }
 	switch {
 	case !slices.ContainsFunc(changed, fixed):
 		return Alter
@@ -64,6 +64,10 @@ func (q objectQueue) risk(m Move) *Risk {
 		return nil
 	}
 	from, to := q.Keeper(m.Before.Table), q.Keeper(m.After.Table)
+	// Under its plain name the server stores the path with {table} expanded, so a rename leaves it as it was.
+	if written := m.Before.Settings().Get("keeper_path"); !m.replaced() && written != "" && written == m.After.Settings().Get("keeper_path") {
+		to = from
+	}
 	risk := &Risk{Outcome: Reset, Consequence: fmt.Sprintf("will process every file of %q again", m.Source.Name),
 		Fix: "Keep the table, and change its settings with MODIFY SETTING where ClickHouse allows it. If it must be replaced, " + newPrefix}
 	switch {

@@ -26,7 +26,10 @@ type Table struct {
 	SchemaFile, SchemaKey string
 	// Conflict names an argument that is given both by position and in SETTINGS.
 	Conflict string
+	// Alterable, if set, has the answers of the server that holds the table.
+	Alterable *Alterable
 
+	settings  ddl.Settings
 	inherited []source.Entry
 	// written is Args before the macros are expanded.
 	written     ddl.Settings
@@ -44,7 +47,7 @@ func Resolve(o *ddl.Object, side *source.Side, collections []Collection) *Table 
 	if !ok || o.Kind == ddl.Database {
 		return nil
 	}
-	t := &Table{Name: o.Name, Engine: engine, server: side.Server}
+	t := &Table{Name: o.Name, Engine: engine, server: side.Server, settings: o.Settings}
 	given := engine.positional(o.Engine.Args)
 	if first := lex.Code(strings.Join(o.Engine.Args, ", ")); first.At(0).IsName() && !first.At(1).Is("(") {
 		t.inherit(first.At(0).Value(), slices.Concat(collections, side.Server.Collections))
@@ -81,6 +84,9 @@ func (t *Table) inherit(name string, collections []Collection) {
 		t.Args = t.Args.With(t.Canonical(entry.Key), lex.Quote(entry.Value))
 	}
 }
+
+// Settings is the table's SETTINGS clause, as written.
+func (t *Table) Settings() ddl.Settings { return t.settings }
 
 // Canonical is a setting's name in Args: the object queues take theirs with or without a prefix.
 func (t *Table) Canonical(name string) string {
