@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/cluster"
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
@@ -105,7 +106,7 @@ func (c *comparison) table() {
 			return cmp.Or(o.Engine.Name, "Atomic")
 		}
 		return o.Engine.Name
-	}; engine(before) != engine(after) || !slices.EqualFunc(before.Engine.Args, after.Engine.Args, c.equalArgument) {
+	}; engine(before) != engine(after) || !slices.EqualFunc(cluster.AsDeclared(&before.Object, &after.Object).Args, after.Engine.Args, c.equalArgument) {
 		c.add(Difference{Part: Engine, Class: c.anew(), Before: before.Engine.String(), After: after.Engine.String()})
 	}
 	c.columns()
