@@ -160,6 +160,12 @@ func (fl *flow) selectFrom(q *query.Query, source *query.Source, rows *relation,
 		if on := r.resolveAll(from.On); from.Join == "INNER" || from == source {
 			conditions = append(conditions, on...)
 		}
+		// Where a view joins its own source, a message that meets the conditions of both halves matches itself.
+		if from.Join == "INNER" && from != source && from.Query != nil && firstTable(from) == firstTable(source) {
+			for _, half := range fl.query(from.Query) {
+				conditions = append(conditions, half.filters...)
+			}
+		}
 	}
 	if conditions = append(conditions, r.resolveAll(q.Filter)...); len(conditions) > 0 {
 		result.filters = append(result.filters, fl.shape.learn(call("and", conditions...)))

@@ -45,7 +45,7 @@ func (p *plan) guesses(target sink) []row {
 			continue
 		}
 		route = passing[0].plus(p.rules)
-		for _, other := range passing[1:] {
+		for _, other := range passing {
 			rows = append(rows, row{needs: other.plus(p.rules)})
 		}
 		var together [][]edge
@@ -121,11 +121,17 @@ func firstThat[T any](items []T, try func([]T) (arrived bool, refused *refusal.R
 
 // reach looks for a row that gets to the sink. It gives none if no guess does.
 func (b *builder) reach(ctx context.Context, target sink) ([]*row, error) {
-	return firstThat(b.number(b.plan.guesses(target)), func(rows []*row) (bool, *refusal.Refusal, error) {
+	arrives := func(rows []*row) (bool, *refusal.Refusal, error) {
 		if b.trials > maxTrials/2 {
 			return false, nil, nil // the rest is for the boundary values
 		}
 		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, func() (*refusal.Refusal, error) { return b.try(ctx, rows...) })
 		return len(grown) > 0, refused, err
-	})
+	}
+	// The first guess is what the filters say, without the other views' needs. It is most often right, and halving costs many inserts.
+	guesses := b.number(b.plan.guesses(target))
+	if found, err := firstThat(guesses[:1], arrives); found != nil || err != nil {
+		return found, err
+	}
+	return firstThat(guesses[1:], arrives)
 }

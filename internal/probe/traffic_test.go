@@ -47,6 +47,14 @@ func TestMessagesGetThroughLookups(t *testing.T) {
 	}
 }
 
+func TestViewThatJoinsItsOwnSource(t *testing.T) {
+	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64, name String) ENGINE = MergeTree ORDER BY id;
+		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT q.id AS id FROM queue AS q
+		JOIN (SELECT id FROM queue WHERE position(name, 'currency') > 0) AS c ON c.id = q.id WHERE position(name, 'revenue') > 0`)
+	p.store(p.accepted(1).Small[0])
+	p.holds("count() > 0 FROM events")
+}
+
 func TestFilledLookupIsLeftAlone(t *testing.T) {
 	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64) ENGINE = Null;
 		CREATE TABLE users (id UInt64) ENGINE = Memory;
