@@ -51,22 +51,35 @@ func (s *upServer) wantEachOnce(sent int, tables ...string) {
 	}
 }
 
-// applyKilled runs apply until the server has run its nth statement. It never hears the answer, and sends
-// nothing more. It reports how many statements the plan has.
-func (s *upServer) applyKilled(p project, n int) (steps int) {
-	s.t.Helper()
+// isPlanned tells the plan's statements from apply's reads, its lock and its care for late rows.
+func isPlanned(sql string) bool {
+	return !onlyReads(sql) && !strings.HasPrefix(sql, "SYSTEM") && !strings.Contains(sql, "_chgate_lock_") && !strings.Contains(sql, "_chgate_late_")
+}
+
+// applyUntil runs apply until the server has run a statement that fatal picks. Apply never hears the answer, and nothing more of it reaches the server.
+func (s *upServer) applyUntil(p project, fatal func(sql string) bool) printed {
 	ctx, kill := context.WithCancel(s.t.Context())
 	defer kill()
-	var ran atomic.Int32
+	ended := make(chan struct{})
+	defer close(ended)
 	dsn := s.through(httptest.NewServer, func(sql string, send func()) {
 		if ctx.Err() != nil {
 			return
 		}
-		if send(); !onlyReads(sql) && int(ran.Add(1)) == n {
+		if send(); fatal(sql) {
 			kill()
+			// A client that is cancelled while an answer arrives may take either, so the answer is held back.
+			<-ended
 		}
 	})
-	got := runChgate(ctx, p.args("apply", "--dsn", dsn, "--allow-destructive")...)
+	return runChgate(ctx, p.args("apply", "--dsn", dsn, "--allow-destructive", "--lock-lease", "1s")...)
+}
+
+// applyKilled kills apply after the plan's nth statement, and reports how many the plan has.
+func (s *upServer) applyKilled(p project, n int) (steps int) {
+	s.t.Helper()
+	var ran atomic.Int32
+	got := s.applyUntil(p, func(sql string) bool { return isPlanned(sql) && int(ran.Add(1)) == n })
 	_, progress, _ := strings.Cut(got.stderr, "[1/")
 	if _, err := fmt.Sscanf(progress, "%d]", &steps); err != nil || got.code != exitError || int(ran.Load()) != n {
 		s.t.Fatalf("apply ran %d statements and gave exit %d, want a kill after %d\n%s\n%s", ran.Load(), got.code, n, got.stdout, got.stderr)

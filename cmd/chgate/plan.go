@@ -25,8 +25,8 @@ import (
 
 type planFlags struct {
 	schemaFlags
-	name, folder, failOn string
-	allow                []string
+	name, folder, failOn, out string
+	allow                     []string
 }
 
 func newPlan() *cobra.Command {
@@ -39,17 +39,20 @@ They have been rehearsed, and the class of each change and its risks stand above
 A secret is never printed: a ${VARIABLE} stands in its place.
 
 With --write, the plan becomes the repository's next migration, unless the rehearsal finds an error.
+With --dsn and --out, it is also saved for chgate apply --plan.
 
 Exit codes: 0 planned, 1 findings or a refusal, 2 wrong usage or configuration, 3 could not plan.`,
 		Example: `  chgate plan --base origin/main
   chgate plan db/schema --base origin/main --write add_country
-  chgate plan --dsn "$DSN" > plan.sql`,
+  chgate plan --dsn "$DSN" > plan.sql
+  chgate plan --dsn "$DSN" --out plan.json`,
 		RunE: worded(flags.run),
 	}
 	flags.add(cmd.Flags(), "the server's, or those in chgate.yml")
 	addDSN(cmd.Flags(), &flags.dsn)
 	cmd.Flags().StringVar(&flags.Base, "base", "", "git ref or directory of the deployed schema (default: the merge base with the default branch)")
 	cmd.Flags().StringVar(&flags.name, "write", "", "write the plan as the next migration, with this `name`")
+	cmd.Flags().StringVar(&flags.out, "out", "", "with --dsn, save the plan in this `file`, for chgate apply --plan")
 	cmd.Flags().StringVar(&flags.folder, "migrations", "", "the `folder` for --write (default: the repository's one folder of migrations)")
 	cmd.Flags().StringSliceVar(&flags.allow, "allow", nil, "accept the errors of these `rules`")
 	cmd.Flags().StringVar(&flags.failOn, "fail-on", "", "error, warning or never: the findings that make the exit code 1")
@@ -77,6 +80,13 @@ func (f *planFlags) run(cmd *cobra.Command, paths []string, progress *progress) 
 	if err := errors.Join(f.chooseBase(), f.prepare(paths, progress)); err != nil {
 		return err
 	}
+	if f.out != "" && (f.dsn == "" || cmd.Flags().Changed("write")) {
+		// CHGATE_OUT may be set for pull or survey.
+		if f.out != os.Getenv("CHGATE_OUT") {
+			return usagef("--out saves a plan for one server, so it needs --dsn and excludes --write")
+		}
+		f.out = ""
+	}
 	var histories *source.Side
 	if cmd.Flags().Changed("write") {
 		var err error
@@ -84,7 +94,7 @@ func (f *planFlags) run(cmd *cobra.Command, paths []string, progress *progress) 
 			return err
 		}
 	}
-	change, result, err := f.rehearse(ctx, paths, progress)
+	change, result, comparison, err := f.rehearse(ctx, paths, progress)
 	if err != nil {
 		return err
 	}
@@ -95,12 +105,36 @@ func (f *planFlags) run(cmd *cobra.Command, paths []string, progress *progress) 
 	if _, err := io.WriteString(cmd.OutOrStdout(), script.Printed(result)); err != nil {
 		return err
 	}
+	if f.out != "" {
+		if err := f.save(cmd, comparison, result); err != nil {
+			return err
+		}
+	}
 	if histories != nil {
 		say(cmd, "the schema needs no new migration, so nothing was written")
 	}
 	if result.Report.Verdict != report.Pass {
 		say(cmd, result.Report.Headline())
 		return errFindings
+	}
+	return nil
+}
+
+// save writes the plan with its findings, which apply wants accepted as it does its own.
+func (f *planFlags) save(cmd *cobra.Command, c *live.Comparison, result *review.Result) error {
+	if obstacles := c.Plan(result).Obstacles; len(obstacles) > 0 {
+		return refuse(cmd, obstacles, "nothing was saved")
+	}
+	text, variables, err := c.Save(result)
+	if err != nil {
+		return err
+	}
+	if err := writeOut(f.out, text); err != nil {
+		return err
+	}
+	say(cmd, "saved the plan in "+f.out)
+	if len(variables) > 0 {
+		say(cmd, "apply takes its secrets from these variables, or else from the schema: "+strings.Join(variables, ", "))
 	}
 	return nil
 }
@@ -120,10 +154,11 @@ func (f *planFlags) histories(ctx context.Context) (*source.Side, error) {
 	return side, err
 }
 
-func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *progress) (change *source.Change, result *review.Result, err error) {
+// rehearse gives a comparison only with --dsn.
+func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *progress) (change *source.Change, result *review.Result, comparison *live.Comparison, err error) {
 	allowed, err := allowances(f.allow, "--allow")
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if f.name != "" {
 		allowed = append(allowed, config.Allow{Rule: "rebuild-required", Reason: "the migration performs the rebuild"})
@@ -131,7 +166,7 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 	var failOn config.Level
 	if f.failOn != "" {
 		if failOn, err = config.ParseFailOn(f.failOn); err != nil {
-			return nil, nil, usagef("--fail-on: %w", err)
+			return nil, nil, nil, usagef("--fail-on: %w", err)
 		}
 	}
 	override := func(policy *config.Policy) {
@@ -144,22 +179,22 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 	}
 	if f.dsn != "" {
 		err = f.compare(ctx, paths, progress, func(c *live.Comparison) (err error) {
-			change = c.Change
+			change, comparison = c.Change, c
 			override(&change.Policy)
 			result, err = c.Rehearse(ctx)
 			return err
 		})
-		return change, result, err
+		return change, result, comparison, err
 	}
 	if change, err = source.Load(ctx, f.Request); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if err := live.RefuseHidden(change.Head.Statements); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	override(&change.Policy)
 	result, err = review.Run(ctx, change, f.Options.Options)
-	return change, result, err
+	return change, result, comparison, err
 }
 
 func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *source.Change, result *review.Result, progress *progress) error {

@@ -43,11 +43,11 @@ func TestPlanRunsAsItStands(t *testing.T) {
 
 func TestPlanPrintsNoSecretAndNoStepThatNeedsAHand(t *testing.T) {
 	t.Parallel()
-	base := newProject(t, "schema.sql", "CREATE TABLE t ON CLUSTER c (a UInt8, b UInt8) ENGINE = ReplicatedMergeTree ORDER BY a")
-	head := newProject(t, "schema.sql", `CREATE TABLE t ON CLUSTER c (a UInt8, b UInt8) ENGINE = ReplicatedMergeTree ORDER BY b;
+	base := newProject(t, "schema.sql", "CREATE TABLE t (a UInt8, b UInt8) ENGINE = Set")
+	head := newProject(t, "schema.sql", `CREATE TABLE t (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY b;
 CREATE TABLE q (a UInt8) ENGINE = Kafka('kafka.invalid', 't', 'g', 'CSV') SETTINGS kafka_sasl_password = 'hunter2hunter2'`)
 	got := head.want(exitFindings, "plan", "--base", base.dir, "--clickhouse", "26.3")
-	wantParts(t, got.stdout, "By hand: Rebuild default.t", "'${DEFAULT_Q_KAFKA_SASL_PASSWORD}'", "[rebuild-required]")
+	wantParts(t, got.stdout, "By hand: The rows of default.t cannot be read back", "'${DEFAULT_Q_KAFKA_SASL_PASSWORD}'", "[rebuild-required]")
 	if wantNoSecret(t, got.stdout, got.stderr); len(lex.Code(got.stdout)) > 0 {
 		t.Errorf("a client would run part of:\n%s", got.stdout)
 	}

@@ -1,187 +1,209 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/ClickHouse/clickhouse-go/v2"
+	"time"
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
-	"chgate/internal/review"
-	"chgate/internal/schema"
 	"chgate/internal/secret"
+	"chgate/internal/source"
 	"chgate/internal/step"
-	"chgate/report"
 )
 
-// The rules that --allow-destructive accepts.
-const (
-	destructiveChange = "destructive-change"
-	rebuildRequired   = "rebuild-required"
-)
+// Refused is a reason for which Apply ran none of the plan's statements.
+type Refused string
 
-// DestructiveRules are the rules that consent to a destructive plan accepts.
-var DestructiveRules = []string{destructiveChange, rebuildRequired}
+func (r Refused) Error() string { return string(r) }
 
-// Rehearse plans the way from the server to the schema, and tries that plan in a sandbox.
-// The result always has a model, whose plan is empty if there is nothing to do.
-func (c *Comparison) Rehearse(ctx context.Context) (*review.Result, error) {
-	result, err := review.Run(ctx, c.Change, c.opts.Options)
-	if err != nil {
-		return nil, err
-	}
-	if result.Model == nil {
-		result.Model = &review.Model{Base: schema.New(nil), Head: schema.New(nil)}
-	}
-	if err := c.modelled(result.Model); err != nil {
-		return nil, err
-	}
-	r := result.Report
-	for i, f := range r.Findings {
-		if f.Accept == "" {
-			continue
-		}
-		r.Findings[i].Accept = "--allow " + f.Rule
-		if slices.Contains(DestructiveRules, f.Rule) {
-			r.Findings[i].Accept = "--allow-destructive"
-		}
-		fix, _, _ := strings.Cut(f.Fix, "\nTo accept this")
-		r.Findings[i].Fix = fix + "\nTo accept this, pass: " + r.Findings[i].Accept
-	}
-	r.Notes = slices.Concat(r.Notes, c.notes(result.Model))
-	return result, nil
+// ApplyOptions says how to run a plan.
+type ApplyOptions struct {
+	// Options are for the comparison after the last statement.
+	Options
+	// Lease is how long the lock outlives a run that is killed.
+	Lease time.Duration
+	// Patience is how long queues have to resume, and mutations to move, after the last statement.
+	Patience time.Duration
+	// Say is told of each statement, without its secrets, before it runs, and of each wait.
+	Say func(line string)
 }
 
-func (c *Comparison) notes(m *review.Model) []string {
-	var notes []string
-	for _, d := range c.undeclared {
-		if !c.opts.Prune {
-			notes = append(notes, fmt.Sprintf("%s is not in the schema, and is left alone. --prune would drop it.", d.Name))
-		}
-	}
-	for _, change := range m.Changes {
-		if change.Before == nil {
-			continue
-		}
-		for _, view := range m.Base.Next(change.Before.Name) {
-			if c.carried[view.Name] {
-				notes = append(notes, fmt.Sprintf("%s is not in the schema and reads %s, which changes (%s). It is part of the rehearsal.", view.Name, change.Before.Name, change.Class))
-			}
-		}
-	}
-	for _, gap := range c.Gaps {
-		notes = append(notes, gap.String())
-	}
-	return append(notes, c.leftovers()...)
+// run is one plan on its way through a server.
+type run struct {
+	*Server
+	ApplyOptions
+	plan *Plan
+	lock *lock
+	// atStart is the server's schema once it was locked.
+	atStart  *catalog
+	rebuilds []*rebuild
+	ran      int
 }
 
-// Unrunnable says why a plan cannot be run or written as it stands, whatever is allowed.
-func Unrunnable(m *review.Model) []string {
-	var reasons []string
-	for _, s := range m.Plan {
-		if s.Origin == step.ByHand {
-			reasons = append(reasons, "a step has to be done by hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- "))
-		} else if slices.ContainsFunc(s.Stmt.Tokens, isHidden) {
-			reasons = append(reasons, fmt.Sprintf("the statement on %s needs a secret that the server hides", s.Object))
-		}
-	}
-	return reasons
-}
-
-// Unaccepted names each rule that has an error which nothing accepts, with its objects.
-func Unaccepted(r *report.Report) []string {
-	objects := map[string][]string{}
-	for _, f := range r.Findings {
-		if f.Severity == report.Error && f.Allowed == "" && !slices.Contains(objects[f.Rule], f.Object) {
-			objects[f.Rule] = append(objects[f.Rule], f.Object)
-		}
-	}
-	var reasons []string
-	for _, rule := range slices.Sorted(maps.Keys(objects)) {
-		reasons = append(reasons, fmt.Sprintf("the rehearsal found %s in %s", rule, strings.Join(objects[rule], ", ")))
-	}
-	return reasons
-}
-
-// Refusals are the reasons not to run a rehearsed plan. With none, Run may.
-func (c *Comparison) Refusals(result *review.Result, allowDestructive bool) []string {
-	m := result.Model
-	reasons := slices.Concat(Unrunnable(m), Unaccepted(result.Report))
-	for _, change := range m.Changes {
-		verb := map[report.Class]string{report.Drop: "drops", report.Replace: "replaces", report.Rebuild: "rebuilds"}[change.Class]
-		if verb != "" && !allowDestructive {
-			reasons = append(reasons, fmt.Sprintf("the plan %s %s, which needs --allow-destructive", verb, change.Name()))
-		}
-		if change.Class == report.Rebuild && !change.Before.Clustered() && !change.After.Clustered() && c.isReplicated(change.Before.Name) {
-			reasons = append(reasons, fmt.Sprintf("%s is replicated on the server, so it has to be rebuilt by hand", change.Name()))
-		}
-	}
-	for _, step := range m.Plan {
-		// After a kill, nothing would say that such a queue is to run again.
-		outside := fmt.Sprintf("the plan has to pause or change %s, which is not in the schema: declare it, or detach it yourself first", step.Object)
-		if c.carried[step.Object] && !slices.Contains(reasons, outside) {
-			reasons = append(reasons, outside)
-		}
-		o := m.Head.Get(step.Object)
-		if o == nil {
-			continue
-		}
-		for _, s := range o.Statements() {
-			for _, v := range openVariables(s) {
-				reason := fmt.Sprintf("%s needs the variable %s: set it in the environment", step.Object, v.Name)
-				if strings.Contains(step.Stmt.SQL, v.Template) && !slices.Contains(reasons, reason) {
-					reasons = append(reasons, reason)
-				}
-			}
-		}
-	}
-	return reasons
-}
-
-// isReplicated goes by the server's own words, which the model may have traded for the declaration's.
-func (c *Comparison) isReplicated(name ddl.Name) bool {
-	return slices.ContainsFunc([]ddl.Name{name, {Database: name.Database}}, func(name ddl.Name) bool {
-		d := c.catalog.objects[name]
-		return d != nil && d.Engine.Replicated()
-	})
-}
-
-// ErrChanged says that the rehearsed plan no longer fits the server.
-var ErrChanged = errors.New("the server's schema changed during the rehearsal; run apply again")
-
-// Run runs a plan on the server. Starting is told of each statement, without its secrets, before it runs.
-func (c *Comparison) Run(ctx context.Context, m *review.Model, starting func(n int, statement string)) error {
-	now, err := c.server.catalog(ctx)
-	if err != nil {
+// Apply runs a plan under a lock, and checks the result. The error is a Refused if no statement of the plan ran.
+func (s *Server) Apply(ctx context.Context, p *Plan, opts ApplyOptions) error {
+	r := &run{Server: s, ApplyOptions: opts, plan: p}
+	r.lock = newLock(ctx, s, p.cluster(), opts.Lease, opts.Say)
+	defer r.tidy(ctx)
+	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	for name := range maps.Keys(union(c.catalog.objects, now.objects)) {
-		was, is := c.catalog.objects[name], now.objects[name]
-		same := was != nil && is != nil && was.shown == is.shown && was.detached == is.detached
-		reads := is != nil && m.Base.Get(is.Trigger()) != nil
-		if !same && (m.Base.Get(name) != nil || m.Head.Get(name) != nil || reads) {
-			return ErrChanged
+	for i := range p.Steps {
+		if err := r.step(ctx, i); err != nil {
+			// The text alone goes on: whatever stops the plan now, it is too late for a refusal.
+			return fmt.Errorf("%s\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there", err.Error(), r.ran, len(p.Steps))
 		}
 	}
-	for i, step := range m.Plan {
-		starting(i+1, summary(step.Stmt.SQL))
-		if err := c.server.run(ctx, step); err != nil {
-			return fmt.Errorf("%w\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there", err, i, len(m.Plan))
+	problems, err := r.verify(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("every statement ran, and the result could not be checked: %w", errors.Join(append(problems, err)...))
+	case len(problems) > 0:
+		return fmt.Errorf("every statement ran, but:\n%w", errors.Join(problems...))
+	}
+	return nil
+}
+
+// Ready reports, as a Refused, what would stop Apply before its first statement. It only reads, and takes no lock.
+func (s *Server) Ready(ctx context.Context, p *Plan) error {
+	return (&run{Server: s, plan: p}).check(ctx)
+}
+
+// cluster is the one that the plan's statements run on, or empty.
+func (p *Plan) cluster() string {
+	for _, s := range p.Steps {
+		if cluster := s.Stmt.Cluster(); cluster != "" {
+			return cluster
+		}
+	}
+	return ""
+}
+
+// databases are those that the plan works in, in the order in which every run locks them.
+func (p *Plan) databases() []string {
+	names := slices.Clone(p.changed)
+	for _, s := range p.Steps {
+		names = append(names, s.Objects()...)
+	}
+	var databases []string
+	for _, name := range names {
+		databases = append(databases, name.Database)
+	}
+	slices.Sort(databases)
+	return slices.Compact(databases)
+}
+
+func (r *run) prepare(ctx context.Context) error {
+	existing, err := r.strings(ctx, "SELECT database FROM (SELECT name AS database FROM system.databases) WHERE "+ownDatabases)
+	if err != nil {
+		return r.failure("list the databases", err)
+	}
+	for _, database := range r.plan.databases() {
+		if !slices.Contains(existing, database) {
+			continue
+		}
+		if err := r.lock.take(ctx, database); err != nil {
+			return err
+		}
+	}
+	if err := r.check(ctx); err != nil {
+		return err
+	}
+	return r.reopenCopies(ctx)
+}
+
+// check reads the server, and refuses if the plan does not fit it.
+func (r *run) check(ctx context.Context) (err error) {
+	if r.atStart, err = r.catalog(ctx); err != nil {
+		return err
+	}
+	if changed := r.plan.outdated(r.atStart); len(changed) > 0 {
+		return Refused(fmt.Sprintf("the server's schema changed during the rehearsal or after it, in %s; make the plan again", strings.Join(changed, ", ")))
+	}
+	r.rebuilds = findRebuilds(r)
+	for _, b := range r.rebuilds {
+		if err := b.ready(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func union(a, b map[ddl.Name]*definition) map[ddl.Name]*definition {
-	both := maps.Clone(a)
-	maps.Copy(both, b)
-	return both
+// step runs the plan's ith statement, between the checks that a rebuild wants around it.
+func (r *run) step(ctx context.Context, i int) error {
+	s := r.plan.Steps[i]
+	for _, b := range r.rebuilds {
+		if err := b.before(ctx, i); err != nil {
+			return err
+		}
+	}
+	database := s.Stmt.Name().Database
+	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Drop {
+		if err := r.lock.give(ctx, database); err != nil {
+			return err
+		}
+	}
+	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(s.Stmt.SQL)))
+	if err := r.exec(ctx, s); err != nil {
+		return err
+	}
+	r.ran++
+	var errs []error
+	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Create && slices.Contains(ownEngines, cmp.Or(s.Stmt.Object.Engine.Name, "Atomic")) {
+		errs = append(errs, r.lock.take(ctx, database))
+	}
+	for _, b := range r.rebuilds {
+		errs = append(errs, b.after(ctx, i))
+	}
+	return errors.Join(errs...)
+}
+
+// exec runs a statement in its session, if this run still has the lock.
+func (r *run) exec(ctx context.Context, s step.Step) error {
+	if err := r.lock.renew(ctx); err != nil {
+		return err
+	}
+	err := s.Exec(ctx, r.Server)
+	if err == nil {
+		return nil
+	}
+	// The server's message may quote the statement.
+	message := err.Error()
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		message = failed.Err.Error()
+	}
+	for _, found := range secret.Find(s.Stmt.Tokens) {
+		message = strings.NewReplacer(found.Token.Text, lex.Quote(secret.Hidden), found.Value, secret.Hidden).Replace(message)
+	}
+	return r.failure(summary(s.Stmt.SQL), errors.New(message))
+}
+
+// execOwn runs a statement that is no part of the plan.
+func (r *run) execOwn(ctx context.Context, session step.Session, sql string) error {
+	s := step.Of(source.Statement{SQL: sql})
+	s.Session = session
+	return r.exec(ctx, s)
+}
+
+// tidy undoes what must not outlive the run, even after an interrupt.
+func (r *run) tidy(ctx context.Context) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer time.AfterFunc(timeToTidyAfterAStop, cancel).Stop()
+	for _, b := range r.rebuilds {
+		if err := b.resumeMerges(ctx); err != nil {
+			r.Say(fmt.Sprintf("warning: %v; the next apply starts them", err))
+		}
+	}
+	if err := r.lock.release(ctx); err != nil {
+		r.Say(fmt.Sprintf("warning: %v; it expires in %s", err, r.Lease))
+	}
 }
 
 const summaryLength = 100
@@ -192,37 +214,4 @@ func summary(sql string) string {
 		return string(text[:summaryLength]) + "…"
 	}
 	return string(text)
-}
-
-// run runs one step in the session that its object's file would have: with its SET and its USE.
-func (s *Server) run(ctx context.Context, step step.Step) (err error) {
-	conn, session := s.conn, step.Session
-	if session.Database != "" {
-		options := *s.options
-		options.Auth.Database = session.Database
-		if conn, err = clickhouse.Open(&options); err != nil {
-			return s.failure("connect", err)
-		}
-		defer func() { err = errors.Join(err, conn.Close()) }()
-	}
-	settings := clickhouse.Settings{}
-	for _, setting := range session.Settings {
-		settings[setting.Name] = setting.Value()
-	}
-	if s.options.Protocol == clickhouse.HTTP {
-		// Otherwise a late error comes inside a response that began as a success.
-		settings["wait_end_of_query"] = 1
-	}
-	if err = conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), step.Stmt.SQL); err == nil {
-		return nil
-	}
-	// The server's message may quote the statement.
-	message := err.Error()
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		message = failed.Err.Error()
-	}
-	for _, found := range secret.Find(lex.Code(step.Stmt.SQL)) {
-		message = strings.NewReplacer(found.Token.Text, lex.Quote(secret.Hidden), found.Value, secret.Hidden).Replace(message)
-	}
-	return s.failure(summary(step.Stmt.SQL), errors.New(message))
 }

@@ -18,6 +18,8 @@ type definition struct {
 	ddl.Object
 	shown    string
 	detached bool
+	// uuid follows a table through RENAME and EXCHANGE.
+	uuid string
 }
 
 // isOwn reports whether a plan made the object, for a while or to keep old rows.
@@ -31,6 +33,9 @@ func (d *definition) isLedger() bool { return slices.Contains(ledgers, d.Name.Ob
 // catalog is all that a server shows of its schema.
 type catalog struct {
 	objects map[ddl.Name]*definition
+	// locks and copies are apply's own bookkeeping, and no part of the schema.
+	locks  []ddl.Name
+	copies []copyRecord
 	// seesCollections says that a named collection which is not listed does not exist.
 	seesCollections bool
 	// granularity is the index_granularity that the server writes into a table that gives none.
@@ -41,17 +46,47 @@ func (c *catalog) sorted() []*definition {
 	return slices.SortedFunc(maps.Values(c.objects), func(a, b *definition) int { return a.Name.Compare(b.Name) })
 }
 
+// withUUID finds a table under whatever name it has by now, or is nil.
+func (c *catalog) withUUID(uuid string) *definition {
+	for _, d := range c.objects {
+		if d.uuid == uuid {
+			return d
+		}
+	}
+	return nil
+}
+
+// upstream lists these objects, and all that passes rows to them: views, their sources, and the tables that stand in front.
+func (c *catalog) upstream(names ...ddl.Name) []ddl.Name {
+	feeds := map[ddl.Name][]ddl.Name{}
+	for _, d := range c.sorted() {
+		feeds[d.Name] = append(feeds[d.Name], d.Trigger())
+		feeds[d.Target] = append(feeds[d.Target], d.Name)
+		feeds[d.Behind()] = append(feeds[d.Behind()], d.Name)
+	}
+	var found []ddl.Name
+	for pending := slices.Clone(names); len(pending) > 0; pending = pending[1:] {
+		if name := pending[0]; c.objects[name] != nil && !slices.Contains(found, name) {
+			found, pending = append(found, name), append(pending, feeds[name]...)
+		}
+	}
+	return found
+}
+
 func (c *catalog) add(sql string, detached bool) {
 	if o := ddl.Parse(sql, "").Object; o != nil {
 		c.objects[o.Name] = &definition{Object: *o, shown: sql, detached: detached}
 	}
 }
 
+// ownEngines are those of the databases that hold tables of their own.
+var ownEngines = []string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy"}
+
+// Listing the tables of any other database would make the server ask the system that it mirrors.
+var ownDatabases = "database IN (SELECT name FROM system.databases WHERE " + userDatabases + " AND engine IN " + quotedList(ownEngines) + ")"
+
 const (
 	userDatabases = "name NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
-	// Listing the tables of any other database would make the server ask the system that it mirrors.
-	ownDatabases = "database IN (SELECT name FROM system.databases WHERE " + userDatabases +
-		" AND engine IN ('Atomic', 'Ordinary', 'Replicated', 'Shared', 'Memory', 'Lazy'))"
 	// A view's storage is part of the view.
 	innerTable = `'^\\.(tmp\\.)?inner'`
 )
@@ -84,21 +119,28 @@ func (s *Server) readDatabases(ctx context.Context, c *catalog) error {
 
 func (s *Server) readTables(ctx context.Context, c *catalog) error {
 	rows, err := queryRows[[]string](ctx, s,
-		"SELECT [database, name, create_table_query, toString(uuid), toString(match(name, "+innerTable+"))] FROM system.tables WHERE "+ownDatabases)
+		"SELECT [database, name, create_table_query, toString(uuid), toString(match(name, "+innerTable+")), comment] FROM system.tables WHERE "+ownDatabases)
 	var stored []ddl.Stored
 	for _, row := range rows {
 		if stored = append(stored, ddl.Stored{UUID: row[3], SQL: row[2]}); row[4] == "1" {
 			continue
 		}
-		c.add(row[2], false)
-		if name := (ddl.Name{Database: row[0], Object: row[1]}); c.objects[name] == nil {
+		name := ddl.Name{Database: row[0], Object: row[1]}
+		if record, ok := parseCopyRecord(name, row[5]); ok {
+			c.copies = append(c.copies, record)
+		} else if strings.HasPrefix(name.Object, lockPrefix) {
+			c.locks = append(c.locks, name)
+		} else if c.add(row[2], false); c.objects[name] == nil {
 			return fmt.Errorf("the server lists %s, and shows no definition of it that chgate can read", name)
+		} else {
+			c.objects[name].uuid = row[3]
 		}
 	}
 	// A view may have lost the indexes of its storage from its own definition.
 	for _, whole := range ddl.ParseStored(stored) {
 		if d := c.objects[whole.Name]; d != nil && whole.SQL() != d.SQL() {
 			c.add(whole.SQL(), false)
+			c.objects[whole.Name].uuid = d.uuid
 		}
 	}
 	return err

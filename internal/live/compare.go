@@ -36,9 +36,10 @@ type Comparison struct {
 	Change *source.Change
 	Gaps   []Gap
 
-	server  *Server
-	opts    Options
-	catalog *catalog
+	server   *Server
+	opts     Options
+	declared *source.Deployment
+	catalog  *catalog
 	declarations
 	// undeclared are in the schema's databases, and the schema does not mention them.
 	undeclared []*definition
@@ -62,7 +63,7 @@ func (s *Server) Compare(ctx context.Context, declared *source.Deployment, opts 
 		// An allow line counts only in the change that adds it, and a server cannot say which that is.
 		head.Statements[i].Directives = slices.DeleteFunc(statement.Directives, func(d source.Directive) bool { return d.Kind == source.Allow })
 	}
-	c := &Comparison{server: s, opts: opts, catalog: found, declarations: declare(head.Statements, found), carried: map[ddl.Name]bool{}}
+	c := &Comparison{server: s, opts: opts, declared: declared, catalog: found, declarations: declare(head.Statements, found), carried: map[ddl.Name]bool{}}
 	c.Change = &source.Change{
 		Head: head, Policy: livePolicy(declared.Policy, s.Release(), opts.Version), ConfigFile: declared.ConfigFile, Layouts: declared.Layouts,
 		Base: source.Side{Database: head.Database, Server: head.Server, FormatSchemas: head.FormatSchemas, Samples: head.Samples},
@@ -80,6 +81,9 @@ func (s *Server) Compare(ctx context.Context, declared *source.Deployment, opts 
 	return c, nil
 }
 
+// Server is the server that was compared.
+func (c *Comparison) Server() *Server { return c.server }
+
 func livePolicy(declared config.Policy, release, version string) config.Policy {
 	if version != "" {
 		release = version
@@ -88,7 +92,7 @@ func livePolicy(declared config.Policy, release, version string) config.Policy {
 	// A secret here may have come from the environment.
 	policy.Rules["credential-in-schema"] = config.Off
 	// No configuration lets rows be deleted unasked, or a plan run that the sandbox refused.
-	for _, rule := range []string{destructiveChange, "apply-failed", "plan-incomplete"} {
+	for _, rule := range []string{destructiveChange, "rows-collapsed", "apply-failed", "plan-incomplete"} {
 		policy.Rules[rule] = config.Error
 	}
 	return policy

@@ -78,6 +78,8 @@ func (c *Comparison) leftovers() []string {
 	for _, d := range c.catalog.sorted() {
 		switch {
 		case !d.isOwn() || !c.databases[d.Name.Database] || c.mentions(d.Name):
+		case slices.ContainsFunc(c.catalog.copies, func(r copyRecord) bool { return r.OldUUID == d.uuid }):
+			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has. Keep it until apply has checked that.", d.Name))
 		case !plan.IsKept(&schema.Object{Object: d.Object}):
 			notes = append(notes, fmt.Sprintf("%s is left from an interrupted plan, which apply finishes.", d.Name))
 		default:

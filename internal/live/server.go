@@ -54,6 +54,10 @@ func Connect(ctx context.Context, dsn string) (*Server, error) {
 	if options.ReadTimeout == 0 {
 		options.ReadTimeout = statementLimit
 	}
+	if options.Protocol == clickhouse.HTTP {
+		// Otherwise a late error comes inside a response that began as a success.
+		options.Settings["wait_end_of_query"] = 1
+	}
 	s := &Server{options: options}
 	if s.conn, err = clickhouse.Open(options); err != nil {
 		return nil, s.failure("connect to "+address.Host, err)
@@ -67,6 +71,20 @@ func Connect(ctx context.Context, dsn string) (*Server, error) {
 // Close ends the connection.
 func (s *Server) Close() error { return s.conn.Close() }
 
+// ExecIn makes the server a step.Server.
+func (s *Server) ExecIn(ctx context.Context, database, sql string) error {
+	if database == "" {
+		return s.conn.Exec(ctx, sql)
+	}
+	options := *s.options
+	options.Auth.Database = database
+	conn, err := clickhouse.Open(&options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(conn.Exec(ctx, sql), conn.Close())
+}
+
 // Release is the server's version without its patch level, as a sandbox is asked for it.
 func (s *Server) Release() string {
 	parts := strings.Split(s.Version, ".")
@@ -78,8 +96,30 @@ func (s *Server) failure(doing string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	return fmt.Errorf("%s: %s", doing, secret.HideInText(refusal.Tidy(err.Error())))
+	return &safeError{text: doing + ": " + secret.HideInText(refusal.Tidy(err.Error())), cause: err}
 }
+
+// safeError keeps the chain of an error whose own text must not be printed.
+type safeError struct {
+	text  string
+	cause error
+}
+
+func (e *safeError) Error() string { return e.text }
+func (e *safeError) Unwrap() error { return e.cause }
+
+// sleep waits between two looks at the server.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// pollInterval is the time between two looks at the server.
+const pollInterval = 200 * time.Millisecond
 
 // strings runs a query of one String column.
 func (s *Server) strings(ctx context.Context, query string) ([]string, error) {

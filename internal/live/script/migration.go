@@ -126,7 +126,8 @@ func wayBack(result *review.Result, same diff.Same) (steps []step.Step, obstacle
 	from = append(from, schema.Filter(m.Base.Objects(), plan.IsKept)...)
 	for _, c := range m.Changes {
 		if c.Class == report.Rebuild {
-			from = append(from, &schema.Object{Object: ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name())}})
+			// Its engine holds the Keeper path that it still has.
+			from = append(from, &schema.Object{Object: ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name()), Engine: c.Before.Engine}})
 		}
 	}
 	head, base := schema.New(from), schema.New(to)

@@ -53,10 +53,7 @@ func (n *Names) ForSecrets(sql string, object ddl.Name, keep func(secret.Secret)
 	var edits []lex.Edit
 	var names []string
 	for i, s := range secrets {
-		what, of := s.Name, owner{object: object, value: s.Value}
-		if !secret.IsName(what) || strings.Contains(what, " ") {
-			what = "secret"
-		}
+		what, of := variableStem(s.Name), owner{object: object, value: s.Value}
 		// An address may hold several. Hiding them first leaves each in its own place, even if the user has the password's name.
 		value := secret.HideInText(s.Token.Value())
 		if s.Value == s.Token.Value() || !strings.Contains(value, secret.Hidden) {

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestApplyAfterSIGKILL(t *testing.T) {
+	t.Parallel()
+	binary := filepath.Join(t.TempDir(), "chgate")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	p, s := aboutToRebuild(t)
+	reached, dead := make(chan struct{}), make(chan struct{})
+	dsn := s.through(httptest.NewServer, func(sql string, send func()) {
+		// By now it has the lock, a full copy and the table's merges stopped.
+		if strings.HasPrefix(sql, "EXCHANGE") {
+			close(reached)
+			<-dead
+			return
+		}
+		send()
+	})
+	process := exec.CommandContext(t.Context(), binary, p.args("apply", "--dsn", dsn, "--allow-destructive", "--lock-lease", "3s")...)
+	var log strings.Builder
+	process.Env, process.Stderr = append(os.Environ(), "TMPDIR="+t.TempDir()), &log
+	s.check(process.Start())
+	go func() {
+		_ = process.Wait()
+		close(dead)
+	}()
+	select {
+	case <-dead:
+		t.Fatalf("apply ended by itself:\n%s", &log)
+	case <-reached:
+	}
+	s.check(process.Process.Kill())
+	<-dead
+	wantParts(t, s.text(leftBehind), "_chgate_lock_", "events_chgate_new")
+
+	s.exec("INSERT INTO events VALUES (5000, 'between the runs')")
+	wantParts(t, p.want(exitPass, "apply", "--dsn", s.DSN, "--allow-destructive").stderr, "taking over the lock")
+	if s.wantRows(3001); s.text(leftBehind) != "" {
+		t.Errorf("left behind: %s", s.text(leftBehind))
+	}
+	p.want(exitPass, "drift", "--dsn", s.DSN)
+}
