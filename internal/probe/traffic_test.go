@@ -65,12 +65,12 @@ func TestFilledLookupIsLeftAlone(t *testing.T) {
 }
 
 func TestClientsCanInsertTheMessages(t *testing.T) {
-	wide := "id UInt64"
+	wide := []string{"id UInt64"}
 	for i := range 100 {
-		wide += fmt.Sprintf(", c%d Nullable(String)", i)
+		wide = append(wide, fmt.Sprintf("c%d Nullable(String)", i))
 	}
 	for _, table := range []string{
-		"(" + wide + ") ENGINE = MergeTree ORDER BY id",
+		"(" + strings.Join(wide, ", ") + ") ENGINE = MergeTree ORDER BY id",
 		"(id UUID, n Nested(k String, v Int8), j JSON, m Map(String, Array(Date)), t DateTime DEFAULT now(), e String EPHEMERAL, l UInt64 MATERIALIZED length(e)) ENGINE = ReplacingMergeTree ORDER BY id",
 		"(day Date, kind Enum8('a' = 1, 'b' = 2), u AggregateFunction(uniq, String), c AggregateFunction(count), s SimpleAggregateFunction(sum, UInt64)) ENGINE = AggregatingMergeTree ORDER BY (day, kind)",
 		"(at DateTime, v Int32) ENGINE = ReplacingMergeTree ORDER BY toStartOfHour(at)",

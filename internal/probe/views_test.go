@@ -219,7 +219,7 @@ func TestSamples(t *testing.T) {
 		t.Error(diff)
 	}
 	// The built messages follow the filters, and take the values of the samples where those say nothing.
-	want := append(lines(messages(beat, beat, beat, refund, beat, order, refund)), 
+	want := append(lines(messages(beat, beat, beat, refund, beat, order, refund)),
 		`{"kind":"order","body":{"id":"00000000-0000-4000-8000-000000000001"}}`, `{"kind":"refund","body":{"id":"00000000-0000-4000-8000-000000000001"}}`)
 	if diff := cmp.Diff(want, lines(got.Full)); diff != "" {
 		t.Error(diff)
