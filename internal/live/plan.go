@@ -145,7 +145,7 @@ func (p *Plan) outdated(c *catalog) []string {
 	}
 	for _, d := range c.sorted() {
 		_, known := p.found[d.Name]
-		if !known && (p.found[d.Trigger()] != "" || p.found[d.Target] != "") {
+		if !known && !d.isOwn() && (p.found[d.Trigger()] != "" || p.found[d.Target] != "") {
 			names = append(names, d.Name.String())
 		}
 	}

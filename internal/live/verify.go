@@ -83,8 +83,8 @@ func (r *run) checkQueues(ctx context.Context, now *catalog) (problems []error, 
 		hasView := slices.ContainsFunc(now.sorted(), func(view *definition) bool { return view.Trigger() == name && !view.detached })
 		switch {
 		case !isQueue || !hasView || d.detached:
-		case d.Engine.Name != stream.Kafka:
-			r.Say(fmt.Sprintf("warning: %s is attached, but the server does not show whether a %s table consumes", name, d.Engine.Name))
+		case d.Engine.Name != stream.Kafka || d.Settings.Get("kafka_keeper_path") != "":
+			r.Say(fmt.Sprintf("warning: %s is attached, and whether it consumes was not checked: not every server shows that for its engine", name))
 		default:
 			watches = append(watches, &queueWatch{name: name})
 		}
