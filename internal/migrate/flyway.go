@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/lex"
 )
 
 var flyway = &Format{
@@ -18,10 +20,23 @@ var flyway = &Format{
 		name := h.version(d.Time, 0) + "__" + d.Name + ".sql"
 		// Undo files need a paid edition, so only a folder that has some gets another.
 		if len(d.Down) > 0 && slices.ContainsFunc(h.Names, IsDown) {
-			return []File{{"V" + name, join(d.Up)}, {"U" + name, join(d.Down)}}
+			return []File{{"V" + name, standardQuotes(join(d.Up))}, {"U" + name, standardQuotes(join(d.Down))}}
 		}
-		return []File{{"V" + name, wayBack(d.Down) + join(d.Up)}}
+		return []File{{"V" + name, wayBack(d.Down) + standardQuotes(join(d.Up))}}
 	},
+}
+
+// standardQuotes writes a quote inside a string as two, since Flyway takes \' for the string's end.
+func standardQuotes(text string) string {
+	tokens, _ := lex.Scan(text)
+	var edits []lex.Edit
+	for _, t := range tokens {
+		if t.Kind == lex.String && t.Text[0] == '\'' {
+			body := strings.NewReplacer(`\\`, `\\`, `\'`, `''`).Replace(t.Text[1 : len(t.Text)-1])
+			edits = append(edits, lex.Tokens{t}.Replace("'"+body+"'"))
+		}
+	}
+	return lex.Apply(text, edits)
 }
 
 // SpansFolders reports whether the tool takes the files of a folder's subfolders as the same history.

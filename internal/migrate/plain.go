@@ -89,3 +89,9 @@ func Precedes(a, b string) bool {
 	}
 	return Numbered.Compare(version(a), version(b)) < 0
 }
+
+// LacksVersionOf reports whether a file's name starts with a version, and no migration has it.
+func (h History) LacksVersionOf(file string) bool {
+	match := numberedFile.FindStringSubmatch(path.Base(file))
+	return match != nil && !slices.ContainsFunc(h.Migrations, func(m Migration) bool { return slices.Equal(numbers(m.Version), numbers(match[1])) })
+}

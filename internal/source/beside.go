@@ -53,6 +53,12 @@ func assignRoles(base, head *reader) {
 		}
 	}
 	base.findCopies(all)
+	// To delete the whole copy changes no server.
+	if !slices.ContainsFunc(head.declared, func(file migrate.File) bool { return all.folders[path.Dir(file.Path)] }) {
+		base.declared = slices.DeleteFunc(slices.Clone(base.declared), func(file migrate.File) bool {
+			return all.folders[path.Dir(file.Path)] && all.files[file.Path] == declares
+		})
+	}
 	base.takeRoles(all)
 	head.takeRoles(all)
 }

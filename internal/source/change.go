@@ -23,7 +23,7 @@ type Change struct {
 	// statements are in neither side.
 	Unlisted []string
 	// Ignored are the files that the change adds or edits in a tool's folder, under a name that the tool does not run.
-	Ignored []string
+	Ignored []Stray
 	// Loose are the statements that the change adds to declared files, and that take or change stored
 	// rows. They run after the plan. A DROP TABLE comes with the CREATE that follows it.
 	Loose []Statement
@@ -54,6 +54,13 @@ type Layout struct {
 	// Kind is "declarative", "migrations" for plain numbered files, or a migration tool's name.
 	Kind string
 	Why  string
+}
+
+// Stray is a file in a tool's folder that the tool does not run.
+type Stray struct {
+	File, Tool string
+	// HasOwnVersion is set if its name starts with a version that no migration has, so that it is likely meant as one.
+	HasOwnVersion bool
 }
 
 // Misorder is a new migration that a server may never run.

@@ -92,16 +92,42 @@ func (c *Change) WithRepair(n, ran int) *Change {
 		same++
 	}
 	repaired.Base.Statements = without(c.Base.Statements, edit.Was[same:])
-	if same == len(edit.Is) {
-		return &repaired
+	return repaired.WithSteps(edit.Is[same:])
+}
+
+// WithSteps is the change with more of the head's statements still to run, and out of the base.
+func (c *Change) WithSteps(more []Statement) *Change {
+	changed := *c
+	inHead := func(some []Statement) []Statement {
+		return without(c.Head.Statements, without(c.Head.Statements, some))
 	}
-	// The steps keep the head's order.
-	steps := slices.Concat(edit.Is[same:], c.Migrations)
-	repaired.Migrations = without(c.Head.Statements, without(c.Head.Statements, steps))
-	repaired.Added = append(slices.Clip(c.Added), edit.Is[0].File)
-	repaired.Scripts = slices.Clone(c.Scripts)
-	for i, script := range repaired.Scripts {
-		repaired.Scripts[i].New = script.New || len(script.Up) > 0 && script.Up[0].Is(edit.Is[0])
+	more = inHead(more)
+	changed.Base.Statements = without(c.Base.Statements, more)
+	changed.Migrations = inHead(slices.Concat(more, c.Migrations))
+	changed.Added, changed.Scripts = slices.Clone(c.Added), slices.Clone(c.Scripts)
+	for _, s := range more {
+		if !slices.Contains(changed.Added, s.File) {
+			changed.Added = append(changed.Added, s.File)
+		}
 	}
-	return &repaired
+	for i, script := range changed.Scripts {
+		if len(without(script.Up, more)) < len(script.Up) {
+			changed.Scripts[i].New, changed.Scripts[i].BaseText = true, ""
+		}
+	}
+	return &changed
+}
+
+// SplitCopies gives the change without the declared copy of its migrations, and each side's
+// declared statements with that copy. The lists are empty if there is none.
+func (c *Change) SplitCopies() (rest *Change, base, head []Statement) {
+	isCopy := func(s Statement) bool { return s.Copy }
+	if !slices.ContainsFunc(c.Base.Statements, isCopy) && !slices.ContainsFunc(c.Head.Statements, isCopy) {
+		return c, nil, nil
+	}
+	isHistory := func(s Statement) bool { return s.Migration || s.Baseline }
+	rest = new(*c)
+	rest.Base.Statements = slices.DeleteFunc(slices.Clone(c.Base.Statements), isCopy)
+	rest.Head.Statements = slices.DeleteFunc(slices.Clone(c.Head.Statements), isCopy)
+	return rest, slices.DeleteFunc(slices.Clone(c.Base.Statements), isHistory), slices.DeleteFunc(slices.Clone(c.Head.Statements), isHistory)
 }

@@ -116,7 +116,7 @@ func TestAFileThatTheToolIgnoresIsNotRun(t *testing.T) {
 	base := files{"db/1_a.up.sql": createEvents}
 	change := mustLoad(t, base, base.with(files{"db/2_b.sql": "CREATE TABLE b", "db/scratch.sql": dropEvents}))
 	equal(t, change.Unchanged(), true)
-	equal(t, change.Ignored, []string{"db/2_b.sql", "db/scratch.sql"})
+	equal(t, change.Ignored, []Stray{{"db/2_b.sql", "golang-migrate", true}, {"db/scratch.sql", "golang-migrate", false}})
 }
 
 func TestVariantsAreReadApart(t *testing.T) {

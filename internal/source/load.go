@@ -132,11 +132,8 @@ func (c *Change) readVariants(ctx context.Context, base, head *reader) (*Change,
 	leading := variants[at]
 	leading.Variants = slices.Delete(variants, at, at+1)
 	for _, v := range leading.Variants {
-		leading.Ignored = slices.Concat(leading.Ignored, v.Ignored)
-		v.Unlisted, v.Ignored = nil, nil
+		v.Unlisted = nil
 	}
-	slices.Sort(leading.Ignored)
-	leading.Ignored = slices.Compact(leading.Ignored)
 	return leading, nil
 }
 
@@ -163,8 +160,8 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 	}
 	c.Loose = findLoose(c.Base.Statements, c.Head.Statements)
 	for _, file := range head.declaredAs(ignored) {
-		if base.peek(file.Path).Text != file.Text {
-			c.Ignored = append(c.Ignored, file.Path)
+		if h, found := head.historyOf(file.Path); found && base.peek(file.Path).Text != file.Text {
+			c.Ignored = append(c.Ignored, Stray{File: file.Path, Tool: h.Format.Name, HasOwnVersion: h.LacksVersionOf(file.Path)})
 		}
 	}
 	return nil
