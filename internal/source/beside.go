@@ -54,7 +54,7 @@ func assignRoles(base, head *reader) {
 	}
 	base.findCopies(all)
 	// To delete the whole copy changes no server.
-	if !slices.ContainsFunc(head.declared, func(file migrate.File) bool { return all.folders[path.Dir(file.Path)] }) {
+	if !head.isEmpty() && !slices.ContainsFunc(head.declared, func(file migrate.File) bool { return all.folders[path.Dir(file.Path)] }) {
 		base.declared = slices.DeleteFunc(slices.Clone(base.declared), func(file migrate.File) bool {
 			return all.folders[path.Dir(file.Path)] && all.files[file.Path] == declares
 		})

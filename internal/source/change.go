@@ -1,6 +1,10 @@
 package source
 
-import "chgate/internal/config"
+import (
+	"time"
+
+	"chgate/internal/config"
+)
 
 // Change is everything that a check reads.
 type Change struct {
@@ -35,6 +39,8 @@ type Change struct {
 	// Production is what chgate survey wrote: the base's file, or the head's if the base has none.
 	// Its Path is empty if neither has one.
 	Production File
+	// Date is that of the head's commit. It is set only beside Production, and only if git knows it.
+	Date time.Time
 	// NewVersions are the ClickHouse versions that the change adds to clickhouse:.
 	NewVersions []string
 }

@@ -11,7 +11,10 @@ import (
 	"chgate/internal/migrate"
 )
 
-var dashboardPath = regexp.MustCompile(`(?i)(dashboard|grafana).*\.json$`)
+var (
+	dashboardPath = regexp.MustCompile(`(?i)(dashboard|grafana).*\.json$`)
+	notQueries    = regexp.MustCompile(`(?i)migrat|postgres|mysql|sqlite`)
+)
 
 // findQueryFolders looks for folders whose SQL mostly reads or fills the schema's tables, and for Grafana dashboards.
 func findQueryFolders(r *reader) []string {
@@ -24,7 +27,7 @@ func findQueryFolders(r *reader) []string {
 	var found []string
 	for _, name := range r.tree.Under(".") {
 		switch {
-		case listed[name] || asideFolder.MatchString(name):
+		case listed[name] || asideFolder.MatchString(name) || notQueries.MatchString(name):
 		case isSQL(name):
 			files = append(files, r.peek(name))
 		case dashboardPath.MatchString(name) && strings.Contains(r.peek(name).Text, "grafana-clickhouse-datasource"):

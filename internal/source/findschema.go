@@ -24,6 +24,17 @@ func (f *folder) holds(pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(f.Files, func(file migrate.File) bool { return pattern.MatchString(file.Text) })
 }
 
+// isClickHouse reports whether a statement defines something in ClickHouse's dialect.
+func (f *folder) isClickHouse() bool {
+	return slices.ContainsFunc(f.Files, func(file migrate.File) bool {
+		if !clickHouseSQL.MatchString(file.Text) {
+			return false
+		}
+		code := lex.Code(file.Text)
+		return clickHouseSQL.MatchString(code.String()) && slices.ContainsFunc(code, func(t lex.Token) bool { return t.Is("CREATE", "ALTER") })
+	})
+}
+
 func inside(folder, name string) bool {
 	return folder == "." || strings.HasPrefix(name+"/", folder+"/")
 }
@@ -33,7 +44,7 @@ func findSchema(r *reader) (paths, unusable []string) {
 	all := slices.DeleteFunc(r.folders(), func(f *folder) bool {
 		return !slices.ContainsFunc(f.Files, func(file migrate.File) bool { return len(lex.Code(file.Text)) > 0 })
 	})
-	found := slices.DeleteFunc(slices.Clone(all), func(f *folder) bool { return !f.holds(clickHouseSQL) })
+	found := slices.DeleteFunc(slices.Clone(all), func(f *folder) bool { return !f.isClickHouse() })
 	if main := slices.DeleteFunc(slices.Clone(found), func(f *folder) bool { return asideFolder.MatchString(f.Path) }); len(main) > 0 {
 		found = main
 	}

@@ -134,3 +134,15 @@ func TestInterruptIsNotWrongUsage(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheDateIsThatOfTheHeadsCommit(t *testing.T) {
+	t.Setenv("GIT_COMMITTER_DATE", "2025-02-03T04:05:06Z")
+	r := newRepo(t, files{"s.sql": "A", "chgate.yml": "production: p.yml", "p.yml": "version: 1"})
+	for _, head := range []string{"", "git:main"} {
+		change, err := Load(t.Context(), Request{Dir: r.dir, Base: "main", Head: head})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, change.Date.Unix(), 1738555506)
+	}
+}

@@ -129,7 +129,7 @@ func (l *leftOut) outsideFirstPaths() []string {
 	var paths []string
 	folders, groups := byFolder(files)
 	for _, dir := range folders {
-		if f := (folder{Folder: migrate.Folder{Files: groups[dir]}}); !f.holds(clickHouseSQL) {
+		if f := (folder{Folder: migrate.Folder{Files: groups[dir]}}); !f.isClickHouse() {
 			continue
 		}
 		inFolder := func(name string) bool { return path.Dir(name) == dir }

@@ -42,7 +42,15 @@ func Load(ctx context.Context, req Request) (*Change, error) {
 	defer baseTree.Close()
 	omitNested(headTree, baseTree)
 	omitNested(baseTree, headTree)
-	return load(ctx, req, baseTree, headTree)
+	change, err := load(ctx, req, baseTree, headTree)
+	if err != nil || change.Production.Path == "" {
+		return change, err
+	}
+	change.Date = o.date(ctx, req.Head, headTree)
+	for _, variant := range change.Variants {
+		variant.Date = change.Date
+	}
+	return change, nil
 }
 
 // LoadSide reads the head alone.

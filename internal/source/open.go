@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"chgate/internal/config"
 	"chgate/internal/tree"
@@ -107,6 +108,14 @@ func (o *opener) openBase(ctx context.Context, req Request) (*tree.Tree, error) 
 		return tree.Empty(), nil
 	}
 	return checkout.Ref(ctx, commit)
+}
+
+// date is that of a side's commit, or zero if git cannot say.
+func (o *opener) date(ctx context.Context, name string, side *tree.Tree) time.Time {
+	if side.Dir != "" {
+		return tree.Checkout{Dir: side.Dir}.Date(ctx, "HEAD")
+	}
+	return tree.Checkout{Dir: o.dir}.Date(ctx, strings.TrimPrefix(name, RefPrefix))
 }
 
 // omitNested keeps a side that is a folder of the other from being read as part of it.

@@ -155,8 +155,7 @@ func (o outline) actsOn(objects names) bool {
 	return slices.ContainsFunc(o, func(s ddl.Statement) bool {
 		emptiesDatabase := s.Kind == ddl.Database && (s.Verb == ddl.Truncate || s.Verb == ddl.Drop) && objects.hasIn(s.Name().Database)
 		isPlainCreate := s.Verb == ddl.Create && !s.OrReplace && !s.Guarded
-		isSeed := s.Verb == ddl.Insert && s.Tokens.Find("SELECT") < 0
-		return emptiesDatabase || !isPlainCreate && !isSeed && slices.ContainsFunc(s.Names, func(name ddl.Name) bool { return objects[name] })
+		return emptiesDatabase || !isPlainCreate && !IsSeed(s) && slices.ContainsFunc(s.Names, func(name ddl.Name) bool { return objects[name] })
 	})
 }
 
@@ -206,4 +205,10 @@ func ChangesRows(s ddl.Statement) bool {
 		}
 	}
 	return false
+}
+
+// IsSeed reports whether a statement inserts rows that come from no table.
+func IsSeed(s ddl.Statement) bool {
+	from := s.Body.Find("FROM")
+	return s.Verb == ddl.Insert && (from < 0 || s.Body.At(from+1).IsName() && s.Body.At(from+2).Is("("))
 }

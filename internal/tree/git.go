@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Checkout is a folder of a git working tree. Its trees are rooted at that folder.
@@ -72,6 +73,13 @@ func (c Checkout) WorkingTree(ctx context.Context) (*Tree, error) {
 		}
 	}
 	return onDisk(c.Dir, slices.DeleteFunc(names, func(name string) bool { return deleted[name] }))
+}
+
+// Date is when a commit was made, or zero if git cannot say.
+func (c Checkout) Date(ctx context.Context, ref string) time.Time {
+	out, _ := c.git(ctx, "log", "-1", "--no-show-signature", "--format=%cI", "--end-of-options", ref, "--")
+	date, _ := time.Parse(time.RFC3339, out)
+	return date
 }
 
 // MergeBase is the commit where head left the default branch. It is empty in a repository with no commits.
