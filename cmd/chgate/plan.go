@@ -17,7 +17,6 @@ import (
 	"chgate/internal/deploy"
 	"chgate/internal/live"
 	"chgate/internal/live/script"
-	"chgate/internal/migrate"
 	"chgate/internal/review"
 	"chgate/internal/source"
 	"chgate/report"
@@ -161,7 +160,9 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 		return nil, nil, nil, err
 	}
 	if f.name != "" {
-		allowed = append(allowed, config.Allow{Rule: "rebuild-required", Reason: "the migration performs the rebuild"})
+		for _, rule := range script.AskForAMigration {
+			allowed = append(allowed, config.Allow{Rule: rule, Reason: "this plan is written as the migration"})
+		}
 	}
 	var failOn config.Level
 	if f.failOn != "" {
@@ -224,7 +225,7 @@ func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *so
 	if err != nil {
 		return err
 	}
-	written, err := live.WriteFiles(histories.Root, files, func(name string) bool { return name == migrate.AtlasSum })
+	written, err := live.WriteFiles(histories.Root, files, histories.Extends)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,9 @@ import (
 	"chgate/report"
 )
 
+// AskForAMigration are the rules whose findings end once the plan is written as one.
+var AskForAMigration = []string{"rebuild-required", "schema-diverged"}
+
 // Migration is a plan as the statements of a migration, each with its comments.
 type Migration struct {
 	Up, Down []string
@@ -96,8 +99,7 @@ func (w *writer) isInRepository(s secret.Secret) bool {
 func allowLines(step step.Step, findings []report.Finding) string {
 	var lines []string
 	for _, f := range findings {
-		// A migration is what rebuild-required asks for.
-		if f.Allowed != "" && f.Object == step.Object.String() && f.Rule != "rebuild-required" {
+		if f.Allowed != "" && f.Object == step.Object.String() && !slices.Contains(AskForAMigration, f.Rule) {
 			lines = append(lines, "chgate:allow "+f.Rule+" "+strings.Join(strings.Fields(f.Allowed), " "))
 		}
 	}
