@@ -113,7 +113,7 @@ func (d *dashboard) add(raw *node, title string, maybeForeign bool) {
 	if len(tokens) > 0 && q.Gap == "" {
 		q.SQL = q.SQL[tokens[0].Pos:tokens[len(tokens)-1].End()]
 	}
-	if len(tokens) > 0 {
+	if q.findGap(); len(tokens) > 0 {
 		d.queries = append(d.queries, q)
 	}
 }

@@ -113,6 +113,7 @@ func FuzzDashboard(f *testing.F) {
 				t.Errorf("the gap %q comes with no help", q.Gap)
 			}
 			q.Mentions()
+			q.Runnable()
 		}
 	})
 }

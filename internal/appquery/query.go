@@ -32,7 +32,7 @@ func Of(side *source.Side) ([]Query, error) {
 	var queries []Query
 	var firstErr error
 	for _, s := range side.Queries {
-		queries = append(queries, Query{Statement: s})
+		queries = append(queries, Listed(s))
 	}
 	for _, file := range side.Dashboards {
 		panels, err := readDashboard(file, side.Database)
@@ -40,10 +40,14 @@ func Of(side *source.Side) ([]Query, error) {
 			firstErr = err
 		}
 	}
-	for i := range queries {
-		queries[i].findGap()
-	}
 	return queries, firstErr
+}
+
+// Listed is the query that a statement of a SQL file is.
+func Listed(s source.Statement) Query {
+	q := Query{Statement: s}
+	q.findGap()
+	return q
 }
 
 // Writes reports whether the statement changes rows, and gives no answer.

@@ -78,3 +78,22 @@ func TestGaps(t *testing.T) {
 		}
 	}
 }
+
+func TestRunnable(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SELECT a FROM t FORMAT JSON":                     "SELECT a FROM t ",
+		"SELECT a FROM t format CSV SETTINGS b = 1":       "SELECT a FROM t  SETTINGS b = 1",
+		"SELECT format FROM t":                            "SELECT format FROM t",
+		"DELETE FROM t WHERE a OR b SETTINGS c = 1":       "DELETE FROM t WHERE 0 AND (a OR b) SETTINGS c = 1",
+		"INSERT INTO t (a)":                               "INSERT INTO t (a) FORMAT JSONEachRow",
+		"INSERT INTO t (a) VALUES":                        "INSERT INTO t (a) FORMAT JSONEachRow",
+		"INSERT INTO t (a) FORMAT RowBinaryWithNames":     "INSERT INTO t (a) FORMAT JSONEachRow",
+		"INSERT INTO t (a) VALUES (1)":                    "INSERT INTO t (a) VALUES (1)",
+		"INSERT INTO t (SELECT 1)":                        "INSERT INTO t (SELECT 1)",
+		"INSERT INTO t FORMAT JSONEachRow {\"a\": \"b\"}": "INSERT INTO t FORMAT JSONEachRow {\"a\": \"b\"}",
+	} {
+		if got := listed(sql).Runnable(); got != want {
+			t.Errorf("%s: got %q", sql, got)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package reading
+
+import (
+	"slices"
+
+	"chgate/internal/appquery"
+	"chgate/internal/ddl"
+	"chgate/internal/diff"
+	"chgate/internal/schema"
+)
+
+// Round is all that reads what a change touches, with the answers on the base and after the steps.
+type Round struct {
+	Readers []*Reader
+	Queries []*Use
+
+	base, head *schema.Schema
+}
+
+// Reader is a view, a dictionary or a table that reads others.
+type Reader struct {
+	// Before is the object in the base, or nil if it is new.
+	Before, After *schema.Object
+	// Behind is the object and all that it reads.
+	Behind  []ddl.Name
+	Was, Is Answer
+}
+
+// Use is a listed query. One that the change edits is two: the base's and the head's.
+type Use struct {
+	appquery.Query
+	InBase, InHead bool
+	// Former is the base's query in whose place a new one stands, if that can be told.
+	Former *Use
+	// Named are the objects that it names, and Behind those and all that they read.
+	Named, Behind []ddl.Name
+	Was, Is       Answer
+	// Unstable marks a query that gave two answers to the same rows after the steps.
+	Unstable bool
+
+	// filled is the query with its parameters' values, which are the same both times.
+	filled *appquery.Query
+}
+
+// NewRound picks the readers and the queries that can reach a touched object, and the queries that the change adds.
+func NewRound(base, head *schema.Schema, baseQueries, headQueries []appquery.Query, touched func(ddl.Name) bool) *Round {
+	r, graph := &Round{base: base, head: head}, NewGraph(base, head)
+	for _, o := range schema.Filter(head.Ordered(), IsReader) {
+		if behind := graph.Behind(o.Name); slices.ContainsFunc(behind, touched) {
+			r.Readers = append(r.Readers, &Reader{Before: diff.Predecessor(base, head, o), After: o, Behind: behind})
+		}
+	}
+	alters := slices.ContainsFunc(slices.Concat(base.Objects(), head.Objects()), func(o *schema.Object) bool { return touched(o.Name) })
+	uses := pair(baseQueries, headQueries)
+	for _, u := range uses {
+		u.Named = graph.Named(u.Mentions(), u.SQL)
+		u.Behind = graph.Behind(u.Named...)
+	}
+	isFormer := map[*Use]bool{}
+	for _, u := range uses {
+		isFormer[u.Former] = true
+	}
+	for _, u := range uses {
+		if !u.InBase || isFormer[u] || u.AnyTable && u.InHead && alters || slices.ContainsFunc(u.Behind, touched) {
+			r.Queries = append(r.Queries, u)
+		}
+	}
+	return r
+}
+
+// pair lists the head's queries and then those that only the base has. The same SQL in two places is listed twice,
+// since each must be edited.
+func pair(base, head []appquery.Query) []*Use {
+	inBase, inHead := map[string]bool{}, map[string]bool{}
+	for _, q := range base {
+		inBase[q.Key()] = true
+	}
+	var uses []*Use
+	added, removed := map[string][]*Use{}, map[string][]*Use{} // by file
+	for _, q := range head {
+		u := &Use{Query: q, InBase: inBase[q.Key()], InHead: true}
+		if uses, inHead[q.Key()] = append(uses, u), true; !u.InBase {
+			added[q.File] = append(added[q.File], u)
+		}
+	}
+	for _, q := range base {
+		if u := (&Use{Query: q, InBase: true}); !inHead[q.Key()] {
+			uses, removed[q.File] = append(uses, u), append(removed[q.File], u)
+		}
+	}
+	for file, edited := range added {
+		if len(edited) == len(removed[file]) {
+			for i, u := range edited {
+				u.Former = removed[file][i]
+			}
+		}
+	}
+	return uses
+}
+
+// Empty reports whether there is nothing to read.
+func (r *Round) Empty() bool { return len(r.Readers)+len(r.Queries) == 0 }
