@@ -69,7 +69,7 @@ message Event {}
 	}
 	wantWritten(t, "chgate.yml", "schema:\n  - \"db/click house\"\n  - \"db/snapshot\"\nlayout: auto\n", "# GROUP:")
 	wantWritten(t, ".github/workflows/chgate.yml", "on:\n  pull_request:\n  merge_group:\n",
-		"contents: read\n  pull-requests: write\n", "actions/checkout@v4\n      - uses: OWNER/chgate@main\n")
+		"contents: read\n  pull-requests: write\n", "actions/checkout@v5\n      - uses: OWNER/chgate@REF\n")
 
 	side, err := source.LoadSide(t.Context(), source.Request{})
 	if err != nil {

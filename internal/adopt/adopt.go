@@ -114,24 +114,31 @@ func layout(found []source.Layout) config.Layout {
 	return config.Auto
 }
 
+// workflow has no paths filter: a required check that is skipped stays pending, and blocks the merge.
 func workflow(folder string) string {
 	text := `name: chgate
 
-# No paths filter: a required check that is skipped stays pending and blocks the merge.
 on:
   pull_request:
   merge_group:
+  push:
+    branches: [main] # also builds the cache that every pull request can use
 
 permissions:
   contents: read
   pull-requests: write
 
+concurrency:
+  group: chgate-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
 jobs:
   chgate:
     runs-on: ubuntu-latest
+    timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: OWNER/chgate@main
+      - uses: actions/checkout@v5
+      - uses: OWNER/chgate@REF
 `
 	if folder != "." {
 		text += "        with:\n          working-directory: " + strconv.Quote(folder) + "\n"

@@ -24,7 +24,8 @@ func Summary(s *source.Survey, files []File) string {
 		}
 		fmt.Fprintf(&out, "Wrote %s.\n", file.Path)
 		if path.Base(path.Dir(file.Path)) == "workflows" {
-			out.WriteString("  Replace OWNER with the account that holds your copy of chgate.\n")
+			out.WriteString("  Replace OWNER with the account that holds your copy of chgate, and REF with a release tag such as v1.0.0:\n" +
+				"  at a tag the action downloads the binary, and at any other ref it builds it.\n")
 			continue
 		}
 		if len(s.Queries) > 0 {
