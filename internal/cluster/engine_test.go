@@ -65,7 +65,7 @@ func TestTheModelRefusesWhatTheEngineRefuses(t *testing.T) {
 		count++
 		spell := strings.NewReplacer("@", fmt.Sprint("db", count), "on(", "(id UInt64) ENGINE = ReplicatedMergeTree(")
 		t.Run(name, func(t *testing.T) {
-			catalog := cluster.Deployed(&source.Side{Server: source.Server{Macros: macros}})
+			catalog := cluster.Deployed(&source.Side{Statements: statements("CREATE DATABASE default"), Server: source.Server{Macros: macros}})
 			for _, line := range append([]string{"CREATE DATABASE @"}, history...) {
 				if strings.Contains(line, "on(") {
 					line = strings.Replace(line, "')", "', '{replica}') ORDER BY id", 1)

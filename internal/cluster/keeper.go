@@ -34,7 +34,7 @@ func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
 	keeper, listed := o.Engine.Keeper()
 	if !listed {
 		keeper.Path = lex.Quote(c.defaultPath())
-		keeper.Replica = lex.Quote(cmp.Or("", stockReplica))
+		keeper.Replica = lex.Quote(cmp.Or(c.server.DefaultReplicaName, stockReplica))
 	}
 	if !isString(keeper.Path) || !isString(keeper.Replica) {
 		return seat{}
@@ -47,7 +47,7 @@ func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
 	return seat{path: ddl.Literal(withName(keeper.Path, name)), replica: ddl.Literal(withName(keeper.Replica, name))}
 }
 
-func (c *Catalog) defaultPath() string { return cmp.Or("", stockPath) }
+func (c *Catalog) defaultPath() string { return cmp.Or(c.server.DefaultReplicaPath, stockPath) }
 
 // randomName stands in a path for the name under which CREATE OR REPLACE builds a table.
 const randomName = "{temporary name}"
