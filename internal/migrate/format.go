@@ -4,6 +4,7 @@ package migrate
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -58,7 +59,7 @@ func (m Migration) Key() string {
 	if m.ID == "" {
 		return m.Path
 	}
-	return m.Path + "::" + m.ID
+	return fmt.Sprintf("%s::%s::%d", m.Path, m.ID, m.repeat)
 }
 
 // Up is the migration's way up.

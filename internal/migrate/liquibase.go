@@ -46,6 +46,8 @@ type Changeset struct {
 	// ID is author:id, and Line is that of the --changeset comment.
 	ID   string
 	Line int
+	// repeat counts the earlier changesets of the file that have the same ID.
+	repeat int
 	// logicalPath is the name that a server records in the place of the file's.
 	logicalPath string
 	up, down    Script
@@ -70,6 +72,7 @@ func changesets(file Migration) []Migration {
 		}
 	}
 	var all []Migration
+	seen := map[string]int{}
 	for i, start := range starts {
 		end := len(lines)
 		if i+1 < len(starts) {
@@ -90,6 +93,8 @@ func changesets(file Migration) []Migration {
 			up:          Script{Text: withSemicolons(up, options["enddelimiter"]), Skipped: start + 1, Defaults: properties},
 			down:        Script{Text: withSemicolons(down, options["rollbackenddelimiter"]), Skipped: start + 1, Defaults: properties},
 		}
+		m.repeat = seen[m.ID]
+		seen[m.ID]++
 		all = append(all, m)
 	}
 	return all

@@ -72,6 +72,8 @@ type Stray struct {
 // Misorder is a new migration that a server may never run.
 type Misorder struct {
 	File string
+	// Line is that of a changeset, and 0 for a whole file.
+	Line int
 	// Other is the migration that it sorts before, or whose version it repeats.
 	Other   string
 	Repeats bool

@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 
-	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/migrate"
 )
@@ -23,12 +22,14 @@ type leftOut struct {
 func settleLeftOut(base, head *reader) (unlisted []string) {
 	l := leftOut{base: base, head: head, used: names{}}
 	l.checkBaseline()
+	defer l.takeBackSnapshot()
 	files := l.candidates()
-	if len(files) == 0 {
-		return nil
+	inBase := setOf(pathsOf(plainFiles(slices.Concat(base.baseline, base.files))))
+	if !slices.ContainsFunc(files, func(f migrate.File) bool { return head.tree.Has(f.Path) || !inBase[f.Path] }) {
+		return nil // they are only deleted
 	}
 	isLeft := setOf(pathsOf(files))
-	staying := slices.DeleteFunc(slices.Concat(base.baseline, base.files), func(f sqlFile) bool { return isLeft[f.Path] || !head.tree.Has(f.Path) })
+	staying := slices.DeleteFunc(slices.Concat(base.baseline, base.files), func(f sqlFile) bool { return isLeft[f.Path] || !base.tree.Has(f.Path) })
 	listed := plainFiles(slices.Concat(head.baseline, head.files))
 	l.arriving = head.outline(listed...).created()
 	for name := range base.outline(plainFiles(staying)...).created() {
@@ -78,7 +79,8 @@ func (l *leftOut) isUsed(objects names) bool {
 	return false
 }
 
-// candidates are the head's files that would be checked, but for the change to the configuration.
+// candidates are the files that would be checked, but for the change to the configuration, and those that
+// the change deletes. Their text is the head's.
 func (l *leftOut) candidates() []migrate.File {
 	base, head := l.base, l.head
 	if base.isEmpty() {
@@ -90,7 +92,7 @@ func (l *leftOut) candidates() []migrate.File {
 	}
 	var files []migrate.File
 	add := func(name string) {
-		if !seen[name] && head.tree.Has(name) {
+		if !seen[name] && (head.tree.Has(name) || base.tree.Has(name)) {
 			seen[name] = true
 			files = append(files, head.peek(name))
 		}
@@ -102,6 +104,10 @@ func (l *leftOut) candidates() []migrate.File {
 	}
 	for _, value := range slices.Concat(base.config.Schema, head.config.Schema) {
 		m, _ := find(head.tree, value.Text) // selectFiles reports any error
+		if base.borrowed {
+			old, _ := find(base.tree, value.Text)
+			m.files = slices.Concat(m.files, old.files)
+		}
 		for _, name := range m.files {
 			if m.isSchema(name) && (base.borrowed || !base.excludes(name)) {
 				add(name)
@@ -137,7 +143,7 @@ func (l *leftOut) outsideFirstPaths() []string {
 		if l.base.outline(groups[dir]...).created().shared(l.base.outline(elsewhere...).created()) > 0 {
 			continue
 		}
-		for _, name := range l.head.tree.Under(dir) {
+		for _, name := range slices.Concat(l.head.tree.Under(dir), l.base.tree.Under(dir)) {
 			if inFolder(name) && (match{}).isSchema(name) {
 				paths = append(paths, name)
 			}
@@ -179,33 +185,6 @@ func (l *leftOut) fate(files ...migrate.File) (moved, matters bool) {
 		}
 	}
 	return created.shared(l.arriving) > 0, slices.ContainsFunc(files, l.isChanged) || l.isUsed(created)
-}
-
-// checkBaseline reads as any other file one that the change both writes and calls the baseline,
-// unless it is a new snapshot for the migrations to start from.
-func (l *leftOut) checkBaseline() {
-	base, head := l.base, l.head
-	for _, file := range slices.Clone(head.baseline) {
-		wasBaseline := !base.borrowed && slices.Contains(pathsOf(plainFiles(base.baseline)), file.Path)
-		if base.isEmpty() || wasBaseline || !l.isChanged(file.File) || !base.tree.Has(file.Path) && l.isSnapshot(file.File) {
-			continue
-		}
-		for _, r := range []*reader{base, head} {
-			r.leaveOut(file.Path)
-			r.include(file.Path)
-		}
-	}
-}
-
-func (l *leftOut) isSnapshot(file migrate.File) bool {
-	hasMigrations := slices.ContainsFunc(slices.Concat(l.base.files, l.head.files), func(f sqlFile) bool {
-		return migrate.NamedAsMigration(f.Path) || l.head.config.Layout == config.Migrations
-	})
-	followsOne := migrate.NamedAsMigration(file.Path) && slices.ContainsFunc(l.head.files, func(f sqlFile) bool {
-		return path.Dir(f.Path) == path.Dir(file.Path) && migrate.NamedAsMigration(f.Path) && migrate.Precedes(f.Path, file.Path)
-	})
-	o := l.head.outline(file)
-	return hasMigrations && !followsOne && len(o.created()) > 0 && !slices.ContainsFunc(o, ChangesRows)
 }
 
 func (r *reader) isEmpty() bool { return len(r.tree.Under(".")) == 0 }

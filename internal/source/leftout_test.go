@@ -93,3 +93,13 @@ func TestLooseStatements(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstFileCannotHideWhatTheChangeDeletes(t *testing.T) {
+	base := files{"v1/s.sql": createEvents, "v1/o.sql": "O"}
+	for _, head := range []files{
+		{"chgate.yml": "exclude: v1/s.sql", "v1/o.sql": "O"},
+		{"chgate.yml": "schema: v2", "v2/s.sql": createEvents},
+	} {
+		equal(t, sqlOf(mustLoad(t, base, head).Base.Statements), []string{"O", strings.TrimSuffix(createEvents, ";")})
+	}
+}

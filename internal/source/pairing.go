@@ -117,7 +117,7 @@ func (p pairing) misordered(after []migrate.Migration) map[string]Misorder {
 		}
 		version := p.format.VersionKey(m)
 		if other, repeats := versions[version]; repeats {
-			found[m.Key()] = Misorder{File: m.Path, Other: other, Repeats: true}
+			found[m.Key()] = Misorder{File: m.Path, Line: m.Line, Other: other, Repeats: true}
 		} else if last, ran := newest[m.Version == ""]; ran && !m.Repeatable && p.format.Compare(m, last) < 0 {
 			found[m.Key()] = Misorder{File: m.Path, Other: last.Path}
 		}
