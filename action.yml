@@ -73,21 +73,55 @@ runs:
         {
           echo "key=chgate-$RUNNER_OS-$RUNNER_ARCH-$source"
           echo "binary=$binary"
+          echo "version=source-${source:0:12}"
           echo "go-version=~$(sed -n 's/^go //p' go.mod)"
           if [ -x "$binary" ]; then echo "built=true"; fi
           if GOTOOLCHAIN=local GOWORK=off GOFLAGS=-mod=readonly go list -m >/dev/null 2>&1; then echo "has-go=true"; fi
         } >>"$GITHUB_OUTPUT"
 
+    # Before any other action runs, which would change github.action_ref.
+    - name: Download the release
+      id: release
+      if: steps.find.outputs.built != 'true'
+      shell: bash
+      env:
+        BINARY: ${{ steps.find.outputs.binary }}
+        RELEASE_REPOSITORY: ${{ github.action_repository }}
+        RELEASE_TAG: ${{ github.action_ref }}
+      run: |
+        unset GITHUB_TOKEN INPUT_TOKEN
+        [[ $RELEASE_TAG =~ ^v[0-9]+\.[0-9]+\.[0-9]+[-.+0-9A-Za-z]*$ ]] || exit 0
+        case $(uname -m) in x86_64) arch=amd64 ;; aarch64 | arm64) arch=arm64 ;; *) exit 0 ;; esac
+        archive=chgate_${RELEASE_TAG}_$(uname -s | tr '[:upper:]' '[:lower:]')_$arch.tar.gz
+        mkdir -p "$(dirname "$BINARY")"
+        work=$(mktemp -d "$BINARY.XXXXXX")
+        trap 'rm -rf "$work"' EXIT
+        for file in checksums.txt "$archive"; do
+          if ! curl --fail --silent --show-error --location --retry 3 --max-time 120 --output "$work/$file" \
+            "$GITHUB_SERVER_URL/$RELEASE_REPOSITORY/releases/download/$RELEASE_TAG/$file"; then
+            echo "Could not get $file of the release $RELEASE_TAG, so chgate is built from its source."
+            exit 0
+          fi
+        done
+        sum=$(cd "$work" && if command -v sha256sum >/dev/null; then sha256sum "$archive"; else shasum -a 256 "$archive"; fi)
+        if ! grep -qxF "$sum" "$work/checksums.txt"; then
+          echo "::error::$archive does not match the digest in the release's checksums.txt, so it is not run."
+          exit 3
+        fi
+        tar -xzf "$work/$archive" -C "$work" chgate
+        mv "$work/chgate" "$BINARY"
+        echo "built=true" >>"$GITHUB_OUTPUT"
+
     - name: Restore chgate
       id: restore
-      if: steps.find.outputs.built != 'true'
+      if: steps.release.outcome == 'success' && steps.release.outputs.built != 'true'
       uses: actions/cache/restore@v5
       with:
         key: ${{ steps.find.outputs.key }}
         path: ${{ steps.find.outputs.binary }}
 
     - name: Set up Go
-      if: steps.find.outputs.built != 'true' && steps.restore.outputs.cache-hit != 'true' && steps.find.outputs.has-go != 'true'
+      if: steps.restore.outcome != 'skipped' && steps.restore.outputs.cache-hit != 'true' && steps.find.outputs.has-go != 'true'
       uses: actions/setup-go@v6
       with:
         go-version: ${{ steps.find.outputs.go-version }}
@@ -95,14 +129,16 @@ runs:
 
     - name: Build chgate
       id: build
-      if: steps.find.outputs.built != 'true' && steps.restore.outputs.cache-hit != 'true'
+      if: steps.restore.outcome != 'skipped' && steps.restore.outputs.cache-hit != 'true'
       shell: bash
       env:
         BINARY: ${{ steps.find.outputs.binary }}
+        VERSION: ${{ steps.find.outputs.version }}
       run: |
         unset GITHUB_TOKEN INPUT_TOKEN GOOS GOARCH
         cd "$GITHUB_ACTION_PATH"
-        CGO_ENABLED="${CGO_ENABLED:-0}" GOWORK=off GOFLAGS=-mod=readonly go build -buildvcs=false -ldflags=-s -o "$BINARY.$$" ./cmd/chgate
+        CGO_ENABLED="${CGO_ENABLED:-0}" GOWORK=off GOFLAGS=-mod=readonly go build -buildvcs=false -trimpath \
+          -ldflags="-s -X chgate/internal/version.release=$VERSION" -o "$BINARY.$$" ./cmd/chgate
         mv "$BINARY.$$" "$BINARY" # runners on one machine may share this folder
 
     # Saved now, since a job that fails on a finding saves nothing at its end.

@@ -21,6 +21,7 @@ const minSessionTimeout = 100 * time.Millisecond
 // serverConfig fills the templates in config/, which both kinds of sandbox share.
 type serverConfig struct {
 	Embedded    bool
+	Python      bool    // an embedded engine that is of the requested version
 	Version     version // as requested
 	KeepRows    bool
 	Interactive bool

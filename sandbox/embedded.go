@@ -44,6 +44,7 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 		return err
 	}
 	cfg.Embedded, cfg.Root, cfg.Broker = true, root, s.Broker.Server
+	cfg.Python = os.Getenv(chdb.PythonVariable) != ""
 	// The engine has no native port. Naming one of ours keeps it away from a real server's.
 	cfg.NativePort = ports[0]
 	if opts.ObjectStore && zookeeper.Installed() {

@@ -173,13 +173,15 @@ func copySource(t *testing.T) string {
 type actRunner struct {
 	*testing.T
 	act, dir, source string
-	api              *githubtest.API
-	origin           githubtest.Repo
+	// ref is the action's version in the workflow, and server is where its releases are.
+	ref, server string
+	api         *githubtest.API
+	origin      githubtest.Repo
 }
 
 func newActRunner(t *testing.T) *actRunner {
 	a := &actRunner{T: t, act: requireTool(t, "act"), dir: t.TempDir(), api: githubtest.NewAPI(t, githubtest.Bot), origin: githubtest.NewRepo(t)}
-	a.source = copySource(t)
+	a.source, a.ref, a.server = copySource(t), "v1", a.api.URL
 	for _, standIn := range actStandIns {
 		writeTestFile(t, filepath.Join(a.dir, standIn[0], "action.yml"), fmt.Sprintf(actStandIn, standIn[1]))
 	}
@@ -199,11 +201,11 @@ func (a *actRunner) run(base, head, comment string, wantSuccess bool) string {
 		"--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-", "--no-cache-server",
 		"--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1",
 		"--action-offline-mode", "--action-cache-path", filepath.Join(fresh, "cache"),
-		"--local-repository", "acme/chgate@v1="+a.source,
+		"--local-repository", "acme/chgate@"+a.ref+"="+a.source,
 		"--local-repository", "actions/cache@v5="+filepath.Join(a.dir, "cache"),
 		"--local-repository", "actions/setup-go@v6="+filepath.Join(a.dir, "setup-go"),
 		"--eventpath", writeTestFile(a.T, filepath.Join(fresh, "event.json"), githubtest.PullRequestEvent(base, head)),
-		"--env", "GITHUB_API_URL="+a.api.URL, "--env", "GITHUB_SERVER_URL="+a.api.URL, "--env", "GITHUB_REPOSITORY="+githubtest.Repository,
+		"--env", "GITHUB_API_URL="+a.api.URL, "--env", "GITHUB_SERVER_URL="+a.server, "--env", "GITHUB_REPOSITORY="+githubtest.Repository,
 		"--env", "STORE="+a.dir, "--var", "COMMENT="+comment, "--secret", "GITHUB_TOKEN="+githubtest.Token, "--insecure-secrets")
 	cmd.Dir = a.origin.Checkout(a.origin.TrialMerge(head)).Dir
 	for _, variable := range os.Environ() {

@@ -21,26 +21,45 @@ import (
 type broker struct {
 	client *kgo.Client
 	admin  *kadm.Client
+	// limit bounds each exchange. The client would retry for ever where the broker refuses to store.
+	limit time.Duration
 
 	mu sync.Mutex
 	// groups are, for each topic, the groups that have read it in this run.
 	groups map[string][]string
 }
 
+// brokerPatience is longer than the client retries, so that an error names the broker's answer if there was one.
+const brokerPatience = time.Minute
+
 func dialBroker(address string) (*broker, error) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ManualFlushing(),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics(),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }),
 		// A broker that has just started takes seconds to elect its leaders and coordinators.
-		kgo.UnknownTopicRetries(3000), kgo.RequestRetries(3000), kgo.RetryTimeout(patience))
+		kgo.UnknownTopicRetries(3000), kgo.RequestRetries(3000), kgo.RetryTimeout(brokerPatience/2),
+		kgo.RecordRetries(1000))
 	if err != nil {
 		return nil, err
 	}
-	return &broker{client: client, admin: kadm.NewClient(client), groups: map[string][]string{}}, nil
+	return &broker{client: client, admin: kadm.NewClient(client), limit: brokerPatience, groups: map[string][]string{}}, nil
+}
+
+// bounded gives a context for one exchange, and a function to defer that ends it and words its error.
+func (b *broker) bounded(ctx context.Context, err *error) (context.Context, func()) {
+	limited, cancel := context.WithTimeout(ctx, b.limit)
+	return limited, func() {
+		if *err != nil && ctx.Err() == nil && limited.Err() != nil {
+			*err = fmt.Errorf("the sandbox's broker refused or did not answer for %s: %w", b.limit, *err)
+		}
+		cancel()
+	}
 }
 
 // close deletes the run's topics, so that the next run starts at offset 0.
-func (b *broker) close(ctx context.Context) error {
+func (b *broker) close(ctx context.Context) (err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	defer b.client.Close()
 	if len(b.groups) == 0 {
 		return nil
@@ -67,7 +86,9 @@ func (b *broker) ensure(ctx context.Context, topic string) error {
 
 // admit prepares for a new table. Where its group has no offset and would not start at 0, the
 // offset is set beforehand, since a consumer's own look-up would race with the next batch.
-func (b *broker) admit(ctx context.Context, c adapt.Consumer) error {
+func (b *broker) admit(ctx context.Context, c adapt.Consumer) (err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	if c.Transport != adapt.Broker {
 		return nil
 	}
@@ -105,11 +126,13 @@ func (b *broker) admit(ctx context.Context, c adapt.Consumer) error {
 		return nil
 	}
 	// A group with a live member takes no offsets from outside, and then reads a new topic from its start.
-	_, err := b.admin.CommitOffsets(ctx, c.Group, start)
+	_, err = b.admin.CommitOffsets(ctx, c.Group, start)
 	return err
 }
 
-func (b *broker) send(ctx context.Context, topics []string, batches [][][]byte, at time.Time) error {
+func (b *broker) send(ctx context.Context, topics []string, batches [][][]byte, at time.Time) (err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	var first kgo.FirstErrPromise
 	for i, topic := range topics {
 		b.mu.Lock()
@@ -122,13 +145,19 @@ func (b *broker) send(ctx context.Context, topics []string, batches [][][]byte, 
 			b.client.Produce(ctx, &kgo.Record{Topic: topic, Value: message, Timestamp: at}, first.Promise())
 		}
 	}
-	if err := errors.Join(b.client.Flush(ctx), first.Err()); err != nil {
+	// After an interrupt the promises may never be kept, so they are awaited only once all is flushed.
+	if err = b.client.Flush(ctx); err == nil {
+		err = first.Err()
+	}
+	if err != nil {
 		return fmt.Errorf("send messages: %w", err)
 	}
 	return nil
 }
 
-func (b *broker) ends(ctx context.Context, topics ...string) (offsets, error) {
+func (b *broker) ends(ctx context.Context, topics ...string) (_ offsets, err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	listed, err := b.admin.ListEndOffsets(ctx, topics...)
 	ends := offsets{}
 	listed.Each(func(o kadm.ListedOffset) { ends[o.Topic] = o.Offset })
@@ -139,7 +168,9 @@ func (b *broker) ends(ctx context.Context, topics ...string) (offsets, error) {
 type offsets map[string]int64
 
 // committed are the offsets of each group.
-func (b *broker) committed(ctx context.Context, groups ...string) (map[string]offsets, error) {
+func (b *broker) committed(ctx context.Context, groups ...string) (_ map[string]offsets, err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	all := map[string]offsets{}
 	slices.Sort(groups)
 	for group, response := range b.admin.FetchManyOffsets(ctx, slices.Compact(groups)...) {
@@ -154,7 +185,9 @@ func (b *broker) committed(ctx context.Context, groups ...string) (map[string]of
 
 // evict removes the members that keep rejects. A dropped table does not leave its
 // group, and its successor would wait for the session to expire.
-func (b *broker) evict(ctx context.Context, keep func(group, client string) bool) error {
+func (b *broker) evict(ctx context.Context, keep func(group, client string) bool) (err error) {
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
 	var groups []string
 	b.mu.Lock()
 	for _, list := range b.groups {

@@ -7,7 +7,9 @@
             {{- if .Embedded}}
             <compatibility>{{.Version}}</compatibility>
             <!-- chDB turns these on; a server does not. -->
+            {{- if or (not .Python) (.Version.AtLeast 25 1)}}
             <implicit_select>0</implicit_select>
+            {{- end}}
             <allow_introspection_functions>0</allow_introspection_functions>
             {{- end}}
             {{- if .Interactive}}
