@@ -25,6 +25,8 @@ type Plan struct {
 	// Unfinished says that an earlier apply left a lock or a rebuild to see to, so that even a plan with no step has work.
 	Unfinished bool
 
+	// classes has the class of each change. Unlike the report, it includes those that only follow from another.
+	classes map[string]report.Class
 	// found has the fingerprint of each object that the plan counts on. That of an absent one is empty.
 	found map[ddl.Name]string
 	// changed are the objects that the plan changes, under their old and new names. Afterwards they must be as in declared.
@@ -36,7 +38,9 @@ type Plan struct {
 func (c *Comparison) Plan(result *review.Result) *Plan {
 	m := result.Model
 	p := &Plan{Steps: m.Plan, Report: result.Report, Obstacles: slices.Concat(Unrunnable(m), c.obstacles(m)), declared: c.declared}
+	p.classes = map[string]report.Class{}
 	for _, change := range m.Changes {
+		p.classes[change.Name().String()] = change.Class
 		for _, o := range []*schema.Object{change.Before, change.After} {
 			if o != nil && !slices.Contains(p.changed, o.Name) {
 				p.changed = append(p.changed, o.Name)
@@ -120,15 +124,15 @@ type Consent struct {
 // Refusals are the reasons not to run the plan. With none, Apply may.
 func (p *Plan) Refusals(consent Consent) []string {
 	reasons := slices.Concat(p.Obstacles, Unaccepted(p.Report))
-	for _, change := range p.Report.Changes {
-		switch {
+	for _, object := range slices.Sorted(maps.Keys(p.classes)) {
+		switch class := p.classes[object]; {
 		case consent.Destructive:
-		case change.Class == report.Replace && !consent.Replace:
-			reasons = append(reasons, fmt.Sprintf("the plan replaces %s, which needs --allow-replace or --allow-destructive", change.Object))
-		case change.Class == report.Drop:
-			reasons = append(reasons, fmt.Sprintf("the plan drops %s, which needs --allow-destructive", change.Object))
-		case change.Class == report.Rebuild:
-			reasons = append(reasons, fmt.Sprintf("the plan rebuilds %s, which needs --allow-destructive", change.Object))
+		case class == report.Replace && !consent.Replace:
+			reasons = append(reasons, fmt.Sprintf("the plan replaces %s, which needs --allow-replace or --allow-destructive", object))
+		case class == report.Drop:
+			reasons = append(reasons, fmt.Sprintf("the plan drops %s, which needs --allow-destructive", object))
+		case class == report.Rebuild:
+			reasons = append(reasons, fmt.Sprintf("the plan rebuilds %s, which needs --allow-destructive", object))
 		}
 	}
 	return reasons

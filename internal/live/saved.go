@@ -36,6 +36,8 @@ type savedPlan struct {
 	// Server is the release that the plan was made for.
 	Server string           `json:"server"`
 	Steps  []savedStatement `json:"steps"`
+	// Classes say which flags the plan needs.
+	Classes map[string]report.Class `json:"classes"`
 	// Found has the fingerprints of the objects that the plan counts on.
 	Found []savedObject `json:"found"`
 	// Changed are the objects that the plan changes, and Result the definitions of those that remain.
@@ -65,7 +67,7 @@ type savedStatement struct {
 // Save is a plan as a file. It also lists the variables that stand for the plan's secrets.
 func (c *Comparison) Save(result *review.Result) (text string, variables []string, err error) {
 	p, head := c.Plan(result), result.Model.Head
-	saved := savedPlan{Server: c.server.Release(), Report: p.Report, Steps: []savedStatement{}}
+	saved := savedPlan{Server: c.server.Release(), Report: p.Report, Classes: p.classes, Steps: []savedStatement{}}
 	var vault script.Vault
 	save := func(sql string, object ddl.Name, session step.Session) savedStatement {
 		var declaration []source.Statement
@@ -156,7 +158,7 @@ func (f *SavedPlan) Plan(server *Server, declared *source.Deployment, env Enviro
 	}
 	result := *declared
 	result.Statements = nil
-	p := &Plan{Report: f.saved.Report, found: map[ddl.Name]string{}, declared: &result}
+	p := &Plan{Report: f.saved.Report, classes: f.saved.Classes, found: map[ddl.Name]string{}, declared: &result}
 	if f.saved.Server != server.Release() {
 		p.Obstacles = append(p.Obstacles, fmt.Sprintf("the plan was made for ClickHouse %s, and the server runs %s; make it again", f.saved.Server, server.Release()))
 	}
