@@ -34,7 +34,9 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 		return nil, &UsageError{Err: err}
 	}
 	result, err := review.Run(ctx, change, review.Options{Sandbox: opts.Sandbox, Images: opts.Images, Production: production, Progress: opts.Progress})
-	if err != nil {
+	if _, input := errors.AsType[*source.InputError](err); input {
+		return nil, &UsageError{Err: err}
+	} else if err != nil {
 		return nil, errors.Join(err, context.Cause(ctx))
 	}
 	return result.Report, nil

@@ -2,14 +2,17 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/ddl"
+	"chgate/internal/lex"
 	"chgate/internal/refusal"
 	"chgate/internal/schema"
+	"chgate/internal/scope"
 	"chgate/internal/source"
 )
 
@@ -17,9 +20,9 @@ import (
 const Workers = 4
 
 // Clone creates a model's objects, which is quicker than running the history that made them.
-// The INSERTs among the statements fill its lookup tables, before any view exists.
-// Objects that pipelineOf tells apart are created side by side.
-func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, statements []source.Statement, pipelineOf func(ddl.Name) ddl.Name) error {
+// The side's INSERTs fill its lookup tables, before any view exists.
+// Different pipelines are created side by side.
+func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, side *source.Side, pipelines *scope.Pipelines) error {
 	var databases, tables, views []*schema.Object
 	for _, o := range model.Ordered() {
 		switch {
@@ -33,14 +36,14 @@ func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, statements
 		}
 	}
 	for _, objects := range [][]*schema.Object{databases, tables} {
-		if err := d.createAll(ctx, objects, pipelineOf); err != nil {
+		if err := d.createAll(ctx, objects, pipelines); err != nil {
 			return err
 		}
 	}
-	if err := d.fill(ctx, model, statements); err != nil {
+	if err := d.fill(ctx, model, side); err != nil {
 		return err
 	}
-	if err := d.createAll(ctx, views, pipelineOf); err != nil {
+	if err := d.createAll(ctx, views, pipelines); err != nil {
 		return err
 	}
 	for _, o := range slices.Backward(slices.Concat(tables, views)) {
@@ -53,14 +56,14 @@ func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, statements
 	return nil
 }
 
-func (d *Deployment) createAll(ctx context.Context, objects []*schema.Object, pipelineOf func(ddl.Name) ddl.Name) error {
-	pipelines := map[ddl.Name][]*schema.Object{}
+func (d *Deployment) createAll(ctx context.Context, objects []*schema.Object, pipelines *scope.Pipelines) error {
+	grouped := map[scope.Pipeline][]*schema.Object{}
 	for _, o := range objects {
-		pipelines[pipelineOf(o.Name)] = append(pipelines[pipelineOf(o.Name)], o)
+		grouped[pipelines.Of(o.Name)] = append(grouped[pipelines.Of(o.Name)], o)
 	}
 	var group errgroup.Group
 	group.SetLimit(Workers)
-	for _, pipeline := range pipelines {
+	for _, pipeline := range grouped {
 		group.Go(func() error {
 			for _, o := range pipeline {
 				if err := d.create(ctx, o); err != nil {
@@ -84,10 +87,37 @@ func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
 	return d.Exec(ctx, s, Lenient)
 }
 
-func (d *Deployment) fill(ctx context.Context, model *schema.Schema, statements []source.Statement) error {
-	for _, s := range statements {
+// Refill empties a model's tables, and then fills them as Clone does.
+func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *source.Side) error {
+	// Not every engine counts its rows.
+	empty, err := Rows[[]string](ctx, d.Server.Conn, "SELECT [database, name] FROM system.tables WHERE database != 'system' AND total_rows = 0")
+	if err != nil {
+		return err
+	}
+	for _, o := range model.Objects() {
+		isEmpty := slices.ContainsFunc(empty, func(name []string) bool { return o.Name == ddl.Name{Database: name[0], Object: name[1]} })
+		if known, unrun := d.Has(o.Name); known && !unrun && !isEmpty && (o.Stores() || o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil) {
+			err = errors.Join(err, refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+o.Name.SQL())))
+		}
+	}
+	if err := errors.Join(err, d.fill(ctx, model, side)); err != nil {
+		return err
+	}
+	for _, o := range model.Objects() {
+		if o.Kind == ddl.Dictionary && o.Unrun == "" && o.StandIn == "" {
+			err = errors.Join(err, refusal.Ignore(d.Server.Exec(ctx, "SYSTEM RELOAD DICTIONARY "+o.Name.SQL())))
+		}
+	}
+	return err
+}
+
+func (d *Deployment) fill(ctx context.Context, model *schema.Schema, side *source.Side) error {
+	for _, s := range slices.Concat(side.Statements, side.Fixtures) {
+		if first, _ := lex.After(s.SQL, 0); !first.Is("INSERT") {
+			continue
+		}
 		parsed := ddl.Parse(s.SQL, s.Database)
-		if parsed.Verb != ddl.Insert || parsed.Body.Find("FROM") >= 0 || model.Get(parsed.Name()) == nil {
+		if parsed.Body.Find("FROM") >= 0 || model.Get(parsed.Name()) == nil {
 			continue
 		}
 		d.Filled = true

@@ -71,3 +71,9 @@ func (s *Server) ExecIn(ctx context.Context, database, sql string) error {
 	}
 	return s.Exec(ctx, sql)
 }
+
+// OnlyParses reports whether the server would parse a statement on rows and not run it, since it reaches another system.
+func (d *Deployment) OnlyParses(s source.Statement) bool {
+	p := d.Prepare(s)
+	return p.SyntaxOnly || d.unrunMention(p) != ""
+}

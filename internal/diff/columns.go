@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/ddl"
-	"chgate/internal/lex"
 	"chgate/report"
 )
 
@@ -84,7 +84,9 @@ func (c *comparison) column(before, after ddl.Column) {
 	}
 	switch {
 	case before.Type == after.Type:
-	case c.inKey(before.Name) && !extendsEnum(before.Type, after.Type):
+	case extendsEnum(before.Type, after.Type):
+		c.add(Difference{Part: ColumnType, Name: after.Name, Before: before.Type, After: after.Type, Class: report.Metadata, Why: "A new member of an enum changes no stored value."})
+	case c.inKey(before.Name):
 		keyed(ColumnType, before.Type, after.Type)
 	default:
 		c.add(Difference{Part: ColumnType, Name: after.Name, Before: before.Type, After: after.Type, Class: report.Rewrite})
@@ -117,11 +119,7 @@ func (c *comparison) inKey(column string) bool {
 
 // extendsEnum reports whether a type is an enum with all the members of another of its width.
 func extendsEnum(before, after string) bool {
-	from, to := lex.Code(before), lex.Code(after)
-	if !from.At(0).Is("Enum8", "Enum16") || from[0].Text != to.At(0).Text {
-		return false
-	}
-	return !slices.ContainsFunc(from.Inside(1).List(), func(member lex.Tokens) bool {
-		return !slices.ContainsFunc(to.Inside(1).List(), func(other lex.Tokens) bool { return other.Key() == member.Key() })
-	})
+	from, to := chtype.Parse(before), chtype.Parse(after)
+	alike := from.Is(chtype.Enum) && from.Name == to.Name && from.Nullable == to.Nullable && from.LowCardinality == to.LowCardinality
+	return alike && !slices.ContainsFunc(from.Members, func(member chtype.Member) bool { return !slices.Contains(to.Members, member) })
 }

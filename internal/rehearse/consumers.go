@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -67,7 +66,7 @@ FROM system.kafka_consumers`
 
 func (f *flow) states(ctx context.Context) (map[ddl.Name]state, error) {
 	var list []state
-	if err := f.server.Conn.Select(ctx, &list, stateQuery); err != nil {
+	if err := f.Server.Conn.Select(ctx, &list, stateQuery); err != nil {
 		return nil, err
 	}
 	states := map[ddl.Name]state{}
@@ -79,7 +78,7 @@ func (f *flow) states(ctx context.Context) (map[ddl.Name]state, error) {
 
 // ready lists the tables that will consume: those with a view, whose views all have their targets.
 func (f *flow) ready(ctx context.Context) ([]adapt.Consumer, error) {
-	links, err := deploy.Rows[[]string](ctx, f.server.Conn, `SELECT [database, name, view_database, view] FROM system.tables
+	links, err := deploy.Rows[[]string](ctx, f.Server.Conn, `SELECT [database, name, view_database, view] FROM system.tables
 		ARRAY JOIN dependencies_database AS view_database, dependencies_table AS view WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')`)
 	if err != nil {
 		return nil, err
@@ -117,7 +116,7 @@ func (f *flow) awaitFreshCycle(ctx context.Context) error {
 	// A member that does not poll would also hold up another table that joins its group.
 	err = f.broker.evict(ctx, func(group, client string) bool {
 		is := func(c adapt.Consumer) bool { return c.Client == client }
-		return f.r.Stock || runs(is) || slices.ContainsFunc(attached, is) && !runs(func(c adapt.Consumer) bool { return c.Group == group })
+		return f.Stock || runs(is) || slices.ContainsFunc(attached, is) && !runs(func(c adapt.Consumer) bool { return c.Group == group })
 	})
 	if err != nil {
 		return err
@@ -142,7 +141,7 @@ func (f *flow) awaitFreshCycle(ctx context.Context) error {
 
 // awaitQuiet waits until every running consumer has committed all that was sent, or is stuck.
 func (f *flow) awaitQuiet(ctx context.Context) error {
-	waiting := slices.DeleteFunc(slices.Clone(f.running), func(c adapt.Consumer) bool { return c.Transport != adapt.Broker || f.hopeless[c.Name] })
+	waiting := slices.DeleteFunc(slices.Clone(f.running), func(c adapt.Consumer) bool { return c.Transport != adapt.Broker || f.skipWait[c.Name] })
 	watched, last, throws, polls := slices.Clone(waiting), f.before, map[ddl.Name]int{}, 0
 	err := poll(ctx, "wait for the messages to be stored", func() (bool, error) {
 		behind, err := f.behind(ctx, waiting)
@@ -156,7 +155,7 @@ func (f *flow) awaitQuiet(ctx context.Context) error {
 			}
 			// The first exception may still be that of the cycle before the step.
 			if throws[c.Name] > 1 && slices.Contains(behind, c.Name) {
-				f.stuck[c.Name] = now[c.Name].Error
+				f.stuck[c.Name] = refusal.New(0, now[c.Name].Error)
 				return true
 			}
 			// A table whose topic another pipeline writes to may fall behind again.
@@ -173,7 +172,7 @@ func (f *flow) awaitQuiet(ctx context.Context) error {
 		s, was := after[c.Name], f.before[c.Name]
 		alone := !slices.ContainsFunc(f.running, func(other adapt.Consumer) bool { return other.Group == c.Group && other.Client != c.Client })
 		if s.Rebalances != was.Rebalances && s.Error == "" && alone && !f.shared[c.Group] {
-			return errDisturbed
+			return ErrDisturbed
 		}
 		f.shared[c.Group] = f.shared[c.Group] || !alone
 	}
@@ -203,9 +202,4 @@ func (f *flow) behind(ctx context.Context, consumers []adapt.Consumer) ([]ddl.Na
 		}
 	}
 	return behind, err
-}
-
-// newStall reads a consumer's exception.
-func newStall(queue ddl.Name, exception string) Stall {
-	return Stall{Queue: queue, Unreadable: strings.Contains(exception, "while parsing Kafka message") && !strings.Contains(exception, "_SCHEMA)"), Error: refusal.Tidy(exception)}
 }

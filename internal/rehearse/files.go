@@ -8,9 +8,8 @@ import (
 	"path"
 
 	"chgate/internal/adapt"
-	"chgate/internal/ddl"
 	"chgate/internal/lex"
-	"chgate/internal/source"
+	"chgate/internal/trace"
 )
 
 // writeFiles sends each message as a file of its own, since not every format can be joined. Names rise with time.
@@ -21,9 +20,9 @@ func (f *flow) writeFiles(ctx context.Context, channel string, transport adapt.T
 		name := path.Join(f.Run, channel, f.newest[channel])
 		var err error
 		if transport == adapt.Folder {
-			err = f.server.WriteUserFile(ctx, name, append(bytes.TrimSuffix(bytes.Clone(message), []byte("\n")), '\n'))
+			err = f.Server.WriteUserFile(ctx, name, append(bytes.TrimSuffix(bytes.Clone(message), []byte("\n")), '\n'))
 		} else {
-			err = upload(ctx, f.server.S3.Host+"/"+name, message)
+			err = upload(ctx, f.Server.S3.Host+"/"+name, message)
 		}
 		if err != nil {
 			return err
@@ -48,20 +47,12 @@ func upload(ctx context.Context, url string, data []byte) error {
 	return nil
 }
 
-// tapName is a view of chgate's own on a stream table.
-func tapName(queue ddl.Name) ddl.Name {
-	return ddl.Name{Database: queue.Database, Object: queue.Object + "_chgate_tap"}
-}
-
-func tapSQL(queue ddl.Name, selection string) source.Statement {
-	return source.Statement{SQL: fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT %s", tapName(queue).SQL(), selection)}
-}
-
 // tapFolders attaches a view to each running FileLog table, which has no other way to say how far it has read.
 func (f *flow) tapFolders(ctx context.Context) error {
 	for _, c := range f.running {
 		if c.Transport == adapt.Folder {
-			if err := f.server.Conn.Exec(ctx, tapSQL(c.Name, "toString(_filename) AS file FROM "+c.Name.SQL()).SQL); err != nil {
+			tap := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT toString(_filename) AS file FROM %s", trace.TapName(c.Name).SQL(), c.Name.SQL())
+			if err := f.Server.Conn.Exec(ctx, tap); err != nil {
 				return err
 			}
 		}
@@ -76,19 +67,19 @@ func (f *flow) awaitFiles(ctx context.Context) error {
 			continue
 		}
 		newest := lex.Quote(f.newest[c.Channels[0]])
-		query := fmt.Sprintf("SELECT file FROM %s WHERE file = %s", tapName(c.Name).SQL(), newest)
+		query := fmt.Sprintf("SELECT file FROM %s WHERE file = %s", trace.TapName(c.Name).SQL(), newest)
 		if c.Transport == adapt.Bucket {
 			// The system table was renamed after 25.3.
 			query = fmt.Sprintf(`SELECT 'done' FROM merge('system', '^s3queue(_metadata_cache)?$') WHERE zookeeper_path = %s
 				HAVING countIf(file_name = %s AND status IN ('Processed', 'Failed')) > 0 AND countIf(status = 'Processing') = 0`, lex.Quote(c.KeeperPath), newest)
 		}
 		err := poll(ctx, "wait for "+c.Name.String()+" to read its files", func() (bool, error) {
-			seen, err := f.server.Strings(ctx, query)
+			seen, err := f.Server.Strings(ctx, query)
 			return len(seen) > 0 || f.newest[c.Channels[0]] == "", err
 		})
 		if err == nil && c.Transport == adapt.Folder {
 			// The drop waits for the cycle that fed the view, and so for the table's other views.
-			err = f.server.Conn.Exec(ctx, "DROP VIEW "+tapName(c.Name).SQL()+" SYNC")
+			err = f.Server.Conn.Exec(ctx, "DROP VIEW "+trace.TapName(c.Name).SQL()+" SYNC")
 		}
 		if err != nil {
 			return err

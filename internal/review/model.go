@@ -179,7 +179,6 @@ func withoutCopies(faults []deploy.Fault, model *schema.Schema) []deploy.Fault {
 func (r *reader) withRefused(head *schema.Schema) *schema.Schema {
 	objects := slices.Clone(head.Objects())
 	for _, fault := range r.HeadFaults {
-		parsed := ddl.Parse(fault.Statement.SQL, fault.Statement.Database)
 		keep := func(name ddl.Name) {
 			if before := r.Base.Get(name); before != nil && head.Get(name) == nil && !fault.Tolerated {
 				objects = append(objects, before)
@@ -188,7 +187,7 @@ func (r *reader) withRefused(head *schema.Schema) *schema.Schema {
 		keep(fault.Object)
 		// After a missing semicolon, one statement holds two.
 		if fault.IsSyntax() {
-			ddl.Candidates(parsed.Tokens, []string{fault.Statement.Database}, keep)
+			ddl.Candidates(fault.Step.Stmt.Tokens, []string{fault.Statement.Database}, keep)
 		}
 	}
 	return schema.New(objects)

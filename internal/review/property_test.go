@@ -45,7 +45,7 @@ func TestRandomChanges(t *testing.T) {
 func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts Options, seed uint64) {
 	base, head, names, wantErrors := randomChange(seed)
 	change := load(t, base.String(), head.String())
-	result, err := review(t.Context(), server, version, change, opts)
+	result, err := subject{change: change, whole: change, Options: opts}.review(t.Context(), server, version)
 	if err != nil {
 		t.Fatalf("%v\n%s\n%s", err, base, head)
 	}

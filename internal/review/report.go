@@ -1,24 +1,23 @@
 package review
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"chgate/internal/config"
-	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/rules"
 	"chgate/internal/schema"
 	"chgate/internal/source"
 	"chgate/internal/step"
 	"chgate/internal/stream"
+	"chgate/internal/version"
 	"chgate/report"
 )
 
 func newReport(change *source.Change) *report.Report {
-	r := &report.Report{Version: report.Version}
+	r := &report.Report{Version: report.Version, Chgate: version.String()}
 	for _, layout := range change.Layouts {
 		r.Layouts = append(r.Layouts, report.Layout(layout))
 	}
@@ -48,23 +47,35 @@ func merge(change *source.Change, runs []*run) *Result {
 			}
 			r.RoundTrips = append(r.RoundTrips, report.RoundTrip{
 				Server: run.server.Requested, Source: strings.Join(sources, ", "), Sink: trip.Sink.String(),
-				Sent: trip.Sent, Delivered: trip.Delivered, Duplicated: trip.Duplicated, Lost: trip.Lost, Stalled: trip.Stalled,
+				Sent: trip.Sent, Delivered: trip.Delivered, Duplicated: trip.Duplicated, Lost: trip.Lost,
+				Filtered: trip.Filtered(), Stalled: trip.Stalled, Clients: trip.Clients,
 			})
 		}
 	}
 	r.Changes, r.Notes, r.NeedsPlan = chosen.changes(), chosen.notes(), chosen.needsPlan()
-	r.Plan = step.Shown(step.All(chosen.Migrations))
-	r.Plan = append(r.Plan, step.Shown(chosen.withOffsetCopies())...)
+	steps := chosen.withOffsetCopies()
+	r.Plan, r.Coverage, r.WritersToStop = chosen.shownPlan(steps), chosen.coverage(r.Changes), writersToStop(steps)
 	r.Findings = mergeFindings(runs, scrub)
 	r.Edges = chosen.edges(r.Findings)
 	r.Verdict = verdict(r.Findings, change.Policy.FailOn)
-	return &Result{Report: r, Model: chosen.Model}
+	return &Result{Report: r, Model: chosen.Model, Steps: steps}
+}
+
+func writersToStop(steps []step.Step) []string {
+	var tables []string
+	for _, s := range steps {
+		for _, name := range s.Stops {
+			tables = append(tables, name.String())
+		}
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
 }
 
 // withOffsetCopies is the plan with the cure for each renamed group in its place. The rehearsal
 // leaves those steps out, to show what happens without them.
 func (r *run) withOffsetCopies() []step.Step {
-	steps := slices.Clone(r.Plan)
+	steps := slices.Clone(r.judged.Steps)
 	for _, c := range r.Changes {
 		resets := slices.ContainsFunc(r.findings, func(f rules.Finding) bool {
 			return f.Rule.Name == "position-reset" && f.Object == c.Name() && f.Allowed == ""
@@ -72,29 +83,12 @@ func (r *run) withOffsetCopies() []step.Step {
 		if !resets || c.Before == nil || c.After == nil || c.Before.Stream == nil || c.After.Stream == nil || c.Before.Stream.Group() == c.After.Stream.Group() {
 			continue
 		}
-		dropped := slices.IndexFunc(steps, func(s step.Step) bool { return s.Object == c.Before.Name && s.Does(step.Drops) })
+		dropped := slices.IndexFunc(steps, func(s step.Step) bool { return !s.IsWritten() && s.Object == c.Before.Name && s.Does(step.Drops) })
 		if command := stream.CopyOffsets(c.Before.Stream.Group(), c.After.Stream.Group()); dropped >= 0 {
 			steps = slices.Insert(steps, dropped+1, step.Manual(c.Name(), "To keep the position, run here: "+command))
 		}
 	}
 	return steps
-}
-
-func (r *run) changes() []report.Change {
-	var changes []report.Change
-	for _, c := range r.Changes {
-		if c.Derived {
-			continue
-		}
-		place := c.Object().Place()
-		for _, s := range r.Migrations {
-			if c.After == nil && slices.Contains(ddl.Parse(s.SQL, s.Database).Names, c.Name()) {
-				place = s.Place
-			}
-		}
-		changes = append(changes, report.Change{Object: c.Name().String(), Class: c.Class, File: place.File, Line: place.Line, Details: c.Details()})
-	}
-	return changes
 }
 
 func (r *run) notes() []string {
@@ -124,73 +118,6 @@ func (r *run) needsPlan() string {
 		}
 	}
 	return ""
-}
-
-// mergeFindings makes one finding of each that several servers agree on, heaviest first.
-func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
-	type key struct {
-		rule   *rules.Rule
-		object ddl.Name
-		place  source.Place
-		nth    int
-	}
-	type merged struct {
-		rules.Finding
-		run      *run
-		servers  []string
-		measured []string // one for each server
-	}
-	var list []*merged
-	byKey := map[key]*merged{}
-	for _, run := range runs {
-		seen := map[key]int{}
-		for _, f := range run.findings {
-			k := key{rule: f.Rule, object: f.Object, place: f.Place}
-			seen[k]++
-			k.nth = seen[k]
-			m := byKey[k]
-			if m == nil {
-				m = &merged{Finding: f, run: run}
-				byKey[k], list = m, append(list, m)
-			} else if m.Inherited && !f.Inherited {
-				m.Finding, m.run = f, run
-			}
-			if run.server.Requested != "" {
-				m.servers, m.measured = append(m.servers, run.server.Requested), append(m.measured, f.Measured)
-			}
-		}
-	}
-	levels := []config.Level{config.Error, config.Warning, config.Notice}
-	slices.SortStableFunc(list, func(a, b *merged) int {
-		return cmp.Or(slices.Index(levels, a.Level)-slices.Index(levels, b.Level), slices.Index(rules.All, a.Rule)-slices.Index(rules.All, b.Rule),
-			cmp.Compare(a.File, b.File), a.Line-b.Line)
-	})
-	var findings []report.Finding
-	for _, m := range list {
-		lines := []string{m.Consequence, m.Cause}
-		f := report.Finding{
-			Rule: m.Rule.Name, Severity: report.Severity(m.Level), Object: m.Object.String(), File: m.File, Line: m.Line, InBase: m.InBase,
-			Fix: scrub.text(m.Fix), Accept: m.Accept, Allowed: m.Allowed, Servers: m.servers, Evidence: report.Inferred,
-		}
-		for i, measured := range m.measured {
-			if measured == "" || slices.Index(m.measured, measured) < i {
-				continue
-			}
-			var servers []string
-			for n, server := range m.servers {
-				if m.measured[n] == measured {
-					servers = append(servers, server)
-				}
-			}
-			f.Evidence, lines = report.Measured, append(lines, fmt.Sprintf("Measured on %s: %s", strings.Join(servers, " and "), measured))
-		}
-		f.Message = scrub.text(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"))
-		if m.OffersPlan {
-			f.FixPlan = step.Shown(m.run.safePlan(m.Object))
-		}
-		findings = append(findings, f)
-	}
-	return findings
 }
 
 func verdict(findings []report.Finding, failOn config.Level) report.Verdict {

@@ -10,17 +10,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"chgate/internal/ddl"
+	"chgate/internal/config"
 	"chgate/internal/deploy"
 	"chgate/internal/lex"
-	"chgate/internal/plan"
-	"chgate/internal/rehearse"
+	"chgate/internal/production"
 	"chgate/internal/rules"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
 	"chgate/internal/source"
 	"chgate/internal/step"
 	"chgate/internal/stream"
+	"chgate/internal/trial"
 	"chgate/report"
 	"chgate/sandbox"
 )
@@ -42,6 +42,16 @@ type Result struct {
 	Report *report.Report
 	// Model is nil when nothing changed. Unlike the report, it holds secrets.
 	Model *Model
+	// Steps are what the report's plan shows.
+	Steps []step.Step
+}
+
+// subject is what every server reviews.
+type subject struct {
+	// change has only the statements that the change can reach, and whole has them all.
+	change, whole *source.Change
+	survey        *production.Survey
+	Options
 }
 
 // Run reviews a change on each of its versions, side by side. An error means that it could not.
@@ -49,26 +59,41 @@ func Run(ctx context.Context, change *source.Change, opts Options) (*Result, err
 	if opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
+	survey, err := parseSurvey(change.Production)
+	if err != nil {
+		return nil, err
+	}
 	if change.Unchanged() {
 		empty := schema.New(nil)
-		findings := rules.Judge(&rules.Case{Change: change, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)})
+		findings := rules.Judge(&rules.Case{Change: change, Whole: change, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)})
 		return &Result{Report: unchanged(change, findings)}, nil
 	}
-	change = scope.Narrow(change)
+	s := subject{change: scope.Narrow(change), whole: change, survey: survey, Options: opts}
 	runs := make([]*run, len(change.Policy.ClickHouse))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, version := range change.Policy.ClickHouse {
 		group.Go(func() error {
-			return WithServer(ctx, version, change, opts, func(server *deploy.Server) (err error) {
-				runs[i], err = review(ctx, server, version, change, opts)
+			return WithServer(ctx, version, s.change, opts, func(server *deploy.Server) (err error) {
+				runs[i], err = s.review(ctx, server, version)
 				return err
 			})
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, errors.New(newScrubber(change).text(err.Error()))
+		return nil, newScrubber(s.change).error(err)
 	}
-	return merge(change, runs), nil
+	return merge(s.change, runs), nil
+}
+
+func parseSurvey(file source.File) (*production.Survey, error) {
+	if file.Path == "" {
+		return nil, nil
+	}
+	survey, err := production.Parse(file.Path, file.Text)
+	if fault, ok := errors.AsType[*config.Fault](err); ok {
+		return nil, &source.InputError{Place: source.Place{File: file.Path, Line: fault.Line}, Cause: fault.Cause}
+	}
+	return survey, err
 }
 
 // WithServer starts a sandbox that suits a change, and stops it when use returns.
@@ -76,11 +101,11 @@ func WithServer(ctx context.Context, version string, change *source.Change, opts
 	if opts.Progress != nil {
 		opts.Progress("starting ClickHouse " + version)
 	}
-	usesS3 := slices.ContainsFunc(slices.Concat(change.Base.Statements, change.Head.Statements), func(s source.Statement) bool {
-		return slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is(stream.S3Queue) })
+	usesBuckets := slices.ContainsFunc(slices.Concat(change.Base.Statements, change.Head.Statements), func(s source.Statement) bool {
+		return slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is(stream.S3Queue, "AzureQueue") })
 	})
 	sb, err := sandbox.Start(ctx, sandbox.Options{
-		Kind: opts.Sandbox, Version: version, Images: opts.Images, KeepRows: true, ObjectStore: usesS3, Progress: opts.Progress,
+		Kind: opts.Sandbox, Version: version, Images: opts.Images, KeepRows: true, ObjectStore: usesBuckets, Progress: opts.Progress,
 	})
 	if err != nil {
 		return err
@@ -104,113 +129,26 @@ type run struct {
 	findings []rules.Finding
 }
 
-func review(ctx context.Context, server *deploy.Server, version string, change *source.Change, opts Options) (*run, error) {
-	progress := func(stage string) { opts.Progress(version + ": " + stage) }
+func (s subject) review(ctx context.Context, server *deploy.Server, version string) (*run, error) {
+	progress := func(stage string) { s.Progress(version + ": " + stage) }
 	progress("applying the base and the head")
-	model, err := Read(ctx, server, change)
+	model, err := Read(ctx, server, s.change)
 	if err != nil {
 		return nil, err
 	}
-	in := model.rehearsal(change)
-	in.Progress, in.Stock = progress, opts.Stock
-	evidence := &rehearse.Evidence{}
-	if len(in.Steps) > 0 {
-		if evidence, err = rehearse.Run(ctx, server, in); err != nil {
-			return nil, err
-		}
+	judged := model.newCase(s.change)
+	in := model.toRehearse(judged)
+	in.Survey, in.Progress, in.Stock = s.survey, progress, s.Stock
+	evidence, err := trial.Run(ctx, server, in)
+	if err != nil {
+		return nil, err
 	}
-	judged := &rules.Case{
-		Change: change, Base: in.Base, Head: in.Head, Changes: model.Changes, BaseFaults: model.BaseFaults, HeadFaults: model.HeadFaults,
-		Squashed: model.squashed, Steps: in.Steps, Pipelines: in.Pipelines, Target: server.Target, Evidence: *evidence,
-	}
-	// The rules also see the pipelines that did not apply, which the rehearsal leaves out.
-	judged.Base, judged.Head = model.Base.Only(model.touched(in.Pipelines)), model.Head.Only(model.touched(in.Pipelines))
-	if opts.Production != nil {
-		judged.Production = opts.Production()
+	judged.Whole, judged.Survey, judged.Target, judged.Evidence = s.whole, s.survey, server.Target, *evidence
+	if s.Production != nil {
+		judged.Production = s.Production()
 	}
 	return &run{
 		server: report.Server{Requested: version, Actual: server.Version, Sandbox: string(server.Kind)},
 		Model:  model, judged: judged, findings: rules.Judge(judged),
 	}, nil
-}
-
-// steps are the migrations and then the plan, as the rehearsal runs them.
-func (m *Model) steps() []rehearse.Step {
-	var steps []rehearse.Step
-	for _, s := range m.Migrations {
-		steps = append(steps, rehearse.Step{Statement: s})
-	}
-	for _, s := range m.Plan {
-		if s.Origin != step.ByHand {
-			steps = append(steps, rehearse.Step{Statement: s.Source, Planned: true, Object: s.Object})
-		}
-	}
-	return steps
-}
-
-// rehearsal cuts the model down to the pipelines that the change touches and that apply.
-func (m *Model) rehearsal(change *source.Change) rehearse.Input {
-	steps := m.steps()
-	statements := make([]source.Statement, len(steps))
-	for i, step := range steps {
-		statements[i] = step.Statement
-	}
-	for _, fault := range m.HeadFaults {
-		statements = append(statements, fault.Statement)
-	}
-	pipelines := scope.NewPipelines(statements, m.Base, m.Head)
-	for _, step := range steps {
-		if name := ddl.Parse(step.SQL, step.Database).Name(); step.Planned && name.Object != "" {
-			pipelines.Join(step.Object, name)
-		}
-	}
-	refused := map[ddl.Name]bool{}
-	for _, fault := range m.HeadFaults {
-		if !fault.Tolerated && !slices.ContainsFunc(m.BaseFaults, func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL }) {
-			refused[pipelines.Of(fault.Object)] = true
-		}
-	}
-	in := rehearse.Input{BaseSide: &change.Base, HeadSide: &change.Head, Changes: m.Changes, Pipelines: pipelines, Still: map[ddl.Name]bool{}}
-	for _, step := range steps {
-		parsed := ddl.Parse(step.SQL, step.Database)
-		if parsed.Kind != ddl.Database {
-			// A statement that names nothing, such as SYSTEM, is only parsed, and that has been done.
-			step.Pipeline = pipelines.Of(parsed.Name())
-		}
-		if len(parsed.Names) > 0 && !refused[pipelines.Of(parsed.Name())] {
-			in.Steps = append(in.Steps, step)
-		}
-	}
-	for _, pair := range slices.Concat(rules.SharedGroups(m.Base), rules.SharedGroups(m.Head)) {
-		in.Still[pipelines.Of(pair[0].Name)] = true
-	}
-	touched := m.touched(pipelines)
-	keep := func(o *schema.Object) bool { return touched(o) && !refused[pipelines.Of(o.Name)] }
-	in.Base, in.Head = m.Base.Only(keep), m.Head.Only(keep)
-	return in
-}
-
-// touched picks the objects in a pipeline that changes, or that a step acts on.
-func (m *Model) touched(pipelines *scope.Pipelines) func(*schema.Object) bool {
-	touched, databases := map[ddl.Name]bool{}, map[string]bool{}
-	for _, c := range m.Changes {
-		touched[pipelines.Of(c.Name())] = true
-	}
-	for _, step := range m.steps() {
-		parsed := ddl.Parse(step.SQL, step.Database)
-		for _, name := range parsed.Names {
-			touched[pipelines.Of(name)] = true
-			databases[name.Database] = databases[name.Database] || parsed.Kind == ddl.Database && parsed.Verb != ddl.Create
-		}
-	}
-	for _, o := range m.Base.Objects() {
-		touched[pipelines.Of(o.Name)] = touched[pipelines.Of(o.Name)] || databases[o.Name.Database]
-	}
-	return func(o *schema.Object) bool { return touched[pipelines.Of(o.Name)] }
-}
-
-// safePlan is chgate's own way from the base to the head, for one pipeline.
-func (r *run) safePlan(object ddl.Name) []step.Step {
-	pipelines := r.judged.Pipelines
-	return slices.DeleteFunc(plan.Make(r.Base, r.Head, r.Changes), func(s step.Step) bool { return pipelines.Of(s.Object) != pipelines.Of(object) })
 }

@@ -48,3 +48,14 @@ func (s scrubber) text(text string) string {
 	}
 	return secret.HideInText(text)
 }
+
+// scrubbed is an error whose text has been scrubbed. It keeps its chain, for errors.Is.
+type scrubbed struct {
+	text  string
+	cause error
+}
+
+func (e *scrubbed) Error() string { return e.text }
+func (e *scrubbed) Unwrap() error { return e.cause }
+
+func (s scrubber) error(err error) error { return &scrubbed{s.text(err.Error()), err} }

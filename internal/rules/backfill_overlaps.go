@@ -5,7 +5,7 @@ import (
 
 	"chgate/internal/config"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
+	"chgate/internal/tally"
 )
 
 var backfillOverlaps = &Rule{
@@ -18,7 +18,7 @@ var backfillOverlaps = &Rule{
 			if c.backfillsNewTable(trip) {
 				f := Finding{Object: trip.Sink, Measured: c.storedTwice(trip) + "."}
 				f.Consequence = fmt.Sprintf("the new table %s starts with some rows twice", trip.Sink)
-				c.blameCopy(&f)
+				c.blameCopy(&f, trip)
 				findings = append(findings, f)
 			}
 		}
@@ -27,6 +27,6 @@ var backfillOverlaps = &Rule{
 }
 
 // backfillsNewTable reports whether the copies are in a table that can simply be filled again.
-func (c *Case) backfillsNewTable(trip rehearse.Trip) bool {
-	return diff.Predecessor(c.Base, c.Head, c.Head.Get(trip.Sink)) == nil && c.blameCopy(&Finding{Object: trip.Sink})
+func (c *Case) backfillsNewTable(trip tally.Trip) bool {
+	return diff.Predecessor(c.Base, c.Head, c.Head.Get(trip.Sink)) == nil && c.blameCopy(&Finding{Object: trip.Sink}, trip)
 }

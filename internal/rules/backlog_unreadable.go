@@ -23,8 +23,8 @@ var backlogUnreadable = &Rule{
 			findings = append(findings, f)
 		}
 		for _, stall := range c.Stalls {
-			if stall.Unreadable && !stall.Passing {
-				add(stall.Queue, "%s cannot parse the messages that are already there, and each blocks its partition", said(stall.Error))
+			if stall.IsUnparsable() && !stall.Passing {
+				add(stall.Queue, "%s cannot parse the messages that are already there, and each blocks its partition", stall.Reason())
 			}
 		}
 		for _, discard := range c.Discards {

@@ -8,30 +8,40 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
+	"chgate/internal/production"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
 	"chgate/internal/source"
+	"chgate/internal/step"
+	"chgate/internal/trial"
 )
 
 // Case is all that is known of a change on one server.
 type Case struct {
-	Change     *source.Change
+	// Change has only the statements that the change can reach, and Whole has them all.
+	Change, Whole *source.Change
+	// Base and Head have the touched pipelines, with the objects that are known only by their text.
 	Base, Head *schema.Schema
 	Changes    []diff.Change
 	// BaseFaults and HeadFaults are the statements that the server refused.
 	BaseFaults, HeadFaults []deploy.Fault
 	// Squashed says that the head's edited history reaches the same schema.
-	Squashed  bool
-	Steps     []rehearse.Step
+	Squashed bool
+	// Steps are all of the change's, whether or not they could be run.
+	Steps     []step.Step
 	Pipelines *scope.Pipelines
 	Target    adapt.Target
-	rehearse.Evidence
-	// Production is nil unless its brokers may be asked.
+	trial.Evidence
+	// Production is nil unless its brokers may be asked, and Survey without a production file.
 	Production *Production
+	Survey     *production.Survey
+	// Untried is set by Judge. It has the findings of not-rehearsed, even where the policy turns that rule off.
+	Untried []Finding
 
 	// explained reports whether an earlier finding accounts for what the running rule sees in an object.
 	explained func(ddl.Name) bool
+	// positions keeps the result of risks.
+	positions *[]positionRisk
 }
 
 // change finds an object's change, by its name in either side.
@@ -63,25 +73,24 @@ func (c *Case) at(name ddl.Name, field string) Finding {
 	case before == nil:
 		return Finding{Object: name}
 	}
-	if step := c.lastStepOn(name); step >= 0 {
-		return c.atStep(name, step)
+	if index := c.lastStepOn(name); index >= 0 {
+		return c.atStep(name, index)
 	}
 	return Finding{Object: name, Place: before.PlaceOf(field, nil), InBase: true}
 }
 
 // atStep starts a finding at a migration's statement. A step of chgate's own plan has no line, so its object's is used.
-func (c *Case) atStep(name ddl.Name, step int) Finding {
-	if step < 0 || c.Steps[step].Planned {
+func (c *Case) atStep(name ddl.Name, index int) Finding {
+	if index < 0 || !c.Steps[index].IsWritten() {
 		return c.at(name, "")
 	}
-	return Finding{Object: name, Place: c.Steps[step].Place, carriers: []source.Statement{c.Steps[step].Statement}}
+	return Finding{Object: name, Place: c.Steps[index].Source.Place, allowSites: []source.Statement{c.Steps[index].Source}}
 }
 
 // lastStepOn is the last statement of a migration that acts on an object, or -1.
 func (c *Case) lastStepOn(name ddl.Name) int {
-	for i, step := range slices.Backward(c.Steps) {
-		names := ddl.Parse(step.SQL, step.Database).Names
-		if !step.Planned && (slices.Contains(names, name) || slices.Contains(names, ddl.Name{Database: name.Database})) {
+	for i, s := range slices.Backward(c.Steps) {
+		if s.IsWritten() && s.ActsOn(name) {
 			return i
 		}
 	}
@@ -91,27 +100,27 @@ func (c *Case) lastStepOn(name ddl.Name) int {
 // leaveHistory moves a finding from an applied migration, which nobody can edit, to the new statement that most likely causes it.
 func (c *Case) leaveHistory(f *Finding) {
 	applied := func(s source.Statement) bool {
-		return s.Migration && f.isIn(s) && !slices.Contains(c.Change.Added, s.File)
+		return f.isIn(s) && c.Change.IsApplied(s)
 	}
 	if f.Inherited || slices.Contains(textual, f.Rule) || !slices.ContainsFunc(c.Change.Head.Statements, applied) {
 		return
 	}
-	step := c.lastStepOn(f.Object)
+	index := c.lastStepOn(f.Object)
 	for i, s := range c.Steps {
-		if !s.Planned && s.Pipeline == c.Pipelines.Of(f.Object) && (step < 0 || strings.Contains(f.Measured, c.subjectOf(i).String())) {
-			step = i
+		if s.IsWritten() && c.Pipelines.OfStep(s) == c.Pipelines.Of(f.Object) && (index < 0 || strings.Contains(f.Measured, c.Steps[i].Object.String())) {
+			index = i
 		}
 	}
-	if step >= 0 {
-		f.Place, f.carriers = c.Steps[step].Place, append(f.carriers, c.Steps[step].Statement)
+	if index >= 0 {
+		f.Place, f.allowSites = c.Steps[index].Source.Place, append(f.allowSites, c.Steps[index].Source)
 	}
 }
 
 // migrationSteps are the statements of migrations that act on any of these objects.
 func (c *Case) migrationSteps(names ...ddl.Name) []int {
 	var steps []int
-	for i, step := range c.Steps {
-		if !step.Planned && slices.ContainsFunc(ddl.Parse(step.SQL, step.Database).Names, func(n ddl.Name) bool { return slices.Contains(names, n) }) {
+	for i, s := range c.Steps {
+		if s.IsWritten() && slices.ContainsFunc(s.Stmt.Names, func(n ddl.Name) bool { return slices.Contains(names, n) }) {
 			steps = append(steps, i)
 		}
 	}
@@ -141,5 +150,10 @@ func (c *Case) culprit(sink ddl.Name, match func(diff.Change) bool) (diff.Change
 
 // migrates reports whether the change's migrations act on an object's pipeline.
 func (c *Case) migrates(name ddl.Name) bool {
-	return slices.ContainsFunc(c.Steps, func(s rehearse.Step) bool { return !s.Planned && s.Pipeline == c.Pipelines.Of(name) })
+	return slices.ContainsFunc(c.Steps, func(s step.Step) bool { return s.IsWritten() && c.Pipelines.OfStep(s) == c.Pipelines.Of(name) })
+}
+
+// sources are the stream tables and the clients' tables whose rows reach an object of a side.
+func (c *Case) sources(side *schema.Schema, name ddl.Name) []*schema.Object {
+	return append(side.Feeders(name), side.Writers(name)...)
 }

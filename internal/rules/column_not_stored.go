@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"chgate/internal/config"
@@ -35,8 +34,6 @@ var columnNotStored = &Rule{
 	},
 }
 
-var selectsAll = regexp.MustCompile(`(SELECT|DISTINCT|,|\.) ?\*|COLUMNS\(`)
-
 // stored reports whether a column of a table that holds no rows goes on to one that does.
 func (c *Case) stored(table *schema.Object, column string, depth int) bool {
 	if table.Stores() || table.Stream != nil && depth > 0 || depth > len(c.Head.Objects()) {
@@ -57,7 +54,7 @@ func (c *Case) stored(table *schema.Object, column string, depth int) bool {
 		case next.Reads(column) && !passesThrough:
 			// It is used in an expression, a filter or under another name.
 			return true
-		case next.Kind == ddl.MaterializedView && !next.Reads(column) && !selectsAll.MatchString(next.Query):
+		case next.Kind == ddl.MaterializedView && !next.View.MayRead(table.Name, column):
 			return false
 		}
 		return hasColumn && (len(c.Head.Next(target.Name)) == 0 && target.Engine.Name != "Null" || c.stored(target, column, depth+1))

@@ -8,8 +8,9 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
 	"chgate/internal/schema"
+	"chgate/internal/tally"
+	"chgate/internal/trial"
 	"chgate/report"
 )
 
@@ -39,13 +40,13 @@ var destructiveChange = &Rule{
 // losesValues reports whether the rule on values names a column, at no lower level. A narrower type is one cause.
 func (c *Case) losesValues(table ddl.Name, column string) bool {
 	return (c.level(valuesLost) == config.Error || c.Change.Policy.Rules["destructive-change"] != config.Error) &&
-		slices.ContainsFunc(c.Values, func(v rehearse.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
+		slices.ContainsFunc(c.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
 }
 
 // dropsColumn moves a loss of values to the statement that drops or clears the column, if a migration has one.
-func (c *Case) dropsColumn(d rehearse.Deletion) rehearse.Deletion {
+func (c *Case) dropsColumn(d trial.Deletion) trial.Deletion {
 	for _, step := range c.migrationSteps(d.Table) {
-		for _, action := range ddl.Parse(c.Steps[step].SQL, c.Steps[step].Database).Actions() {
+		for _, action := range c.Steps[step].Stmt.Actions() {
 			if action.At(0).Is("DROP", "CLEAR") && action.At(1).Is("COLUMN") && d.Column != "" && ddl.Mentions(action.From(2).String(), d.Column) {
 				d.Step, d.Example = step, nil
 				return d
@@ -56,13 +57,13 @@ func (c *Case) dropsColumn(d rehearse.Deletion) rehearse.Deletion {
 }
 
 // deletions adds to the measured ones those that the change implies, in tables that could not be seeded or read.
-func (c *Case) deletions() []rehearse.Deletion {
+func (c *Case) deletions() []trial.Deletion {
 	deletions := slices.Clone(c.Deletions)
 	for _, change := range c.Changes {
 		if change.Before == nil || !change.Before.Stores() || slices.Contains(c.Surveyed, change.Before.Name) {
 			continue
 		}
-		implied := rehearse.Deletion{Table: change.Before.Name, Step: c.lastStepOn(change.Before.Name)}
+		implied := trial.Deletion{Table: change.Before.Name, Step: c.lastStepOn(change.Before.Name)}
 		if change.After == nil {
 			deletions = append(deletions, implied)
 		}
@@ -76,9 +77,9 @@ func (c *Case) deletions() []rehearse.Deletion {
 	return deletions
 }
 
-func (c *Case) deleted(d rehearse.Deletion) Finding {
+func (c *Case) deleted(d trial.Deletion) Finding {
 	f := c.atStep(d.Table, d.Step)
-	planned := d.Step < 0 || c.Steps[d.Step].Planned
+	planned := d.Step < 0 || !c.Steps[d.Step].IsWritten()
 	if planned {
 		f = c.at(d.Table, d.Column)
 	}
@@ -108,7 +109,7 @@ func (c *Case) deleted(d rehearse.Deletion) Finding {
 		f.OffersPlan = !planned && slices.ContainsFunc(c.Changes, func(change diff.Change) bool { return change.Name() == d.Table && change.After != nil })
 	}
 	if !planned {
-		f.Cause = "They go with " + c.describe(d.Step) + "."
+		f.Cause = "They go with " + c.Steps[d.Step].String() + "."
 	}
 	if d.Lost > 0 && d.Example == nil {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows were gone.", d.Lost, d.Seeded)
@@ -133,7 +134,7 @@ func (c *Case) likelyTable(dropped ddl.Name) *schema.Object {
 }
 
 // likelyColumn is a new column with the type of a dropped one.
-func (c *Case) likelyColumn(d rehearse.Deletion) string {
+func (c *Case) likelyColumn(d trial.Deletion) string {
 	change, _ := c.change(d.Table)
 	for _, added := range change.Of(diff.ColumnAdded) {
 		before, _ := change.Before.Column(d.Column)

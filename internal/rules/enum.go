@@ -6,7 +6,7 @@ import (
 
 	"chgate/internal/diff"
 	"chgate/internal/lex"
-	"chgate/internal/rehearse"
+	"chgate/internal/trial"
 )
 
 // orphaning finds the enum members that a stored column loses. The server keeps their numbers, and then cannot read those rows.
@@ -18,7 +18,7 @@ func (c *Case) orphaning(change diff.Change) []Finding {
 			return slices.ContainsFunc(after, func(other enumMember) bool { return other.number == m.number })
 		})
 		measured := c.losesValues(change.Name(), d.Name) ||
-			slices.ContainsFunc(c.Deletions, func(other rehearse.Deletion) bool { return other.Table == change.Before.Name && other.Column == d.Name })
+			slices.ContainsFunc(c.Deletions, func(other trial.Deletion) bool { return other.Table == change.Before.Name && other.Column == d.Name })
 		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
 			f := c.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, list(gone))

@@ -36,7 +36,7 @@ func (c *Case) expiring(change diff.Change) []Finding {
 func (c *Case) expiringMeanwhile(table ddl.Name) []Finding {
 	var findings, pending []Finding
 	for _, step := range c.migrationSteps(table) {
-		for _, action := range ddl.Parse(c.Steps[step].SQL, c.Steps[step].Database).Actions() {
+		for _, action := range c.Steps[step].Stmt.Actions() {
 			if !action.HasAt(0, "MODIFY", "TTL") && !action.HasAt(0, "REMOVE", "TTL") {
 				continue
 			}

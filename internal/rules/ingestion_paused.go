@@ -31,7 +31,7 @@ var ingestionPaused = &Rule{
 				f := c.atStep(stall.Queue, stall.Step)
 				f.Consequence = fmt.Sprintf("%s fails on every batch until a later step has run", stall.Queue)
 				f.Cause = "A table that is written before the failure gets the batch again on every retry."
-				f.Measured, f.Fix = said(stall.Error), "Detach the stream table first, and attach it last."
+				f.Measured, f.Fix = stall.Reason(), "Detach the stream table first, and attach it last."
 				findings = append(findings, f)
 			}
 		}

@@ -2,16 +2,15 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
 	"chgate/internal/schema"
 	"chgate/internal/stream"
+	"chgate/internal/tally"
 )
 
 var ingestionStalled = &Rule{
@@ -27,8 +26,15 @@ var ingestionStalled = &Rule{
 		}
 		for _, stall := range c.Stalls {
 			explained := slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, stall.Queue) })
-			if !stall.Unreadable && !stall.Passing && !explained {
+			if !stall.IsUnparsable() && !stall.Passing && !explained {
 				findings = append(findings, c.throwing(stall))
+			}
+		}
+		for _, filter := range c.firstFilters() {
+			if filter.After == 0 {
+				f := c.atFilter(filter)
+				f.Consequence, f.Fix = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink), "Correct the view's condition or join."
+				findings = append(findings, f)
 			}
 		}
 		return findings
@@ -71,8 +77,8 @@ func (c *Case) brokenLink(o *schema.Object) (Finding, bool) {
 	if about == o.Name {
 		f.Fix = "End the change with ATTACH TABLE " + o.Name.SQL() + "."
 	}
-	f.reach = c.below(o.Name)
-	for _, queue := range slices.Concat(c.Base.Feeders(o.Name), c.Head.Feeders(o.Name)) {
+	f.reach = append(c.below(o.Name), about)
+	for _, queue := range slices.Concat(c.sources(c.Base, o.Name), c.sources(c.Head, o.Name)) {
 		if about != o.Name {
 			f.reach = append(f.reach, c.below(queue.Name)...)
 		}
@@ -91,7 +97,7 @@ func (c *Case) brokenLink(o *schema.Object) (Finding, bool) {
 }
 
 // throwing points at the changed object that the exception names, or else at the first changed one.
-func (c *Case) throwing(stall rehearse.Stall) Finding {
+func (c *Case) throwing(stall tally.Stall) Finding {
 	f := c.at(stall.Queue, "")
 	var changed []diff.Change
 	for _, name := range append(schema.Names(c.Head.Downstream(stall.Queue)), stall.Queue) {
@@ -99,21 +105,28 @@ func (c *Case) throwing(stall rehearse.Stall) Finding {
 			changed = append(changed, change)
 		}
 	}
-	if i := max(0, slices.IndexFunc(changed, func(change diff.Change) bool { return strings.Contains(stall.Error, change.Name().String()) })); i < len(changed) {
+	if i := max(0, slices.IndexFunc(changed, func(change diff.Change) bool { return strings.Contains(stall.Message, change.Name().String()) })); i < len(changed) {
 		f = c.at(changed[i].Name(), "SELECT")
 		for _, d := range changed[i].Differences {
-			if d.Name != "" && ddl.Mentions(stall.Error, d.Name) {
+			if d.Name != "" && ddl.Mentions(stall.Message, d.Name) {
 				f = c.atDifference(changed[i], changed[i].Name(), d)
 				break
 			}
 		}
 		if changed[i].Name() == stall.Queue {
-			f = c.atShape(stall.Queue, stall.Error)
+			f = c.atShape(stall.Queue, stall.Message)
 		}
 	}
 	f.Consequence = fmt.Sprintf("%s stops consuming: it fails on the same messages for ever", stall.Queue)
-	f.Measured, f.reach = said(stall.Error), c.below(stall.Queue)
-	if badSchema.MatchString(stall.Error) {
+	f.Measured, f.reach = stall.Reason(), c.below(stall.Queue)
+	if stall.Clients {
+		f.Consequence = fmt.Sprintf("inserts into %s fail after the change", stall.Queue)
+		f.Cause = strings.TrimSpace(f.Cause + " A client gets the error, and any table that is written before the failure keeps its rows.")
+		f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
+			"If real rows never hold such a value, give some under samples: in chgate.yml."
+		return f
+	}
+	if stall.IsFormat() {
 		f.Consequence = fmt.Sprintf("%s stops consuming: the server rejects its format schema", stall.Queue)
 		f.Fix = "Correct the schema's file, or the name of the message in the table's settings."
 		return f
@@ -123,5 +136,3 @@ func (c *Case) throwing(stall rehearse.Stall) Finding {
 		"If real messages never hold such a value, give some under samples: in chgate.yml."
 	return f
 }
-
-var badSchema = regexp.MustCompile(`_SCHEMA\)|in the schema file`)

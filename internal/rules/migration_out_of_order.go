@@ -29,7 +29,7 @@ var migrationOutOfOrder = &Rule{
 			}
 			for _, s := range slices.Backward(c.Change.Migrations) {
 				if s.File == m.File {
-					f.Place, f.carriers = s.Place, append(f.carriers, s)
+					f.Place, f.allowSites = s.Place, append(f.allowSites, s)
 				}
 			}
 			findings = append(findings, f)

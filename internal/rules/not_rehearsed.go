@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,23 +9,23 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
 	"chgate/internal/schema"
+	"chgate/internal/step"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+	"chgate/report"
 )
 
 var notRehearsed = &Rule{
 	Name: "not-rehearsed", Level: config.Warning,
-	Summary:   "No message reached a sink of a changed pipeline, or a changed object's base would not apply",
+	Summary:   "Something that applies to a changed object, or a step, could not be tried",
 	symptomOf: []*Rule{groupShared, backlogUnreadable, ingestionStalled},
 	find: func(c *Case) []Finding {
-		findings := c.unapplied()
-		for _, change := range c.Changes {
-			if o := change.After; o != nil && o.Unrun != "" {
-				f := c.at(o.Name, "")
-				f.Consequence, f.Cause = fmt.Sprintf("%s was compared as text, and not run", o.Name), "The sandbox cannot hold it: "+o.Unrun+"."
-				f.Fix = "List the columns in the statement, or give the table function a structure, so that an empty table can stand in."
-				findings = append(findings, f)
-			}
+		findings := slices.Concat(c.unapplied(), c.unrunObjects(), c.unrunSteps())
+		for _, gap := range c.Gaps {
+			f := c.at(gap.Object, "")
+			f.Consequence, f.Cause, f.Fix = gap.Consequence, gap.Cause, gap.Fix
+			findings = append(findings, f)
 		}
 		for _, queue := range c.Head.Streams() {
 			if f, ok := c.untried(queue); ok {
@@ -32,7 +33,7 @@ var notRehearsed = &Rule{
 			}
 		}
 		for _, u := range c.Unreached {
-			above := slices.ContainsFunc(c.Unreached, func(other rehearse.Unreached) bool {
+			above := slices.ContainsFunc(c.Unreached, func(other tally.Unreached) bool {
 				return other != u && other.Queue == u.Queue && u.Sink != ddl.Name{} && (other.Sink == ddl.Name{} || slices.Contains(c.below(other.Sink), u.Sink))
 			})
 			// A pipeline whose base does not apply has its finding at the statement.
@@ -41,30 +42,91 @@ var notRehearsed = &Rule{
 				findings = append(findings, c.unreached(u))
 			}
 		}
-		return append(findings, c.uncounted(findings)...)
+		return append(findings, c.uncovered(findings)...)
 	},
 }
 
-// uncounted finds the changed pipelines that have no round trip and no other word on why. It is the last guard against a silent pass.
-func (c *Case) uncounted(known []Finding) []Finding {
+// unrunObjects finds the changed objects that have no stand-in in the sandbox.
+func (c *Case) unrunObjects() []Finding {
 	var findings []Finding
-	for _, queue := range c.Head.Streams() {
-		near := func(name ddl.Name) bool { return c.Pipelines.Of(name) == c.Pipelines.Of(queue.Name) }
-		stepped := slices.ContainsFunc(c.Steps, func(s rehearse.Step) bool { return near(s.Pipeline) }) &&
-			!slices.ContainsFunc(c.Failures, func(f rehearse.Failure) bool { return near(c.Steps[f.Step].Pipeline) })
-		if !stepped || !c.touches(queue.Name) || slices.ContainsFunc(slices.Concat(known, findings), func(f Finding) bool { return near(f.Object) }) {
-			continue
-		}
-		for _, sink := range c.Head.Sinks(queue.Name) {
-			if !slices.ContainsFunc(c.Trips, func(t rehearse.Trip) bool { return t.Sink == sink.Name }) {
-				f := c.unreached(rehearse.Unreached{Queue: queue.Name, Sink: sink.Name})
-				f.Consequence = fmt.Sprintf("the rows of %s could not be counted, so the change was not tried for it", sink.Name)
-				f.Cause = "No message could be built for it, or the server could not read the table back."
-				findings = append(findings, f)
-			}
+	for _, change := range c.Changes {
+		if o := change.After; o != nil && o.Unrun != "" && !o.Refused {
+			f := c.at(o.Name, "")
+			f.Consequence, f.Cause = fmt.Sprintf("%s was compared as text, and not run", o.Name), "The sandbox cannot hold it: "+o.Unrun+"."
+			f.Fix = "List the columns in the statement, or give the table function a structure, so that an empty table can stand in."
+			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+// unrunSteps finds the statements whose effect is unknown, and those on rows that the server only parsed.
+func (c *Case) unrunSteps() []Finding {
+	var findings []Finding
+	for i, s := range c.Steps {
+		f := c.atStep(s.Object, i)
+		f.Fix = "Check by hand what it does in production."
+		switch skipped := slices.Contains(c.Skipped, i); {
+		case !s.IsWritten():
+			continue
+		case s.Does(step.Unknown):
+			f.Consequence, f.Cause = fmt.Sprintf("what %s does was not tried", s), "chgate does not know the effect of such a statement."
+		case skipped && s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows) && len(c.republished(s)) == 0:
+			f.Consequence = fmt.Sprintf("what %s does to rows was not tried", s)
+			f.Cause = "It reads or writes another system, so the server only parsed it."
+		default:
+			continue
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// uncovered finds the changed objects that no scenario tried and that have no other word on why. It is the last guard against a silent pass.
+func (c *Case) uncovered(known []Finding) []Finding {
+	var findings []Finding
+	for _, change := range c.Changes {
+		name := change.Name()
+		near := func(other ddl.Name) bool { return c.Pipelines.Of(other) == c.Pipelines.Of(name) }
+		refused := slices.ContainsFunc(c.Failures, func(f trace.Failure) bool { return near(c.Steps[f.Step].Object) })
+		if change.Derived || refused || slices.ContainsFunc(slices.Concat(known, findings), func(f Finding) bool { return near(f.Object) }) {
+			continue
+		}
+		if missing := c.missingTrial(change); missing != "" {
+			f := c.at(name, "")
+			f.Consequence = fmt.Sprintf("the change to %s was not tried %s", name, missing)
+			f.Cause, f.Fix = "No row could be built for it, or the server could not read it back.", "Check it by hand, or give a few real rows under samples: in "+c.Change.ConfigFile+"."
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// missingTrial words what should have been tried on a changed object and was not. It is empty if nothing is missing.
+func (c *Case) missingTrial(change diff.Change) string {
+	o, tried := change.Object(), c.TriedOn(change.Name())
+	feeders := c.Head.Feeders(o.Name)
+	consumes := o.Stream != nil && len(c.Head.Next(o.Name)) > 0 && len(o.Stream.Sources()) > 0
+	switch {
+	case change.After != nil && !o.Detached && (consumes || len(feeders) > 0) && !slices.Contains(tried, report.TriedTraffic):
+		return "under traffic"
+	case len(tried) == 0 && o.IsSink() && !o.Detached && !c.Survey.NeverInserted(o.Name) && len(c.Head.Writers(o.Name)) > 0:
+		return "with rows"
+	}
+	return ""
+}
+
+// TriedOn lists the trials that ran on an object. A database has those of its objects,
+// and a table that only the steps know has those of its pipeline.
+func (c *Case) TriedOn(name ddl.Name) []report.Trial {
+	scaffold := c.Base.Get(name) == nil && c.Head.Get(name) == nil
+	var tried []report.Trial
+	for other, trials := range c.Tried {
+		if other == name || name == (ddl.Name{Database: other.Database}) || scaffold && c.Pipelines.Of(other) == c.Pipelines.Of(name) {
+			tried = append(tried, trials...)
+		}
+	}
+	return report.TrialsOf(tried...).List()
 }
 
 // touches reports whether the change alters a queue, or anything that it feeds.
@@ -111,7 +173,7 @@ func (c *Case) untried(queue *schema.Object) (Finding, bool) {
 	f.Consequence = fmt.Sprintf("no message was sent through %s", queue.Name)
 	change, _ := c.change(queue.Name)
 	switch {
-	case !c.touches(queue.Name) || len(c.Head.Next(queue.Name)) == 0:
+	case queue.Refused || !c.touches(queue.Name) || len(c.Head.Next(queue.Name)) == 0:
 		return f, false
 	case t.Unresolved:
 		f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.", t.Collection)
@@ -132,25 +194,32 @@ func (c *Case) untried(queue *schema.Object) (Finding, bool) {
 	return f, true
 }
 
-func (c *Case) unreached(u rehearse.Unreached) Finding {
+func (c *Case) unreached(u tally.Unreached) Finding {
 	f := c.at(u.Queue, "")
-	f.Consequence = fmt.Sprintf("no message got through %s, so the change was not tried under traffic", u.Queue)
+	queue := cmp.Or(c.Head.Get(u.Queue), c.Base.Get(u.Queue))
+	noun := "message"
+	if before := c.Base.Get(u.Queue); queue.Stream == nil && before != nil && before.Stream != nil {
+		queue = before
+	} else if queue.Stream == nil {
+		noun = "inserted row"
+	}
+	f.Consequence = fmt.Sprintf("no %s got through %s, so the change was not tried under traffic", noun, u.Queue)
 	if u.Sink != (ddl.Name{}) {
 		f = c.at(u.Sink, "")
 		if change, ok := c.culprit(u.Sink, func(diff.Change) bool { return true }); ok {
 			f.Place = c.at(change.Name(), "").Place
 		}
-		f.Consequence = fmt.Sprintf("no message reached %s, so the change was not tried for it", u.Sink)
+		f.Consequence = fmt.Sprintf("no %s reached %s, so the change was not tried for it", noun, u.Sink)
 		f.Cause = "A filter or a join on the way let none pass."
 	}
 	if u.Why != "" {
-		f.Cause = "The server said: " + said(u.Why)
-	}
-	queue := c.Head.Get(u.Queue)
-	if queue == nil || queue.Stream == nil {
-		queue = c.Base.Get(u.Queue)
+		f.Cause = "The server said: " + u.Why
 	}
 	key := u.Queue.String()
+	if f.aliases = append(f.aliases, c.below(f.Object)...); queue.Stream == nil {
+		f.Fix = fmt.Sprintf("Put a few real rows in a file, as JSONEachRow, and add to %s: samples: {%s: samples/rows.jsonl}", c.Change.ConfigFile, yamlText(key))
+		return f
+	}
 	if sources := queue.Stream.Sources(); len(sources) > 0 && sources[0].Noun == "topic" {
 		key = sources[0].Name
 	}

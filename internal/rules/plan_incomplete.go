@@ -15,8 +15,8 @@ var planIncomplete = &Rule{
 		var findings []Finding
 		for _, failure := range c.Failures {
 			if !c.dependsOnRows(failure) {
-				f := c.atStep(c.subjectOf(failure.Step), failure.Step)
-				f.Consequence, f.Fix = fmt.Sprintf("chgate's plan for %s stops at %s", f.Object, c.describe(failure.Step)), fix
+				f := c.atStep(c.Steps[failure.Step].Object, failure.Step)
+				f.Consequence, f.Fix = fmt.Sprintf("chgate's plan for %s stops at %s", f.Object, c.Steps[failure.Step].String()), fix
 				f.Measured = failure.Message
 				findings = append(findings, f)
 			}

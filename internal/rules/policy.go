@@ -22,14 +22,16 @@ func (c *Case) level(rule *Rule) config.Level {
 func (c *Case) applyPolicy(f *Finding, siblings []Finding) {
 	if f.Level = c.level(f.Rule); f.Inherited && f.Level != config.Off {
 		f.Level = config.Notice
+	} else if f.Doubtful && f.Level == config.Error {
+		f.Level = config.Warning
 	}
-	carriers := c.carriers(f, siblings)
-	if f.Allowed = cmp.Or(c.allowLine(f, carriers), c.allowEntry(f)); f.Allowed != "" || f.Level != config.Error {
+	allowSites := c.allowSites(f, siblings)
+	if f.Allowed = cmp.Or(c.allowLine(f, allowSites), c.allowEntry(f)); f.Allowed != "" || f.Level != config.Error {
 		return
 	}
-	if slices.ContainsFunc(carriers, f.isIn) && f.Rule != migrationEdited {
+	if slices.ContainsFunc(allowSites, f.isIn) && f.Rule != migrationEdited {
 		f.Accept = fmt.Sprintf("-- chgate:allow %s REASON", f.Rule.Name)
-		f.Fix += "\nTo accept this, add above the statement: " + f.Accept
+		f.AcceptHow = "add above the statement"
 		return
 	}
 	subject := "object: " + yamlText(f.Object.String())
@@ -37,7 +39,7 @@ func (c *Case) applyPolicy(f *Finding, siblings []Finding) {
 		subject = "file: " + yamlText(f.File)
 	}
 	f.Accept = fmt.Sprintf("allow: [{rule: %s, %s, reason: REASON}]", f.Rule.Name, subject)
-	f.Fix += fmt.Sprintf("\nTo accept this, add to %s: %s", c.Change.ConfigFile, f.Accept)
+	f.AcceptHow = "add to " + c.Change.ConfigFile
 }
 
 var plainScalar = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
@@ -49,16 +51,16 @@ func yamlText(text string) string {
 	return fmt.Sprintf("%q", text)
 }
 
-// carriers are the statements where an allow line counts for a finding: the one that it
+// allowSites are the statements where an allow line counts for a finding: the one that it
 // points at, and those that act on its object and have no such finding of their own.
-func (c *Case) carriers(f *Finding, siblings []Finding) []source.Statement {
-	carriers := slices.Clone(f.carriers)
+func (c *Case) allowSites(f *Finding, siblings []Finding) []source.Statement {
+	allowSites := slices.Clone(f.allowSites)
 	for _, s := range c.editable(c.Change.Head.Statements) {
 		if f.isIn(s) || len(s.Directives) > 0 && slices.Contains(ddl.Parse(s.SQL, s.Database).Names, f.Object) {
-			carriers = append(carriers, s)
+			allowSites = append(allowSites, s)
 		}
 	}
-	return slices.DeleteFunc(carriers, func(s source.Statement) bool {
+	return slices.DeleteFunc(allowSites, func(s source.Statement) bool {
 		return !f.isIn(s) && slices.ContainsFunc(siblings, func(other Finding) bool { return other.isIn(s) })
 	})
 }
@@ -69,11 +71,11 @@ func (f Finding) isIn(s source.Statement) bool {
 
 // editable leaves out the applied migrations, which cannot take a line.
 func (c *Case) editable(statements []source.Statement) []source.Statement {
-	return slices.DeleteFunc(slices.Clone(statements), func(s source.Statement) bool { return s.Migration && !slices.Contains(c.Change.Added, s.File) })
+	return slices.DeleteFunc(slices.Clone(statements), c.Change.IsApplied)
 }
 
-func (c *Case) allowLine(f *Finding, carriers []source.Statement) string {
-	for _, s := range carriers {
+func (c *Case) allowLine(f *Finding, allowSites []source.Statement) string {
+	for _, s := range allowSites {
 		for _, line := range s.Directives {
 			if line.Kind == source.Allow && line.Argument == f.Rule.Name && (s.Migration || !c.inBase(s, line)) {
 				return line.Reason

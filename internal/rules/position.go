@@ -7,9 +7,10 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
 	"chgate/internal/schema"
+	"chgate/internal/step"
 	"chgate/internal/stream"
+	"chgate/internal/tally"
 	"chgate/report"
 )
 
@@ -21,6 +22,9 @@ type positionRisk struct {
 
 // risks follows the base's positions into the head. The three rules on positions share them out.
 func (c *Case) risks() []positionRisk {
+	if c.positions != nil {
+		return *c.positions
+	}
 	var base, head []stream.Reader
 	for _, o := range c.Base.Streams() {
 		// A table that views only write to has no position.
@@ -45,6 +49,7 @@ func (c *Case) risks() []positionRisk {
 		risks = append(risks, positionRisk{Risk: risk})
 	}
 	c.Production.inform(risks)
+	c.positions = &risks
 	return risks
 }
 
@@ -80,7 +85,7 @@ func (c *Case) lastViewGoes(queue ddl.Name) int {
 		attached[view] = true
 	}
 	for i, step := range c.Steps {
-		switch parsed := ddl.Parse(step.SQL, step.Database); {
+		switch parsed := step.Stmt; {
 		case parsed.Object != nil && parsed.Object.Trigger() == queue, parsed.Verb == ddl.Attach && slices.Contains(known, parsed.Name()):
 			attached[parsed.Name()] = true
 		case (parsed.Verb == ddl.Drop || parsed.Verb == ddl.Detach) && attached[parsed.Name()]:
@@ -96,7 +101,7 @@ func (c *Case) lastViewGoes(queue ddl.Name) int {
 func (c *Case) interruption(queue ddl.Name) int {
 	for _, release := range c.Released {
 		if release.Name == queue {
-			return slices.IndexFunc(c.Steps, func(s rehearse.Step) bool { return !s.Planned && s.Place == release.By.Place })
+			return slices.IndexFunc(c.Steps, func(s step.Step) bool { return s.IsWritten() && s.Source.Place == release.By.Place })
 		}
 	}
 	return c.lastViewGoes(queue)
@@ -125,7 +130,7 @@ func (c *Case) positionFindings(outcome stream.Outcome) []Finding {
 		}
 		f.aliases = append(f.aliases, risk.Before.Name)
 		for _, step := range c.migrationSteps(risk.Before.Name) {
-			f.carriers = append(f.carriers, c.Steps[step].Statement)
+			f.allowSites = append(f.allowSites, c.Steps[step].Source)
 		}
 		f.Consequence, f.Fix = f.Object.String()+" "+risk.Consequence, risk.Fix
 		f.Cause = strings.TrimSpace(risk.Cause + "\n" + risk.production)
@@ -161,7 +166,7 @@ func (c *Case) replayCounts(queue ddl.Name) string {
 	return strings.Join(counts, "; ") + "."
 }
 
-func (c *Case) storedTwice(trip rehearse.Trip) string {
+func (c *Case) storedTwice(trip tally.Trip) string {
 	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, plural(trip.Delivered, "row"), trip.Sink, c.fateOfCopies(trip.Sink))
 }
 

@@ -8,7 +8,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/plan"
-	"chgate/internal/rehearse"
+	"chgate/internal/step"
 	"chgate/report"
 )
 
@@ -18,7 +18,7 @@ var rebuildRequired = &Rule{
 	find: func(c *Case) []Finding {
 		var findings []Finding
 		for _, change := range c.Changes {
-			planned := slices.ContainsFunc(c.Steps, func(s rehearse.Step) bool { return s.Planned && s.Object == change.Name() })
+			planned := slices.ContainsFunc(c.Steps, func(s step.Step) bool { return !s.IsWritten() && s.Object == change.Name() })
 			if change.Class != report.Rebuild || !planned && c.migrates(change.Name()) {
 				continue
 			}

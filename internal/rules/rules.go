@@ -8,6 +8,7 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/source"
+	"chgate/internal/step"
 )
 
 // Rule is one kind of finding.
@@ -22,13 +23,26 @@ type Rule struct {
 }
 
 // All is every rule. A cause stands before its symptoms.
-var All = []*Rule{
-	applyFailed, hiddenValue, migrationEdited, migrationOutOfOrder, planIncomplete,
-	groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled,
-	valuesLost, destructiveChange, messagesLost, messagesDuplicated, rebuildRequired,
-	valuesChanged, backfillOverlaps, sinkStarved, columnNotStored, onClusterMissing, credentialInSchema,
-	notRehearsed, offsetsUnavailable, ingestionPaused, fileUnlisted,
+var All = slices.Concat(
+	[]*Rule{applyFailed, hiddenValue, statementIgnored, migrationEdited, migrationOutOfOrder, planIncomplete},
+	readerRules.causes,
+	[]*Rule{groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled, valuesLost, destructiveChange},
+	storedRules.causes,
+	[]*Rule{messagesLost, messagesDuplicated, rebuildRequired},
+	[]*Rule{valuesChanged, rowsFiltered, clientsBreak, backfillOverlaps, sinkStarved, columnNotStored, onClusterMissing, credentialInSchema},
+	storedRules.others, readerRules.others, clusterRules.others, runnerRules.others, productionRules.others,
+	[]*Rule{notRehearsed, offsetsUnavailable, ingestionPaused, fileUnlisted},
+)
+
+// family is what the evidence of one scenario adds to the rules.
+type family struct {
+	// causes run before the rules on traffic that they explain, and others after them.
+	causes, others []*Rule
+	// extends has further findings for rules that other scenarios share.
+	extends map[*Rule]func(*Case) []Finding
 }
+
+var families = []family{storedRules, readerRules, clusterRules, runnerRules, productionRules}
 
 // Levels is the default level of each rule.
 func Levels() map[string]config.Level {
@@ -50,18 +64,33 @@ type Finding struct {
 	Consequence, Cause, Measured, Fix string
 	// Inherited marks a fault that the base has too, or that does no harm. It is only a notice.
 	Inherited bool
+	// Doubtful marks a fault that only a rare value, or the sandbox's machine, brings about. It is at most a warning.
+	Doubtful bool
 	// OffersPlan says that chgate's own plan is the fix.
 	OffersPlan bool
-	// Level, Allowed and Accept are set by the policy.
-	Level           config.Level
-	Allowed, Accept string
+	// Level, Allowed, Accept and AcceptHow are set by the policy.
+	Level                      config.Level
+	Allowed, Accept, AcceptHow string
 
 	// reach are the objects in which this finding's symptoms show.
 	reach []ddl.Name
-	// carriers are the statements, beside those of the object, where an allow line counts.
-	carriers []source.Statement
+	// allowSites are the statements, beside those of the object, where an allow line counts.
+	allowSites []source.Statement
 	// aliases are the other objects that the finding is about, which an allow entry may name in the place of Object.
 	aliases []ddl.Name
+}
+
+// IsAbout reports whether the finding is about an object.
+func (f Finding) IsAbout(name ddl.Name) bool {
+	return f.Object == name || slices.Contains(f.aliases, name)
+}
+
+// IsAt reports whether the finding is at a step's statement, or about the object of a planned one.
+func (f Finding) IsAt(s step.Step) bool {
+	if s.IsWritten() && f.isIn(s.Source) {
+		return true
+	}
+	return s.Object != ddl.Name{} && f.IsAbout(s.Object)
 }
 
 // Judge runs every rule, and applies the policy to what they find.
@@ -72,6 +101,11 @@ func Judge(c *Case) []Finding {
 			return slices.ContainsFunc(all, func(cause Finding) bool { return c.explains(cause, Finding{Rule: rule, Object: object}) })
 		}
 		found := rule.find(c)
+		for _, f := range families {
+			if more := f.extends[rule]; more != nil {
+				found = append(found, more(c)...)
+			}
+		}
 		for _, f := range found {
 			f.Rule = rule
 			c.leaveHistory(&f)
@@ -82,6 +116,9 @@ func Judge(c *Case) []Finding {
 				continue
 			}
 			c.applyPolicy(&f, found)
+			if rule == notRehearsed {
+				c.Untried = append(c.Untried, f)
+			}
 			if all = append(all, f); f.Level != config.Off {
 				findings = append(findings, f)
 			}
@@ -92,6 +129,10 @@ func Judge(c *Case) []Finding {
 
 func (c *Case) explains(cause, symptom Finding) bool {
 	if cause.Inherited {
+		return false
+	}
+	// To accept the loss of a table's rows is not to accept that its clients fail.
+	if symptom.Rule == clientsBreak && cause.Allowed != "" {
 		return false
 	}
 	// A pipeline that does not apply has no head to judge. If that is let through, the rest must be said.

@@ -10,11 +10,14 @@ import (
 	"chgate/internal/diff"
 	"chgate/internal/kafka"
 	"chgate/internal/refusal"
-	"chgate/internal/rehearse"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/internal/stream"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+	"chgate/report"
 )
 
 // The cases in testdata/cases show each rule on a real engine. These tests cover what no case can bring about.
@@ -39,17 +42,19 @@ func edited(from, to string) *Case {
 	c := &Case{Change: &source.Change{ConfigFile: "chgate.yml", Policy: config.Policy{Rules: Levels()}}}
 	c.Base, c.Head = read(&c.Change.Base, pipeline), read(&c.Change.Head, strings.Replace(pipeline, from, to, 1))
 	c.Changes = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
-	c.Pipelines = scope.NewPipelines(nil, c.Base, c.Head)
+	c.Whole, c.Pipelines = c.Change, scope.NewPipelines(nil, c.Base, c.Head)
+	c.Tried = map[ddl.Name][]report.Trial{}
+	for _, o := range c.Head.Objects() {
+		c.Tried[o.Name] = []report.Trial{report.TriedTraffic}
+	}
 	return c
 }
 
 // planned is a new column, with the step of chgate's plan that adds it and a clean round trip.
 func planned() *Case {
 	c := edited("(id UInt64) ENGINE = MergeTree", "(id UInt64, note String) ENGINE = MergeTree")
-	c.Steps = []rehearse.Step{{
-		Statement: source.Statement{SQL: "ALTER TABLE shop.events ADD COLUMN note String"}, Planned: true, Object: events, Pipeline: c.Pipelines.Of(events),
-	}}
-	c.Trips = []rehearse.Trip{{Sources: []ddl.Name{queue}, Sink: events, Sent: 5, Delivered: 5}}
+	c.Steps = []step.Step{step.Planned(events, "", source.Statement{SQL: "ALTER TABLE shop.events ADD COLUMN note String"})}
+	c.Trips = []tally.Trip{{Sources: []ddl.Name{queue}, Sink: events, Sent: 5, Delivered: 5}}
 	return c
 }
 
@@ -69,7 +74,7 @@ func TestPlanIncomplete(t *testing.T) {
 	expect(t, planned(), "", "")
 
 	refused := planned()
-	refused.Trips, refused.Failures = nil, []rehearse.Failure{{Step: 0, Refusal: refusal.Refusal{Message: "No."}}}
+	refused.Trips, refused.Failures = nil, []trace.Failure{{Step: 0, Refusal: refusal.Refusal{Message: "No."}}}
 	expect(t, refused, "plan-incomplete", "stops at ALTER TABLE shop.events ADD COLUMN note")
 
 	short := planned()
@@ -79,8 +84,8 @@ func TestPlanIncomplete(t *testing.T) {
 
 func TestASinkWithNoCountNeverPassesInSilence(t *testing.T) {
 	c := planned()
-	c.Trips = nil
-	expect(t, c, "not-rehearsed", "shop.events could not be counted")
+	c.Trips, c.Tried = nil, nil
+	expect(t, c, "not-rehearsed", "shop.events was not tried under traffic")
 }
 
 func TestProductionsNumbers(t *testing.T) {

@@ -5,18 +5,24 @@ import (
 	"slices"
 
 	"chgate/internal/config"
+	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/schema"
 )
 
 var sinkStarved = &Rule{
 	Name: "sink-starved", Level: config.Warning,
-	Summary:   "A table that a stream fed still exists, and no view feeds it any more",
+	Summary:   "A table that a view fed still exists, and no view feeds it any more",
 	symptomOf: []*Rule{ingestionStalled},
 	find: func(c *Case) []Finding {
 		starved := schema.Filter(c.Head.Objects(), func(o *schema.Object) bool {
 			before := diff.Predecessor(c.Base, c.Head, o)
-			return o.Stores() && before != nil && len(c.Base.Feeders(before.Name)) > 0 && len(c.Head.Feeders(o.Name)) == 0
+			if !o.Stores() || before == nil {
+				return false
+			}
+			lostStreams := len(c.Base.Feeders(before.Name)) > 0 && len(c.Head.Feeders(o.Name)) == 0
+			lostViews := slices.ContainsFunc(c.Base.Prev(before.Name), isView) && c.Head.IsClientTable(o)
+			return lostStreams || lostViews
 		})
 		var findings []Finding
 		for _, sink := range starved {
@@ -25,8 +31,8 @@ var sinkStarved = &Rule{
 			}
 			before := diff.Predecessor(c.Base, c.Head, sink)
 			f := c.at(sink.Name, "")
-			f.Consequence = fmt.Sprintf("%s stays, and gets no more messages", sink.Name)
-			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", list(schema.Names(c.Base.Feeders(before.Name))))
+			f.Consequence = fmt.Sprintf("%s stays, and gets no more rows", sink.Name)
+			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", list(schema.Names(c.sources(c.Base, before.Name))))
 			if change, ok := c.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok && c.migrates(sink.Name) {
 				f.Place = c.at(change.Name(), "").Place
 			}
@@ -36,3 +42,5 @@ var sinkStarved = &Rule{
 		return findings
 	},
 }
+
+func isView(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }

@@ -8,7 +8,7 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
-	"chgate/internal/rehearse"
+	"chgate/internal/tally"
 )
 
 var valuesLost = &Rule{
@@ -28,7 +28,7 @@ func (c *Case) valueFindings(lost bool, consequence, fix string) []Finding {
 	for _, v := range c.Values {
 		f := c.atValue(v)
 		// A column further down that is computed from a lost one is the same loss.
-		if v.Lost != lost || c.explained(v.Sink) || !lost && slices.ContainsFunc(c.Values, func(other rehearse.ValueChange) bool {
+		if v.Lost != lost || c.explained(v.Sink) || !lost && slices.ContainsFunc(c.Values, func(other tally.ValueChange) bool {
 			return other.Lost && c.atValue(other).Place == f.Place && other.Sink != v.Sink
 		}) {
 			continue
@@ -47,7 +47,7 @@ func (c *Case) valueFindings(lost bool, consequence, fix string) []Finding {
 }
 
 // atValue starts a finding on a sink, at the edit that most likely changes what a column gets.
-func (c *Case) atValue(v rehearse.ValueChange) Finding {
+func (c *Case) atValue(v tally.ValueChange) Finding {
 	for _, match := range []func(diff.Difference) bool{
 		func(d diff.Difference) bool {
 			return d.Name == v.Column && slices.Contains([]diff.Part{diff.ColumnType, diff.ColumnDefault, diff.ColumnDropped}, d.Part)
@@ -76,7 +76,7 @@ func (c *Case) atValue(v rehearse.ValueChange) Finding {
 			}
 			// An allow line counts on any statement that the values pass through.
 			for _, o := range c.Head.Upstream(v.Sink) {
-				f.carriers = append(f.carriers, c.editable(o.Statements())...)
+				f.allowSites = append(f.allowSites, c.editable(o.Statements())...)
 			}
 			f.Object = v.Sink
 			return f

@@ -33,6 +33,8 @@ type Object struct {
 	StandIn string
 	// Unrun says why the sandbox has nothing in its place. It is then known only by its text.
 	Unrun string
+	// Refused marks an Unrun object whose deployed statement the sandbox refuses. Only the rules know of it.
+	Refused bool
 }
 
 // ColumnRename is a column that the change renames.

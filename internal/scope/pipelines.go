@@ -7,6 +7,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/schema"
 	"chgate/internal/source"
+	"chgate/internal/step"
 	"chgate/internal/stream"
 )
 
@@ -37,8 +38,14 @@ type Pipelines struct {
 	known  map[ddl.Name]bool
 }
 
+// Pipeline is one such set. Two objects are in the same one if their Pipelines are equal.
+type Pipeline struct{ root ddl.Name }
+
+// Every is the pipeline of a step on a whole database, which bears on all the others.
+var Every Pipeline
+
 // NewPipelines connects objects by what they need, by what they read, and by the steps that name them together.
-func NewPipelines(steps []source.Statement, sides ...*schema.Schema) *Pipelines {
+func NewPipelines(steps []step.Step, sides ...*schema.Schema) *Pipelines {
 	p := &Pipelines{known: map[ddl.Name]bool{}}
 	for _, side := range sides {
 		for _, o := range side.Objects() {
@@ -46,22 +53,22 @@ func NewPipelines(steps []source.Statement, sides ...*schema.Schema) *Pipelines 
 		}
 	}
 	for _, s := range steps {
-		for _, name := range ddl.Parse(s.SQL, s.Database).Names {
+		for _, name := range s.Objects() {
 			p.known[name] = true
 		}
 	}
 	for _, s := range steps {
-		parsed := ddl.Parse(s.SQL, s.Database)
-		if len(parsed.Names) == 0 || parsed.Kind == ddl.Database {
+		objects := s.Objects()
+		if len(objects) == 0 || s.Stmt.Kind == ddl.Database {
 			continue
 		}
-		ddl.Candidates(parsed.Tokens, []string{s.Database, parsed.Name().Database}, func(name ddl.Name) {
-			if p.known[name] {
-				p.groups.Join(parsed.Name(), name)
+		for _, name := range append(s.Mentions(), s.Object) {
+			if p.known[name] && name.Object != "" {
+				p.groups.Join(objects[0], name)
 			}
-		})
-		if parsed.Object != nil {
-			if t := stream.Resolve(parsed.Object, &source.Side{}, nil); t != nil {
+		}
+		if s.Stmt.Object != nil {
+			if t := stream.Resolve(s.Stmt.Object, &source.Side{}, nil); t != nil {
 				p.joinSources(t)
 			}
 		}
@@ -100,8 +107,13 @@ func (p *Pipelines) joinSources(t *stream.Table) {
 	}
 }
 
-// Of is the name that stands for an object's pipeline.
-func (p *Pipelines) Of(name ddl.Name) ddl.Name { return p.groups.Of(name) }
+// Of is an object's pipeline.
+func (p *Pipelines) Of(name ddl.Name) Pipeline { return Pipeline{p.groups.Of(name)} }
 
-// Join makes two objects' pipelines one.
-func (p *Pipelines) Join(a, b ddl.Name) { p.groups.Join(a, b) }
+// OfStep is the pipeline of what a step acts on.
+func (p *Pipelines) OfStep(s step.Step) Pipeline {
+	if objects := s.Objects(); len(objects) > 0 && s.Stmt.Kind != ddl.Database {
+		return p.Of(objects[0])
+	}
+	return Every
+}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/ddl"
 )
 
@@ -52,26 +53,27 @@ func AnyDifference(before, after Bag) Example {
 	return Example{Before: before.Beyond(after)[0], After: after.Beyond(before)[0]}
 }
 
-var (
-	wrappers = regexp.MustCompile(`^((Nullable|LowCardinality|Array)\()+`)
-	numbers  = regexp.MustCompile(`\b(U?Int\d+|B?Float\d+|Decimal\(\d+, \d+\))`)
-	families = []*regexp.Regexp{regexp.MustCompile(`^(U?Int\d|B?Float|Decimal|Bool)`), regexp.MustCompile(`^Date[^']*$`), regexp.MustCompile(`^(Fixed)?String`)}
-)
-
 // SameFamily reports whether two types spell a value alike, so that one which differs did not fit.
 // A time zone moves a value and loses nothing.
 func SameFamily(before, after string) bool {
-	if numbers.ReplaceAllString(before, "N") == numbers.ReplaceAllString(after, "N") {
-		return true
+	return spellAlike(chtype.Parse(before), chtype.Parse(after))
+}
+
+func spellAlike(a, b *chtype.Type) bool {
+	isNumber := func(t *chtype.Type) bool { return t.IsNumber() || t.Is(chtype.Bool) }
+	switch {
+	case a.IsContainer() && a.Family == b.Family:
+		return slices.EqualFunc(a.Elements, b.Elements, func(x, y chtype.Element) bool { return x.Type.SQL == y.Type.SQL || spellAlike(x.Type, y.Type) })
+	case a.IsDated() && b.IsDated():
+		return a.Timezone == b.Timezone
 	}
-	before, after = wrappers.ReplaceAllString(before, ""), wrappers.ReplaceAllString(after, "")
-	return slices.ContainsFunc(families, func(family *regexp.Regexp) bool { return family.MatchString(before) && family.MatchString(after) })
+	return isNumber(a) && isNumber(b) || a.Is(chtype.String) && b.Is(chtype.String)
 }
 
 // HasDefault reports whether a column that gets no value has another than its type's empty one.
 func HasDefault(table *ddl.Object, name string) bool {
 	column, _ := table.Column(name)
-	return column.Default != "" || strings.HasPrefix(column.Type, "Enum")
+	return column.Default != "" || chtype.Parse(column.Type).Is(chtype.Enum)
 }
 
 // isWrapped reports whether an integer has kept only its low bits.

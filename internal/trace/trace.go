@@ -3,10 +3,14 @@
 package trace
 
 import (
+	"slices"
+
 	"chgate/internal/adapt"
 	"chgate/internal/ddl"
 	"chgate/internal/refusal"
 	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/internal/step"
 )
 
 // Label names a moment in a scenario. The scenario's author chooses it.
@@ -18,8 +22,8 @@ type Trace struct {
 	Schemas  map[Label]*schema.Schema
 	// Stalls has, for each batch, the stream tables that were stuck on it and the tables that refused it to their clients.
 	Stalls map[Label]map[ddl.Name]*refusal.Refusal
-	// Ran are the steps that the server executed, and Skipped those that it only parsed.
-	Ran, Skipped []int
+	// Skipped are the steps on rows that the server only parsed.
+	Skipped []int
 	// Failures are the refused steps. The rest of such a step's pipeline was not run.
 	Failures []Failure
 	// Relaxed are the steps that ran only once the server's strict checks were off.
@@ -49,4 +53,17 @@ func (f Failure) IsMutation() bool { return f.Unreadable || f.Refusal.IsMutation
 type Touch struct {
 	Step  int
 	Table ddl.Name
+}
+
+// Failed reports whether a step of a pipeline, or one on a whole database, was refused.
+func (t *Trace) Failed(steps []step.Step, pipelines *scope.Pipelines, pipeline scope.Pipeline) bool {
+	return slices.ContainsFunc(t.Failures, func(f Failure) bool {
+		of := pipelines.OfStep(steps[f.Step])
+		return of == pipeline || of == scope.Every
+	})
+}
+
+// TapName is a view of chgate's own on a stream table, which shows what the table has read.
+func TapName(queue ddl.Name) ddl.Name {
+	return ddl.Name{Database: queue.Database, Object: queue.Object + "_chgate_tap"}
 }

@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"chgate/internal/config"
+	"chgate/internal/diff"
+	"chgate/internal/tally"
+)
+
+var clientsBreak = &Rule{
+	Name: "clients-break", Level: config.Warning,
+	Summary:   "A running client loses a name that it uses",
+	symptomOf: []*Rule{ingestionStalled, destructiveChange},
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		for _, reject := range c.Rejects {
+			findings = append(findings, c.rejected(reject))
+		}
+		return findings
+	},
+}
+
+func (c *Case) rejected(reject tally.Reject) Finding {
+	f := c.atStep(reject.Table, reject.Opens)
+	f.Measured = reject.Reason()
+	if reject.Closes >= 0 {
+		f.Consequence = fmt.Sprintf("inserts into %s fail while the change runs", reject.Table)
+		f.Cause = fmt.Sprintf("They fail from %s until %s.", c.Steps[reject.Opens], c.Steps[reject.Closes])
+		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, or check that the clients retry." + c.pauseHint()
+		return f
+	}
+	lost, before := "the table", c.Base.Get(reject.Table)
+	if after := diff.Successor(c.Base, c.Head, before); after != nil && after.Name == before.Name && after.TakesInserts() {
+		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool { return slices.Contains(after.InputColumns(), name) })
+		if lost = list(gone); len(gone) > 0 && reject.Opens >= 0 && !c.Steps[reject.Opens].IsWritten() {
+			f.Place = c.at(reject.Table, gone[0]).Place
+		}
+	}
+	f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", lost, reject.Table)
+	f.Cause = "Clients of the release before go on writing until they are deployed again."
+	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + c.pauseHint()
+	return f
+}
+
+// pauseHint ends the fix of a finding that stopped clients would not have.
+func (c *Case) pauseHint() string {
+	return fmt.Sprintf(" If clients are stopped while the steps run, say so in %s: writers: paused", c.Change.ConfigFile)
+}

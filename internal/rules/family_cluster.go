@@ -1,0 +1,4 @@
+package rules
+
+// clusterRules are the rules on clusters.
+var clusterRules = family{}

@@ -1,0 +1,4 @@
+package rules
+
+// readerRules are the rules on readers.
+var readerRules = family{}

@@ -1,0 +1,4 @@
+package rules
+
+// runnerRules are the rules on migration tools.
+var runnerRules = family{}

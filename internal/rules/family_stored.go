@@ -1,0 +1,4 @@
+package rules
+
+// storedRules are the rules on stored rows.
+var storedRules = family{}

@@ -1,0 +1,38 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+)
+
+var statementIgnored = &Rule{
+	Name: "statement-ignored", Level: config.Error,
+	Summary: "IF NOT EXISTS meets an object or column with another definition, so nothing changes",
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		for _, ignored := range c.Ignored {
+			s := c.Steps[ignored.Step]
+			f := c.atStep(s.Object, ignored.Step)
+			f.Consequence = fmt.Sprintf("%s does not become what this statement declares", s.Object)
+			f.Cause = "IF NOT EXISTS meets another definition, so the server skips it with no error."
+			var differences []string
+			for _, d := range ignored.Details()[:min(len(ignored.Differences), 3)] {
+				if d.Before == "" {
+					differences = append(differences, "it has no "+d.Field)
+				} else {
+					differences = append(differences, fmt.Sprintf("%s is %s and not %s", d.Field, show(d.Before), show(d.After)))
+				}
+			}
+			f.Measured = strings.Join(differences, "; ") + "."
+			f.Fix = "Use MODIFY, or drop the old definition first."
+			if s.Stmt.Verb == ddl.Create {
+				f.Fix = "Change the object with ALTER or CREATE OR REPLACE, or give the new one another name."
+			}
+			findings = append(findings, f)
+		}
+		return findings
+	},
+}

@@ -1,0 +1,196 @@
+package trial
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/adapt"
+	"chgate/internal/deploy"
+	"chgate/internal/diff"
+	"chgate/internal/probe"
+	"chgate/internal/refusal"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/internal/source"
+	"chgate/internal/stream"
+	"chgate/internal/tally"
+)
+
+// feed is the messages that were built for one inlet.
+type feed struct {
+	// channel is the topic or folder, and is empty for clients.
+	channel  string
+	pipeline scope.Pipeline
+	// inBase and inHead are the tables that take the messages. Clients have at most one on each side.
+	inBase, inHead []*schema.Object
+	// direct are the ways to get the base's messages in with no broker.
+	direct []rehearse.Inlet
+
+	// full and ordinary are in the base's shape, or in the head's for a channel that the base does not read.
+	// There is an ordinary batch for the opening, and one for each round.
+	full     [][]byte
+	ordinary [][][]byte
+	// last is in the head's shape.
+	last    [][]byte
+	sampled bool
+	// counted says that a scenario has judged the feed.
+	counted bool
+}
+
+func (f *feed) hasMessages() bool { return len(f.full) > 0 || f.channel == "" && len(f.last) > 0 }
+
+// order is the request for one table's messages, and its result.
+type order struct {
+	feed    *feed
+	table   *schema.Object
+	request probe.Queue
+	result  probe.Batches
+}
+
+// serialStride keeps the serial numbers of one pipeline's orders apart.
+const serialStride = 2000
+
+// buildFeeds makes the messages for one side, which the server holds with Null tables for its streams.
+func (t *trial) buildFeeds(ctx context.Context, s *rehearse.Stage, on side) error {
+	orders := slices.Concat(t.streamOrders(s, on), t.clientOrders(on))
+	rounds, made := len(t.rounds(everyPipeline)), map[scope.Pipeline]int{}
+	var group errgroup.Group
+	group.SetLimit(deploy.Workers)
+	for _, o := range orders {
+		model, other := pick(on, t.Base, t.Head), pick(on, t.Head, t.Base)
+		o.request.Table, o.request.Schema, o.request.OtherSchema = &o.table.Object, model, other
+		first, batches := serialStride*made[o.feed.pipeline]+pick(on, 0, serialStride/2), rounds+1
+		if on == headSide && (len(o.feed.inBase) > 0 || o.feed.channel == "") {
+			batches = 1
+		}
+		made[o.feed.pipeline]++
+		group.Go(func() (err error) {
+			o.result, err = probe.Build(ctx, t.server.Sandbox, o.request, first, batches)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, o := range orders {
+		t.take(o, on)
+	}
+	return nil
+}
+
+// canSend reports whether the server holds a side of a pipeline as it should be.
+func (t *trial) canSend(pipeline scope.Pipeline, on side) bool {
+	incomplete := slices.ContainsFunc(t.Remaining, func(c diff.Change) bool { return t.Pipelines.Of(c.Name()) == pipeline })
+	return !t.Still[pipeline] && !t.failed(pipeline) && (on == baseSide || !incomplete)
+}
+
+func (t *trial) streamOrders(s *rehearse.Stage, on side) []*order {
+	var orders []*order
+	model := pick(on, t.Base, t.Head)
+	for _, queue := range model.Streams() {
+		pipeline := t.Pipelines.Of(queue.Name)
+		if len(model.Next(queue.Name)) == 0 || queue.Stream.Unresolved || queue.Detached || !t.canSend(pipeline, on) {
+			continue
+		}
+		for _, from := range queue.Stream.Sources() {
+			delimiter := queue.Stream.Args.Without(func(name string) bool { return name != "kafka_row_delimiter" })
+			o := &order{feed: t.channelFeed(adapt.Channel(queue.Stream, from), pipeline), table: queue}
+			o.request = probe.Queue{Topic: o.feed.channel, Format: t.server.Target.Format(queue.Stream), Settings: append(s.FormatSettings(queue.Stream), delimiter...)}
+			if o.request.Format == queue.Stream.Format() {
+				o.request.Samples = t.samples(on, from.Name, queue.Name.String(), queue.Name.Object)
+			}
+			orders = append(orders, o)
+		}
+	}
+	return orders
+}
+
+// channelFeed finds the feed of a topic or folder, or starts it.
+func (t *trial) channelFeed(channel string, pipeline scope.Pipeline) *feed {
+	if i := slices.IndexFunc(t.feeds, func(f *feed) bool { return f.channel == channel }); i >= 0 {
+		return t.feeds[i]
+	}
+	reads := func(queue *schema.Object) bool {
+		return slices.ContainsFunc(queue.Stream.Sources(), func(s stream.Source) bool { return adapt.Channel(queue.Stream, s) == channel })
+	}
+	consumes := func(queue *schema.Object) bool { return reads(queue) && len(t.Base.Next(queue.Name)) > 0 }
+	f := &feed{channel: channel, pipeline: pipeline, inBase: schema.Filter(t.Base.Streams(), consumes), inHead: schema.Filter(t.Head.Streams(), reads)}
+	t.feeds = append(t.feeds, f)
+	return f
+}
+
+// samples are the project's messages under any of these keys. The base's stand for the backlog; a change may bring the first ones.
+func (t *trial) samples(on side, keys ...string) [][]byte {
+	own, other := pick(on, &t.Change.Base, &t.Change.Head), pick(on, &t.Change.Head, &t.Change.Base)
+	for _, from := range []*source.Side{own, other} {
+		var messages [][]byte
+		for _, sample := range from.Samples {
+			if slices.Contains(keys, sample.For) {
+				messages = append(messages, sample.Messages...)
+			}
+		}
+		if len(messages) > 0 {
+			return messages
+		}
+	}
+	return nil
+}
+
+// take adds an order's messages to its feed. Where several tables read one channel, it carries the messages of each.
+func (t *trial) take(o *order, on side) {
+	f, built, sampled := o.feed, o.result, len(o.request.Samples) > 0
+	// The first side that has the inlet gives the feed its shape.
+	givesShape := on == baseSide || len(f.direct) == 0
+	if on == baseSide {
+		f.direct = append(f.direct, t.directInlet(o))
+	}
+	if givesShape && sampled && f.sampled {
+		return
+	}
+	f.sampled = f.sampled || givesShape && sampled
+	if len(built.Full) == 0 && givesShape {
+		t.noteRefused(o, on)
+	}
+	if givesShape && (f.channel != "" || on == baseSide) {
+		f.full = append(f.full, built.Full...)
+		for i, batch := range built.Small {
+			if i == len(f.ordinary) {
+				f.ordinary = append(f.ordinary, nil)
+			}
+			f.ordinary[i] = append(f.ordinary[i], batch...)
+		}
+		return
+	}
+	// Only a new type has boundaries and members that the base's messages have not tried.
+	retyped := slices.ContainsFunc(t.Changes, func(c diff.Change) bool { return c.Name() == o.table.Name && c.Has(diff.ColumnType) })
+	switch {
+	case len(built.Small) == 0, sampled && len(f.last) > 0:
+	case retyped:
+		f.last = append(f.last, built.Full...)
+	default:
+		f.last = append(f.last, built.Small[0]...)
+	}
+}
+
+func (t *trial) directInlet(o *order) rehearse.Inlet {
+	if o.feed.channel != "" {
+		return rehearse.Bypass{Queue: o.request}
+	}
+	return t.batch(o.feed, oldClients, nil, true).Inlet
+}
+
+// noteRefused records an inlet that no message got through. That is the change's fault if the messages
+// were real ones, or if no message could have.
+func (t *trial) noteRefused(o *order, on side) {
+	refused, sampled := refusal.New(0, o.result.Refused), len(o.request.Samples) > 0
+	queue := o.table.Stream
+	badFormat := queue != nil && (queue.SchemaFile != "" || queue.Get(queue.SchemaField()) == "") && refused.IsFormat()
+	if on == headSide && (sampled || badFormat) {
+		t.Stalls = append(t.Stalls, tally.Stall{Queue: o.table.Name, Clients: queue == nil, Refusal: *refused})
+	} else {
+		t.Unreached = append(t.Unreached, tally.Unreached{Queue: o.table.Name, Why: refused.Reason(), Sampled: sampled})
+	}
+}

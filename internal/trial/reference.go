@@ -1,0 +1,123 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"chgate/internal/ddl"
+	"chgate/internal/deploy"
+	"chgate/internal/diff"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/source"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+)
+
+// side is the base or the head.
+type side bool
+
+const baseSide, headSide side = false, true
+
+// pick gives the one of two things that belongs to a side.
+func pick[T any](s side, base, head T) T {
+	if s == headSide {
+		return head
+	}
+	return base
+}
+
+// sinks are the tables of a side that the feeds reach.
+func (tr *traffic) sinks(on side) []*schema.Object {
+	model, reached := pick(on, tr.Base, tr.Head), map[ddl.Name]bool{}
+	for _, f := range tr.Feeds {
+		for _, inlet := range pick(on, f.InBase, f.InHead) {
+			reached[inlet] = true
+			for _, o := range model.Downstream(inlet) {
+				reached[o.Name] = true
+			}
+		}
+		// A sink that the head no longer feeds keeps what it got.
+		for _, inlet := range f.InBase {
+			for _, o := range append(tr.Base.Downstream(inlet), tr.Base.Get(inlet)) {
+				if after := diff.Successor(tr.Base, tr.Head, o); on == headSide && after != nil {
+					reached[after.Name] = true
+				}
+			}
+		}
+	}
+	return schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && reached[o.Name] })
+}
+
+// reference sends every batch through one side alone, and reads its sinks after each phase.
+func (tr *traffic) reference(on side) rehearse.Event {
+	return func(ctx context.Context, s *rehearse.Stage) error {
+		sinks := tr.sinks(on)
+		if on == headSide && s.Scenario.Streams != nil {
+			taps, err := tr.tapChanged(ctx, s)
+			if err != nil {
+				return err
+			}
+			sinks = append(sinks, taps...)
+		}
+		events := []rehearse.Event{rehearse.Settle}
+		if s.Filled {
+			events = append(events, rehearse.Read(tally.Initial, sinks))
+		}
+		send := func(label trace.Label, messages func(*tally.Feed) [][]byte) {
+			var batches []rehearse.Batch
+			for i, f := range tr.feeds {
+				if list := messages(tr.Feeds[i]); len(list) > 0 && len(pick(on, f.inBase, f.inHead)) > 0 {
+					ordinary := label != tally.Full && label != tally.Again
+					batches = append(batches, tr.t.batch(f, pick(on, oldClients, newClients), list, ordinary))
+				}
+			}
+			if len(batches) > 0 {
+				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rehearse.Read(label, sinks))
+			}
+		}
+		full := func(f *tally.Feed) [][]byte { return f.Full }
+		if slices.ContainsFunc(tr.feeds, func(f *feed) bool { return !tr.t.opensWithFull(f) }) {
+			send(tally.Full, full)
+		}
+		for _, p := range tr.Phases {
+			// The base never sees a message in the head's shape.
+			if p.From < tr.Last() || on == headSide {
+				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][]byte { return f.Messages(p) })
+			}
+		}
+		send(tally.Again, full)
+		return s.Play(ctx, events...)
+	}
+}
+
+// tapChanged counts what each changed stream table parses, since it may skip a message with no error.
+func (tr *traffic) tapChanged(ctx context.Context, s *rehearse.Stage) ([]*schema.Object, error) {
+	var taps []*schema.Object
+	for _, c := range tr.Changes {
+		queue := tr.Head.Get(c.Name())
+		if queue == nil || queue.Stream == nil || !maySkip(c) || len(tr.Head.Next(queue.Name)) == 0 || queue.Stream.Unresolved || queue.Detached {
+			continue
+		}
+		tap := trace.TapName(queue.Name)
+		sql := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT _topic AS topic FROM %s", tap.SQL(), queue.Name.SQL())
+		if queue.Stream.Own("handle_error_mode") == "stream" {
+			sql += " WHERE empty(ifNull(_error, ''))"
+		}
+		if err := s.Exec(ctx, source.Statement{SQL: sql}, deploy.Lenient); err != nil {
+			// A refusal is chgate's own fault here, and must not pass for the change's.
+			return nil, fmt.Errorf("watch %s: %s", queue.Name, err.Error())
+		}
+		taps = append(taps, &schema.Object{Object: ddl.Object{Name: tap, Columns: []ddl.Column{{Name: "topic", Type: "String"}}}})
+	}
+	return taps, nil
+}
+
+// maySkip reports whether a changed stream table could pass over a message with no exception.
+func maySkip(c diff.Change) bool {
+	t := c.After.Stream
+	tolerant := t.Own("handle_error_mode") != "" || t.Own("skip_broken_messages") != "" || len(t.FormatSettings()) > 0
+	return tolerant || c.Before == nil || c.Before.Stream == nil || c.Has(diff.FormatSchema) || t.Get(t.SchemaField()) != "" ||
+		c.Before.Stream.Format() != t.Format() || len(c.Before.Stream.FormatSettings()) > 0
+}

@@ -1,0 +1,216 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"chgate/internal/adapt"
+	"chgate/internal/ddl"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/internal/stream"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+	"chgate/report"
+)
+
+// tryTraffic sends messages through the pipelines that the first scenario has not counted: through the
+// base alone, through the head alone, and then between the steps.
+func (t *trial) tryTraffic(ctx context.Context) error {
+	pending := func(pipeline scope.Pipeline) bool {
+		return !t.failed(pipeline) && slices.ContainsFunc(t.feeds, func(f *feed) bool { return f.pipeline == pipeline && !f.counted && f.hasMessages() })
+	}
+	// The first scenario leaves a simple pipeline only if it needs a reading for each batch.
+	eachBatch := slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) })
+	for retried := false; ; {
+		traffic := t.newTraffic(pending, t.rounds(pending), eachBatch)
+		if len(traffic.feeds) == 0 {
+			return nil
+		}
+		switch err := traffic.run(ctx); {
+		case errors.Is(err, rehearse.ErrDisturbed) && !retried:
+			retried = true
+			continue
+		case err != nil:
+			return err
+		}
+		if counted := tally.Count(traffic.Traffic); traffic.isConclusive(counted) {
+			t.noteFailures(traffic.Changed)
+			traffic.record(counted)
+			return nil
+		}
+		eachBatch = true
+	}
+}
+
+// traffic is the messages of some pipelines, laid out over their steps.
+type traffic struct {
+	tally.Traffic
+	t     *trial
+	feeds []*feed
+}
+
+// fewRounds is the number up to which a reading for each batch costs no more than it may save.
+const fewRounds = 3
+
+func (t *trial) newTraffic(picked pipelines, rounds [][]int, eachBatch bool) *traffic {
+	tr := &traffic{t: t, Traffic: tally.Traffic{
+		Changes: t.Changes, Steps: t.Steps, Pipelines: t.Pipelines, Control: t.control, Script: tally.NewScript(rounds, eachBatch || len(rounds) <= fewRounds),
+	}}
+	tr.update(picked)
+	return tr
+}
+
+// update lays out the feeds of some pipelines, as far as they have been built.
+func (tr *traffic) update(picked pipelines) {
+	tr.feeds, tr.Feeds = nil, nil
+	fed := map[scope.Pipeline]bool{}
+	for _, f := range tr.t.feeds {
+		if picked(f.pipeline) && f.hasMessages() {
+			tr.feeds, tr.Feeds, fed[f.pipeline] = append(tr.feeds, f), append(tr.Feeds, tr.t.layOut(f, tr.Rounds)), true
+		}
+	}
+	isFed := func(pipeline scope.Pipeline) bool { return fed[pipeline] }
+	tr.Base, tr.Head = tr.t.only(tr.t.Base, isFed), tr.t.only(tr.t.Head, isFed)
+}
+
+// isConclusive is false where rows are missing or inserts refused, and the phases are too coarse to say at which step.
+func (tr *traffic) isConclusive(counted tally.Evidence) bool {
+	lost := slices.ContainsFunc(counted.Trips, func(trip tally.Trip) bool { return trip.Lost > 0 && !trip.Stalled })
+	return len(tr.Phases) == tr.Last()+1 || !lost && len(counted.Rejects) == 0
+}
+
+// run plays the two references and the change, each as a scenario of its own.
+func (tr *traffic) run(ctx context.Context) (err error) {
+	t := tr.t
+	scenario := rehearse.Scenario{Start: tr.Base, Side: &t.Change.Base, Other: tr.Head, Steps: t.Steps, Pipelines: t.Pipelines}
+	if slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return !f.FromClients() }) {
+		scenario.Streams = &rehearse.Streams{Stock: t.Stock, OneByOne: func(table *stream.Table) bool { return t.aggregates(t.Pipelines.Of(table.Name)) }}
+	}
+	play := func(s rehearse.Scenario, event rehearse.Event) (*trace.Trace, error) {
+		s.Events = []rehearse.Event{event}
+		return rehearse.Run(ctx, t.server, s)
+	}
+	t.Progress("sending messages through the base and the head")
+	if tr.BaseAlone = trace.New(); slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return len(f.InBase) > 0 }) {
+		if tr.BaseAlone, err = play(scenario, tr.reference(baseSide)); err != nil {
+			return err
+		}
+	}
+	head := scenario
+	head.Start, head.Side, head.Other = tr.Head, &t.Change.Head, tr.Base
+	if tr.HeadAlone, err = play(head, tr.reference(headSide)); err != nil {
+		return err
+	}
+	t.Progress("running the change under traffic")
+	if scenario.Streams != nil {
+		scenario.Streams.Transports = tr.realFiles()
+	}
+	tr.Changed, err = play(scenario, tr.underway(rehearse.Exec))
+	return err
+}
+
+// underway runs each round of steps at the worst moment: with a batch stored just before it, and another sent just after.
+func (tr *traffic) underway(exec func(round ...int) rehearse.Event) rehearse.Event {
+	return func(ctx context.Context, s *rehearse.Stage) error {
+		var events []rehearse.Event
+		for batch := range tr.Last() + 1 {
+			if batch == 1 {
+				events = append(events, rehearse.Begin(&tr.t.Change.Head))
+			}
+			if batch > 0 && batch < tr.Last() {
+				events = append(events, exec(tr.Rounds[batch-1]...))
+			}
+			if batch < tr.Last() {
+				events = append(events, rehearse.Settle)
+			}
+			var batches []rehearse.Batch
+			for i, f := range tr.feeds {
+				batches = append(batches, tr.t.batch(f, tr.t.senderOf(batch, tr.Last()), tr.Feeds[i].Batches[batch], true))
+			}
+			if events = append(events, rehearse.Send(tally.BatchLabel(batch), batches...)); batch >= len(tr.Rounds) {
+				events = append(events, rehearse.GiveUp)
+			}
+		}
+		return s.Play(ctx, append(events, rehearse.Read(tally.Final, tr.sinks(headSide)))...)
+	}
+}
+
+// addLastBatch completes a run whose clients' last batch was built after it. The head's reference
+// has sent that batch through the very tables that the steps left.
+func (tr *traffic) addLastBatch() {
+	final, last := tr.Changed.Readings[tally.Final], tally.BatchLabel(tr.Last())
+	tr.Changed.Stalls[last] = tr.HeadAlone.Stalls[last]
+	for name, added := range tr.AddedByLastBatch() {
+		added.Rows = append(added.Rows, final[name].Rows...)
+		added.Unread += final[name].Unread
+		final[name] = added
+	}
+}
+
+// realFiles picks the channels that are read with their real engine. FileLog and S3Queue report no
+// exceptions and cannot take one message a block, so a pipeline that needs either keeps its stand-in.
+func (tr *traffic) realFiles() map[string]adapt.Transport {
+	t, stalled := tr.t, map[scope.Pipeline]bool{}
+	for _, reference := range []*trace.Trace{tr.BaseAlone, tr.HeadAlone} {
+		for _, stalls := range reference.Stalls {
+			for name := range stalls {
+				stalled[t.Pipelines.Of(name)] = true
+			}
+		}
+	}
+	transports := map[string]adapt.Transport{}
+	for _, o := range slices.Concat(tr.Base.Streams(), tr.Head.Streams()) {
+		transport, pipeline := t.server.Target.TransportOf(o.Stream), t.Pipelines.Of(o.Name)
+		fits := transport == adapt.Bucket || transport == adapt.Folder && !strings.Contains(o.Stream.Format(), "WithNames")
+		for _, s := range o.Stream.Sources() {
+			if fits && !stalled[pipeline] && !t.aggregates(pipeline) {
+				transports[adapt.Channel(o.Stream, s)] = transport
+			} else if o.Stream.Engine.Name() != stream.Kafka && !slices.Contains(t.StandIns, o.Name) {
+				t.StandIns = append(t.StandIns, o.Name)
+			}
+		}
+	}
+	return transports
+}
+
+// aggregates reports whether any view of a pipeline, on either side, combines the rows of a block.
+func (t *trial) aggregates(pipeline scope.Pipeline) bool {
+	return slices.ContainsFunc(slices.Concat(t.Base.Objects(), t.Head.Objects()), func(o *schema.Object) bool {
+		return o.Kind == ddl.MaterializedView && o.Refresh == "" && t.Pipelines.Of(o.Name) == pipeline && o.View.PerBlock()
+	})
+}
+
+// record takes over what was counted, and notes the objects that messages went through.
+func (tr *traffic) record(counted tally.Evidence) {
+	t := tr.t
+	t.Add(counted)
+	for i, f := range tr.feeds {
+		f.counted = true
+		for side, inlets := range map[*schema.Schema][]ddl.Name{tr.Base: tr.Feeds[i].InBase, tr.Head: tr.Feeds[i].InHead} {
+			for _, inlet := range inlets {
+				if !t.failed(f.pipeline) && !slices.ContainsFunc(counted.Unreached, func(u tally.Unreached) bool { return u.Queue == inlet && u.Sink == ddl.Name{} }) {
+					t.noteRoutes(side, inlet, counted.Unreached)
+				}
+			}
+		}
+	}
+}
+
+// noteRoutes covers an inlet, what its rows pass on their way, and what those objects look up.
+func (t *trial) noteRoutes(side *schema.Schema, inlet ddl.Name, unreached []tally.Unreached) {
+	t.note(report.TriedTraffic, inlet)
+	for _, o := range append(side.Downstream(inlet), side.Get(inlet)) {
+		if o != nil && !slices.ContainsFunc(unreached, func(u tally.Unreached) bool { return u.Sink == o.Name || u.Sink == o.Target && u.Sink != ddl.Name{} }) {
+			t.note(report.TriedTraffic, o.Name)
+			for _, need := range side.Needs(o) {
+				if need.Kind != ddl.Table {
+					t.note(report.TriedTraffic, need.Name)
+				}
+			}
+		}
+	}
+}

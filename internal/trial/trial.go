@@ -1,0 +1,146 @@
+// Package trial puts a change through the scenarios that its steps call for, and gathers the evidence.
+// Each scenario has a file; the rules judge what they found.
+package trial
+
+import (
+	"context"
+	"slices"
+
+	"chgate/internal/adapt"
+	"chgate/internal/ddl"
+	"chgate/internal/deploy"
+	"chgate/internal/diff"
+	"chgate/internal/production"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/internal/source"
+	"chgate/internal/step"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+)
+
+// Input is a change, cut down to the pipelines that it touches and that apply.
+type Input struct {
+	Change     *source.Change
+	Base, Head *schema.Schema
+	Changes    []diff.Change
+	// Steps are all of the change's. Runs are the indexes of those to run, in their order.
+	Steps     []step.Step
+	Runs      []int
+	Pipelines *scope.Pipelines
+	// Still are the pipelines to send no messages through.
+	Still map[scope.Pipeline]bool
+	// Survey is nil without a production file.
+	Survey   *production.Survey
+	Progress func(stage string)
+	// Stock is rehearse.Streams.Stock.
+	Stock bool
+}
+
+// Evidence is what the scenarios showed. Steps are given by their index.
+type Evidence struct {
+	Coverage
+	// Failures are the steps that the server refused. The rest of such a pipeline was not tried.
+	Failures []trace.Failure
+	// Relaxed are the steps that ran only with the strict checks off, and Skipped those that the server only parsed.
+	Relaxed []trace.Failure
+	Skipped []int
+	// Remaining is what still differs from the head once every step has run.
+	Remaining []diff.Change
+	Released  []adapt.Release
+	// Ignored are the guarded statements that meet another definition, and so change nothing.
+	Ignored []Ignored
+
+	tally.Evidence
+	// StandIns are the stream tables that a Kafka table stood in for.
+	StandIns []ddl.Name
+
+	Stored
+	Readers   Readers
+	OtherNode OtherNode
+	Reruns    Reruns
+	Rollback  Rollback
+}
+
+// trial is the scenarios of one change on one server.
+type trial struct {
+	Input
+	Evidence
+	server *deploy.Server
+	feeds  []*feed
+	// control is tally.Traffic.Control.
+	control trace.Snapshot
+}
+
+// Run rehearses the change on an empty server, and leaves it empty.
+func Run(ctx context.Context, server *deploy.Server, in Input) (*Evidence, error) {
+	t := &trial{Input: in, server: server}
+	for _, scenario := range []func(context.Context) error{t.trySteps, t.tryStored, t.tryTraffic, t.tryReaders, t.tryOtherNode, t.tryReruns, t.tryRollback} {
+		if err := scenario(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &t.Evidence, nil
+}
+
+// pipelines picks some of a change's pipelines.
+type pipelines func(scope.Pipeline) bool
+
+func everyPipeline(scope.Pipeline) bool { return true }
+
+// only is a side with just the objects of some pipelines.
+func (t *trial) only(side *schema.Schema, picked pipelines) *schema.Schema {
+	return side.Only(func(o *schema.Object) bool { return picked(t.Pipelines.Of(o.Name)) })
+}
+
+// scenario starts from the base of some pipelines.
+func (t *trial) scenario(picked pipelines, events ...rehearse.Event) rehearse.Scenario {
+	return rehearse.Scenario{
+		Start: t.only(t.Base, picked), Side: &t.Change.Base, Other: t.only(t.Head, picked), Steps: t.Steps, Pipelines: t.Pipelines, Events: events,
+	}
+}
+
+// rounds groups the steps of some pipelines, and those on whole databases, so that the pipelines take theirs together.
+func (t *trial) rounds(picked pipelines) [][]int {
+	return t.Pipelines.Rounds(t.Steps, slices.DeleteFunc(slices.Clone(t.Runs), func(i int) bool {
+		pipeline := t.Pipelines.OfStep(t.Steps[i])
+		return pipeline != scope.Every && !picked(pipeline)
+	}))
+}
+
+// allSteps is the event that runs every step of some pipelines, with nothing in between.
+func (t *trial) allSteps(picked pipelines) rehearse.Event {
+	return func(ctx context.Context, s *rehearse.Stage) error {
+		events := []rehearse.Event{rehearse.Begin(&t.Change.Head)}
+		for _, round := range t.rounds(picked) {
+			events = append(events, rehearse.Exec(round...))
+		}
+		return s.Play(ctx, events...)
+	}
+}
+
+// stepsOf lists the steps that are run in a pipeline, with those on whole databases.
+func (t *trial) stepsOf(pipeline scope.Pipeline) []step.Step {
+	var steps []step.Step
+	for _, i := range t.Runs {
+		if of := t.Pipelines.OfStep(t.Steps[i]); of == pipeline || of == scope.Every {
+			steps = append(steps, t.Steps[i])
+		}
+	}
+	return steps
+}
+
+// failed reports whether any scenario has had a step of a pipeline refused.
+func (t *trial) failed(pipeline scope.Pipeline) bool {
+	return (&trace.Trace{Failures: t.Failures}).Failed(t.Steps, t.Pipelines, pipeline)
+}
+
+// noteFailures takes over a run's refused steps, but for those that an earlier scenario has shown.
+func (t *trial) noteFailures(run *trace.Trace) {
+	for _, failure := range run.Failures {
+		if !slices.ContainsFunc(t.Failures, func(known trace.Failure) bool { return known.Step == failure.Step }) {
+			t.Failures = append(t.Failures, failure)
+		}
+	}
+}
