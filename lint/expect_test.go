@@ -13,7 +13,7 @@ import (
 	"chgate/report"
 )
 
-// expectation is a case's expect.json. What it leaves out is not checked, except for errors.
+// expectation is a case's expect.json. What it leaves out is not checked, except for errors and warnings.
 type expectation struct {
 	// ClickHouse is the comma-separated versions to ask for, if not 26.3.
 	ClickHouse string `json:"clickhouse"`
@@ -24,23 +24,36 @@ type expectation struct {
 	Exit int `json:"exit"`
 	// Refusal is text in the error, for the exit codes 2 and 3.
 	Refusal string `json:"refusal"`
-	// Errors are the rules that fail the check, where "a|b" is either. No other may, except those in May.
-	Errors []string `json:"errors"`
-	May    []string `json:"may"`
-	// Warnings and Notices must be reported. An empty list of warnings means that there is none.
+	// Errors and Warnings must be reported, where "a|b" is either. No other may be, except those in May.
+	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
-	Notices  []string `json:"notices"`
-	Allowed  []string `json:"allowed"`
+	May      []string `json:"may"`
+	// Notices must be reported. An empty list means that there is none.
+	Notices []string `json:"notices"`
+	Allowed []string `json:"allowed"`
 	// The keys of these four are rules. At is "file" or "file:line", and Says is text in a message or a fix.
 	At       map[string]string          `json:"at"`
 	Count    map[string]int             `json:"count"`
-	Says     map[string][]string        `json:"says"`
+	Says     sayings                    `json:"says"`
 	Evidence map[string]report.Evidence `json:"evidence"`
 	// Changes has every changed object.
-	Changes     map[string]report.Class `json:"changes"`
-	Sinks       map[string]rows         `json:"sinks"`
-	PlanHas     []string                `json:"plan_has"`
-	NeverPrints []string                `json:"never_prints"`
+	Changes     map[string]report.Class   `json:"changes"`
+	Sinks       map[string]rows           `json:"sinks"`
+	Tried       map[string][]report.Trial `json:"tried"`
+	PlanHas     []string                  `json:"plan_has"`
+	NeverPrints []string                  `json:"never_prints"`
+}
+
+// sayings are texts by rule. Those of a plain list may be in a finding of any rule.
+type sayings map[string][]string
+
+const anyRule = "finding"
+
+func (s *sayings) UnmarshalJSON(text []byte) error {
+	if bytes.HasPrefix(text, []byte("[")) {
+		text = fmt.Appendf(nil, "{%q: %s}", anyRule, text)
+	}
+	return json.Unmarshal(text, (*map[string][]string)(s))
 }
 
 // rows are conditions on the sums of a sink's round trips.
@@ -76,6 +89,7 @@ func (want expectation) verify(t *testing.T, r *report.Report, exit int) {
 	want.verifyRules(t, r)
 	want.verifyFindings(t, r)
 	want.verifyRows(t, r)
+	want.verifyCoverage(t, r)
 	changes := map[string]report.Class{}
 	for _, c := range r.Changes {
 		changes[c.Object] = c.Class
@@ -116,20 +130,42 @@ func (want expectation) verifyRules(t *testing.T, r *report.Report) {
 			}
 		}
 	}
-	expected := append(strings.Split(strings.Join(want.Errors, "|"), "|"), want.May...)
-	for _, rule := range found[report.Error] {
-		if !slices.Contains(expected, rule) {
-			t.Errorf("unexpected error %s", rule)
+	for severity, rules := range map[report.Severity][]string{report.Error: want.Errors, report.Warning: want.Warnings} {
+		expected := append(strings.Split(strings.Join(rules, "|"), "|"), want.May...)
+		for _, rule := range found[severity] {
+			if !slices.Contains(expected, rule) {
+				t.Errorf("unexpected %s %s", severity, rule)
+			}
 		}
 	}
-	if want.Warnings != nil && len(want.Warnings) == 0 && len(found[report.Warning]) > 0 {
-		t.Errorf("unexpected warnings %v", found[report.Warning])
+	if want.Notices != nil && len(want.Notices) == 0 && len(found[report.Notice]) > 0 {
+		t.Errorf("unexpected notices %v", found[report.Notice])
+	}
+}
+
+func (want expectation) verifyCoverage(t *testing.T, r *report.Report) {
+	t.Helper()
+	covered := map[string]report.Coverage{}
+	for _, c := range r.Coverage {
+		covered[c.Object] = c
+	}
+	for _, c := range r.Changes {
+		if _, listed := covered[c.Object]; !listed {
+			t.Errorf("%s has no coverage", c.Object)
+		}
+	}
+	for object, trials := range want.Tried {
+		for _, trial := range trials {
+			if !slices.Contains(covered[object].Tried, trial) {
+				t.Errorf("%s was not tried for %s", object, trial)
+			}
+		}
 	}
 }
 
 func (want expectation) verifyFindings(t *testing.T, r *report.Report) {
 	t.Helper()
-	byRule := map[string][]report.Finding{}
+	byRule := map[string][]report.Finding{anyRule: r.Findings}
 	for _, f := range r.Findings {
 		byRule[f.Rule] = append(byRule[f.Rule], f)
 		if f.Rule == "plan-incomplete" {

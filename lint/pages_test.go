@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"chgate/internal/config"
+	"chgate/internal/kafka/kafkatest"
 	"chgate/internal/rules"
 	"chgate/report"
 )
@@ -58,15 +61,28 @@ func TestEveryRuleHasAFailingAndACleanCase(t *testing.T) {
 	}
 }
 
+var ruleRows = regexp.MustCompile("(?m)(^\\| \\[`.*\n)+")
+
 func TestTheListHasEveryRule(t *testing.T) {
-	list, err := os.ReadFile("../docs/rules.md")
+	const file = "../docs/rules.md"
+	list, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, rule := range rules.All {
-		if row := fmt.Sprintf("| [`%s`](rules/%[1]s.md) | %s | %s |", rule.Name, rule.Level, rule.Summary); !strings.Contains(string(list), row) {
-			t.Errorf("docs/rules.md lacks the row\n%s", row)
+	var rows strings.Builder
+	for _, level := range []config.Level{config.Error, config.Warning, config.Notice} {
+		for _, rule := range rules.All {
+			if rule.Level == level {
+				fmt.Fprintf(&rows, "| [`%s`](rules/%[1]s.md) | %s | %s |\n", rule.Name, rule.Level, rule.Summary)
+			}
 		}
+	}
+	switch want := ruleRows.ReplaceAllLiteral(list, []byte(rows.String())); {
+	case bytes.Equal(list, want):
+	case *update:
+		kafkatest.Must(t, os.WriteFile(file, want, 0o644))
+	default:
+		t.Errorf("%s is stale; run go test ./lint -update\n%s", file, diff.Diff("page", list, "rules", want))
 	}
 }
 

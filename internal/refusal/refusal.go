@@ -89,3 +89,13 @@ func (r *Refusal) IsFormat() bool { return unusableFormat.MatchString(r.Raw) }
 func (r *Refusal) IsUnparsable() bool {
 	return strings.Contains(r.Raw, "while parsing Kafka message") && !strings.Contains(r.Raw, "_SCHEMA)")
 }
+
+var unparsedField = regexp.MustCompile(`\(while reading the value of key (.+?)\)`)
+
+// UnparsedField is the field of a JSON row whose value did not fit its column, or empty.
+func (r *Refusal) UnparsedField() string {
+	if match := unparsedField.FindStringSubmatch(r.Raw); match != nil {
+		return match[1]
+	}
+	return ""
+}

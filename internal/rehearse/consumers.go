@@ -102,7 +102,9 @@ func (f *flow) ready(ctx context.Context) ([]adapt.Consumer, error) {
 			return !attached || view.Target != ddl.Name{} && !hasTarget || !whole(name, depth+1)
 		})
 	}
-	return slices.DeleteFunc(f.Consumers(), func(c adapt.Consumer) bool { return len(views[c.Name]) == 0 || !whole(c.Name, 0) }), nil
+	return slices.DeleteFunc(f.Consumers(), func(c adapt.Consumer) bool {
+		return len(views[c.Name]) == 0 || len(c.Channels) == 0 || !whole(c.Name, 0)
+	}), nil
 }
 
 // awaitFreshCycle waits until no consumer is still working with the views that it had before the last step.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"chgate/internal/config"
-	"chgate/internal/diff"
 	"chgate/internal/tally"
 )
 
@@ -16,7 +15,9 @@ var clientsBreak = &Rule{
 	find: func(c *Case) []Finding {
 		var findings []Finding
 		for _, reject := range c.Rejects {
-			findings = append(findings, c.rejected(reject))
+			if !reject.Retyped || !c.Change.Policy.WritersPaused {
+				findings = append(findings, c.rejected(reject))
+			}
 		}
 		return findings
 	},
@@ -31,15 +32,20 @@ func (c *Case) rejected(reject tally.Reject) Finding {
 		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, or check that the clients retry." + c.pauseHint()
 		return f
 	}
-	lost, before := "the table", c.Base.Get(reject.Table)
-	if after := diff.Successor(c.Base, c.Head, before); after != nil && after.Name == before.Name && after.TakesInserts() {
+	f.Cause = "Clients of the release before go on writing until they are deployed again."
+	if reject.Retyped {
+		f.Consequence = fmt.Sprintf("%s refuses values that running clients may still insert", reject.Table)
+		f.Fix = "Deploy clients that send only what the new type takes, and then change it." + c.pauseHint()
+		return f
+	}
+	f.Consequence = fmt.Sprintf("running clients can no longer insert into %s", reject.Table)
+	before := c.Base.Get(reject.Table)
+	if after := c.Head.Get(reject.Table); after != nil && after.TakesInserts() {
 		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool { return slices.Contains(after.InputColumns(), name) })
-		if lost = list(gone); len(gone) > 0 && reject.Opens >= 0 && !c.Steps[reject.Opens].IsWritten() {
-			f.Place = c.at(reject.Table, gone[0]).Place
+		if len(gone) > 0 {
+			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", list(gone), reject.Table)
 		}
 	}
-	f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", lost, reject.Table)
-	f.Cause = "Clients of the release before go on writing until they are deployed again."
 	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + c.pauseHint()
 	return f
 }

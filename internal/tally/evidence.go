@@ -62,6 +62,8 @@ type Reject struct {
 	// Table is the name that the client uses.
 	Table ddl.Name
 	refusal.Refusal
+	// Retyped says that the names are still there, and that a value no longer fits its column.
+	Retyped bool
 	// Gap begins with the step after which inserts fail. Where a step closes it, they succeed again.
 	Gap
 }

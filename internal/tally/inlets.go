@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/diff"
 	"chgate/internal/refusal"
 	"chgate/internal/schema"
 	"chgate/internal/trace"
@@ -85,7 +86,12 @@ func (c *counter) judgeClients(f *Feed) {
 		}
 	}
 	for _, table := range f.InHead {
-		if inHead, _ := c.head.stall(table); inHead != nil {
+		inHead, onBacklog := c.head.stall(table)
+		if onBacklog && len(f.InBase) > 0 && c.isRetyped(table, inHead) {
+			c.Rejects = append(c.Rejects, Reject{Table: f.InBase[0], Refusal: *inHead, Retyped: true, Gap: Gap{Opens: c.stepBefore(c.Last(), table), Closes: -1}})
+			return
+		}
+		if inHead != nil {
 			// A refusal of ordinary rows says more than one of boundary values.
 			c.Stalls = append(c.Stalls, Stall{Queue: table, Clients: true, Refusal: *cmp.Or(c.head.Stalls[BatchLabel(0)][table], inHead)})
 			return
@@ -107,4 +113,14 @@ func (c *counter) recovery(f *Feed, table ddl.Name) int {
 		}
 	}
 	return closes
+}
+
+// isRetyped reports whether a table refuses a value because its own column has another type. A client of the head sends none such.
+func (c *counter) isRetyped(table ddl.Name, refused *refusal.Refusal) bool {
+	for _, change := range c.changesTo([]ddl.Name{table}) {
+		if slices.ContainsFunc(change.Of(diff.ColumnType), func(d diff.Difference) bool { return refused.UnparsedField() == d.Name }) {
+			return true
+		}
+	}
+	return false
 }
