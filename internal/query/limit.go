@@ -6,6 +6,7 @@ import "slices"
 func (q *Query) CutsRows() bool {
 	return slices.ContainsFunc(q.Selects(), func(s *Query) bool {
 		source := s.From[0].Query
-		return len(s.Limit) > 0 && len(Inputs(s.Limit...)) == 0 || source != nil && source.CutsRows()
+		byKey := slices.ContainsFunc(Inputs(s.Limit...), func(e *Expr) bool { return e.Kind == Column })
+		return len(s.Limit) > 0 && !byKey || source != nil && source.CutsRows()
 	})
 }

@@ -118,7 +118,8 @@ func speller(t *chtype.Type) func(string) string {
 	switch {
 	case t.Is(chtype.Bool):
 		return truthValues.Replace
-	case t.Is(chtype.String) && t.Size > 0:
+	case t.Is(chtype.String):
+		// A FixedString pads its value, and a message keeps the padding.
 		return func(value string) string { return strings.TrimRight(value, "\x00") }
 	case slices.ContainsFunc(t.All(), func(inner *chtype.Type) bool { return inner.Is(chtype.DateTime, chtype.Time) }):
 		return func(value string) string {

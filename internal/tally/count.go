@@ -81,7 +81,7 @@ func (c *counter) newTrip(s *sink) (trip Trip, committed int) {
 
 func (c *counter) count(s *sink) Trip {
 	trip, committed := c.newTrip(s)
-	trip.Doubled = s.isDoubled()
+	trip.Doubled, trip.HeldRows = s.isDoubled(), len(s.base[0].Rows) > 0
 	fold := c.foldOf(s)
 	moved := c.followControl(s, fold != nil)
 	_, headColumns := s.columns()

@@ -33,6 +33,8 @@ type Trip struct {
 	Sent, Delivered, Duplicated, Lost int
 	// Backdated counts the rows of a newly fed sink that come from messages which the base had consumed before any step.
 	Backdated int
+	// HeldRows says that the sink had rows before the first step, which were counted after the last.
+	HeldRows bool
 	// Stalled says that a source was stuck at some time. Its retries are not counted.
 	Stalled bool
 	// Gap is set when rows are lost.

@@ -188,6 +188,11 @@ func (t *trial) aggregates(pipeline scope.Pipeline) bool {
 func (tr *traffic) record(counted tally.Evidence) {
 	t := tr.t
 	t.Add(counted)
+	for _, trip := range counted.Trips {
+		if trip.HeldRows {
+			t.note(report.TriedRows, trip.Sink)
+		}
+	}
 	for i, f := range tr.feeds {
 		f.counted = true
 		for side, inlets := range map[*schema.Schema][]ddl.Name{tr.Base: tr.Feeds[i].InBase, tr.Head: tr.Feeds[i].InHead} {
