@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build example test lint bench
+.PHONY: build example test test-engines test-broker test-containers lint bench
 
 build:
 	go build -o chgate ./cmd/chgate
@@ -10,7 +10,25 @@ example: build
 	./chgate check --base testdata/example/base --head testdata/example/head; test $$? -eq 1
 
 test:
-	go test -timeout 14m ./...
+	go test -timeout 20m ./...
+
+# These three run every case on real parts, which they install. SAMPLE=25 runs so many, spread over all groups.
+SAMPLE ?= 0
+ENGINES ?= 24.8 25.5 26.3
+CASES = go test -count=1 -timeout 3h ./lint -run OnRealParts -sample $(SAMPLE)
+
+test-engines:
+	set -e; for version in $(ENGINES); do \
+		CHGATE_TEST_CHDB=$$(.ci/part $$version); export CHGATE_TEST_CHDB CHGATE_TEST_VERSION=$$version; \
+		go test -count=1 ./internal/imitate; $(CASES); \
+	done
+
+test-broker:
+	set -e; CHGATE_TEST_KAFKA=$$(.ci/part kafka); export CHGATE_TEST_KAFKA CHGATE_TEST_VERSION=26.3; \
+	go test -count=1 ./internal/kafka/console; $(CASES)
+
+test-containers:
+	SAMPLE=$(SAMPLE) bash .ci/docker-test
 
 lint:
 	go vet ./...

@@ -14,9 +14,15 @@ permissions:
 jobs:
   cases:
     runs-on: ubuntu-latest
-    timeout-minutes: 120
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix:
+        version: ["25.3", "26.3"]
     env:
       CHGATE_SANDBOX: containers
+      CHGATE_TEST_SANDBOX: containers
+      CHGATE_TEST_VERSION: ${{ matrix.version }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -26,6 +32,32 @@ jobs:
           go-version-file: go.mod
       - name: The sandbox
         run: go test -timeout 20m -v -run TestRealImages ./sandbox
+      - name: Test messages in every format, and what imitation says of this version
+        run: go test -timeout 20m ./internal/probe ./internal/imitate
       - name: All cases
-        # Each case holds two containers for every version.
-        run: go test -timeout 95m -parallel 2 ./lint/...
+        # Each case holds two containers.
+        run: go test -timeout 3h -parallel 2 -run OnRealParts ./lint
+
+  parts:
+    runs-on: ubuntu-latest
+    timeout-minutes: 240
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-engines, test-broker]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends zookeeper
+      - name: The newest embedded engine
+        if: matrix.target == 'test-engines'
+        env:
+          CHGATE_TEST_ALL_ENGINES: "1"
+        run: go test -v -run TestTheNewestEngine ./sandbox
+      - env:
+          TARGET: ${{ matrix.target }}
+        run: make "$TARGET"

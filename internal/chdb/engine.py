@@ -51,13 +51,10 @@ def run(session: Session, sql: bytes, output_format: bytes) -> tuple[bytes, str]
         return b"", str(error)
 
 
-def serve(client: socket.socket, first: bool) -> None:
+def serve(client: socket.socket) -> None:
     chdb = importlib.import_module("_chdb")
     with client, client.makefile("rwb") as stream:
         try:
-            # Builds before the stable ABI have one session in a process.
-            if not first and "abi3" not in str(chdb.__file__):
-                raise RuntimeError("this build has one session")
             session: Session = chdb.connect(sys.argv[2])
         except RuntimeError as error:
             answer(stream, b"", str(error))
@@ -78,10 +75,8 @@ def main() -> None:
     listener.bind(sys.argv[3])
     listener.listen(64)
     print(flush=True)
-    first = True
     while True:
-        threading.Thread(target=serve, args=(listener.accept()[0], first)).start()
-        first = False
+        threading.Thread(target=serve, args=(listener.accept()[0],)).start()
 
 
 if __name__ == "__main__":

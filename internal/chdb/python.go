@@ -10,6 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
+
+	"chgate/internal/lex"
 )
 
 // PythonVariable names a virtual environment that holds one of chDB's Python builds. Tests set it to run
@@ -20,7 +23,13 @@ const PythonVariable = "CHGATE_TEST_CHDB"
 var pythonServer string
 
 // python is an engine in a Python process, which engine.py serves on a socket.
-type python struct{ socket string }
+type python struct {
+	socket string
+	// early marks a build from before chdb-core. It has one session, and never starts the task that
+	// removes a dropped table's files, for which DROP … SYNC would wait for ever.
+	early  bool
+	opened atomic.Bool
+}
 
 func startPython(cfg Config, data string) (*python, error) {
 	packages, _ := filepath.Glob(filepath.Join(cfg.Python, "lib", "python*", "site-packages"))
@@ -28,6 +37,8 @@ func startPython(cfg Config, data string) (*python, error) {
 		return nil, fmt.Errorf("%s: %s is not a virtual environment", PythonVariable, cfg.Python)
 	}
 	p := &python{socket: filepath.Join(cfg.Dir, "python.sock")}
+	_, noCore := os.Stat(filepath.Join(packages[0], "chdb", "_chdb.abi3.so"))
+	p.early = noCore != nil
 	cmd := exec.Command(filepath.Join(cfg.Python, "bin", "python"), "-c", pythonServer, packages[0], "file:"+data+"?config-file="+cfg.ConfigFile, p.socket)
 	cmd.Stderr = os.Stderr
 	ready, err := cmd.StdoutPipe()
@@ -44,11 +55,14 @@ func startPython(cfg Config, data string) (*python, error) {
 }
 
 func (p *python) open() (session, error) {
+	if p.opened.Swap(true) && p.early {
+		return nil, errors.New("this build has one session")
+	}
 	conn, err := net.Dial("unix", p.socket)
 	if err != nil {
 		return nil, err
 	}
-	s := pythonSession{conn}
+	s := pythonSession{p, conn}
 	if _, err := s.answer(); err != nil {
 		s.close()
 		return nil, err
@@ -56,11 +70,17 @@ func (p *python) open() (session, error) {
 	return s, nil
 }
 
-type pythonSession struct{ conn net.Conn }
+type pythonSession struct {
+	*python
+	conn net.Conn
+}
 
 func (s pythonSession) close() { s.conn.Close() }
 
 func (s pythonSession) run(sql, format string) ([]byte, error) {
+	if s.early {
+		sql = withoutWaitingDrops(sql)
+	}
 	var request []byte
 	for _, message := range []string{sql, format} {
 		request = append(binary.BigEndian.AppendUint32(request, uint32(len(message))), message...)
@@ -69,6 +89,19 @@ func (s pythonSession) run(sql, format string) ([]byte, error) {
 		return nil, err
 	}
 	return s.answer()
+}
+
+func withoutWaitingDrops(sql string) string {
+	tokens := lex.Code(sql)
+	if !tokens.At(0).Is("DROP") {
+		return sql
+	}
+	for _, phrase := range [][]string{{"SYNC"}, {"NO", "DELAY"}} {
+		if i := tokens.Find(phrase...); i > 2 {
+			return lex.Apply(sql, []lex.Edit{tokens[i : i+len(phrase)].Replace("")})
+		}
+	}
+	return sql
 }
 
 func (s pythonSession) answer() ([]byte, error) {

@@ -42,8 +42,10 @@ func newServer(e engine, password string) (*server, error) {
 		return nil, err
 	}
 	// chDB's default database also shows files as tables. A server's is plain Atomic.
-	if _, err := first.run("USE system; DROP DATABASE default SYNC; CREATE DATABASE default", "Null"); err != nil {
-		return nil, err
+	for _, sql := range []string{"USE system", "DROP DATABASE default SYNC", "CREATE DATABASE default"} {
+		if _, err := first.run(sql, "Null"); err != nil {
+			return nil, err
+		}
 	}
 	version, err := first.run("SELECT version()", "RawBLOB")
 	if err != nil {

@@ -27,7 +27,9 @@
             <async_insert>0</async_insert>
             <mutations_sync>2</mutations_sync>
             <alter_sync>2</alter_sync>
+            {{- if or (not .Python) (.Version.AtLeast 26 1)}}
             <database_atomic_wait_for_drop_and_detach_synchronously>1</database_atomic_wait_for_drop_and_detach_synchronously>
+            {{- end}}
             <distributed_foreground_insert>1</distributed_foreground_insert>
             <materialize_ttl_after_modify>0</materialize_ttl_after_modify>
             <parts_to_delay_insert>1000000</parts_to_delay_insert>

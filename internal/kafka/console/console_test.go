@@ -79,19 +79,23 @@ func record(partition int32, second int, key, value []byte, headers ...kgo.Recor
 	}
 }
 
+func shopRecords() []*kgo.Record {
+	return []*kgo.Record{
+		record(0, 0, []byte("a"), []byte(`{"id":1,"tags":["<b>"]}`), kgo.RecordHeader{Key: "via", Value: []byte("x")}, kgo.RecordHeader{Key: "via", Value: []byte("y,z")}),
+		record(1, 1, nil, []byte("\x1b[2J\u009b\u202e\x7f")),
+		record(0, 2, []byte{0xff}, []byte{0, 0xfe}),
+		record(0, 3, []byte("鍵"), nil, kgo.RecordHeader{Key: "null"}),
+		record(1, 4, []byte{}, []byte("NULL")),
+	}
+}
+
 // shop has one broker, so that leaders and replicas are known.
 func shop(t *testing.T, opts ...kfake.Opt) (*kafkatest.Broker, fixture) {
 	t.Helper()
 	b := kafkatest.Start(t, append(opts, kfake.NumBrokers(1), kfake.ClusterID("shop"), kfake.SeedTopics(1, "_schemas"))...)
 	must(t, b.CreateTopic("events", 2, map[string]string{"retention.ms": "172800000", "cleanup.policy": "compact,delete"}))
 	must(t, b.CreateTopic("ledger", 1, map[string]string{"kfake.is_internal": "true"}))
-	b.Send(
-		record(0, 0, []byte("a"), []byte(`{"id":1,"tags":["<b>"]}`), kgo.RecordHeader{Key: "via", Value: []byte("x")}, kgo.RecordHeader{Key: "via", Value: []byte("y,z")}),
-		record(1, 1, nil, []byte("\x1b[2J\u009b\u202e\x7f")),
-		record(0, 2, []byte{0xff}, []byte{0, 0xfe}),
-		record(0, 3, []byte("鍵"), nil, kgo.RecordHeader{Key: "null"}),
-		record(1, 4, []byte{}, []byte("NULL")),
-	)
+	b.Send(shopRecords()...)
 	b.Commit("ingest", "events", 1)
 	return b, open(t, b.ListenAddrs()...)
 }
