@@ -32,6 +32,8 @@ func (c *counter) compareValues(s *sink) {
 		}
 		switch {
 		case inBase && (p.base < 0 || isVolatile(s.baseFull, baseAgain, p.base)):
+		case !s.headWorks && inBase && s.baseFull.Columns[p.base].Type != column.Type:
+			// With no head to go by, nothing says how the new type spells the old values.
 		case s.headWorks && isVolatile(s.headFull, headAgain, p.head):
 			invented = append(invented, p)
 		default:
