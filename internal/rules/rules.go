@@ -74,6 +74,8 @@ type Finding struct {
 
 	// reach are the objects in which this finding's symptoms show.
 	reach []ddl.Name
+	// ranHere marks a refusal that only production would give. The sandbox ran the step, so the other findings stand.
+	ranHere bool
 	// allowSites are the statements, beside those of the object, where an allow line counts.
 	allowSites []source.Statement
 	// aliases are the other objects that the finding is about, which an allow entry may name in the place of Object.
@@ -136,7 +138,7 @@ func (c *Case) explains(cause, symptom Finding) bool {
 		return false
 	}
 	// A pipeline that does not apply has no head to judge. If that is let through, the rest must be said.
-	if cause.Rule == applyFailed && cause.Level == config.Error && cause.Allowed == "" {
+	if cause.Rule == applyFailed && !cause.ranHere && cause.Level == config.Error && cause.Allowed == "" {
 		return !slices.Contains(textual, symptom.Rule) && c.Pipelines.Of(cause.Object) == c.Pipelines.Of(symptom.Object)
 	}
 	return slices.Contains(symptom.Rule.symptomOf, cause.Rule) && slices.Contains(cause.reach, symptom.Object)
