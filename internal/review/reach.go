@@ -20,7 +20,7 @@ func (m *Model) steps(change *source.Change) []step.Step {
 
 // newCase cuts the model down to the pipelines that the change touches. It includes the objects that are known only by their text.
 func (m *Model) newCase(change *source.Change) *rules.Case {
-	c := &rules.Case{Change: change, Steps: m.steps(change), BaseFaults: m.BaseFaults, HeadFaults: m.HeadFaults, Squashed: m.squashed}
+	c := &rules.Case{Change: change, Steps: m.steps(change), BaseFaults: m.BaseFaults, HeadFaults: m.HeadFaults, History: m.History}
 	c.Base, c.Head, c.Changes = m.withUnapplied(change)
 	linking := slices.Clone(c.Steps)
 	for _, fault := range m.HeadFaults {

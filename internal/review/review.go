@@ -54,8 +54,8 @@ type subject struct {
 	Options
 }
 
-// Run reviews a change on each of its versions, side by side. An error means that it could not.
-func Run(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
+// runVariant reviews a change on each of its versions, side by side.
+func runVariant(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
 	if opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
@@ -136,7 +136,7 @@ func (s subject) review(ctx context.Context, server *deploy.Server, version stri
 	if err != nil {
 		return nil, err
 	}
-	judged := model.newCase(s.change)
+	judged := model.newCase(model.Change)
 	in := model.toRehearse(judged)
 	in.Survey, in.Progress, in.Stock = s.survey, progress, s.Stock
 	evidence, err := trial.Run(ctx, server, in)

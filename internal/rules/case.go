@@ -8,6 +8,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
+	"chgate/internal/history"
 	"chgate/internal/production"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
@@ -25,8 +26,8 @@ type Case struct {
 	Changes    []diff.Change
 	// BaseFaults and HeadFaults are the statements that the server refused.
 	BaseFaults, HeadFaults []deploy.Fault
-	// Squashed says that the head's edited history reaches the same schema.
-	Squashed bool
+	// History is the judgement of the edits of applied migrations, and of a declared copy of their result.
+	History history.Verdict
 	// Steps are all of the change's, whether or not they could be run.
 	Steps     []step.Step
 	Pipelines *scope.Pipelines

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/config"
+	"chgate/internal/history"
 	"chgate/internal/source"
 )
 
@@ -12,34 +13,114 @@ var migrationEdited = &Rule{
 	Name: "migration-edited", Level: config.Error,
 	Summary: "A migration that the base already has is changed or removed",
 	find: func(c *Case) []Finding {
-		var findings []Finding
-		for _, edit := range c.Change.Edited {
-			f := Finding{
-				Place: edit.Place, InBase: edit.Removed,
-				Consequence: fmt.Sprintf("servers that have run %s will never run this edit", edit.File),
-				Cause:       "A new server would run it, and may end up different from them.",
-				Fix:         "Restore the file, and make the change in a new migration.",
-			}
-			switch {
-			case edit.Baseline && (c.Squashed || len(c.Change.Added) > 0):
-				continue
-			case c.isSquash():
-				f.Inherited = true
-				f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema", plural(len(c.Change.Edited), "file"))
-				f.Cause, f.Fix = "", "Check that the migration tool will not run the rewritten files on servers that have the old ones."
-				return []Finding{f}
-			case edit.Removed:
-				f.Consequence = fmt.Sprintf("%s is removed, and servers that have run it keep what it did", edit.File)
-				f.Cause = "A new server would not run it, and may end up different from them."
-			}
-			findings = append(findings, f)
+		if renumbered := c.renumbered(); renumbered != nil {
+			// The rest of such a change is a part of the renumbering, unless it does harm of its own.
+			return append(renumbered, c.harmfulEdits()...)
 		}
-		return findings
+		var findings []Finding
+		for _, edit := range c.editsOf(source.Untwinned) {
+			findings = append(findings, Finding{
+				Place: edit.Place, Inherited: true,
+				Consequence: fmt.Sprintf("%s shared its version, and is checked as a new migration under the name %s", edit.OldFile, edit.File),
+				Fix:         "Check that no server has run it under the old name.",
+			})
+		}
+		for _, edit := range c.editsOf(source.Repaired) {
+			findings = append(findings, Finding{
+				Place: edit.Place, InBase: edit.Removed, Inherited: true,
+				Consequence: fmt.Sprintf("%s is repaired: no server could finish it as it was, so what is left of it is checked as new", edit.File),
+				Fix:         "On a server that stopped in it, clear the failed version in the migration tool before the next run.",
+			})
+		}
+		if len(c.History.Harms) > 0 {
+			return append(findings, c.harmfulEdits()...)
+		}
+		return append(findings, c.harmlessEdits()...)
 	},
 }
 
-// isSquash reports whether files are folded together. One file that is edited or renamed is no
-// squash, even where the schema is the same: what it does to rows may not be.
-func (c *Case) isSquash() bool {
-	return c.Squashed && (len(c.Change.Edited) > 1 || slices.ContainsFunc(c.Change.Head.Statements, func(s source.Statement) bool { return s.Baseline }))
+func (c *Case) editsOf(kinds ...source.EditKind) []source.Edit {
+	return slices.DeleteFunc(slices.Clone(c.Change.Edited), func(e source.Edit) bool { return !slices.Contains(kinds, e.Kind) })
+}
+
+// renumbered is one finding, at the last file: when numbers move up, that is the one which runs again.
+func (c *Case) renumbered() []Finding {
+	edits := c.editsOf(source.Renumbered)
+	if len(edits) == 0 {
+		return nil
+	}
+	last := edits[len(edits)-1]
+	f := Finding{
+		Place:       last.Place,
+		Consequence: fmt.Sprintf("servers that have run %s take %s for another migration, and run it again or stop", last.OldFile, last.File),
+		Fix:         "Restore the old names, and give any new migration a version after the last.",
+	}
+	if last.OldFile == last.File {
+		f.Consequence = fmt.Sprintf("servers that have run this changeset of %s under its old name run it again", last.File)
+	}
+	if len(edits) > 1 {
+		f.Cause = fmt.Sprintf("The change renumbers %s that the base has.", plural(len(edits), "migration"))
+	}
+	return []Finding{f}
+}
+
+// maxEditFindings is how many files may each have a finding. More than that is one rewrite of the history.
+const maxEditFindings = 3
+
+func (c *Case) harmfulEdits() []Finding {
+	edits, harms := c.editsOf(source.Changed, source.Deleted, source.Squash), c.History.Harms
+	if isSquash := len(edits) > 1 && len(c.editsOf(source.Deleted)) > 0; len(harms) == 0 || !isSquash && len(harms) <= maxEditFindings {
+		findings := make([]Finding, len(harms))
+		for i, harm := range harms {
+			findings[i] = harmful(harm)
+		}
+		return findings
+	}
+	// A file that the head has can be corrected, so it leads.
+	f := harmful(harms[max(slices.IndexFunc(harms, func(h history.Harm) bool { return !h.Edit.Removed }), 0)])
+	f.Consequence = fmt.Sprintf("the history is rewritten in %s, and a new server does not end up like those that ran the old one", plural(len(edits), "file"))
+	f.Fix = "Make the rewritten history reach the same schema and rows, and put any other change in a new migration."
+	return []Finding{f}
+}
+
+func harmful(harm history.Harm) Finding {
+	f := Finding{
+		Place: harm.Edit.Place, InBase: harm.Edit.Removed,
+		Consequence: fmt.Sprintf("servers that have run %s will never run this edit", harm.Edit.File),
+		Fix:         "Restore the file, and make the change in a new migration.",
+	}
+	if harm.Edit.Kind == source.Deleted {
+		f.Consequence = fmt.Sprintf("%s is removed, and servers that have run it keep what it did", harm.Edit.File)
+	}
+	if harm.Measured {
+		f.Measured = harm.Why
+	} else {
+		f.Cause = harm.Why
+	}
+	return f
+}
+
+// harmlessEdits is one notice for all. A baseline is meant to be regenerated, and gets none.
+func (c *Case) harmlessEdits() []Finding {
+	edits := slices.DeleteFunc(c.editsOf(source.Changed, source.Deleted, source.Squash), func(e source.Edit) bool { return e.Baseline })
+	if len(edits) == 0 {
+		return nil
+	}
+	first := edits[max(slices.IndexFunc(edits, func(e source.Edit) bool { return !e.Removed }), 0)]
+	f := Finding{
+		Place: first.Place, InBase: first.Removed, Inherited: true,
+		Consequence: fmt.Sprintf("%s is edited, and old and new servers end up alike", first.File),
+		Fix:         "If the migration tool keeps checksums, as Flyway and Liquibase do, renew them on the servers that have run it.",
+	}
+	switch {
+	case len(edits) > 1:
+		f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema", plural(len(edits), "file"))
+		f.Fix = "Check that the migration tool will not run the rewritten files on servers that have the old ones."
+	case first.OldFile != "":
+		f.Consequence = fmt.Sprintf("%s becomes %s, and old and new servers end up alike", first.OldFile, first.File)
+	case first.Kind == source.Deleted:
+		f.Consequence = fmt.Sprintf("%s is removed, and old and new servers end up alike", first.File)
+		f.Fix = "Check that the migration tool takes a server that has recorded a version with no file."
+	}
+	return []Finding{f}
 }

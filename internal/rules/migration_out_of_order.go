@@ -14,9 +14,9 @@ var migrationOutOfOrder = &Rule{
 	find: func(c *Case) []Finding {
 		var findings []Finding
 		for _, m := range c.Change.Misordered {
-			// A squash stands where the files that it replaces stood.
-			if c.Squashed && slices.ContainsFunc(c.Change.Edited, func(e source.Edit) bool { return e.Removed }) {
-				break
+			// To make room for a file by renumbering others is one fault, which migration-edited reports.
+			if !m.Repeats && slices.ContainsFunc(c.editsOf(source.Renumbered), func(e source.Edit) bool { return e.File == m.Other }) {
+				continue
 			}
 			f := Finding{
 				Place:       source.Place{File: m.File, Line: 1},
@@ -27,8 +27,12 @@ var migrationOutOfOrder = &Rule{
 			if m.Repeats {
 				f.Cause = "The two have the same version."
 			}
+			if m.Line > 0 {
+				f.Line, f.Consequence = m.Line, "Liquibase refuses a changelog in which two changesets have the same author and id"
+				f.Cause, f.Fix = "", "Give this one another id."
+			}
 			for _, s := range slices.Backward(c.Change.Migrations) {
-				if s.File == m.File {
+				if s.File == m.File && s.Line >= m.Line {
 					f.Place, f.allowSites = s.Place, append(f.allowSites, s)
 				}
 			}

@@ -31,7 +31,7 @@ var All = slices.Concat(
 	[]*Rule{messagesLost, messagesDuplicated, rebuildRequired},
 	[]*Rule{valuesChanged, rowsFiltered, clientsBreak, backfillOverlaps, sinkStarved, columnNotStored, onClusterMissing, credentialInSchema},
 	storedRules.others, readerRules.others, clusterRules.others, runnerRules.others, productionRules.others,
-	[]*Rule{notRehearsed, offsetsUnavailable, ingestionPaused, fileUnlisted},
+	[]*Rule{notRehearsed, offsetsUnavailable, ingestionPaused, schemaDiverged, fileIgnored, fileUnlisted},
 )
 
 // family is what the evidence of one scenario adds to the rules.
@@ -145,4 +145,4 @@ func (c *Case) explains(cause, symptom Finding) bool {
 }
 
 // textual are the rules that hold whether or not a statement applies.
-var textual = []*Rule{applyFailed, hiddenValue, migrationEdited, migrationOutOfOrder, onClusterMissing, credentialInSchema, fileUnlisted}
+var textual = []*Rule{applyFailed, hiddenValue, migrationEdited, migrationOutOfOrder, onClusterMissing, credentialInSchema, schemaDiverged, fileIgnored, fileUnlisted}
