@@ -74,29 +74,6 @@ func TestTriggerIsTheLeftmostTable(t *testing.T) {
 	}
 }
 
-func TestDeletesSooner(t *testing.T) {
-	const month = "d + toIntervalDay(30)"
-	for _, c := range []struct {
-		before, after string
-		want          bool
-	}{
-		{"", month, true},
-		{month, "", false},
-		{month, "d + toIntervalDay(29)", true},
-		{month, "toDateTime(d) + toIntervalMonth(2)", false},
-		{"d + toIntervalYear(1)", "d + toIntervalMonth(12)", false},
-		{month, "other + toIntervalDay(60)", true},
-		{month, month + " WHERE x = 1", false},
-		{month + " WHERE x = 1", month, true},
-		{month, "d + toIntervalDay(1) TO VOLUME 'cold', " + month, false},
-		{"", "d + toIntervalDay(1) RECOMPRESS CODEC(ZSTD(9))", false},
-	} {
-		if got := DeletesSooner(c.before, c.after); got != c.want {
-			t.Errorf("%q to %q: got %t", c.before, c.after, got)
-		}
-	}
-}
-
 // Any text may be handed to the parser: the server is what refuses it.
 func FuzzParse(f *testing.F) {
 	for _, sql := range []string{
@@ -109,7 +86,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sql string) {
 		s := Parse(sql, "db")
 		s.Actions()
-		DeletesSooner(sql, sql+" + toIntervalDay(1)")
+		Expired(sql, "now()")
 		if (s.Verb == Create) != (s.Object != nil) {
 			t.Fatalf("the verb %q has the object %v", s.Verb, s.Object)
 		}

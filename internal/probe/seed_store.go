@@ -12,6 +12,9 @@ import (
 	"chgate/sandbox"
 )
 
+// firstSeed keeps the keys of seeded rows apart from those of messages.
+const firstSeed = 22500
+
 // serialsPerRound is how many rows in a row have numbers that no other column has.
 const serialsPerRound = 100
 
@@ -160,4 +163,12 @@ func (s *seedPlan) extremes() ([]row, []Extreme) {
 		})
 	}
 	return rows, taken
+}
+
+func pointers(rows []row) []*row {
+	all := make([]*row, len(rows))
+	for i, r := range rows {
+		all[i] = &r
+	}
+	return all
 }

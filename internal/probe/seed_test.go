@@ -48,3 +48,9 @@ func TestStoreBuildsRowsAgainstTheChange(t *testing.T) {
 		"countIf(addDays(at, 89) < '2040-06-15 12:00:00' AND addDays(at, 90) > '2040-06-15 12:00:00') > 0 FROM events",
 		"uniqExact(kind, id) < count() AND uniqExact(id) < uniqExact(kind, id) AND uniqExact(_part) = 2 FROM events")
 }
+
+func (p *pipeline) seed(table string) {
+	p.t.Helper()
+	_, err := Store(p.t.Context(), p.sb, Seeding{Table: p.object(table), Clock: Now})
+	must(p.t, err)
+}

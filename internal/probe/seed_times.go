@@ -133,3 +133,25 @@ func (f *field) at(moment time.Time) value {
 	}
 	return f.instant(f.meaning(), moment)
 }
+
+// Window is the stretch of time that a condition picks: an interval back from now, the time between two dates,
+// or the day or month that it names with =. It is 0 if the condition has no such bounds.
+func Window(condition string) time.Duration {
+	tokens := lex.Code(condition)
+	dates := NamedDates([]string{condition})
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is(words...) })
+	}
+	switch {
+	case len(dates) > 0 && !has("<", ">", "<=", ">=", "BETWEEN", "!=", "<>", "NOT"):
+		if has("toYear") {
+			return 365 * oneDay
+		}
+		return time.Duration(len(dates)) * 31 * oneDay
+	case len(dates) > 1:
+		return max(oneDay, slices.MaxFunc(dates, time.Time.Compare).Sub(slices.MinFunc(dates, time.Time.Compare)))
+	case has("now", "now64", "today") && has(">", ">=", "BETWEEN"):
+		return Retention(condition)
+	}
+	return 0
+}

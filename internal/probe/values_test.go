@@ -80,7 +80,7 @@ func TestSeedCoversEveryType(t *testing.T) {
 		last AggregateFunction(argMax, String, DateTime), spread AggregateFunction(quantiles(0.5, 0.9), Float64),
 		some AggregateFunction(uniqIf, String, UInt8), sums AggregateFunction(sumMap, Array(UInt8), Array(UInt64)),
 		twice UInt64 MATERIALIZED id * 2, other ALIAS id) ENGINE = AggregatingMergeTree ORDER BY id`)
-	must(t, Seed(t.Context(), p.sb, p.object("events")))
+	p.seed("events")
 	p.holds(slices.DeleteFunc(checks, func(sql string) bool { return strings.Contains(sql, "2040-06-15") })...)
 	p.holds("uniqExact(id) = count() AND countMerge(hits) = count() AND sumMerge(total) > 4294967295 AND argMaxMerge(last) != '' FROM events")
 }
@@ -91,7 +91,7 @@ func TestSeedLeavesOutWhatIsRefused(t *testing.T) {
 		CREATE TABLE events (id UInt64, n Int32, size UInt32, sign Int8, at DateTime, share Int64 MATERIALIZED intDiv(100, size),
 			CONSTRAINT positive CHECK n > 0) ENGINE = CollapsingMergeTree(sign) ORDER BY id TTL at + INTERVAL 1 DAY`)
 	for _, name := range []string{"own", "events"} {
-		must(t, Seed(t.Context(), p.sb, p.object(name)))
+		p.seed(name)
 	}
 	p.holds("uniqExact(kind) = 3 FROM own",
 		"max(n) = 2147483647 AND max(size) = 4294967295 AND min(sign) = 1 AND uniqExact(id) = count() AND toYear(min(at)) = 2040 FROM events")

@@ -36,21 +36,41 @@ const tablesPerQuery = 25
 
 // Rows reads the stored columns of some tables.
 func (s *Stage) Rows(ctx context.Context, tables []*schema.Object) (trace.Snapshot, error) {
+	selections := make([]selection, len(tables))
+	for i, table := range tables {
+		selections[i] = selection{table, table.Name.SQL()}
+	}
+	read, err := s.readAll(ctx, selections)
 	all := trace.Snapshot{}
-	for chunk := range slices.Chunk(tables, tablesPerQuery) {
-		if err := s.readInto(ctx, all, chunk); err != nil {
+	for i, rows := range read {
+		all[tables[i].Name] = rows
+	}
+	return all, err
+}
+
+// selection is some rows of a table. from is what follows FROM in a query for them.
+type selection struct {
+	*schema.Object
+	from string
+}
+
+func (s *Stage) readAll(ctx context.Context, selections []selection) ([]trace.Table, error) {
+	read := make([]trace.Table, len(selections))
+	for start := 0; start < len(selections); start += tablesPerQuery {
+		end := min(start+tablesPerQuery, len(selections))
+		if err := s.readInto(ctx, read[start:end], selections[start:end]); err != nil {
 			return nil, err
 		}
 	}
-	return all, nil
+	return read, nil
 }
 
 // readInto reads tables with one query, which costs much less than one each. Each row ends with its table's number.
-func (s *Stage) readInto(ctx context.Context, all trace.Snapshot, tables []*schema.Object) error {
-	read := make([]trace.Table, len(tables))
+func (s *Stage) readInto(ctx context.Context, read []trace.Table, tables []selection) error {
 	spellers := make([][]func(string) string, len(tables))
 	selects := make([]string, len(tables))
 	for i, table := range tables {
+		read[i] = trace.Table{}
 		var texts []string
 		for _, column := range table.Columns {
 			if t := chtype.Parse(column.Type); column.Stored() {
@@ -58,13 +78,13 @@ func (s *Stage) readInto(ctx context.Context, all trace.Snapshot, tables []*sche
 				texts, spellers[i] = append(texts, asText(column.Name, t)), append(spellers[i], speller(t))
 			}
 		}
-		selects[i] = fmt.Sprintf("SELECT CAST([%s], 'Array(String)') FROM %s", strings.Join(append(texts, lex.Quote(strconv.Itoa(i))), ", "), table.Name.SQL())
+		selects[i] = fmt.Sprintf("SELECT CAST([%s], 'Array(String)') FROM %s", strings.Join(append(texts, lex.Quote(strconv.Itoa(i))), ", "), table.from)
 	}
 	rows, err := deploy.Rows[[]string](ctx, s.Server.Conn, "SELECT * FROM ("+strings.Join(selects, " UNION ALL ")+") SETTINGS max_threads = 1")
 	refused, isRefusal := refusal.Of(err)
 	switch half := len(tables) / 2; {
 	case isRefusal && half > 0:
-		return errors.Join(s.readInto(ctx, all, tables[:half]), s.readInto(ctx, all, tables[half:]))
+		return errors.Join(s.readInto(ctx, read[:half], tables[:half]), s.readInto(ctx, read[half:], tables[half:]))
 	case isRefusal:
 		read[0].Unread, rows = refused.Reason(), nil
 	case err != nil:
@@ -77,10 +97,9 @@ func (s *Stage) readInto(ctx context.Context, all trace.Snapshot, tables []*sche
 		}
 		read[i].Rows = append(read[i].Rows, row[:len(row)-1])
 	}
-	for i, table := range tables {
+	for i := range tables {
 		// The server's order depends on its parts.
 		slices.SortFunc(read[i].Rows, slices.Compare)
-		all[table.Name] = read[i]
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"chgate/internal/adapt"
 	"chgate/internal/ddl"
@@ -33,7 +34,9 @@ type Scenario struct {
 	Pipelines *scope.Pipelines
 	// Streams, if set, lets stream tables consume. Otherwise Null tables stand in for them.
 	Streams *Streams
-	Events  []Event
+	// Clock is what now() gives. If it is zero, that is probe.Now.
+	Clock  time.Time
+	Events []Event
 }
 
 // Event is one thing that happens in a scenario. An error means that the rehearsal could not go on.
@@ -54,10 +57,10 @@ type Stage struct {
 // ErrDisturbed is a rebalance that no step caused. It may have duplicated rows, so the trace is void.
 var ErrDisturbed = errors.New("a consumer group rebalanced by itself during the rehearsal")
 
-// Run plays a scenario on an empty server, and leaves it empty. The clock stands at probe.Now.
+// Run plays a scenario on an empty server, and leaves it empty.
 func Run(ctx context.Context, server *deploy.Server, s Scenario) (_ *trace.Trace, err error) {
 	stage := &Stage{Scenario: s, Trace: trace.New()}
-	opts := adapt.Options{Mode: adapt.Still, Clock: probe.Now, Mentioned: s.virtualsRead()}
+	opts := adapt.Options{Mode: adapt.Still, Clock: s.clock(), Mentioned: s.virtualsRead()}
 	if s.Streams != nil {
 		if stage.flow, err = newFlow(server, s, &opts); err != nil {
 			return nil, err
@@ -88,6 +91,13 @@ func (s *Stage) Play(ctx context.Context, events ...Event) error {
 		}
 	}
 	return nil
+}
+
+func (s Scenario) clock() time.Time {
+	if s.Clock.IsZero() {
+		return probe.Now
+	}
+	return s.Clock
 }
 
 // objects are those of both sides.

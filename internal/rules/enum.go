@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/chtype"
 	"chgate/internal/diff"
 	"chgate/internal/lex"
-	"chgate/internal/trial"
+	"chgate/internal/survival"
 )
 
 // orphaning finds the enum members that a stored column loses. The server keeps their numbers, and then cannot read those rows.
@@ -14,11 +15,16 @@ func (c *Case) orphaning(change diff.Change) []Finding {
 	var findings []Finding
 	for _, d := range change.Of(diff.ColumnType) {
 		before, after := enumMembers(d.Before), enumMembers(d.After)
-		gone := slices.DeleteFunc(before, func(m enumMember) bool {
-			return slices.ContainsFunc(after, func(other enumMember) bool { return other.number == m.number })
-		})
+		var gone []string
+		for _, member := range before {
+			if !slices.ContainsFunc(after, func(other chtype.Member) bool { return other.Number == member.Number }) {
+				gone = append(gone, lex.Quote(member.Name))
+			}
+		}
 		measured := c.losesValues(change.Name(), d.Name) ||
-			slices.ContainsFunc(c.Deletions, func(other trial.Deletion) bool { return other.Table == change.Before.Name && other.Column == d.Name })
+			slices.ContainsFunc(c.lossesOf(survival.ValuesOverwritten), func(loss survival.Loss) bool {
+				return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
+			})
 		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
 			f := c.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, list(gone))
@@ -30,19 +36,11 @@ func (c *Case) orphaning(change diff.Change) []Finding {
 	return findings
 }
 
-type enumMember struct{ name, number string }
-
-func (m enumMember) String() string { return m.name }
-
-func enumMembers(columnType string) []enumMember {
-	var members []enumMember
-	tokens := lex.Code(columnType)
-	for i, token := range tokens {
-		if token.Is("Enum8", "Enum16") {
-			for _, item := range tokens.Inside(i + 1).List() {
-				members = append(members, enumMember{item[0].Text, item.From(2).String()})
-			}
-		}
+// enumMembers are those of every enum in a type.
+func enumMembers(columnType string) []chtype.Member {
+	var members []chtype.Member
+	for _, t := range chtype.Parse(columnType).All() {
+		members = append(members, t.Members...)
 	}
 	return members
 }

@@ -92,7 +92,8 @@ func newState(seeded Reading) *state {
 	} else {
 		s.superseded = seeded.Stored.Since(seeded.Merged)
 	}
-	for _, row := range rows.Rows {
+	// The first harmed row is the example, so the everyday ones come first.
+	for _, row := range slices.SortedStableFunc(slices.Values(rows.Rows), func(a, b []string) int { return oddness(a) - oddness(b) }) {
 		i := slices.IndexFunc(s.base.Rows, func(other []string) bool { return slices.Equal(row, other) })
 		if i < 0 {
 			i, s.base.Rows, s.copies = len(s.base.Rows), append(s.base.Rows, row), append(s.copies, 0)
@@ -102,15 +103,7 @@ func newState(seeded Reading) *state {
 	return s
 }
 
-func (s *state) key() []int {
-	var key []int
-	for _, name := range KeyColumns(&s.table.Object) {
-		if c := s.base.Index(name); c >= 0 {
-			key = append(key, c)
-		}
-	}
-	return key
-}
+func (s *state) key() []int { return indexes(s.base, KeyColumns(&s.table.Object)) }
 
 func (s *state) newHome(life *Life, reading Reading) *home {
 	counterpart := make([]int, len(s.base.Columns))

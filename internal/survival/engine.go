@@ -126,3 +126,35 @@ func ratio(before, after string) float64 {
 	r, _ := y.Quo(y, x).Float64()
 	return r
 }
+
+// FoldedColumn finds one of some columns in which two rows with the same key differ. It gives those
+// two rows and the one that merges make of them, or no column if the key keeps all values apart.
+func FoldedColumn(r Reading, columns []string) (column string, rows trace.Table) {
+	key := indexes(r.Stored, KeyColumns(&r.Table.Object))
+	groups := map[string][][]string{}
+	for _, row := range r.Stored.Rows {
+		groups[trace.Key(row, key)] = append(groups[trace.Key(row, key)], row)
+	}
+	for _, merged := range r.Merged.Rows {
+		group := groups[trace.Key(merged, key)]
+		for _, c := range indexes(r.Stored, columns) {
+			other := slices.IndexFunc(group, func(row []string) bool { return row[c] != group[0][c] })
+			// The smallest group is the clearest example.
+			if other > 0 && (column == "" || len(group) < len(groups[trace.Key(rows.Rows[0], key)])) {
+				column, rows = r.Stored.Columns[c].Name, trace.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}
+			}
+		}
+	}
+	return column, rows
+}
+
+// indexes are the places of those of the columns that the table has.
+func indexes(t trace.Table, columns []string) []int {
+	var places []int
+	for _, name := range columns {
+		if c := t.Index(name); c >= 0 {
+			places = append(places, c)
+		}
+	}
+	return places
+}

@@ -2,6 +2,7 @@ package survival
 
 import (
 	"slices"
+	"strings"
 
 	"chgate/internal/trace"
 )
@@ -54,4 +55,15 @@ func (s *state) example(found harm) (before, after Row) {
 // picking are those of the columns that a step's condition or a TTL names.
 func (s *state) picking(columns []int) []int {
 	return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !mentions(s.conditions, s.base.Columns[c].Name) })
+}
+
+// oddness is higher for a row with empty or very long values, as those at the edges of a type are.
+func oddness(row []string) (n int) {
+	const longestOrdinary = 19 // a time
+	for _, value := range row {
+		if trace.IsEmpty(value) || len(value) > longestOrdinary || strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-") {
+			n++
+		}
+	}
+	return n
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/lex"
 	"chgate/internal/schema"
 	"chgate/internal/step"
 	"chgate/internal/trace"
@@ -245,4 +246,34 @@ func (h *History) isFilled(life *Life) bool {
 
 func (h *History) isCopy(index int) bool {
 	return index < len(h.Steps) && h.Steps[index].Does(step.Copies)
+}
+
+// ChangesRows reports whether an effect can leave other rows or values in a table that stays.
+func ChangesRows(e step.Effect) bool {
+	if e.Kind == step.ModifiesColumn {
+		// What follows the column's name starts with its type, unless only these change.
+		rest := e.Words.From(slices.IndexFunc(e.Words, func(t lex.Token) bool { return t.IsName() && t.Value() == e.Column }) + 1)
+		return !rest.At(0).Is("COMMENT", "CODEC", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") || rest.Find("TTL") > 1
+	}
+	return slices.Contains([]step.Kind{step.DropsColumn, step.Expires, step.DeletesRows, step.Overwrites, step.Inserts, step.Copies}, e.Kind)
+}
+
+// Refreshed notes that a refreshable view has replaced a table's rows after the last step, and gives the Step of that: one past the steps.
+func (h *History) Refreshed(life *Life) int {
+	life.Acts = append(life.Acts, Act{len(h.Steps), step.Effect{Kind: step.DeletesRows, Object: life.Name}})
+	return len(h.Steps)
+}
+
+// Course is the history of a run in which every step is accepted. It has no readings.
+func Course(base *schema.Schema, steps []step.Step) *History {
+	h := Follow(base, steps)
+	for i := range steps {
+		h.Ran(i)
+	}
+	return h
+}
+
+// IsActedOn reports whether a step has an effect on the table.
+func (l *Life) IsActedOn(index int) bool {
+	return slices.ContainsFunc(l.Acts, func(act Act) bool { return act.Step == index })
 }

@@ -25,7 +25,7 @@ func (h *History) infer(life *Life, measured []Loss) []Loss {
 	}
 	for _, act := range holder.With(step.DeletesRows, step.Overwrites) {
 		before, after := holder.At(act.Step-1), holder.At(act.Step)
-		if after.Step != act.Step || !picksRows(h.Steps[act.Step], act) || len(before.Stored.Since(after.Stored).Rows) > 0 {
+		if !act.Partial || after.Step != act.Step || !picksRows(h.Steps[act.Step], act) || len(before.Stored.Since(after.Stored).Rows) > 0 {
 			continue
 		}
 		switch {
@@ -97,4 +97,28 @@ func leavesRowsOut(seeded Reading, copied Act) bool {
 		return mentions(copied.Where, column.Name) && !isOwn && t.Is(chtype.String, chtype.Map, chtype.Array, chtype.JSON, chtype.Tuple) &&
 			slices.ContainsFunc(copied.Where, func(t lex.Token) bool { return t.Kind == lex.String && t.Value() != "" })
 	})
+}
+
+// Implied judges a table that has no readings by its steps alone. A copy is taken to save all that it reads.
+func (h *History) Implied(life *Life, table *ddl.Object) []Loss {
+	var losses []Loss
+	for _, act := range life.Acts {
+		column, _ := table.Column(act.Column)
+		isSaved := slices.ContainsFunc(life.CopiedBy, func(copied Act) bool { return copied.Step <= act.Step })
+		loss := Loss{Table: life.Was, Home: life.Name, Step: act.Step}
+		switch {
+		case act.Kind == step.Drops && !isSaved, act.Kind == step.DeletesRows && !isSaved:
+			loss.Kind = RowsDeleted
+		case column.Name == "" || !column.Stored():
+			continue
+		case act.Kind == step.DropsColumn:
+			loss.Kind, loss.Columns = ValuesDeleted, []string{act.Column}
+		case act.Kind == step.Overwrites && !act.Words.At(0).Is("MATERIALIZE") && !isFill(act) && !mentions(act.Value, act.Column):
+			loss.Kind, loss.Columns = ValuesOverwritten, []string{act.Column}
+		default:
+			continue
+		}
+		losses = append(losses, loss)
+	}
+	return losses
 }

@@ -2,7 +2,6 @@ package survival
 
 import (
 	"slices"
-	"strings"
 
 	"chgate/internal/step"
 	"chgate/internal/trace"
@@ -62,12 +61,7 @@ func (s *state) findCollapsed(in *home) bool {
 		return false
 	}
 	stored := s.pairWith(in.reading.Stored, in.counterpart)
-	var key []int
-	for _, name := range KeyColumns(&in.reading.Table.Object) {
-		if c := in.reading.Stored.Index(name); c >= 0 {
-			key = append(key, c)
-		}
-	}
+	key := indexes(in.reading.Stored, KeyColumns(&in.reading.Table.Object))
 	for row := range s.base.Rows {
 		if in.row(row) != nil || stored.row(row) == nil {
 			continue
@@ -130,13 +124,19 @@ func (s *state) findDoubled(h *History, in *home) {
 	if in.isOriginal && isBackfilledUpToCutOff(in.life) {
 		return
 	}
-	counts := trace.Bag{}
-	for _, row := range in.home.Rows {
-		counts[strings.Join(row, "\x00")]++
+	// A new column may be random, so it tells rows apart only where one of the base's is gone, as after an ARRAY JOIN.
+	columns := in.counterpart
+	if slices.Contains(columns, -1) {
+		columns = make([]int, len(in.home.Columns))
+		for c := range columns {
+			columns[c] = c
+		}
 	}
-	// Rows that differed only in a column which is gone are now the same, and no copies.
+	counts := in.home.Keys(columns)
 	for row := range s.base.Rows {
-		counts[strings.Join(in.row(row), "\x00")] -= s.copies[row]
+		if after := in.row(row); after != nil {
+			counts[trace.Key(after, columns)] -= s.copies[row]
+		}
 	}
 	for row, values := range s.base.Rows {
 		after := in.row(row)
@@ -147,7 +147,7 @@ func (s *state) findDoubled(h *History, in *home) {
 		for c, other := range in.counterpart {
 			grew = grew || other >= 0 && in.verdicts[c] == countedAgain && !sameNumber(values[c], after[other])
 		}
-		if grew || counts[strings.Join(after, "\x00")] > 0 && len(s.superseded.Rows) == 0 {
+		if grew || counts[trace.Key(after, columns)] > 0 && len(s.superseded.Rows) == 0 {
 			s.report(RowsDoubled, row, in, after)
 		}
 	}

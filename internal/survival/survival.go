@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chgate/internal/ddl"
+	"chgate/internal/step"
 )
 
 // Kind is what became of rows, or of their values.
@@ -48,8 +49,8 @@ type Loss struct {
 	Rows, Seeded int
 	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
 	Before, After Row
-	// Copies are the steps that copied the table's rows.
-	Copies []int
+	// Copies are the steps that copied the table's rows, and Also the later ones that make the harm of a copy final.
+	Copies, Also []int
 }
 
 // Measured reports whether seeded rows showed the loss.
@@ -106,6 +107,11 @@ func (h *History) measure(life *Life) []Loss {
 		i := slices.IndexFunc(losses, func(other Loss) bool { return other.Step == loss.Step && other.Kind == loss.Kind })
 		if i < 0 {
 			loss.Before, loss.After = final.example(found)
+			for _, act := range life.With(step.Drops) {
+				if h.isCopy(loss.Step) {
+					loss.Also = append(loss.Also, act.Step)
+				}
+			}
 			i, losses = len(losses), append(losses, loss)
 		}
 		if found.column != "" && !slices.Contains(losses[i].Columns, found.column) {
@@ -119,15 +125,17 @@ func (h *History) measure(life *Life) []Loss {
 	return oneForEachCause(losses)
 }
 
-// oneForEachCause leaves out a step's changed values where it also loses some, and joins those that it overwrites and crosses.
+// oneForEachCause leaves out a step's changed values where it also loses some, and its overwritten ones where it crosses columns or deletes rows.
 func oneForEachCause(losses []Loss) []Loss {
 	var kept []Loss
 	for _, loss := range losses {
-		isCrossing := func(other Loss) bool { return other.Step == loss.Step && other.Kind == ValuesCrossed }
+		isPlainer := func(other Loss) bool {
+			return other.Step == loss.Step && (other.Kind == ValuesCrossed || other.Kind == RowsDeleted)
+		}
 		isWorse := func(other Loss) bool { return other.Step == loss.Step && other.Kind != ValuesChanged }
 		switch {
 		case loss.Kind == ValuesChanged && slices.ContainsFunc(losses, isWorse):
-		case loss.Kind == ValuesOverwritten && slices.ContainsFunc(losses, isCrossing):
+		case loss.Kind == ValuesOverwritten && slices.ContainsFunc(losses, isPlainer):
 		default:
 			kept = append(kept, loss)
 		}

@@ -1,0 +1,48 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/survival"
+)
+
+var rowsCollapsed = &Rule{
+	Name: "rows-collapsed", Level: config.Error,
+	Summary: "Merges fold rows together that the base kept apart",
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		for _, loss := range c.lossesOf(survival.RowsCollapsed) {
+			f := c.atLoss(loss, "ORDER")
+			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that are apart today", loss.Table)
+			f.Measured = fmt.Sprintf("%d of %d seeded rows were gone after a merge. %s gave way to %s.", loss.Rows, loss.Seeded, showRow(loss.Before), showRow(loss.After))
+			f.Fix = "Put every column that tells two rows apart into ORDER BY, or use an engine that keeps all rows."
+			if table := c.Head.Get(loss.Home); table != nil {
+				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.", table.Engine.Family(), table.OrderBy)
+				// The key is the line to edit, and not the copy.
+				if c.isWritten(loss.Step) && !c.Change.IsApplied(table.Origin) {
+					f.Place = table.Origin.Place
+				}
+			}
+			findings = append(findings, f)
+		}
+		for _, folded := range c.Folded {
+			table := c.Head.Get(folded.Table)
+			if slices.ContainsFunc(findings, func(f Finding) bool { return f.IsAbout(folded.Table) }) {
+				continue
+			}
+			f := c.at(folded.Table, folded.Column)
+			f.aliases, f.allowSites = append(f.aliases, folded.View), append(f.allowSites, c.editable(c.Head.Get(folded.View).Statements())...)
+			key := survival.KeyColumns(&table.Object)
+			shown := append(key[:min(len(key), 2):min(len(key), 2)], folded.Column)
+			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that differ in %s", folded.Table, folded.Column)
+			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View, folded.Column, ddl.Literal(table.OrderBy))
+			f.Measured = fmt.Sprintf("%s and %s became one row, %s.", showRow(rowOf(folded.Rows, 0, shown)), showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
+			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
+			findings = append(findings, f)
+		}
+		return findings
+	},
+}
