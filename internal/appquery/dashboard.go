@@ -69,7 +69,7 @@ func (d *dashboard) walk(n *node, plugin, title string) {
 		d.add(query, title, false)
 	case plugin != officialPlugin && strings.Contains(plugin, "clickhouse") && n.get("refId") != nil:
 		d.queries = append(d.queries, Query{
-			Statement: d.statement(query, query.text+" "+n.textAt("table")), Panel: title,
+			Statement: d.statement(query, query.text+" "+n.textAt("table")), InDashboard: true, Panel: title,
 			Gap: "it is for the plug-in " + plugin + ", and chgate reads only " + officialPlugin, Help: copyIt,
 		})
 	}
@@ -97,7 +97,7 @@ func (d *dashboard) statement(at *node, sql string) source.Statement {
 }
 
 func (d *dashboard) add(raw *node, title string, maybeForeign bool) {
-	q := Query{Statement: d.statement(raw, strings.ReplaceAll(raw.text, "\r\n", "\n")), Panel: title, MaybeForeign: maybeForeign}
+	q := Query{Statement: d.statement(raw, strings.ReplaceAll(raw.text, "\r\n", "\n")), InDashboard: true, Panel: title, MaybeForeign: maybeForeign}
 	for _, expand := range []func(*Query){d.expandVariables, expandMacros} {
 		if _, err := lex.Scan(q.SQL); err != nil && q.Gap == "" {
 			q.Gap, q.Help = "its SQL cannot be read: "+err.Error(), "correct the panel."

@@ -14,8 +14,9 @@ import (
 // in its SQL, and {name:Type} parameters are not yet filled in.
 type Query struct {
 	source.Statement
-	// Panel is the title of the dashboard's panel or variable that sends it.
-	Panel string
+	// InDashboard marks a dashboard's query, and Panel is the title of the panel or variable that sends it.
+	InDashboard bool
+	Panel       string
 	// Gap, if not empty, says why the statement cannot be run, and Help what would let it.
 	Gap, Help string
 	// Guessed marks SQL that holds a value of chgate's choice, which the server may refuse.
@@ -59,6 +60,19 @@ func (q Query) Writes() bool {
 // Key is equal for two queries that differ only in spacing, comments and place.
 func (q Query) Key() string {
 	return strings.Join(append([]string{q.Database, lex.Code(q.SQL).Key()}, q.Settings...), "\x00")
+}
+
+// Conditions is the text of the query's WHERE and PREWHERE clauses, at any depth.
+func (q Query) Conditions() string {
+	var words []string
+	inside := false
+	for _, t := range lex.Code(q.SQL) {
+		inside = t.Is("WHERE", "PREWHERE") || inside && !t.Is("SELECT", "GROUP", "ORDER", "LIMIT", "SETTINGS")
+		if inside {
+			words = append(words, t.Text)
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // Mentions lists every name that the query might refer to. The caller knows which exist.

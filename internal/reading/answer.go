@@ -28,6 +28,14 @@ type Answer struct {
 // Works reports whether the statement was tried and the server took it.
 func (a Answer) Works() bool { return a.Gap == "" && a.Refusal == nil }
 
+// Said is the server's error as it wrote it, or "".
+func (a Answer) Said() string {
+	if a.Refusal == nil {
+		return ""
+	}
+	return a.Refusal.Raw
+}
+
 // WorseThan reports whether the answer is a refusal that an earlier one was not.
 func (a Answer) WorseThan(earlier Answer) bool {
 	return a.Refusal != nil && earlier.Gap == "" && (earlier.Refusal == nil || a.Unsound && !earlier.Unsound)
@@ -101,6 +109,12 @@ func Compare(before, after trace.Table, countOnly bool) (Difference, bool) {
 	return d, true
 }
 
+// SameRows reports whether two readings of a table agree in the columns that both have.
+func SameRows(before, after trace.Table) bool {
+	d, _ := Compare(before, after, false)
+	return d.Before+d.After == "" && d.RowsBefore == d.RowsAfter
+}
+
 // example shows the first row that went, and the row that came which is most like it.
 func example(names []string, gone, come []string) (before, after string) {
 	const mostColumns = 4
@@ -167,8 +181,7 @@ func rounded(t trace.Table) trace.Table {
 
 var orderedFunction = regexp.MustCompile(`(?i)^(any(Last|Heavy|If)?$|any_value|first_value|last_value|groupArray|groupUniqArray|groupConcat|topK|argM(in|ax)|row_?number|neighbor|running)`)
 
-// DependsOnOrder reports whether SQL may answer otherwise when the same rows are stored in another order.
-func DependsOnOrder(sql string) bool {
+func dependsOnOrder(sql string) bool {
 	tokens := lex.Code(sql)
 	has := func(word string) bool {
 		return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is(word) })

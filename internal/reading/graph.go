@@ -48,7 +48,7 @@ func (g *Graph) direct(o *schema.Object) []ddl.Name {
 	}
 	names := schema.Names(schema.Filter(g.known.Needs(o), func(need *schema.Object) bool { return need.Kind != ddl.Database }))
 	if o.Engine.Name == "Merge" {
-		return append(names, schema.Names(Merged(g.known, o))...)
+		return append(names, schema.Names(TablesBehind(g.known, o))...)
 	}
 	// Without a database, a dictionary's table and a parameterized view's tables may be in either of two.
 	if o.Kind == ddl.Dictionary || o.Kind == ddl.View && !o.View.Known() {
@@ -72,11 +72,11 @@ func (g *Graph) matched(sql string) []ddl.Name {
 	return names
 }
 
-// Merged are the tables that a Merge table reads.
-func Merged(s *schema.Schema, merge *schema.Object) []*schema.Object {
+// TablesBehind are the tables of a schema that a Merge or Buffer table reads.
+func TablesBehind(s *schema.Schema, merge *schema.Object) []*schema.Object {
 	args := merge.Engine.Args
-	if len(args) < 2 {
-		return nil
+	if merge.Engine.Name != "Merge" || len(args) < 2 {
+		return schema.Filter(s.Objects(), func(o *schema.Object) bool { return o.Name == merge.Behind() })
 	}
 	database, isPattern := ddl.Literal(args[0]), lex.Code(args[0]).At(0).Is("REGEXP")
 	if isPattern {

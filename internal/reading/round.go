@@ -15,6 +15,7 @@ type Round struct {
 	Queries []*Use
 
 	base, head *schema.Schema
+	graph      *Graph
 }
 
 // Reader is a view, a dictionary or a table that reads others.
@@ -43,10 +44,12 @@ type Use struct {
 }
 
 // NewRound picks the readers and the queries that can reach a touched object, and the queries that the change adds.
-func NewRound(base, head *schema.Schema, baseQueries, headQueries []appquery.Query, touched func(ddl.Name) bool) *Round {
-	r, graph := &Round{base: base, head: head}, NewGraph(base, head)
+func NewRound(base, head *schema.Schema, baseQueries, headQueries []appquery.Query, touched func(ddl.Name) bool) Round {
+	graph := NewGraph(base, head)
+	r := Round{base: base, head: head, graph: graph}
 	for _, o := range schema.Filter(head.Ordered(), IsReader) {
-		if behind := graph.Behind(o.Name); slices.ContainsFunc(behind, touched) {
+		// What the sandbox cannot hold has its own gap.
+		if behind := graph.Behind(o.Name); !o.Detached && o.Unrun == "" && slices.ContainsFunc(behind, touched) {
 			r.Readers = append(r.Readers, &Reader{Before: diff.Predecessor(base, head, o), After: o, Behind: behind})
 		}
 	}
@@ -98,5 +101,55 @@ func pair(base, head []appquery.Query) []*Use {
 	return uses
 }
 
-// Empty reports whether there is nothing to read.
-func (r *Round) Empty() bool { return len(r.Readers)+len(r.Queries) == 0 }
+// Only is the round with just the readers and queries that keep accepts, by what is behind them.
+func (r Round) Only(keep func(behind []ddl.Name) bool) Round {
+	r.Readers = slices.DeleteFunc(slices.Clone(r.Readers), func(reader *Reader) bool { return !keep(reader.Behind) })
+	r.Queries = slices.DeleteFunc(slices.Clone(r.Queries), func(u *Use) bool { return !keep(u.Behind) })
+	return r
+}
+
+// GiveUp records why the round cannot be read after the steps.
+func (r Round) GiveUp(why string) {
+	for _, reader := range r.Readers {
+		reader.Is = Answer{Gap: why}
+	}
+	for _, u := range r.Queries {
+		u.Is = Answer{Gap: why}
+	}
+}
+
+// Behind lists all that the round reads, each name once.
+func (r Round) Behind() []ddl.Name {
+	var names []ddl.Name
+	for _, reader := range r.Readers {
+		names = append(names, reader.Behind...)
+	}
+	for _, u := range r.Queries {
+		names = append(names, u.Behind...)
+	}
+	slices.SortFunc(names, ddl.Name.Compare)
+	return slices.Compact(names)
+}
+
+// SQLOn lists the SELECTs that a table's rows go through: those of views on either side, and then the listed ones.
+func (r Round) SQLOn(table ddl.Name) []string {
+	var selects []string
+	for _, o := range slices.Concat(r.base.Objects(), r.head.Objects()) {
+		if o.Kind == ddl.View && !slices.Contains(selects, o.Query) && slices.Contains(r.graph.Behind(o.Name), table) {
+			selects = append(selects, o.Query)
+		}
+	}
+	for _, u := range r.Queries {
+		if u.Gap == "" && !u.Writes() && slices.Contains(u.Behind, table) {
+			selects = append(selects, u.SQL)
+		}
+	}
+	return selects
+}
+
+// DependsOnOrder reports whether a query may answer otherwise when the same rows are stored in another order.
+func (r Round) DependsOnOrder(u *Use) bool {
+	return dependsOnOrder(u.SQL) || slices.ContainsFunc(u.Behind, func(name ddl.Name) bool {
+		return r.head.Get(name) != nil && dependsOnOrder(r.head.Get(name).Query)
+	})
+}

@@ -43,12 +43,12 @@ func (u *Use) phase() phase {
 }
 
 // Before asks the base. Its writes come first, so that both answers are to the same rows.
-func (r *Round) Before(ctx context.Context, d *deploy.Deployment) error {
+func (r Round) Before(ctx context.Context, d *deploy.Deployment) error {
 	a := &asker{d: d, side: r.base}
 	for _, p := range []phase{writes, refreshes, loads, reads} {
 		group := p.group()
 		for _, reader := range r.Readers {
-			if reader.phase() == p && reader.Before != nil {
+			if reader.phase() == p && reader.Before != nil && IsReader(reader.Before) {
 				group.Go(func() (err error) {
 					reader.Was, err = Object(ctx, d, reader.Before, a.stored(ctx, reader.Behind))
 					return err
@@ -71,7 +71,7 @@ func (r *Round) Before(ctx context.Context, d *deploy.Deployment) error {
 }
 
 // After asks again once the steps have run.
-func (r *Round) After(ctx context.Context, d *deploy.Deployment) error {
+func (r Round) After(ctx context.Context, d *deploy.Deployment) error {
 	a := &asker{d: d, side: r.head}
 	for _, p := range []phase{loads, reads, refreshes, writes} {
 		group := p.group()
