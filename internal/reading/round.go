@@ -16,6 +16,7 @@ type Round struct {
 
 	base, head *schema.Schema
 	graph      *Graph
+	touched    func(ddl.Name) bool
 }
 
 // Reader is a view, a dictionary or a table that reads others.
@@ -46,7 +47,7 @@ type Use struct {
 // NewRound picks the readers and the queries that can reach a touched object, and the queries that the change adds.
 func NewRound(base, head *schema.Schema, baseQueries, headQueries []appquery.Query, touched func(ddl.Name) bool) Round {
 	graph := NewGraph(base, head)
-	r := Round{base: base, head: head, graph: graph}
+	r := Round{base: base, head: head, graph: graph, touched: touched}
 	for _, o := range schema.Filter(head.Ordered(), IsReader) {
 		// What the sandbox cannot hold has its own gap.
 		if behind := graph.Behind(o.Name); !o.Detached && o.Unrun == "" && slices.ContainsFunc(behind, touched) {
@@ -153,3 +154,12 @@ func (r Round) DependsOnOrder(u *Use) bool {
 		return r.head.Get(name) != nil && dependsOnOrder(r.head.Get(name).Query)
 	})
 }
+
+// Touches reports whether the change alters an object, or a step acts on it.
+func (r Round) Touches(name ddl.Name) bool { return r.touched(name) }
+
+// Sources are what an object reads directly when it is read, on either side.
+func (r Round) Sources(name ddl.Name) []ddl.Name { return r.graph.sources[name] }
+
+// BehindAll lists these objects and all that they read, at any depth.
+func (r Round) BehindAll(names []ddl.Name) []ddl.Name { return r.graph.Behind(names...) }

@@ -39,16 +39,9 @@ func (r *reach) keepQueried(changed map[ddl.Name]bool) {
 
 func (r *reach) groupsRead(q appquery.Query) []ddl.Name {
 	var groups []ddl.Name
-	for _, name := range q.Mentions() {
+	for _, name := range append(q.Mentions(), r.matching(lex.Code(q.SQL))...) {
 		if r.known[name] {
 			groups = append(groups, r.groups.Of(name))
-		}
-	}
-	for _, pattern := range MergePatterns(lex.Code(q.SQL)) {
-		for name := range r.known {
-			if name.Object != "" && Matches(pattern, name.Object) {
-				groups = append(groups, r.groups.Of(name))
-			}
 		}
 	}
 	return groups

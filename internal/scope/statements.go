@@ -30,6 +30,7 @@ func Narrow(change *source.Change) *source.Change {
 	if r.everything {
 		return change
 	}
+	r.keepQueried(changed)
 	narrow := func(statements []source.Statement) []source.Statement {
 		return slices.DeleteFunc(slices.Clone(statements), func(s source.Statement) bool {
 			sum := r.summarise(s)
@@ -119,23 +120,25 @@ func (r *reach) connect(s source.Statement, side *source.Side) {
 			r.groups.Join(sum.key, name)
 		}
 	})
-	for i, token := range parsed.Tokens {
-		// Merge and merge() pick their tables by a pattern.
-		if token.Is("merge") && parsed.Tokens.At(i+1).Is("(") {
-			r.joinMatching(sum.key, parsed.Tokens.Inside(i+1).List())
-		}
+	// Merge and merge() pick their tables by a pattern.
+	for _, name := range r.matching(parsed.Tokens) {
+		r.groups.Join(sum.key, name)
 	}
 	if parsed.Object != nil {
 		r.joinSources(sum, parsed.Object, side)
 	}
 }
 
-func (r *reach) joinMatching(key ddl.Name, args []lex.Tokens) {
-	for name := range r.known {
-		if name.Object != "" && len(args) > 0 && Matches(ddl.Literal(args[len(args)-1].String()), name.Object) {
-			r.groups.Join(key, name)
+func (r *reach) matching(tokens lex.Tokens) []ddl.Name {
+	var names []ddl.Name
+	for _, pattern := range MergePatterns(tokens) {
+		for name := range r.known {
+			if name.Object != "" && Matches(pattern, name.Object) {
+				names = append(names, name)
+			}
 		}
 	}
+	return names
 }
 
 func (r *reach) joinSources(sum *summary, o *ddl.Object, side *source.Side) {

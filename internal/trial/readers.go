@@ -1,8 +1,166 @@
 package trial
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"chgate/internal/appquery"
+	"chgate/internal/ddl"
+	"chgate/internal/probe"
+	"chgate/internal/reading"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/report"
+)
 
 // Readers is the evidence on the dependent objects and listed queries.
-type Readers struct{}
+type Readers struct {
+	// Round has those that were read, or that have a gap.
+	reading.Round
+	// Reached has all that the change can reach, in pipelines that could not be run too.
+	Reached reading.Round
+	// OtherRows are the tables whose seeded rows the steps changed. Answers that come from them cannot be compared.
+	OtherRows []ddl.Name
 
-func (t *trial) tryReaders(context.Context) error { return nil }
+	// glanced are the readers that the first run has read.
+	glanced map[*reading.Reader]bool
+}
+
+// planReads picks what the change can reach.
+func (t *trial) planReads() {
+	if t.Base == nil {
+		return
+	}
+	touched := map[ddl.Name]bool{}
+	for _, c := range t.Changes {
+		touched[c.Name()] = true
+	}
+	for _, o := range slices.Concat(t.Base.Objects(), t.Head.Objects()) {
+		for _, s := range t.Steps {
+			touched[o.Name] = touched[o.Name] || s.ActsOn(o.Name)
+		}
+	}
+	// The head's dashboards have been read without error before. The base's count as far as they can be.
+	baseQueries, _ := appquery.Of(&t.Change.Base)
+	headQueries, _ := appquery.Of(&t.Change.Head)
+	t.Readers.Reached = reading.NewRound(t.Base, t.Head, baseQueries, headQueries, func(name ddl.Name) bool { return touched[name] })
+}
+
+// readable is the part of the round whose pipelines the steps take to the head.
+func (t *trial) readable() reading.Round {
+	stuck := map[scope.Pipeline]bool{}
+	for i, s := range t.Steps {
+		if pipeline := t.Pipelines.OfStep(s); len(s.Objects()) > 0 && !slices.Contains(t.Runs, i) || t.failed(pipeline) {
+			stuck[pipeline] = true
+		}
+	}
+	for _, c := range t.Changes {
+		if t.Base.Get(c.Name()) == nil && t.Head.Get(c.Name()) == nil {
+			stuck[t.Pipelines.Of(c.Name())] = true
+		}
+	}
+	for _, c := range t.Remaining {
+		stuck[t.Pipelines.Of(c.Name())] = true
+	}
+	return t.Readers.Reached.Only(func(behind []ddl.Name) bool {
+		return !slices.ContainsFunc(behind, func(name ddl.Name) bool { return stuck[t.Pipelines.Of(name)] || t.failed(t.Pipelines.Of(name)) })
+	})
+}
+
+// glanceAtReaders ends the first run, while the server holds the head with rows in it. For most changes every
+// reader works and no query is listed, so that they need no run of their own.
+func (t *trial) glanceAtReaders(ctx context.Context, s *rehearse.Stage) error {
+	round := t.readable().Only(func(behind []ddl.Name) bool { return len(behind) > 0 && t.Head.Get(behind[0]) != nil })
+	round.Queries, t.Readers.glanced = nil, map[*reading.Reader]bool{}
+	for _, reader := range round.Readers {
+		t.Readers.glanced[reader] = true
+	}
+	return round.After(ctx, s.Deployment)
+}
+
+// tryReaders reads the base and then what the steps leave, on the same seeded rows.
+func (t *trial) tryReaders(ctx context.Context) error {
+	round := t.readable()
+	again := round
+	again.Readers = slices.DeleteFunc(slices.Clone(round.Readers), func(r *reading.Reader) bool {
+		return t.Readers.glanced[r] && (r.Is.Refusal == nil || r.Before == nil) && !isQueried(r, round.Queries)
+	})
+	if slices.ContainsFunc(again.Queries, func(u *reading.Use) bool { return u.Gap == "" }) || len(again.Readers) > 0 {
+		t.Progress("reading views and queries")
+		if err := t.readBeforeAndAfter(ctx, again); err != nil {
+			return err
+		}
+	}
+	t.Readers.Round = round
+	for _, reader := range round.Readers {
+		if reader.Is.Works() || reader.Is.Unsound {
+			t.note(report.TriedReads, reader.Behind...)
+		}
+	}
+	for _, u := range round.Queries {
+		if u.Gap == "" && (u.Is.Works() || u.Is.Unsound) {
+			t.note(report.TriedReads, u.Behind...)
+		}
+	}
+	return nil
+}
+
+// isQueried reports whether a listed query reads through the reader. A dictionary must then be loaded again before the query.
+func isQueried(reader *reading.Reader, queries []*reading.Use) bool {
+	return reader.After.Kind == ddl.Dictionary && slices.ContainsFunc(queries, func(u *reading.Use) bool { return slices.Contains(u.Behind, reader.After.Name) })
+}
+
+func (t *trial) readBeforeAndAfter(ctx context.Context, round reading.Round) error {
+	behind, needed := round.Behind(), map[scope.Pipeline]bool{}
+	for _, name := range behind {
+		needed[t.Pipelines.Of(name)] = true
+	}
+	picked := func(pipeline scope.Pipeline) bool { return needed[pipeline] }
+	sinks := func(side *schema.Schema) []*schema.Object {
+		return schema.Filter(side.Objects(), func(o *schema.Object) bool { return o.IsSink() && !o.Detached && slices.Contains(behind, o.Name) })
+	}
+	scenario := t.scenario(picked, func(ctx context.Context, s *rehearse.Stage) error {
+		if err := t.seedForReads(ctx, s, round, sinks(t.Base)); err != nil {
+			return err
+		}
+		if err := round.Before(ctx, s.Deployment); err != nil {
+			return err
+		}
+		const before, after = "before", "after"
+		if err := s.Play(ctx, rehearse.Read(before, sinks(t.Base)), t.allSteps(picked), rehearse.Read(after, sinks(t.Head))); err != nil {
+			return err
+		}
+		for _, table := range sinks(t.Base) {
+			if now, kept := s.Trace.Readings[after][table.Name]; kept && !reading.SameRows(s.Trace.Readings[before][table.Name], now) {
+				t.Readers.OtherRows = append(t.Readers.OtherRows, table.Name)
+			}
+		}
+		ran := func(behind []ddl.Name) bool {
+			return !slices.ContainsFunc(behind, func(name ddl.Name) bool { return s.Failed(t.Pipelines.Of(name)) })
+		}
+		round.Only(func(behind []ddl.Name) bool { return !ran(behind) }).GiveUp("a step is refused on the rows that were stored for it")
+		return round.Only(ran).After(ctx, s.Deployment)
+	})
+	scenario.Start, scenario.Other = t.only(t.Base, picked), t.only(t.Head, picked)
+	_, err := rehearse.Run(ctx, t.server, scenario)
+	return err
+}
+
+// mostConditions bounds the queries whose literals get rows of their own in one table.
+const mostConditions = 50
+
+// seedForReads stores everyday rows, and rows for the literals that the readers and queries compare with.
+func (t *trial) seedForReads(ctx context.Context, s *rehearse.Stage, round reading.Round, tables []*schema.Object) error {
+	for _, table := range tables {
+		conditions := round.SQLOn(table.Name)
+		_, err := probe.Store(ctx, s.Server.Sandbox, probe.Seeding{
+			Table: &table.Object, Downstream: t.Base.Downstream(table.Name), Clock: probe.Now,
+			Conditions: conditions[:min(len(conditions), mostConditions)], Takes: func(probe.Extreme) bool { return false },
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

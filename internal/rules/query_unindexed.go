@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/reading"
+)
+
+var queryUnindexed = &Rule{
+	Name: "query-unindexed", Level: config.Warning,
+	Summary: "A listed query loses the key, index or projection that served it",
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		slower := c.queries(func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
+		for _, uses := range groupBy(slower, func(u *reading.Use) string { return fmt.Sprint(u.Named, lostShortcuts(u), u.InBase) }) {
+			u, lost := uses[0], lostShortcuts(uses[0])
+			cause := readCause{step: -1, sentence: "The edit keeps the server from using it."}
+			if u.InBase {
+				cause = c.changeBehind(u.Behind, lost[0].Name)
+			}
+			f := c.atQuery(u, cause)
+			f.Consequence, f.Cause = fmt.Sprintf("%s loses %s", queryName(u), list(lost)), sentences(cause.sentence, likewise(uses))
+			f.Measured = "by the server's plan, it now reads every row."
+			if len(u.Is.Served) > 0 {
+				f.Measured = fmt.Sprintf("by the server's plan, it is left with %s.", list(u.Is.Served))
+			}
+			f.Fix = "Keep what served it, or add an index or a projection for its condition."
+			findings = append(findings, f)
+		}
+		return findings
+	},
+}
+
+// lostShortcuts compares a query's plan with the base's. An edited query loses only the keys on columns that it still filters by.
+func lostShortcuts(u *reading.Use) []reading.Shortcut {
+	switch {
+	case !u.InHead || !u.Is.Works():
+		return nil
+	case u.InBase:
+		return reading.Lost(u.Was.Served, u.Is.Served)
+	case u.Former == nil:
+		return nil
+	}
+	return slices.DeleteFunc(reading.Lost(u.Former.Was.Served, u.Is.Served), func(s reading.Shortcut) bool {
+		return !ddl.Mentions(u.Conditions(), s.Name)
+	})
+}

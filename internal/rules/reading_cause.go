@@ -1,0 +1,159 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"chgate/internal/ddl"
+	"chgate/internal/diff"
+	"chgate/internal/reading"
+	"chgate/internal/step"
+)
+
+// readCause is what in a change makes a reader or a query fail, or answer otherwise.
+type readCause struct {
+	// object is zero if nothing that it reads has changed, and column is empty if no one column is to blame.
+	object ddl.Name
+	column string
+	// step is the statement that does it, or -1.
+	step     int
+	sentence string
+}
+
+// lostBehind finds, among the objects that something reads, a name that the change takes away and the server asks for.
+func (c *Case) lostBehind(behind []ddl.Name, said string) (readCause, bool) {
+	for _, name := range behind {
+		if cause, ok := c.lostName(name, said); ok {
+			return cause, true
+		}
+	}
+	return readCause{step: -1}, false
+}
+
+// changeBehind finds the nearest of these objects that changes, and the difference that the server's words point to.
+func (c *Case) changeBehind(behind []ddl.Name, said string) readCause {
+	for _, name := range behind {
+		if change, ok := c.change(name); ok && !change.Derived {
+			cause := readCause{object: name, step: c.stepThat(name, "", step.Renames, step.Creates)}
+			details := change.Details()
+			if i := max(slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(said, d.Name) }), 0); i < len(details) {
+				cause.sentence = differs(name, details[i])
+			}
+			if change.Has(diff.Query) {
+				cause.sentence = fmt.Sprintf("The query of %s changes.", name)
+			}
+			return cause
+		}
+	}
+	for _, name := range behind {
+		if index := c.lastStepOn(name); index >= 0 {
+			return readCause{object: name, step: index, sentence: fmt.Sprintf("It follows %s.", c.Steps[index])}
+		}
+	}
+	return readCause{step: -1}
+}
+
+// lostName explains a refusal by an object that is gone, or by a column of it that is gone and that the server names.
+func (c *Case) lostName(name ddl.Name, said string) (readCause, bool) {
+	before, after := c.Base.Get(name), c.Head.Get(name)
+	if before == nil {
+		return readCause{}, false
+	}
+	if after == nil || after.Detached {
+		cause := readCause{object: name, step: c.stepThat(name, "", step.Drops, step.Renames, step.Detaches)}
+		switch successor := diff.Successor(c.Base, c.Head, before); {
+		case after != nil:
+			cause.sentence = fmt.Sprintf("It reads %s, which is left detached.", name)
+		case successor != nil:
+			cause.sentence = fmt.Sprintf("It reads %s, which is renamed to %s.", name, successor.Name)
+		default:
+			cause.sentence = fmt.Sprintf("It reads %s, which is dropped.", name)
+		}
+		return cause, hasWord(said, name.Object)
+	}
+	for _, column := range before.Columns {
+		if _, kept := after.Column(column.Name); kept || !hasWord(said, column.Name) {
+			continue
+		}
+		fate := "is gone"
+		for _, other := range after.Columns {
+			if after.FormerColumn(other.Name) == column.Name {
+				fate = "is renamed to " + other.Name
+			}
+		}
+		return readCause{
+			object: name, column: column.Name, sentence: fmt.Sprintf("It uses the column %s of %s, which %s.", column.Name, name, fate),
+			step: c.stepThat(name, column.Name, step.DropsColumn, step.RenamesColumn, step.Renames, step.Creates),
+		}, true
+	}
+	return readCause{}, false
+}
+
+// stepThat is the last written step with one of these effects on an object or on this column of it. Failing that, it is the last on the object.
+func (c *Case) stepThat(name ddl.Name, column string, kinds ...step.Kind) int {
+	fits := func(e step.Effect) bool {
+		return (e.Object == name || e.To == name) && (e.Column == column || e.Column == "")
+	}
+	for i, s := range slices.Backward(c.Steps) {
+		if s.IsWritten() && slices.ContainsFunc(s.With(kinds...), fits) {
+			return i
+		}
+	}
+	return c.lastStepOn(name)
+}
+
+// atCause starts a finding at the statement or the declaration that a cause names.
+func (c *Case) atCause(cause readCause) Finding {
+	if cause.step >= 0 {
+		return c.atStep(cause.object, cause.step)
+	}
+	field := cause.column
+	if table := c.Head.Get(cause.object); table != nil {
+		for _, rename := range table.RenamedColumns {
+			if rename.From == field {
+				field = rename.To
+			}
+		}
+	}
+	return c.at(cause.object, field)
+}
+
+func hasWord(text, word string) bool {
+	return word != "" && regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(word)+`(\W|$)`).MatchString(text)
+}
+
+// quotedQuery is where an error goes on to quote the statement as the sandbox ran it.
+var quotedQuery = regexp.MustCompile(`(?s)\.? [Ii]n scope .*?(\. Maybe you meant: [^\]]*\])?(\.? \([A-Z_]+\))?$| while processing(?: query)?: .*?(\.? \([A-Z_]+\))?$`)
+
+// refusedWith is the server's reason, without the statement.
+func refusedWith(a reading.Answer) string {
+	return quotedQuery.ReplaceAllString(a.Refusal.Reason(), "$1$2$3")
+}
+
+// fewOf joins the first few items as a sentence does, and counts the rest.
+func fewOf[T any](items []T) string {
+	const most = 5
+	if len(items) <= most+1 {
+		return list(items)
+	}
+	var words []string
+	for _, item := range items[:most] {
+		words = append(words, fmt.Sprint(item))
+	}
+	return list(append(words, fmt.Sprintf("%d more", len(items)-most)))
+}
+
+// groupBy splits items by a key, and keeps the order in which the keys first appear.
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
