@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,11 @@ var macroUse = regexp.MustCompile(`\{([^{}]+)\}`)
 
 // seat is a replica's place in Keeper: the table's path and the replica's name, as declared.
 // No two tables can have one seat. {database} and {table} are filled in.
-type seat struct{ path, replica string }
+type seat struct {
+	path, replica string
+	// znode is the path on the node that the server's configuration describes.
+	znode string
+}
 
 // seatOf is where a CREATE registers its table. It is empty if the table is not in Keeper, or if an expression gives the path.
 func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
@@ -44,7 +49,7 @@ func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
 		// The server builds the table under a random name, which is as good as a UUID.
 		name.Object = randomName
 	}
-	return seat{path: ddl.Literal(withName(keeper.Path, name)), replica: ddl.Literal(withName(keeper.Replica, name))}
+	return c.seatAt(ddl.Literal(withName(keeper.Path, name)), ddl.Literal(withName(keeper.Replica, name)), name)
 }
 
 func (c *Catalog) defaultPath() string { return cmp.Or(c.server.DefaultReplicaPath, stockPath) }
@@ -73,18 +78,19 @@ func (c *Catalog) expand(text string, name ddl.Name) string {
 	return text
 }
 
-// path is the table's path in Keeper on the node that the configuration describes.
-func (c *Catalog) path(e *entry) string {
-	return "/" + strings.Trim(c.expand(e.seat.path, e.Name), "/")
+func (c *Catalog) seatAt(path, replica string, name ddl.Name) seat {
+	return seat{path: path, replica: replica, znode: "/" + strings.Trim(c.expand(path, name), "/")}
 }
 
-// holders are the tables that have the path of a new one, those that linger included.
-func (c *Catalog) holders(created *entry) []*entry {
-	path := c.path(created)
-	if strings.Contains(path, "{uuid}") || strings.Contains(path, randomName) {
+// holders are the tables that have a seat's path, those that linger included.
+func (c *Catalog) holders(wanted seat) []*entry {
+	if strings.Contains(wanted.znode, "{uuid}") || strings.Contains(wanted.znode, randomName) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Concat(c.sorted(), c.lingering), func(e *entry) bool { return e.seat == seat{} || c.path(e) != path })
+	holders := slices.AppendSeq(slices.Clone(c.lingering), maps.Values(c.entries))
+	holders = slices.DeleteFunc(holders, func(e *entry) bool { return e.seat.znode != wanted.znode })
+	slices.SortStableFunc(holders, func(a, b *entry) int { return a.Name.Compare(b.Name) })
+	return holders
 }
 
 // freePath is a path like a new table's own that no table holds. It names the table where it can.
@@ -93,12 +99,11 @@ func (c *Catalog) freePath(created *entry, holder ddl.Name) string {
 	if at := strings.LastIndex(stem, "/"+holder.Object); at >= 0 {
 		stem = stem[:at+1] + created.Name.Object + stem[at+1+len(holder.Object):]
 	}
-	candidate := *created
-	candidate.seat.path = stem
-	for n := 2; len(c.holders(&candidate)) > 0; n++ {
-		candidate.seat.path = fmt.Sprintf("%s_v%d", stem, n)
+	path := stem
+	for n := 2; len(c.holders(c.seatAt(path, created.seat.replica, created.Name))) > 0; n++ {
+		path = fmt.Sprintf("%s_v%d", stem, n)
 	}
-	return candidate.seat.path
+	return path
 }
 
 // macrosIn are the names of the macros that a text uses.

@@ -99,7 +99,7 @@ func (s *Share) findMirrored(base *schema.Schema, steps []step.Step) {
 func (s *Share) miss(st step.Step, later []step.Step) *Miss {
 	onOneNode := func(name ddl.Name) bool { return !s.mirrored[name] }
 	switch {
-	case !s.Spread(), st.Stmt.Cluster() != "", len(st.Stmt.Names) == 0, st.Stmt.Kind == ddl.Access:
+	case !s.Spread(), st.Origin == step.Simulated, st.Stmt.Cluster() != "", len(st.Stmt.Names) == 0, st.Stmt.Kind == ddl.Access:
 		return nil
 	case st.Stmt.Verb == ddl.Insert:
 		return s.missedCopy(st, later)

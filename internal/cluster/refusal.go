@@ -40,7 +40,7 @@ func (c *Catalog) refusal(s step.Step) *Refusal {
 // unknownUUID refuses a path with {uuid} where the nodes have not agreed on one.
 func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
 	agreed := s.Stmt.Cluster() != "" || c.InReplicatedDatabase(created.Name) || s.Stmt.Tokens.At(0).Is("ATTACH") || s.Stmt.Tokens.Find("UUID") >= 0
-	if agreed || !strings.Contains(c.path(created), "{uuid}") {
+	if agreed || !strings.Contains(created.seat.znode, "{uuid}") {
 		return nil
 	}
 	// If production took such a table before, its database or its default path is not what the files show.
@@ -69,7 +69,7 @@ func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
 
 // collision refuses a seat that is taken, and a second replica that differs from the first.
 func (c *Catalog) collision(created *entry, s step.Step) *Refusal {
-	for _, holder := range c.holders(created) {
+	for _, holder := range c.holders(created.seat) {
 		sameSeat := c.expand(holder.seat.replica, holder.Name) == c.expand(created.seat.replica, created.Name)
 		if !sameSeat && mayBeReplicas(holder, created) {
 			continue

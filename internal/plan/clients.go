@@ -20,7 +20,7 @@ import (
 func (p *planner) writers(names ...ddl.Name) []ddl.Name {
 	var writers []ddl.Name
 	for _, name := range names {
-		for _, inlet := range slices.Concat(writersOf(p.base, name), writersOf(p.head, name)) {
+		for _, inlet := range slices.Concat(p.base.Writers(name), p.head.Writers(name)) {
 			if p.base.Get(inlet.Name) != nil {
 				writers = append(writers, inlet.Name)
 			}
@@ -32,7 +32,7 @@ func (p *planner) writers(names ...ddl.Name) []ddl.Name {
 
 // onlyClientsFeed reports whether a view of the base gets rows from clients, and none from a stream table.
 func (p *planner) onlyClientsFeed(view *schema.Object) bool {
-	isFed := view.Kind == ddl.MaterializedView && !view.Detached && len(writersOf(p.base, view.Name)) > 0
+	isFed := view.Kind == ddl.MaterializedView && !view.Detached && len(p.base.Writers(view.Name)) > 0
 	return isFed && len(p.base.Feeders(view.Name)) == 0
 }
 
@@ -70,7 +70,7 @@ func (p *planner) overlaps(c diff.Change) bool {
 	shareAny := func(a, b []*schema.Object) bool {
 		return slices.ContainsFunc(schema.Names(a), func(name ddl.Name) bool { return slices.Contains(schema.Names(b), name) })
 	}
-	return !shareAny(writersOf(p.base, c.Before.Name), writersOf(p.head, c.After.Name)) || !shareAny(p.base.Downstream(c.Before.Name), p.head.Downstream(c.After.Name))
+	return !shareAny(p.base.Writers(c.Before.Name), p.head.Writers(c.After.Name)) || !shareAny(p.base.Downstream(c.Before.Name), p.head.Downstream(c.After.Name))
 }
 
 // canGoLast reports whether a view that clients feed can go on running until the new objects are there.
@@ -92,7 +92,7 @@ func (p *planner) stopClients(changes []diff.Change) {
 		if p.base.Get(sink.Name) == nil || !sink.Stores() {
 			continue
 		}
-		for _, writer := range writersOf(p.base, sink.Name) {
+		for _, writer := range p.base.Writers(sink.Name) {
 			if route := p.rerouted(writer.Name, sink.Name); !p.isSafeInAnyOrder(route) {
 				var group []ddl.Name
 				for _, c := range route {
@@ -216,14 +216,4 @@ func (p *planner) explainStops() {
 		}
 		p.steps[i].Why = strings.TrimSpace(s.Why)
 	}
-}
-
-// writersOf are the tables that clients write to, and whose rows reach an object.
-func writersOf(side *schema.Schema, name ddl.Name) []*schema.Object {
-	if side.Get(name) == nil {
-		return nil
-	}
-	return schema.Filter(append(side.Upstream(name), side.Get(name)), func(o *schema.Object) bool {
-		return o.Kind == ddl.Table && o.Stream == nil && len(side.Prev(o.Name)) == 0
-	})
 }

@@ -65,7 +65,9 @@ func frontOf(side *schema.Schema, local ddl.Name) ddl.Distributed {
 type rowCopy struct {
 	source, target ddl.Name
 	from, to       []ddl.Column
-	settings       ddl.Settings
+	// final reads the source as its merges will leave it.
+	final    bool
+	settings ddl.Settings
 }
 
 func newRowCopy(c diff.Change, fresh *ddl.Object) rowCopy {
@@ -78,6 +80,13 @@ func newRowCopy(c diff.Change, fresh *ddl.Object) rowCopy {
 	if rows.hasMaterialized() {
 		// Worked out again, a value such as now() would be lost.
 		rows.settings = rows.settings.With("insert_allow_materialized_columns", "1")
+	}
+	// Which row of a key is the latest can depend on the order of the old parts, and another engine would keep them all.
+	family := c.Before.Engine.Family()
+	rows.final = family == "ReplacingMergeTree" || strings.HasSuffix(family, "CollapsingMergeTree") && family != fresh.Engine.Family()
+	if rows.final && c.Before.PartitionBy != "" {
+		// Merges stay within a partition, and FINAL does not unless it is told to.
+		rows.settings = rows.settings.With("do_not_merge_across_partitions_select_final", "1")
 	}
 	if fresh.PartitionBy != "" {
 		// One block of the old table may span more of the new partitions than an insert is allowed.
@@ -99,6 +108,9 @@ func (r rowCopy) sql() string {
 		return strings.Join(list, ", ")
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", r.target.SQL(), names(r.to), names(r.from), r.source.SQL())
+	if r.final {
+		sql += " FINAL"
+	}
 	if len(r.settings) > 0 {
 		sql += " SETTINGS " + r.settings.String()
 	}

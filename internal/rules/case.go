@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"chgate/internal/adapt"
+	"chgate/internal/cluster"
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
@@ -43,6 +44,9 @@ type Case struct {
 	explained func(ddl.Name) bool
 	// positions keeps the result of risks.
 	positions *[]positionRisk
+	// deployed keeps the base for catalog, and blamed are the steps that a finding on the other node is put at.
+	deployed *cluster.Catalog
+	blamed   []int
 }
 
 // change finds an object's change, by its name in either side.

@@ -1,4 +1,11 @@
 package rules
 
 // clusterRules are the rules on clusters.
-var clusterRules = family{}
+var clusterRules = family{
+	others: []*Rule{distributedOutOfStep, tableNotReplicated, shardingChanged, alterNotAwaited},
+	extends: map[*Rule]func(*Case) []Finding{
+		applyFailed:      (*Case).clusterRefusals,
+		ingestionStalled: (*Case).keylessTables,
+		valuesLost:       (*Case).unstoredOutputs,
+	},
+}

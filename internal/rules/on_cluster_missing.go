@@ -4,49 +4,78 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/cluster"
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/source"
+	"chgate/internal/step"
 )
 
 var onClusterMissing = &Rule{
 	Name: "on-cluster-missing", Level: config.Warning,
-	Summary: "A new statement on a table declared ON CLUSTER lacks the clause",
+	Summary: "A new statement lacks ON CLUSTER, where its table or the rest of the schema has it",
 	find: func(c *Case) []Finding {
-		clusters := map[ddl.Name]string{}
-		for _, o := range c.Base.Objects() {
-			clusters[o.Name] = o.Cluster
-		}
 		var findings []Finding
-		for _, s := range c.newStatements() {
-			parsed := ddl.Parse(s.SQL, s.Database)
-			if parsed.Cluster() != "" && parsed.Verb == ddl.Create {
-				clusters[parsed.Name()] = parsed.Cluster()
+		base, catalog, refused := c.catalog(), c.catalog(), c.clusterRefusals()
+		clusterOf := func(name ddl.Name) string {
+			for _, o := range []*ddl.Object{catalog.Get(name), base.Get(name)} {
+				if o != nil && o.Cluster != "" {
+					return o.Cluster
+				}
 			}
-			if parsed.Cluster() != "" || !slices.Contains(distributedVerbs, parsed.Verb) || parsed.Kind == ddl.Access {
-				continue
+			return ""
+		}
+		for _, s := range step.All(c.newStatements()) {
+			isRefused := slices.ContainsFunc(refused, func(f Finding) bool { return f.isIn(s.Source) })
+			isBlamed := slices.ContainsFunc(c.blamed, func(i int) bool { return c.Steps[i].Source.Place == s.Source.Place })
+			if !isRefused && !isBlamed && c.staysOnOneNode(catalog, s) {
+				if f, found := c.missingCluster(catalog, s, clusterOf); found {
+					findings = append(findings, f)
+				}
 			}
-			names := slices.Clone(parsed.Names)
-			if parsed.Object != nil {
-				// A view on one node gets only the rows that are inserted there.
-				names = append(names, parsed.Object.Trigger())
-			}
-			if i := slices.IndexFunc(names, func(name ddl.Name) bool { return clusters[name] != "" }); i >= 0 {
-				before := c.Base.Get(parsed.Name())
-				findings = append(findings, Finding{
-					Object: parsed.Name(), Place: s.Place,
-					Inherited:   before != nil && before.Cluster == "" && before.Trigger() == names[i],
-					Consequence: fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", names[i], clusters[names[i]]),
-					Fix:         "Add ON CLUSTER " + clusters[names[i]] + ".",
-				})
-			}
+			catalog.Follow(s)
 		}
 		return findings
 	},
 }
 
-var distributedVerbs = []ddl.Verb{ddl.Create, ddl.Alter, ddl.Drop, ddl.Rename, ddl.Exchange, ddl.Truncate, ddl.Detach, ddl.Attach, ddl.Delete}
+// staysOnOneNode reports whether a statement could have ON CLUSTER, and nothing else takes it to the other nodes.
+func (c *Case) staysOnOneNode(catalog *cluster.Catalog, s step.Step) bool {
+	stmt := s.Stmt
+	if stmt.Cluster() != "" || !slices.Contains(distributedVerbs, stmt.Verb) || stmt.Kind == ddl.Access || catalog.InReplicatedDatabase(stmt.Name()) {
+		return false
+	}
+	// Replication is enough only where a survey has shown that there is no other shard.
+	return c.Survey.ShardCount() != 1 || !c.otherNode().Carries(stmt, catalog.Get(stmt.Name()))
+}
+
+func (c *Case) missingCluster(catalog *cluster.Catalog, s step.Step, clusterOf func(ddl.Name) string) (Finding, bool) {
+	name, created := s.Stmt.Name(), s.Stmt.Object
+	f := Finding{Object: name, Place: s.Source.Place}
+	related := slices.Clone(s.Stmt.Names)
+	// A table that is dropped again within the change is scratch space, for which one node may be enough.
+	lasts := created != nil && c.Head.Get(name) != nil
+	if lasts {
+		// A view on one node gets only the rows that are inserted there, and only that node's clients find a Distributed table.
+		related = append(related, c.Head.Get(name).Trigger(), created.Behind())
+	}
+	before := c.Base.Get(name)
+	if i := slices.IndexFunc(related, func(name ddl.Name) bool { return clusterOf(name) != "" }); i >= 0 {
+		f.Inherited = before != nil && before.Cluster == "" && (before.Trigger() == related[i] || before.Behind() == related[i])
+		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", related[i], clusterOf(related[i]))
+		f.Fix = "Add ON CLUSTER " + clusterOf(related[i]) + "."
+		return f, true
+	}
+	if !lasts || before != nil || !catalog.BelongsOnCluster(created) {
+		return f, false
+	}
+	f.Consequence = fmt.Sprintf("%s is created on one node, and the rest of the schema is on every node of %s", name, catalog.UsualCluster())
+	f.Fix = "Add ON CLUSTER " + catalog.UsualCluster() + "."
+	return f, true
+}
+
+var distributedVerbs = []ddl.Verb{ddl.Create, ddl.Alter, ddl.Drop, ddl.Rename, ddl.Exchange, ddl.Truncate, ddl.Detach, ddl.Attach, ddl.Delete, ddl.Update}
 
 // newStatements are the new migrations, and the declarations that change an object.
 func (c *Case) newStatements() []source.Statement {

@@ -1,14 +1,17 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/plan"
 	"chgate/internal/step"
+	"chgate/internal/survival"
 	"chgate/report"
 )
 
@@ -39,14 +42,46 @@ var rebuildRequired = &Rule{
 			case change.After.Kind == ddl.Database:
 				f.Consequence = fmt.Sprintf("the database %s has to be rebuilt: its tables must be moved to a new one", change.Name())
 				f.Fix = "Follow the manual step in the plan."
-			case change.Before.Clustered() || change.After.Clustered():
-				f.Fix = "Follow the manual step in the plan: one copy on one node would reach only one shard."
+			case slices.ContainsFunc(c.Steps, func(s step.Step) bool { return s.Origin == step.ByHand && s.Object == change.Name() }):
+				f.Fix = "Follow the manual step in the plan: no statement is sure to copy all the rows."
 			case !change.After.IsSink():
 				f.Consequence = fmt.Sprintf("%s holds rows, and what takes its place holds none", change.Name())
 				f.Fix = fmt.Sprintf("Run the plan, which keeps the rows as %s, and copy them from there to where they belong.", plan.KeptName(c.Base, change.Name()))
+			default:
+				f.Fix += c.stopHint(change.Name())
+			}
+			if onlyExtendsKey(change) {
+				f.Fix = fmt.Sprintf("Spell out the primary key as it is today, PRIMARY KEY %s, and one ALTER extends the sorting key with no copy. Otherwise: %s",
+					cmp.Or(change.Before.PrimaryKey, change.Before.OrderBy), f.Fix)
 			}
 			findings = append(findings, f)
 		}
 		return findings
 	},
+}
+
+// stopHint names the clients that the plan needs stopped while it works on an object.
+func (c *Case) stopHint(name ddl.Name) string {
+	for _, s := range c.Steps {
+		if s.Object == name && s.Does(step.Copies) && len(s.Stops) > 0 {
+			return fmt.Sprintf(" Stop the clients that write to %s meanwhile.", list(s.Stops))
+		}
+	}
+	return ""
+}
+
+// onlyExtendsKey reports whether a table needs its rebuild only because its primary key follows a sorting key that gains new columns.
+func onlyExtendsKey(change diff.Change) bool {
+	before, after := ddl.KeyParts(change.Before.OrderBy), ddl.KeyParts(change.After.OrderBy)
+	needsCopy := func(d diff.Difference) bool {
+		return d.Class == report.Rebuild && d.Part != diff.SortingKey && d.Part != diff.PrimaryKey
+	}
+	if len(after) <= len(before) || !slices.Equal(before, after[:len(before)]) || change.After.Kind != ddl.Table || slices.ContainsFunc(change.Differences, needsCopy) {
+		return false
+	}
+	return !slices.ContainsFunc(survival.ColumnsIn(&change.After.Object, strings.Join(after[len(before):], ", ")), func(name string) bool {
+		column, _ := change.After.Column(name)
+		_, old := change.Former(name)
+		return old || column.Default != ""
+	})
 }

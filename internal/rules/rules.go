@@ -98,6 +98,7 @@ func (f Finding) IsAt(s step.Step) bool {
 // Judge runs every rule, and applies the policy to what they find.
 func Judge(c *Case) []Finding {
 	var all, findings []Finding
+	remote := c.judgeOtherNode()
 	for _, rule := range All {
 		c.explained = func(object ddl.Name) bool {
 			return slices.ContainsFunc(all, func(cause Finding) bool { return c.explains(cause, Finding{Rule: rule, Object: object}) })
@@ -108,6 +109,7 @@ func Judge(c *Case) []Finding {
 				found = append(found, more(c)...)
 			}
 		}
+		found = c.onOtherNode(rule, found, remote)
 		for _, f := range found {
 			f.Rule = rule
 			c.leaveHistory(&f)

@@ -1,0 +1,86 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"chgate/internal/cluster"
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/lex"
+	"chgate/internal/schema"
+)
+
+var distributedOutOfStep = &Rule{
+	Name: "distributed-out-of-step", Level: config.Warning,
+	Summary:   "A Distributed table and the table behind it come to differ in their columns",
+	symptomOf: append([]*Rule{ingestionStalled, valuesLost}, readerRules.causes...),
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		for _, front := range c.Head.Objects() {
+			engine, ok := front.Distributed()
+			local := c.Head.Get(engine.Local)
+			if !ok || local == nil || len(front.Columns) == 0 || len(local.Columns) == 0 || c.explained(local.Name) {
+				continue
+			}
+			if mismatches := c.newMismatches(front, local); len(mismatches) > 0 {
+				findings = append(findings, c.outOfStep(front, local, mismatches))
+			}
+		}
+		return findings
+	},
+}
+
+// newMismatches leaves out those that the base has too, and the columns that a Distributed table lacks on purpose.
+func (c *Case) newMismatches(front, local *schema.Object) []cluster.Mismatch {
+	var before []cluster.Mismatch
+	oldFront := c.Base.Get(front.Name)
+	if oldFront != nil && c.Base.Get(oldFront.Behind()) != nil {
+		before = cluster.Mismatches(&oldFront.Object, &c.Base.Get(oldFront.Behind()).Object)
+	}
+	// A table that lists some of the columns is a common way to write, where another one has them all for reading.
+	listsSome := oldFront == nil || slices.ContainsFunc(before, func(m cluster.Mismatch) bool { return m.Front == "" })
+	inAnotherFront := func(column string) bool {
+		return slices.ContainsFunc(cluster.Fronts(c.Head, local.Name), func(other *schema.Object) bool {
+			_, has := other.Column(column)
+			return has
+		})
+	}
+	return slices.DeleteFunc(cluster.Mismatches(&front.Object, &local.Object), func(m cluster.Mismatch) bool {
+		lackedBefore := m.Front == "" && slices.ContainsFunc(before, func(old cluster.Mismatch) bool { return old.Column == m.Column && old.Front == "" })
+		return slices.Contains(before, m) || lackedBefore || m.Front == "" && listsSome && inAnotherFront(m.Column)
+	})
+}
+
+func (c *Case) outOfStep(front, local *schema.Object, mismatches []cluster.Mismatch) Finding {
+	edited := front.Name
+	if _, changed := c.change(front.Name); !changed {
+		edited = local.Name
+	}
+	f := c.at(edited, mismatches[0].Column)
+	f.Object = front.Name
+	var causes, actions []string
+	for _, m := range mismatches {
+		column := ddl.Column{Name: m.Column, Type: m.Local}
+		switch {
+		case m.Front == "":
+			causes = append(causes, fmt.Sprintf("Only %s has %s, so a query or an insert that names it through %s fails.", local.Name, m.Column, front.Name))
+			actions = append(actions, "ADD COLUMN "+column.SQL())
+		case m.Local == "":
+			causes = append(causes, fmt.Sprintf("Only %s has %s, so no shard stores it, and a query that reads it fails.", front.Name, m.Column))
+			actions = append(actions, "DROP COLUMN "+lex.Ident(m.Column))
+		default:
+			causes = append(causes, fmt.Sprintf("%s is %s in %s and %s behind it, so each value is converted on its way.", m.Column, m.Front, front.Name, m.Local))
+			actions = append(actions, "MODIFY COLUMN "+column.SQL())
+		}
+	}
+	const shown = 3
+	if more := len(causes) - shown; more > 0 {
+		causes = append(causes[:shown], fmt.Sprintf("They differ in %s too.", plural(more, "other column")))
+	}
+	f.Consequence = fmt.Sprintf("the columns of %s will differ from those of %s behind it", front.Name, local.Name)
+	f.Cause = strings.Join(causes, " ")
+	f.Fix = fmt.Sprintf("Change both tables alike. To make the Distributed table follow: ALTER TABLE %s%s %s.", front.Name.SQL(), front.OnCluster(), strings.Join(actions, ", "))
+	return f
+}

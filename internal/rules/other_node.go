@@ -1,0 +1,73 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"chgate/internal/cluster"
+	"chgate/internal/ddl"
+	"chgate/internal/schema"
+	"chgate/internal/step"
+)
+
+// judgeOtherNode runs the rules on the second node's evidence, and gives what they measured there.
+// Whatever they only infer from the statements is the same on both nodes.
+func (c *Case) judgeOtherNode() []Finding {
+	node := c.OtherNode
+	if node.Shown == nil {
+		return nil
+	}
+	other := &Case{
+		Change: c.Change, Whole: c.Whole, Head: node.Head, Changes: node.Changes, Steps: c.Steps,
+		Pipelines: c.Pipelines, Target: c.Target, Survey: c.Survey, Evidence: *node.Shown,
+	}
+	other.Base = c.Base.Only(func(o *schema.Object) bool {
+		return slices.ContainsFunc(node.Misses, func(m cluster.Miss) bool { return c.isInPipelineOf(m.Step, o.Name) })
+	})
+	harms := slices.Concat([]*Rule{applyFailed, statementIgnored, ingestionStalled, valuesLost, destructiveChange, messagesLost, messagesDuplicated},
+		readerRules.causes, storedRules.causes)
+	return slices.DeleteFunc(Judge(other), func(f Finding) bool { return f.Measured == "" || f.Inherited || !slices.Contains(harms, f.Rule) })
+}
+
+// onOtherNode adds to a rule's findings those that only the second node has. Each is put at the statement that missed the node.
+func (c *Case) onOtherNode(rule *Rule, found, remote []Finding) []Finding {
+	onFirst := slices.Clone(found)
+	for _, f := range remote {
+		onBoth := slices.ContainsFunc(onFirst, func(first Finding) bool { return first.Object == f.Object && first.Consequence == f.Consequence })
+		miss, isMissed := c.missBehind(f)
+		if f.Rule != rule || onBoth || !isMissed || slices.Contains(c.blamed, miss.Step) {
+			continue
+		}
+		c.blamed = append(c.blamed, miss.Step)
+		moved := c.atStep(f.Object, miss.Step)
+		moved.Consequence = fmt.Sprintf("on every other %s, %s", c.OtherNode.Role, strings.TrimSuffix(f.Consequence, " once the tables hold rows"))
+		moved.Cause = fmt.Sprintf("%s %s. The other node is taken for a %s, because %s.", c.Steps[miss.Step], miss.Why, c.OtherNode.Role, c.OtherNode.Why)
+		moved.Measured, moved.Fix, moved.Doubtful, moved.reach = f.Measured, miss.Fix, f.Doubtful, f.reach
+		found = append(found, moved)
+	}
+	return found
+}
+
+// missBehind is the missed step that most likely causes a finding: a copy for lost rows, or else one that names the object or its neighbours.
+func (c *Case) missBehind(f Finding) (cluster.Miss, bool) {
+	near := slices.Concat(c.below(f.Object), schema.Names(c.Head.Upstream(f.Object)), schema.Names(c.Base.Upstream(f.Object)))
+	for _, fits := range []func(step.Step) bool{
+		func(s step.Step) bool {
+			return f.Rule == destructiveChange && s.Does(step.Copies) && slices.ContainsFunc(near, func(name ddl.Name) bool { return mentions(s, name) })
+		},
+		func(s step.Step) bool { return !s.Does(step.Copies) && slices.ContainsFunc(near, s.ActsOn) },
+		func(step.Step) bool { return true },
+	} {
+		for _, miss := range c.OtherNode.Misses {
+			if c.isInPipelineOf(miss.Step, f.Object) && fits(c.Steps[miss.Step]) {
+				return miss, true
+			}
+		}
+	}
+	return cluster.Miss{}, false
+}
+
+func (c *Case) isInPipelineOf(index int, name ddl.Name) bool {
+	return c.Pipelines.OfStep(c.Steps[index]) == c.Pipelines.Of(name) || c.Steps[index].ActsOn(name)
+}
