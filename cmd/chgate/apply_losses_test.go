@@ -216,3 +216,19 @@ func TestAllowReplaceAcceptsNoLoss(t *testing.T) {
 	p.want(exitPass, "apply", "--dsn", s.DSN, "--allow-replace")
 	wantParts(t, s.definitions(), "= 2000")
 }
+
+func TestARefreshableViewDoesNotEmptyATableUnasked(t *testing.T) {
+	t.Parallel()
+	const tables = "CREATE TABLE totals (id UInt64) ENGINE = MergeTree ORDER BY id; CREATE TABLE source (id UInt64) ENGINE = MergeTree ORDER BY id;"
+	p := newProject(t, "schema.sql", tables)
+	s := p.up()
+	s.exec("INSERT INTO totals SELECT number FROM numbers(3000)")
+	p.write("schema.sql", tables+"CREATE MATERIALIZED VIEW refill REFRESH EVERY 1 HOUR TO totals AS SELECT id FROM source")
+	p.write("chgate.yml", "rules: {destructive-change: 'off'}")
+	wantParts(t, p.want(exitFindings, "apply", "--dsn", s.DSN, "--allow-replace").stderr, "destructive-change")
+
+	p.edit("schema.sql", "HOUR TO", "HOUR APPEND TO")
+	p.want(exitPass, "apply", "--dsn", s.DSN)
+	s.exec("SYSTEM WAIT VIEW refill")
+	s.await("SELECT toString(count()) FROM totals", "3000")
+}

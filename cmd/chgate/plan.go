@@ -231,8 +231,7 @@ func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *so
 	}
 	for _, finding := range result.Report.Findings {
 		if finding.Severity == report.Warning && finding.Allowed == "" {
-			consequence, _, _ := strings.Cut(finding.Message, "\n")
-			say(cmd, fmt.Sprintf("warning: %s [%s]", consequence, finding.Rule))
+			say(cmd, fmt.Sprintf("warning: %s [%s]", finding.Consequence, finding.Rule))
 		}
 	}
 	for _, warning := range migration.Warnings {

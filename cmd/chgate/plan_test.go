@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"chgate/internal/lex"
+	"chgate/report"
 )
 
 var widerShop = strings.NewReplacer("kind String", "kind String, country String", "id, kind FROM", "id, kind, country FROM").Replace(shopSchema)
@@ -134,4 +136,22 @@ func TestAWrittenDropNeedsConsentAndHasNoWayBack(t *testing.T) {
 		t.Errorf("a way back:\n%s", down)
 	}
 	head.want(exitPass, "check", "migrations", "--base", base.dir)
+}
+
+func TestCheckAndPlanShowOnePlan(t *testing.T) {
+	t.Parallel()
+	base, head := newProject(t, "schema.sql", shopSchema), newProject(t, "schema.sql", strings.Replace(shopSchema, "'ingest'", "'other'", 1))
+	var checked report.Report
+	if err := json.Unmarshal([]byte(head.want(exitFindings, "check", "--base", base.dir, "--clickhouse", "26.3", "--format", "json").stdout), &checked); err != nil {
+		t.Fatal(err)
+	}
+	printed := head.want(exitFindings, "plan", "--base", base.dir, "--clickhouse", "26.3").stdout
+	_, rest, _ := strings.Cut(strings.ReplaceAll(printed, "-- ", ""), "Run them one at a time.")
+	wantParts(t, rest, "COPY OFFSETS")
+	for _, step := range checked.Plan {
+		var found bool
+		if _, rest, found = strings.Cut(rest, strings.TrimPrefix(step.SQL, "-- ")); !found {
+			t.Fatalf("plan lacks this, or has it in another place: %s\n%s", step.SQL, printed)
+		}
+	}
 }

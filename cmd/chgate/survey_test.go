@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -140,4 +141,28 @@ func TestSurvey(t *testing.T) {
 			wantParts(t, wantExit(t, exitUsage, "survey", "--dsn", s.DSN, "--out", filepath.Join(t.TempDir(), "x"), flag, "nowhere").stderr, "nowhere")
 		}
 	})
+}
+
+func TestFromASurveyToItsFindings(t *testing.T) {
+	t.Parallel()
+	base := newProject(t, "db/1_init.up.sql", surveyedSchema)
+	s := base.up()
+	s.exec("INSERT INTO shop.events SELECT number, number, 'text', map() FROM numbers(12345)")
+	s.withQueryLog()
+	base.write("chgate.yml", "production: production.yml\nheavy-mutation-bytes: 10kB\nclickhouse: ['26.3']\n")
+	survey := base.survey(s.DSN)
+	check := func(code int, migration string) string {
+		t.Helper()
+		head := newProject(t, "db/2_change.up.sql", migration)
+		for name, text := range base.files() {
+			head.write(name, text)
+		}
+		return head.want(code, "check", "--base", base.dir).stdout
+	}
+	const accepted = "-- chgate:allow destructive-change not needed\n"
+	wantParts(t, check(exitFindings, accepted+"ALTER TABLE shop.events DROP COLUMN amount; OPTIMIZE TABLE shop.events FINAL"),
+		"[column-in-use]", "1,300 reads in 14 days, by grafana", "[heavy-mutation]", "13,000 rows", "taken on "+survey.Taken.Format(time.DateOnly))
+	if got := check(exitPass, accepted+"ALTER TABLE shop.events DROP COLUMN note"); strings.Contains(got, "column-in-use") {
+		t.Errorf("nothing reads note:\n%s", got)
+	}
 }

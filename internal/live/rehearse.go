@@ -40,10 +40,6 @@ func (c *Comparison) Rehearse(ctx context.Context) (*review.Result, error) {
 		if f.Accept == "" {
 			continue
 		}
-		if f.Consequence == "" {
-			f.Consequence, f.Cause, _ = strings.Cut(f.Message, "\n")
-			f.Remedy, _, _ = strings.Cut(f.Fix, "\nTo accept this")
-		}
 		f.AcceptHow, f.Accept = "pass", "--allow "+f.Rule
 		if slices.Contains(DestructiveRules, f.Rule) {
 			f.Accept = "--allow-destructive"

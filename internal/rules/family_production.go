@@ -1,4 +1,7 @@
 package rules
 
 // productionRules are the rules on production's survey.
-var productionRules = family{}
+var productionRules = family{
+	others:  []*Rule{columnInUse, heavyMutation},
+	extends: map[*Rule]func(*Case) []Finding{applyFailed: (*Case).tooLargeToDrop},
+}

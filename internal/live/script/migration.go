@@ -39,6 +39,9 @@ func NewMigration(result *review.Result, head []source.Statement, same diff.Same
 	if len(w.Up) > 0 {
 		w.Up[0] = comment(strings.Join(classes, "\n")) + w.Up[0]
 	}
+	if tables := result.Report.WritersToStop; len(tables) > 0 {
+		w.warnf("stop the clients that write to %s while this migration runs, and tell chgate check so with writers: paused", strings.Join(tables, ", "))
+	}
 	back, obstacle := wayBack(result, same)
 	if obstacle != "" {
 		w.Warnings = append(w.Warnings, "no way back is written: "+obstacle)

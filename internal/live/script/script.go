@@ -29,7 +29,7 @@ func comment(text string) string {
 func Printed(result *review.Result) string {
 	head := header(result.Report)
 	m := result.Model
-	if m == nil || len(m.Migrations)+len(m.Plan) == 0 {
+	if len(result.Steps) == 0 {
 		return head + comment("Nothing to do.")
 	}
 	vars := newVariables(m.Head, m.Base)
@@ -49,7 +49,7 @@ func Printed(result *review.Result) string {
 		return sql
 	}
 	var current step.Session
-	for _, s := range slices.Concat(step.All(m.Migrations), m.Plan) {
+	for _, s := range result.Steps {
 		switch s.Origin {
 		case step.ByHand:
 			statements = append(statements, comment("By hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- ")))
@@ -70,7 +70,7 @@ func Printed(result *review.Result) string {
 		}
 	}
 	body := strings.Join(statements, "\n")
-	if slices.ContainsFunc(m.Plan, func(s step.Step) bool { return s.Origin == step.ByHand }) {
+	if slices.ContainsFunc(result.Steps, func(s step.Step) bool { return s.Origin == step.ByHand }) {
 		// A client would pass over the manual step, and run the statements that count on it.
 		body = comment("A step has to be done by hand, so every statement is a comment. Run them one at a time.\n\n" + body)
 	}
@@ -87,8 +87,11 @@ func header(r *report.Report) string {
 		if f.Allowed != "" {
 			label = "accepted " + label
 		}
-		consequence, cause, _ := strings.Cut(f.Message, "\n")
-		lines = append(lines, fmt.Sprintf("%s: %s [%s]", label, consequence, f.Rule))
+		lines = append(lines, fmt.Sprintf("%s: %s [%s]", label, f.Consequence, f.Rule))
+		cause := f.Cause
+		for _, measurement := range f.Measurements {
+			cause += "\n" + measurement.String()
+		}
 		if f.Allowed == "" && f.Fix != "" && f.Severity != report.Notice {
 			cause += "\nFix: " + f.Fix
 		}

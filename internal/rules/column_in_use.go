@@ -1,0 +1,125 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/diff"
+	"chgate/internal/production"
+	"chgate/internal/schema"
+	"chgate/internal/step"
+)
+
+// Clients know names, so what counts is whether the head still has the name, whatever stands behind it.
+var columnInUse = &Rule{
+	Name: "column-in-use", Level: config.Error,
+	Summary: "A table or column goes, or is renamed, and production's survey shows that it is used",
+	find: func(c *Case) []Finding {
+		if c.Survey == nil {
+			return nil
+		}
+		var findings []Finding
+		for _, before := range c.Base.Objects() {
+			switch after := c.Head.Get(before.Name); {
+			case before.Name.Database == "" || before.Name.Object == "":
+			case after == nil:
+				findings = append(findings, c.tableGoes(before)...)
+			case len(after.Columns) > 0:
+				for _, column := range before.Columns {
+					if _, stays := after.Column(column.Name); !stays {
+						findings = append(findings, c.columnGoes(before, after, column.Name)...)
+					}
+				}
+			}
+		}
+		return findings
+	},
+}
+
+// use is what the survey shows of one name.
+type use struct {
+	reads, inserts production.Count
+	users          []string
+}
+
+func (c *Case) tableGoes(table *schema.Object) []Finding {
+	surveyed := c.Survey.Table(table.Name)
+	u := use{reads: surveyed.Reads, users: slices.Clone(surveyed.Users)}
+	// The log also names a table in each insert that reaches it through a view, and those clients do not know it.
+	if len(c.Base.Prev(table.Name)) == 0 && table.Kind == ddl.Table {
+		u.inserts = surveyed.Inserts
+	}
+	unread := len(surveyed.Columns) > 0
+	for _, name := range slices.Sorted(maps.Keys(surveyed.Columns)) {
+		column := surveyed.Columns[name]
+		u.users, unread = append(u.users, column.Users...), unread && column.Reads.None()
+		if !surveyed.Reads.Known && column.Reads.N > u.reads.N {
+			u.reads = column.Reads
+		}
+	}
+	u.reads.Known = u.reads.Known || unread
+	f, fate := c.at(table.Name, ""), "is dropped"
+	f.Fix = "Move its clients off it first, and drop it once a new survey shows no use."
+	if successor := diff.Successor(c.Base, c.Head, table); successor != nil {
+		f, fate = c.atStep(successor.Name, c.lastStepOn(table.Name)), "becomes "+successor.Name.String()
+		f.aliases = append(f.aliases, table.Name)
+		f.Fix = "Keep the old name, as a view for readers, until its clients have moved."
+	}
+	return c.inUse(f, table, table.Name.String(), fate, u)
+}
+
+func (c *Case) columnGoes(before, after *schema.Object, column string) []Finding {
+	surveyed := c.Survey.Table(before.Name).Columns[column]
+	field, fate, fix := column, "is dropped", "Move its readers off it first, and drop it once a new survey shows no read."
+	for _, renamed := range after.Columns {
+		if after.FormerColumn(renamed.Name) == column {
+			field, fate = renamed.Name, "becomes "+renamed.Name
+			fix = fmt.Sprintf("Keep the old name until its readers have moved, as a column %s ALIAS %s.", column, renamed.Name)
+		}
+	}
+	f := c.at(before.Name, field)
+	for i, s := range c.Steps {
+		for _, e := range s.With(step.DropsColumn, step.RenamesColumn) {
+			if s.IsWritten() && e.Object == before.Name && e.Column == column {
+				f = c.atStep(before.Name, i)
+			}
+		}
+	}
+	f.Fix = fix
+	return c.inUse(f, before, before.Name.String()+"."+column, fate, use{reads: surveyed.Reads, users: slices.Clone(surveyed.Users)})
+}
+
+// inUse completes a finding on a name that goes, or gives none if the survey shows no use.
+func (c *Case) inUse(f Finding, o *schema.Object, name, fate string, u use) []Finding {
+	var counts []string
+	if u.reads.N > 0 {
+		counts = append(counts, production.Amount(u.reads.N, "read"))
+	}
+	if u.inserts.N > 0 {
+		counts = append(counts, production.Amount(u.inserts.N, "insert"))
+	}
+	// Clients do not read a queue, or a view that only passes rows on.
+	isPlumbing := o.Stream != nil || o.Kind == ddl.MaterializedView && !o.OwnsStorage()
+	switch {
+	case len(counts) > 0:
+		f.Consequence = fmt.Sprintf("%s %s, and production still uses it", name, fate)
+		f.Cause = fmt.Sprintf("%s shows %s", c.Change.Production.Path, strings.Join(counts, " and "))
+		if c.Survey.Days > 0 {
+			f.Cause += " in " + plural(c.Survey.Days, "day")
+		}
+		if slices.Sort(u.users); len(u.users) > 0 {
+			f.Cause += ", by " + cut(list(slices.Compact(u.users)), 200)
+		}
+		f.Cause += "."
+	case u.reads.Known || isPlumbing:
+		return nil
+	default:
+		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it", name, fate, c.Change.Production.Path)
+		f.Fix, f.Inherited = "Refresh the file with chgate survey, and see to what it says is missing.", true
+	}
+	return []Finding{f}
+}

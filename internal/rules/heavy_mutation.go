@@ -1,0 +1,167 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"chgate/internal/chtype"
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/diff"
+	"chgate/internal/production"
+	"chgate/internal/step"
+)
+
+var heavyMutation = &Rule{
+	Name: "heavy-mutation", Level: config.Warning,
+	Summary: "By production's survey, a step rewrites or copies a large table",
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		threshold := uint64(cmp.Or(c.Change.Policy.HeavyBytes, config.DefaultHeavyBytes))
+		for i, sizes := range c.stepsWithSizes() {
+			s := c.Steps[i]
+			for _, e := range s.With(step.Copies) {
+				if rows, ok := sizes.copied(s, e); ok && rows.bytes >= threshold {
+					findings = append(findings, c.heavyCopy(i, rows))
+				}
+			}
+			w := c.rewriteBy(s, sizes.tables[s.Stmt.Name()])
+			if w.rows.bytes >= threshold && w.bytes() >= threshold/smallColumnShare {
+				findings = append(findings, c.heavyRewrite(i, w))
+			}
+		}
+		return findings
+	},
+}
+
+// smallColumnShare exempts columns under a hundredth of the threshold: the files of the other columns are only linked into the new parts.
+const smallColumnShare = 100
+
+// rewrite is what one statement writes again. Its zero value is nothing.
+type rewrite struct {
+	rows realRows
+	// columns is empty where whole parts are written. columnBytes is 0 unless the survey has the size of each.
+	columns     []string
+	columnBytes uint64
+	// byPartition says that the statement can be cut down to one partition, and has not been.
+	byPartition bool
+}
+
+func (w rewrite) bytes() uint64 { return cmp.Or(w.columnBytes, w.rows.bytes) }
+
+// rewriteBy says what a step writes again of the rows in its table.
+func (c *Case) rewriteBy(s step.Step, rows realRows) rewrite {
+	var w rewrite
+	wholeParts, allPartitions := false, false
+	for _, e := range s.Effects {
+		if rows.origin == nil || !c.rewrites(s, e, rows.origin.Name) {
+			continue
+		}
+		w.rows, wholeParts = rows, wholeParts || e.Column == ""
+		if !slices.Contains(w.columns, e.Column) {
+			w.columns = append(w.columns, e.Column)
+		}
+		if e.Words.Find("PARTITION") < 0 && !picksPartition(e.Where, rows.origin) {
+			allPartitions, w.byPartition = true, e.Kind != step.ModifiesColumn && e.Kind != step.Expires && rows.origin.PartitionBy != ""
+		}
+	}
+	if wholeParts {
+		w.columns = nil
+	}
+	for _, column := range w.columns {
+		size := c.Survey.Table(rows.origin.Name).Columns[column].Bytes
+		if w.columnBytes += size.N; size.N == 0 {
+			w.columnBytes = 0
+			break
+		}
+	}
+	if !allPartitions {
+		w.rows, w.columnBytes = w.rows.onePartition(), w.columnBytes/max(rows.partitions, 1)
+	}
+	return w
+}
+
+// rewrites reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask or a patch.
+func (c *Case) rewrites(s step.Step, e step.Effect, table ddl.Name) bool {
+	appliesTTL := !slices.Contains([]string{"0", "false"}, c.settingFor(s, "materialize_ttl_after_modify"))
+	switch e.Kind {
+	case step.Rewrites:
+		return true
+	case step.Expires:
+		return appliesTTL
+	case step.Merges:
+		return e.Words.Find("FINAL") >= 0 || e.Words.Find("PARTITION") >= 0
+	case step.DeletesRows:
+		return s.Stmt.Verb == ddl.Optimize || s.Stmt.Verb == ddl.Alter && e.Words.At(0).Is("DELETE")
+	case step.Overwrites:
+		return s.Stmt.Verb == ddl.Alter && !e.Words.At(0).Is("CLEAR")
+	case step.ModifiesColumn:
+		setsTTL := e.Words.Find("TTL") >= 0 && e.Words.Find("REMOVE") < 0
+		return setsTTL && appliesTTL || c.converts(table, e)
+	}
+	return false
+}
+
+// converts reports whether a MODIFY COLUMN gives the column a type that is stored in another way.
+func (c *Case) converts(table ddl.Name, e step.Effect) bool {
+	name := e.Words.Find("COLUMN") + 1
+	if e.Guarded {
+		name = e.Words.Find("EXISTS") + 1
+	}
+	_, size := ddl.NameAt(e.Words, name, "")
+	if e.Words.At(name+size).Is("DEFAULT", "MATERIALIZED", "COMMENT", "CODEC", "TTL", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") {
+		return false
+	}
+	change, _ := c.change(table)
+	for _, d := range change.Of(diff.ColumnType) {
+		if d.Name == e.Column || change.After.FormerColumn(d.Name) == e.Column {
+			return !storedAlike(chtype.Parse(d.Before), chtype.Parse(d.After))
+		}
+	}
+	return false
+}
+
+// storedAlike covers the changes of type that start no mutation: another time zone, or more members in an enum.
+func storedAlike(before, after *chtype.Type) bool {
+	sameShape := before.Name == after.Name && before.Scale == after.Scale && before.Nullable == after.Nullable && before.LowCardinality == after.LowCardinality
+	keepsMembers := !slices.ContainsFunc(before.Members, func(m chtype.Member) bool { return !slices.Contains(after.Members, m) })
+	return sameShape && (before.Is(chtype.DateTime) || before.Is(chtype.Enum) && keepsMembers)
+}
+
+func (c *Case) heavyRewrite(index int, w rewrite) Finding {
+	table, field := w.rows.origin.Name, ""
+	if len(w.columns) > 0 {
+		field = w.columns[0]
+	}
+	f := c.at(table, field)
+	if c.Steps[index].IsWritten() {
+		f = c.atStep(table, index)
+	}
+	f.Consequence = fmt.Sprintf("up to %s of %s are rewritten in production", production.Bytes(w.bytes()), table)
+	what := "each part that it touches"
+	if len(w.columns) > 0 {
+		what = list(w.columns) + " in " + what
+	}
+	f.Cause = fmt.Sprintf("%s rewrites %s, on every replica. %s", c.Steps[index], what, c.Survey.Holds(table, ""))
+	f.Fix = "Run it at a quiet time, and see it finish before the table's next ALTER."
+	switch s := c.Steps[index]; {
+	case w.byPartition:
+		f.Fix = "Run it for one partition at a time, and at a quiet time."
+	case s.Does(step.Expires):
+		f.Fix += " With SETTINGS materialize_ttl_after_modify = 0, the new TTL applies only as parts merge."
+	case s.Does(step.ModifiesColumn):
+		f.Fix += " Or add a column with the new type and the old one as its DEFAULT, which rewrites nothing."
+	}
+	return f
+}
+
+func (c *Case) heavyCopy(index int, rows realRows) Finding {
+	table := rows.origin.Name
+	f := c.atStep(table, index)
+	f.Consequence = fmt.Sprintf("up to %s of %s are copied in production", production.Bytes(rows.bytes), table)
+	f.Cause = fmt.Sprintf("%s needs up to %s of free disk on a node, and starts from nothing if it fails. %s",
+		c.Steps[index], production.Bytes(rows.nodeBytes), c.Survey.Holds(table, ""))
+	f.Fix = "Check the free disk and the client's timeout first, or copy one partition at a time."
+	return f
+}
