@@ -8,7 +8,6 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/deploy"
 	"chgate/internal/rules"
-	"chgate/internal/schema"
 	"chgate/internal/source"
 	"chgate/internal/step"
 	"chgate/internal/stream"
@@ -104,10 +103,10 @@ func (r *run) notes() []string {
 			notes = append(notes, fmt.Sprintf("%s: JSONEachRow stands in for %s, which this server lacks.", o.Name, o.Stream.Format()))
 		}
 	}
-	if slices.ContainsFunc(r.judged.Head.Objects(), (*schema.Object).Clustered) {
-		notes = append(notes, "ON CLUSTER and replication were rehearsed on one node.")
+	if note := r.judged.ClusterNote(); note != "" {
+		notes = append(notes, note)
 	}
-	return notes
+	return append(notes, r.judged.Survey.Notes(r.judged.Change.Production.Path, r.judged.Change.Date)...)
 }
 
 // needsPlan names a queue for which the usual recipe, of detaching and attaching its views, would lose messages.
