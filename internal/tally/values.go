@@ -69,7 +69,9 @@ func (c *counter) valueChange(s *sink, p pair, base, head trace.Table) ValueChan
 	change := ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Example: trace.AnyDifference(before, after)}
 	harm := trace.Damage(before, after, trace.HasDefault(&s.after.Object, change.Column))
 	// One value in every row may be a view's constant, and no message's.
-	if harm != nil && (len(before) > 1 || s.messagesWith(harm.Before) > 0) {
+	// A flag or a count that is 0 for more rows, and still 1 for others, has been computed in another way.
+	recomputed := harm != nil && trace.IsEmpty(harm.After) && after[harm.Before] > 0
+	if harm != nil && !recomputed && (len(before) > 1 || s.messagesWith(harm.Before) > 0) {
 		change.Lost, change.Example = true, *harm
 	} else {
 		change.Lost = c.onlyTypesDiffer(s, change.Column) || len(after) > 1 && holdsAnothersValues(base, p.base, after)
