@@ -64,7 +64,7 @@ func withRows(changes []report.Change, table *schema.Object, s step.Step) []repo
 
 // coverage says what was tried on each changed object, and on each that a step acts on or that has a gap.
 func (r *run) coverage(changes []report.Change) []report.Coverage {
-	var names []ddl.Name
+	names := r.newlyQueried()
 	for _, o := range slices.Concat(r.judged.Head.Objects(), r.judged.Base.Objects()) {
 		if slices.ContainsFunc(changes, func(c report.Change) bool { return c.Object == o.Name.String() }) {
 			names = append(names, o.Name)

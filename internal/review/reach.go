@@ -55,7 +55,7 @@ func (m *Model) toRehearse(c *rules.Case) trial.Input {
 			refused[c.Pipelines.Of(fault.Object)] = true
 		}
 	}
-	in := trial.Input{Change: c.Change, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
+	in := trial.Input{Change: c.Change, Deployed: m.Base, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
 	for i, s := range c.Steps {
 		// A statement that names nothing, such as SYSTEM FLUSH LOGS, is only parsed, and that has been done.
 		if objects := s.Objects(); len(objects) > 0 && !refused[c.Pipelines.Of(objects[0])] {
@@ -70,5 +70,6 @@ func (m *Model) toRehearse(c *rules.Case) trial.Input {
 	}
 	in.Base = m.Base.Only(func(o *schema.Object) bool { return runs(o.Name, c.Base) })
 	in.Head = m.Head.Only(func(o *schema.Object) bool { return runs(o.Name, c.Head) })
+	in.WholeBase, in.WholeHead = m.Base, m.Head
 	return in
 }

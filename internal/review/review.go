@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"chgate/internal/appquery"
 	"chgate/internal/config"
 	"chgate/internal/deploy"
 	"chgate/internal/lex"
@@ -67,6 +68,9 @@ func runVariant(ctx context.Context, change *source.Change, opts Options) (*Resu
 		empty := schema.New(nil)
 		findings := rules.Judge(&rules.Case{Change: change, Whole: change, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)})
 		return &Result{Report: unchanged(change, findings)}, nil
+	}
+	if _, err := appquery.Of(&change.Head); err != nil {
+		return nil, err
 	}
 	s := subject{change: scope.Narrow(change), whole: change, survey: survey, Options: opts}
 	runs := make([]*run, len(change.Policy.ClickHouse))

@@ -13,7 +13,7 @@ import (
 var columnNotStored = &Rule{
 	Name: "column-not-stored", Level: config.Warning,
 	Summary:   "A new stream column reaches no table",
-	symptomOf: []*Rule{backlogUnreadable},
+	symptomOf: []*Rule{backlogUnreadable, valuesLost},
 	find: func(c *Case) []Finding {
 		var findings []Finding
 		for _, change := range c.Changes {

@@ -43,6 +43,7 @@ var messagesDuplicated = &Rule{
 					f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist." + c.pauseHint()
 				}
 				c.blameCopy(&f, trip)
+				c.blameSameShards(&f)
 			}
 			findings = append(findings, f)
 		}

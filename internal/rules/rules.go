@@ -143,6 +143,9 @@ func (c *Case) explains(cause, symptom Finding) bool {
 	if cause.Rule == applyFailed && !cause.ranHere && cause.Level == config.Error && cause.Allowed == "" {
 		return !slices.Contains(textual, symptom.Rule) && c.Pipelines.Of(cause.Object) == c.Pipelines.Of(symptom.Object)
 	}
+	if cause.Rule == readerBroken && slices.Contains(lookupSymptoms, symptom.Rule) {
+		return slices.Contains(cause.reach, symptom.Object)
+	}
 	return slices.Contains(symptom.Rule.symptomOf, cause.Rule) && slices.Contains(cause.reach, symptom.Object)
 }
 

@@ -27,7 +27,7 @@ func (t *trial) trySteps(ctx context.Context) error {
 		return nil
 	}
 	t.Progress("running the steps")
-	run, err := rehearse.Run(ctx, t.server, t.scenario(everyPipeline, t.playSteps))
+	run, err := rehearse.Run(ctx, t.server, t.scenario(everyPipeline, t.playSteps, t.glanceAtReaders))
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,11 @@ import (
 type Input struct {
 	Change     *source.Change
 	Base, Head *schema.Schema
-	Changes    []diff.Change
+	// WholeBase and WholeHead also have the untouched pipelines that listed queries read. Without them, nothing is read.
+	WholeBase, WholeHead *schema.Schema
+	Changes              []diff.Change
+	// Deployed is the base with its other pipelines too, as far as the change names them. A way back may act on those.
+	Deployed *schema.Schema
 	// Steps are all of the change's. Runs are the indexes of those to run, in their order.
 	Steps     []step.Step
 	Runs      []int
@@ -76,6 +80,7 @@ type trial struct {
 // Run rehearses the change on an empty server, and leaves it empty.
 func Run(ctx context.Context, server *deploy.Server, in Input) (*Evidence, error) {
 	t := &trial{Input: in, server: server}
+	t.planReads()
 	for _, scenario := range []func(context.Context) error{t.trySteps, t.tryStored, t.tryTraffic, t.tryReaders, t.tryOtherNode, t.tryReruns, t.tryRollback} {
 		if err := scenario(ctx); err != nil {
 			return nil, err
