@@ -130,6 +130,7 @@ func (s *server) run(req *request) ([]byte, error) {
 		s.firstMu.Lock()
 		defer s.firstMu.Unlock()
 		sess = s.first
+		_, _ = sess.run("USE default", "Null") // if it is there
 		defer func() { _, _ = sess.run(req.undo(), "Null") }()
 	}
 	for _, sql := range req.setup {

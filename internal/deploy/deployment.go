@@ -170,20 +170,15 @@ func (d *Deployment) unrunMention(p *adapt.Prepared) (missing string) {
 
 // Schema reads the model back.
 func (d *Deployment) Schema(ctx context.Context) (*schema.Schema, error) {
-	query := "SELECT [toString(uuid), create_table_query] FROM system.tables WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
+	query := storedTables
 	// Listing the functions is slow.
 	if slices.ContainsFunc(d.Holdings(), func(held adapt.Held) bool { return held.Kind == ddl.Function }) {
 		query += " UNION ALL SELECT ['', create_query] FROM system.functions WHERE origin = 'SQLUserDefined'"
 	}
-	rows, err := Rows[[]string](ctx, d.Server.Conn, query)
+	held, err := d.stored(ctx, query)
 	if err != nil {
-		return nil, fmt.Errorf("read the schema back: %w", err)
+		return nil, err
 	}
-	stored := make([]ddl.Stored, len(rows))
-	for i, row := range rows {
-		stored[i] = ddl.Stored{UUID: row[0], SQL: row[1]}
-	}
-	held := ddl.ParseStored(stored)
 	return d.Server.withViews(ctx, d.Restore(held), held)
 }
 

@@ -132,6 +132,9 @@ const (
 	codeNotImplemented    = 48
 )
 
+// Refused reports whether a refusal is one of this package's.
+func Refused(r *refusal.Refusal) bool { return r.Inferred && r.Code == codeNotImplemented }
+
 func (v Version) refuse(predicate string) *refusal.Refusal {
 	message := fmt.Sprintf("ClickHouse %s %s.", v, predicate)
 	return &refusal.Refusal{Code: codeNotImplemented, Message: message, Raw: message, Inferred: true}

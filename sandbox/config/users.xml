@@ -48,7 +48,7 @@
             <grants>
                 <query>GRANT ALL ON *.* WITH GRANT OPTION</query>
                 <query>REVOKE URL, MONGO, REDIS, MYSQL, POSTGRES, SQLITE, ODBC, JDBC, HDFS, HIVE ON *.*</query>
-                {{- if .Embedded}}
+                {{- if and .Embedded (not .Python)}}
                 <!-- chDB ignores the list of allowed hosts. -->
                 <query>REVOKE REMOTE, AZURE{{if not .KeeperPort}}, S3{{end}} ON *.*</query>
                 {{- end}}
