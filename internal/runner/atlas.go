@@ -11,16 +11,16 @@ var atlas = mode{
 	cut: cutAsAtlas,
 	several: advice{
 		"Atlas cuts this file only at its atlas:delimiter, and the server takes one statement in a query",
-		"put the delimiter between the statements, or delete the atlas:delimiter line",
+		"Put the delimiter between the statements, or delete the atlas:delimiter line",
 	},
-	short: advice{"Atlas cuts the statement at this delimiter, which is inside a string or a comment", "choose a delimiter that the statements do not hold"},
-	empty: advice{"Atlas sends this comment as a query, which the server refuses", "start the comment with --"},
+	short: advice{"Atlas cuts the statement at this delimiter, which is inside a string or a comment", "Choose a delimiter that the statements do not hold"},
+	empty: advice{"Atlas sends this comment as a query, which the server refuses", "Start the comment with --"},
 }
 
 var (
 	atlasDelimiter = regexp.MustCompile(`^-- atlas:delimiter +(\S[^\r\n]*)`)
 	atlasEscapes   = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
-	atlasSum       = advice{"Atlas refuses the folder, since atlas.sum does not hold this file's checksum", "run atlas migrate hash, and commit atlas.sum"}
+	atlasSum       = advice{"Atlas refuses the folder, since atlas.sum does not hold this file's checksum", "Run atlas migrate hash, and commit atlas.sum"}
 )
 
 func cutAsAtlas(text string, way direction) ([]query, *Fault) {

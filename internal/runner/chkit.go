@@ -4,7 +4,7 @@ import "strings"
 
 const (
 	chkitLimits = "it knows a -- comment only where that starts a line"
-	chkitFix    = "give the comment a line of its own, and start it with --"
+	chkitFix    = "Give the comment a line of its own, and start it with --"
 )
 
 var chkit = mode{

@@ -10,11 +10,11 @@ var dbmate = mode{
 	cut: cutAsDbmate,
 	several: advice{
 		"dbmate sends a section as one query, and the server takes one statement in a query",
-		"give each statement a file of its own, or its own pair of -- migrate:up and -- migrate:down",
+		"Give each statement a file of its own, or its own pair of -- migrate:up and -- migrate:down",
 	},
 	empty: advice{
 		"dbmate sends this section though it holds no statement, and the server refuses an empty query",
-		"put a statement in it, such as SELECT 1, or delete the file",
+		"Put a statement in it, such as SELECT 1, or delete the file",
 	},
 }
 
@@ -23,11 +23,11 @@ var (
 
 	dbmateNoUp = advice{
 		"dbmate takes only -- comments before -- migrate:up, and refuses a file without that line",
-		"start the file with -- migrate:up, in lower case and with no indent",
+		"Start the file with -- migrate:up, in lower case and with no indent",
 	}
-	dbmateMarked = advice{"dbmate does not skip the byte order mark that starts the file, and refuses its first line", "save the file as UTF-8 without a byte order mark"}
-	dbmateNoDown = advice{"dbmate refuses a file in which no -- migrate:down follows a -- migrate:up", "add the line -- migrate:down after the statement; its section may be empty"}
-	dbmateDowns  = advice{"dbmate refuses a second -- migrate:down for one -- migrate:up", "delete this line, or put a -- migrate:up section before it"}
+	dbmateMarked = advice{"dbmate does not skip the byte order mark that starts the file, and refuses its first line", "Save the file as UTF-8 without a byte order mark"}
+	dbmateNoDown = advice{"dbmate refuses a file in which no -- migrate:down follows a -- migrate:up", "Add the line -- migrate:down after the statement; its section may be empty"}
+	dbmateDowns  = advice{"dbmate refuses a second -- migrate:down for one -- migrate:up", "Delete this line, or put a -- migrate:up section before it"}
 )
 
 // dbmateSection runs from a mark to the next.

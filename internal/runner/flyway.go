@@ -4,7 +4,7 @@ import "strings"
 
 const (
 	flywayLimits = `it knows neither \' in a string, nor backticks, heredocs, or comments that start with # or //`
-	flywayFix    = "write a quote in a string as '', put names in double quotes, and start comments with --"
+	flywayFix    = "Write a quote in a string as '', put names in double quotes, and start comments with --"
 )
 
 // flyway has no parser of its own for ClickHouse, and reads standard SQL.

@@ -11,28 +11,28 @@ var goose = mode{
 	cut: cutAsGoose,
 	several: advice{
 		"goose sends this statement and the one before it as one query, and the server takes one statement in a query",
-		"end each statement's last line with its semicolon, and put only one statement between " + gooseBlock,
+		"End each statement's last line with its semicolon, and put only one statement between " + gooseBlock,
 	},
 	short: advice{
 		"goose cuts at each line that ends in a semicolon, and this one is inside a string or a comment",
-		"put the statement between " + gooseBlock,
+		"Put the statement between " + gooseBlock,
 	},
 	empty: advice{
 		"goose sends a query that holds no statement here, and the server refuses it",
-		"delete the spare semicolon, or the " + gooseBlock + " that hold only comments",
+		"Delete the spare semicolon, or the " + gooseBlock + " that hold only comments",
 	},
 }
 
 var (
-	gooseNoUp       = advice{"goose takes only -- comments before -- +goose Up, and refuses a file without that line", "start the file with -- +goose Up"}
-	gooseMarked     = advice{"goose does not skip the byte order mark that starts the file, and refuses its first line", "save the file as UTF-8 without a byte order mark"}
-	gooseUnclosed   = advice{"goose refuses the file, since this -- +goose StatementBegin is never closed", "add -- +goose StatementEnd after the statement"}
-	gooseUnopened   = advice{"goose refuses a -- +goose StatementEnd that closes nothing", "add -- +goose StatementBegin above the statement"}
-	gooseRepeated   = advice{"goose takes one -- +goose Up and then one -- +goose Down, and refuses another", "delete this line, or start a new file with it"}
-	gooseIndented   = advice{"goose refuses an annotation that is indented", "start the line with --"}
+	gooseNoUp       = advice{"goose takes only -- comments before -- +goose Up, and refuses a file without that line", "Start the file with -- +goose Up"}
+	gooseMarked     = advice{"goose does not skip the byte order mark that starts the file, and refuses its first line", "Save the file as UTF-8 without a byte order mark"}
+	gooseUnclosed   = advice{"goose refuses the file, since this -- +goose StatementBegin is never closed", "Add -- +goose StatementEnd after the statement"}
+	gooseUnopened   = advice{"goose refuses a -- +goose StatementEnd that closes nothing", "Add -- +goose StatementBegin above the statement"}
+	gooseRepeated   = advice{"goose takes one -- +goose Up and then one -- +goose Down, and refuses another", "Delete this line, or start a new file with it"}
+	gooseIndented   = advice{"goose refuses an annotation that is indented", "Start the line with --"}
 	gooseUnfinished = advice{
 		"goose refuses the file, since no line that ends in a semicolon follows this one in its section",
-		"end the statement with a semicolon, and put a space before any -- after it. To goose, a /* comment */ or a line of spaces starts a statement too",
+		"End the statement with a semicolon, and put a space before any -- after it. To goose, a /* comment */ or a line of spaces starts a statement too",
 	}
 )
 

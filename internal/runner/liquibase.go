@@ -11,13 +11,13 @@ var liquibase = mode{
 	cut: cutAsLiquibase,
 	several: advice{
 		"Liquibase sends this statement and the one before it as one query, and the server takes one statement in a query",
-		"take splitStatements:false or endDelimiter off the changeset, or give each statement a changeset of its own",
+		"Take splitStatements:false or endDelimiter off the changeset, or give each statement a changeset of its own",
 	},
 	short: advice{
 		"Liquibase cuts the statement at this semicolon: it knows neither heredocs nor comments that start with # or //",
-		"give the statement a changeset of its own, with splitStatements:false",
+		"Give the statement a changeset of its own, with splitStatements:false",
 	},
-	empty: advice{"Liquibase sends this comment as a query, which the server refuses", "start the comment with --"},
+	empty: advice{"Liquibase sends this comment as a query, which the server refuses", "Start the comment with --"},
 }
 
 var (
@@ -25,8 +25,8 @@ var (
 	liquibaseHeader   = regexp.MustCompile(`(?i)^\s*--\s*changeset`)
 	liquibaseNamed    = regexp.MustCompile(`(?i)^\s*--\s*changeset\s+[^:]+:\s*\S`)
 
-	liquibaseUnnamed = advice{"Liquibase refuses the file, since a comment that starts with changeset must name an author and an id", "write --changeset AUTHOR:ID"}
-	liquibaseNoSQL   = advice{"Liquibase refuses a changeset that holds no SQL", "put a statement in it, or delete it"}
+	liquibaseUnnamed = advice{"Liquibase refuses the file, since a comment that starts with changeset must name an author and an id", "Write --changeset AUTHOR:ID"}
+	liquibaseNoSQL   = advice{"Liquibase refuses a changeset that holds no SQL", "Put a statement in it, or delete it"}
 )
 
 func cutAsLiquibase(text string, way direction) ([]query, *Fault) {

@@ -16,7 +16,7 @@ type Fault struct {
 	Migration string
 	// Down marks a fault that only a rollback meets.
 	Down bool
-	// Why is a clause that names the tool, such as "goose finds no -- +goose Up".
+	// Why and Fix are sentences, without their last full stops.
 	Why, Fix string
 	// Again are the later lines of the file that have the same fault.
 	Again []int
@@ -202,7 +202,7 @@ func (m mode) faults(s source.Script, way direction) []Fault {
 	return faults
 }
 
-var wideText = advice{"the tool sends the file's bytes as they are, and they are not UTF-8", "save the file as UTF-8"}
+var wideText = advice{"The tool sends the file's bytes as they are, and they are not UTF-8", "Save the file as UTF-8"}
 
 func (m mode) judge(text string, way direction) []Fault {
 	if strings.Contains(text, "\x00") {

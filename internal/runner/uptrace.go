@@ -10,17 +10,17 @@ var uptrace = mode{
 	cut: cutAtSplitMarks,
 	several: advice{
 		"uptrace's tool cuts only at --migration:split, and the server takes one statement in a query",
-		"put the line --migration:split, with no spaces, between the statements",
+		"Put the line --migration:split, with no spaces, between the statements",
 	},
 	empty: advice{
 		"uptrace's tool sends this part though it holds no statement, and the server refuses an empty query",
-		"delete the spare --migration:split",
+		"Delete the spare --migration:split",
 	},
 }
 
 var (
 	uptraceMark    = regexp.MustCompile(`^--(?:migration|bun):(.*?)\r?\n?$`)
-	uptraceUnknown = advice{"uptrace's tool knows no directive but split, and refuses the file", "write --migration:split, with nothing after it"}
+	uptraceUnknown = advice{"uptrace's tool knows no directive but split, and refuses the file", "Write --migration:split, with nothing after it"}
 )
 
 func cutAtSplitMarks(text string, _ direction) ([]query, *Fault) {
