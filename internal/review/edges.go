@@ -6,13 +6,14 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/schema"
 	"chgate/internal/secret"
+	"chgate/internal/stream"
 	"chgate/report"
 )
 
 // aboutSource are the rules whose fault lies between a topic and its table.
 var aboutSource = []string{"position-reset", "position-at-risk", "backlog-abandoned", "backlog-unreadable", "group-shared"}
 
-// edges draws the stream pipelines that the change touches, with what it removes from them.
+// edges draws the pipelines that the change touches, with what it removes from them.
 func (r *run) edges(findings []report.Finding) []report.Edge {
 	var edges []report.Edge
 	add := func(edge report.Edge, marked bool) {
@@ -30,17 +31,14 @@ func (r *run) edges(findings []report.Finding) []report.Edge {
 		edges = append(edges, edge)
 	}
 	for _, side := range []*schema.Schema{r.judged.Head, r.judged.Base} {
-		for _, queue := range side.Streams() {
-			if len(side.Next(queue.Name)) == 0 {
-				continue
-			}
-			for _, s := range queue.Stream.Sources() {
+		for _, inlet := range r.inlets(side) {
+			for _, s := range topicsOf(inlet) {
 				// An abandoned topic is one that only the base reads.
-				abandons := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == queue.Name.String() })
-				kept := r.Base.Get(queue.Name) != nil && r.Base.Get(queue.Name).Stream != nil && slices.Contains(r.Base.Get(queue.Name).Stream.Sources(), s)
-				add(report.Edge{From: report.Node{Name: secret.HideInText(s.Name), Kind: report.TopicNode}, To: node(queue)}, kept || !abandons)
+				abandons := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == inlet.Name.String() })
+				kept := slices.Contains(topicsOf(r.Base.Get(inlet.Name)), s)
+				add(report.Edge{From: report.Node{Name: secret.HideInText(s.Name), Kind: report.TopicNode}, To: node(inlet)}, kept || !abandons)
 			}
-			for _, from := range append([]*schema.Object{queue}, side.Downstream(queue.Name)...) {
+			for _, from := range append([]*schema.Object{inlet}, side.Downstream(inlet.Name)...) {
 				for _, to := range side.Next(from.Name) {
 					add(report.Edge{From: node(from), To: node(to)}, true)
 				}
@@ -48,6 +46,22 @@ func (r *run) edges(findings []report.Finding) []report.Edge {
 		}
 	}
 	return edges
+}
+
+// inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.
+func (r *run) inlets(side *schema.Schema) []*schema.Object {
+	isView := func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }
+	return schema.Filter(side.Objects(), func(o *schema.Object) bool {
+		isInlet := o.Stream != nil || o.Kind == ddl.Table && len(side.Prev(o.Name)) == 0
+		return isInlet && slices.ContainsFunc(side.Downstream(o.Name), isView) && r.concerns(o.Name)
+	})
+}
+
+func topicsOf(o *schema.Object) []stream.Source {
+	if o == nil || o.Stream == nil {
+		return nil
+	}
+	return o.Stream.Sources()
 }
 
 func node(o *schema.Object) report.Node {

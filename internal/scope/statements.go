@@ -178,6 +178,12 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 	for _, s := range r.change.Migrations {
 		mark(r.summarise(s))
 	}
+	// An edit may only reorder statements.
+	for _, edit := range r.change.Edited {
+		for _, s := range slices.Concat(edit.Departed(), edit.Arrived()) {
+			mark(r.summarise(s))
+		}
+	}
 	r.markReconfigured(mark)
 	for name := range r.known {
 		if databases[name.Database] {

@@ -29,14 +29,14 @@ type Readers struct {
 
 // planReads picks what the change can reach.
 func (t *trial) planReads() {
-	if t.Base == nil {
+	if t.WholeBase == nil {
 		return
 	}
 	touched := map[ddl.Name]bool{}
 	for _, c := range t.Changes {
 		touched[c.Name()] = true
 	}
-	for _, o := range slices.Concat(t.Base.Objects(), t.Head.Objects()) {
+	for _, o := range slices.Concat(t.WholeBase.Objects(), t.WholeHead.Objects()) {
 		for _, s := range t.Steps {
 			touched[o.Name] = touched[o.Name] || s.ActsOn(o.Name)
 		}
@@ -44,7 +44,7 @@ func (t *trial) planReads() {
 	// The head's dashboards have been read without error before. The base's count as far as they can be.
 	baseQueries, _ := appquery.Of(&t.Change.Base)
 	headQueries, _ := appquery.Of(&t.Change.Head)
-	t.Readers.Reached = reading.NewRound(t.Base, t.Head, baseQueries, headQueries, func(name ddl.Name) bool { return touched[name] })
+	t.Readers.Reached = reading.NewRound(t.WholeBase, t.WholeHead, baseQueries, headQueries, func(name ddl.Name) bool { return touched[name] })
 }
 
 // readable is the part of the round whose pipelines the steps take to the head.
@@ -121,17 +121,17 @@ func (t *trial) readBeforeAndAfter(ctx context.Context, round reading.Round) err
 		return schema.Filter(side.Objects(), func(o *schema.Object) bool { return o.IsSink() && !o.Detached && slices.Contains(behind, o.Name) })
 	}
 	scenario := t.scenario(picked, func(ctx context.Context, s *rehearse.Stage) error {
-		if err := t.seedForReads(ctx, s, round, sinks(t.Base)); err != nil {
+		if err := t.seedForReads(ctx, s, round, sinks(t.WholeBase)); err != nil {
 			return err
 		}
 		if err := round.Before(ctx, s.Deployment); err != nil {
 			return err
 		}
 		const before, after = "before", "after"
-		if err := s.Play(ctx, rehearse.Read(before, sinks(t.Base)), t.allSteps(picked), rehearse.Read(after, sinks(t.Head))); err != nil {
+		if err := s.Play(ctx, rehearse.Read(before, sinks(t.WholeBase)), t.allSteps(picked), rehearse.Read(after, sinks(t.WholeHead))); err != nil {
 			return err
 		}
-		for _, table := range sinks(t.Base) {
+		for _, table := range sinks(t.WholeBase) {
 			if now, kept := s.Trace.Readings[after][table.Name]; kept && !reading.SameRows(s.Trace.Readings[before][table.Name], now) {
 				t.Readers.OtherRows = append(t.Readers.OtherRows, table.Name)
 			}
@@ -142,7 +142,7 @@ func (t *trial) readBeforeAndAfter(ctx context.Context, round reading.Round) err
 		round.Only(func(behind []ddl.Name) bool { return !ran(behind) }).GiveUp("a step is refused on the rows that were stored for it")
 		return round.Only(ran).After(ctx, s.Deployment)
 	})
-	scenario.Start, scenario.Other = t.only(t.Base, picked), t.only(t.Head, picked)
+	scenario.Start, scenario.Other = t.only(t.WholeBase, picked), t.only(t.WholeHead, picked)
 	_, err := rehearse.Run(ctx, t.server, scenario)
 	return err
 }
@@ -155,7 +155,7 @@ func (t *trial) seedForReads(ctx context.Context, s *rehearse.Stage, round readi
 	for _, table := range tables {
 		conditions := round.SQLOn(table.Name)
 		_, err := probe.Store(ctx, s.Server.Sandbox, probe.Seeding{
-			Table: &table.Object, Downstream: t.Base.Downstream(table.Name), Clock: probe.Now,
+			Table: &table.Object, Downstream: t.WholeBase.Downstream(table.Name), Clock: probe.Now,
 			Conditions: conditions[:min(len(conditions), mostConditions)], Takes: func(probe.Extreme) bool { return false },
 		})
 		if err != nil {
