@@ -71,6 +71,8 @@ type Report struct {
 	NeedsPlan string `json:"needs_plan,omitempty"`
 	// WritersToStop are the tables whose clients must be stopped while Plan runs.
 	WritersToStop []string `json:"writers_to_stop,omitempty"`
+	// Upgrades are the ClickHouse versions that the change adds. The whole schema was rehearsed on them.
+	Upgrades []string `json:"upgrades,omitempty"`
 	// Chgate is the version of chgate that made the report.
 	Chgate string `json:"chgate,omitempty"`
 }

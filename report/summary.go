@@ -60,6 +60,8 @@ func (r *Report) Headline() string {
 	}
 	found := cmp.Or(strings.Join(tally, ", "), "no findings")
 	switch {
+	case len(r.Upgrades) > 0:
+		found += " in the whole schema on ClickHouse " + strings.Join(r.Upgrades, ", ")
 	case len(r.Changes) > 0:
 		found += " in " + plural(len(r.Changes), "change")
 	case len(tally)+r.notRehearsed() == 0:

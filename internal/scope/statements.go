@@ -26,6 +26,9 @@ func Narrow(change *source.Change) *source.Change {
 			r.connect(s, side)
 		}
 	}
+	for _, s := range change.WaysBack() {
+		r.connect(s, &change.Head)
+	}
 	changed := r.changedGroups()
 	if r.everything {
 		return change
@@ -175,7 +178,7 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 			mark(sum)
 		}
 	}
-	for _, s := range r.change.Migrations {
+	for _, s := range slices.Concat(r.change.Migrations, r.change.WaysBack()) {
 		mark(r.summarise(s))
 	}
 	// An edit may only reorder statements.
