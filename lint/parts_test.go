@@ -63,6 +63,8 @@ func TestOnRealParts(t *testing.T) {
 				t.Skip(reason)
 			case !c.speaksOf(version):
 				t.Skip("it is about ClickHouse " + c.want.ClickHouse)
+			case c.want.Keeper && version == "24.8" && kind == sandbox.Embedded:
+				t.Skip("the S3Queue of 24.8 cannot use ZooKeeper")
 			case os.Getenv("CHGATE_DOCKER_TEST") != "" && usesKeeper(c):
 				t.Skip("the stand-in image has no Keeper")
 			}

@@ -47,7 +47,9 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 	cfg.Python = os.Getenv(chdb.PythonVariable) != ""
 	// The engine has no native port. Naming one of ours keeps it away from a real server's.
 	cfg.NativePort = ports[0]
-	if opts.ObjectStore && zookeeper.Installed() {
+	// The S3Queue of 24.8 sends requests that only ClickHouse's own Keeper knows.
+	needsRealKeeper := cfg.Python && !cfg.Version.AtLeast(25, 1)
+	if opts.ObjectStore && zookeeper.Installed() && !needsRealKeeper {
 		keeper, err := zookeeper.Start(ctx, filepath.Join(root, "zookeeper"))
 		if err != nil {
 			return err
