@@ -43,6 +43,8 @@ type Change struct {
 	Date time.Time
 	// NewVersions are the ClickHouse versions that the change adds to clickhouse:.
 	NewVersions []string
+	// BaseVersions are those that the base lists.
+	BaseVersions []string
 }
 
 // Deployment is one side, read without a base.

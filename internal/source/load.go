@@ -111,6 +111,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 	if own := head.readProduction(); change.Production.Path == "" {
 		change.Production = own
 	}
+	change.BaseVersions = base.config.Policy.ClickHouse
 	for _, version := range head.config.Policy.ClickHouse {
 		if !slices.Contains(base.config.Policy.ClickHouse, version) {
 			change.NewVersions = append(change.NewVersions, version)
