@@ -99,9 +99,11 @@ func TestSurvey(t *testing.T) {
 		}
 	})
 	t.Run("a log that leaves queries out", func(t *testing.T) {
-		got := newProject(t).survey(s.DSN + "?log_queries_probability=0.1").Tables["shop.events"]
-		if got.Columns["note"].Reads.Known || got.Columns["amount"].Reads != counted(1300) {
-			t.Errorf("%+v", got)
+		for _, setting := range []string{"log_queries_probability=0.999", "log_queries=0", "log_queries_min_query_duration_ms=100"} {
+			got := newProject(t).survey(s.DSN + "?" + setting).Tables["shop.events"]
+			if got.Columns["note"].Reads.Known || got.Columns["amount"].Reads != counted(1300) {
+				t.Errorf("%s: %+v", setting, got)
+			}
 		}
 	})
 

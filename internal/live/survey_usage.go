@@ -96,10 +96,11 @@ func (v *surveyor) readLogSpan(ctx context.Context) (showsAll bool, err error) {
 		v.lacks("The query log has nothing from before today, so it cannot show that anything is unused.")
 		return false, nil
 	}
-	thinned, err := v.askHere(ctx, "The query log's settings", "name", "system.settings WHERE value != default AND name IN "+
-		"('log_queries', 'log_queries_probability', 'log_queries_min_query_duration_ms') OR name = 'log_queries_min_type' AND startsWith(value, 'EXCEPTION')")
-	for _, setting := range thinned.rows {
-		v.lacks(fmt.Sprintf("%s leaves queries out of the log, so it cannot show that anything is unused.", setting.values[0]))
+	// A server that samples draws its lot before the query runs, and then shows a probability of 1. Only changed gives it away.
+	thinned, err := v.askHere(ctx, "The query log's settings", "name", "system.settings WHERE name = 'log_queries_probability' AND changed"+
+		" OR name IN ('log_queries', 'log_queries_min_query_duration_ms') AND value != default OR name = 'log_queries_min_type' AND startsWith(value, 'EXCEPTION')")
+	if len(thinned.rows) > 0 {
+		v.lacks("A log_queries setting leaves queries out of the log, so it cannot show that anything is unused.")
 	}
 	return spans.complete && thinned.refused == nil && len(thinned.rows) == 0, err
 }
