@@ -44,7 +44,8 @@ func TestApplyAfterSIGKILL(t *testing.T) {
 	wantParts(t, s.text(leftBehind), "_chgate_lock_", "events_chgate_new")
 
 	s.exec("INSERT INTO events VALUES (5000, 'between the runs')")
-	wantParts(t, p.want(exitPass, "apply", "--dsn", s.DSN, "--allow-destructive").stderr, "taking over the lock")
+	// The copy that is left is over the limit on DROP.
+	wantParts(t, p.want(exitPass, "apply", "--dsn", s.DSN+"?max_table_size_to_drop=1", "--allow-destructive").stderr, "taking over the lock")
 	if s.wantRows(3001); s.text(leftBehind) != "" {
 		t.Errorf("left behind: %s", s.text(leftBehind))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
+	"chgate/internal/plan"
 	"chgate/internal/secret"
 	"chgate/internal/source"
 	"chgate/internal/step"
@@ -148,6 +149,10 @@ func (r *run) step(ctx context.Context, i int) error {
 		if err := r.lock.give(ctx, database); err != nil {
 			return err
 		}
+	}
+	if d := r.atStart.objects[s.Stmt.Name()]; s.Stmt.Verb == ddl.Drop && d != nil && d.isOwn() && d.Comment == plan.Temporary {
+		// An interrupted copy is of no worth, however large.
+		s.Session.Settings = s.Session.Settings.With("max_table_size_to_drop", "0")
 	}
 	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(s.Stmt.SQL)))
 	if err := r.exec(ctx, s); err != nil {

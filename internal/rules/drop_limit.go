@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"chgate/internal/ddl"
 	"chgate/internal/production"
 	"chgate/internal/step"
 )
@@ -37,7 +38,9 @@ func (c *Case) tooLargeToDrop() []Finding {
 				f.Consequence = fmt.Sprintf("production %s to drop the rows of %s, which are too large", refuses, name)
 				f.Cause = fmt.Sprintf("At %s %s %s on one node, and %s is %s.", s, what, size, setting, production.Bytes(allowed))
 				f.Fix = fmt.Sprintf("End the statement with SETTINGS %s = 0.", setting)
-				if !s.IsWritten() {
+				if s.Stmt.Verb == ddl.Create {
+					f.Fix = fmt.Sprintf("Drop the table first, with SETTINGS %s = 0.", setting)
+				} else if !s.IsWritten() {
 					f.Fix = fmt.Sprintf("Run that step with SETTINGS %s = 0 at its end.", setting)
 				}
 				f.ranHere = true
@@ -50,7 +53,7 @@ func (c *Case) tooLargeToDrop() []Finding {
 
 // dropLimit is the most bytes that a step may drop, or 0 for any number.
 func (c *Case) dropLimit(s step.Step, setting string, ofServer production.Count) uint64 {
-	if limit, err := strconv.ParseFloat(c.settingFor(s, setting), 64); err == nil {
+	if limit, err := strconv.ParseFloat(s.Setting(setting, c.Change.Head.Server), 64); err == nil {
 		return uint64(min(max(limit, 0), 1<<62))
 	}
 	if ofServer.Known {

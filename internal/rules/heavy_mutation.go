@@ -84,7 +84,7 @@ func (c *Case) rewriteBy(s step.Step, rows realRows) rewrite {
 
 // rewrites reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask or a patch.
 func (c *Case) rewrites(s step.Step, e step.Effect, table ddl.Name) bool {
-	appliesTTL := !slices.Contains([]string{"0", "false"}, c.settingFor(s, "materialize_ttl_after_modify"))
+	appliesTTL := !slices.Contains([]string{"0", "false"}, s.Setting("materialize_ttl_after_modify", c.Change.Head.Server))
 	switch e.Kind {
 	case step.Rewrites:
 		return true

@@ -159,21 +159,3 @@ func picksPartition(where lex.Tokens, table *schema.Object) bool {
 	}
 	return false
 }
-
-// settingFor is the value that a step runs with: from its own SETTINGS, its file's SET, or the default profile. It is empty if none says.
-func (c *Case) settingFor(s step.Step, name string) string {
-	if i := s.Stmt.Tokens.Find("SETTINGS"); i >= 0 {
-		if value := ddl.ParseSettings(s.Stmt.Tokens.From(i + 1)).Get(name); value != "" {
-			return value
-		}
-	}
-	if value := s.Session.Settings.Get(name); value != "" {
-		return value
-	}
-	for _, setting := range c.Change.Head.Server.Settings {
-		if setting.Key == name {
-			return setting.Value
-		}
-	}
-	return ""
-}
