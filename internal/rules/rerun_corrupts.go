@@ -1,0 +1,93 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/step"
+	"chgate/internal/trace"
+	"chgate/internal/trial"
+)
+
+var rerunCorrupts = &Rule{
+	Name: "rerun-corrupts", Level: config.Warning,
+	Summary: "Run again after an interruption, a migration succeeds and leaves other rows than one run does",
+	find: func(c *Case) []Finding {
+		var findings []Finding
+		for _, rerun := range c.Reruns.Files {
+			if rerun.Corruption != nil {
+				findings = append(findings, c.corrupted(rerun))
+			}
+		}
+		return findings
+	},
+}
+
+func (c *Case) corrupted(rerun trial.Rerun) Finding {
+	var tables []ddl.Name
+	for _, d := range rerun.Corruption.Differences {
+		tables = append(tables, d.Table)
+	}
+	after, first := rerun.Corruption.After, rerun.Corruption.Differences[0]
+	repeated := c.actsTwice(rerun, first.Table)
+	f := c.atStep(first.Table, repeated)
+	f.allowSites, f.aliases = c.statementsAt(rerun.Steps), tables
+	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", rerun.File, list(tables[:min(len(tables), 3)]))
+	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", c.Steps[after].Source.Line, showDifference(first))
+	switch s := c.Steps[repeated]; {
+	case s.Does(step.Inserts, step.Copies):
+		f.Fix = "Empty a new table before it is filled, with TRUNCATE, or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
+	case s.Does(step.Overwrites):
+		f.Fix = "Compute a new column from values that the file leaves as they are, or add a condition that an updated row no longer meets."
+	default:
+		f.Fix = "Give the statement a file of its own and no guard, so that a second run is refused, or does not reach the others."
+	}
+	return f
+}
+
+// actsTwice is the step that most likely harmed a table: the last before the stop that acts on rows, if possible on its own.
+func (c *Case) actsTwice(rerun trial.Rerun, table ddl.Name) int {
+	likeliest := -1
+	for _, i := range slices.Backward(rerun.Steps) {
+		s := c.Steps[i]
+		if i > rerun.Corruption.After || !s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn) {
+			continue
+		}
+		if s.ActsOn(table) {
+			return i
+		}
+		if likeliest < 0 {
+			likeliest = i
+		}
+	}
+	if likeliest < 0 {
+		return rerun.Corruption.After
+	}
+	return likeliest
+}
+
+func showDifference(d trial.RowDifference) string {
+	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, plural(d.Twice, "row"), d.Once)
+	switch {
+	case len(d.Missing.Rows) == 0:
+		return counts + " One too many: " + showFirstRow(d.Extra) + "."
+	case len(d.Extra.Rows) == 0:
+		return counts + " One that is gone: " + showFirstRow(d.Missing) + "."
+	case d.Once == d.Twice:
+		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Extra.Rows), plural(d.Twice, "row"), d.Table)
+	}
+	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Missing, d.Extra)), showFirstRow(differing(d.Extra, d.Missing)))
+}
+
+// differing is a table's first row, with only its first column and those in which the other table's first row differs.
+func differing(t, other trace.Table) trace.Table {
+	row := trace.Table{Rows: make([][]string, 1)}
+	for c, column := range t.Columns {
+		if o := other.Index(column.Name); c == 0 || o < 0 || other.Rows[0][o] != t.Rows[0][c] {
+			row.Columns, row.Rows[0] = append(row.Columns, column), append(row.Rows[0], t.Rows[0][c])
+		}
+	}
+	return row
+}

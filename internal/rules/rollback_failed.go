@@ -1,0 +1,151 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"chgate/internal/config"
+	"chgate/internal/ddl"
+	"chgate/internal/deploy"
+	"chgate/internal/diff"
+	"chgate/internal/runner"
+	"chgate/internal/source"
+	"chgate/internal/step"
+	"chgate/internal/stream"
+	"chgate/internal/tally"
+	"chgate/internal/trace"
+	"chgate/internal/trial"
+)
+
+var rollbackFailed = &Rule{
+	Name: "rollback-failed", Level: config.Warning,
+	Summary: "A new migration's way back is refused, misses the base, or loses a position",
+	find: func(c *Case) []Finding {
+		findings := c.unsendableWaysBack()
+		for _, way := range c.Rollback.Ways {
+			found := slices.Concat(c.refusedOnTheWayBack(way), c.lostOnTheWayBack(way))
+			for _, missed := range way.Missed {
+				if !slices.ContainsFunc(found, func(f Finding) bool { return f.IsAbout(missed.Name()) }) && !missed.Derived {
+					found = append(found, missesBase(way, missed))
+				}
+			}
+			findings = append(findings, found...)
+		}
+		return findings
+	},
+}
+
+func (c *Case) unsendableWaysBack() []Finding {
+	var findings []Finding
+	for _, fault := range runner.Check(c.Change.Scripts) {
+		if fault.Down {
+			findings = append(findings, c.unsendable(fault, fault.Migration+" cannot be rolled back"))
+		}
+	}
+	for _, script := range c.Change.Scripts {
+		if fault := script.DownFault; script.New && fault != nil {
+			findings = append(findings, Finding{
+				Place: fault.Place, Consequence: "the way back of " + script.File + " cannot be read: " + fault.Cause,
+				Fix: "Correct it, so that it can be rehearsed.", allowSites: script.Up,
+			})
+		}
+	}
+	return findings
+}
+
+func (c *Case) refusedOnTheWayBack(way trial.WayBack) []Finding {
+	// What the server refuses in the base too, it may refuse in a statement that brings the base back.
+	isInherited := func(failure trace.Failure) bool {
+		return slices.ContainsFunc(c.BaseFaults, func(old deploy.Fault) bool {
+			return old.Object == way.Downs[failure.Step].Object && (old.Code == failure.Code || !old.Tolerated)
+		})
+	}
+	var findings []Finding
+	for _, failure := range slices.DeleteFunc(slices.Concat(way.Refused, way.Relaxed), isInherited) {
+		s := way.Downs[failure.Step]
+		f := onTheWayBack(way, s.Object, s)
+		f.Consequence = fmt.Sprintf("a rollback stops at %s, which the server refuses", s)
+		f.Measured = "the server said: " + failure.Reason()
+		f.Fix = "Undo each statement of the migration, the last one first. If it cannot be undone, leave the way back empty."
+		if failure.IsMutation() {
+			f.Fix = "Rows that the migrated table takes do not fit the old one. Convert or delete them first, or leave the way back empty."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// lostOnTheWayBack judges a way back by the rules on positions and lost messages, as a change of its own.
+func (c *Case) lostOnTheWayBack(way trial.WayBack) []Finding {
+	r := way.Streams
+	if r == nil {
+		return nil
+	}
+	back := &Case{
+		Change: r.Change, Whole: r.Change, Base: r.Base, Head: r.Head, Changes: r.Changes, Steps: r.Steps, Pipelines: r.Pipelines,
+		Target: c.Target, Evidence: r.Evidence,
+	}
+	back.Trips = slices.DeleteFunc(slices.Clone(back.Trips), func(trip tally.Trip) bool { return trip.Clients })
+	findings := back.positionFindings(stream.Reset)
+	back.explained = func(object ddl.Name) bool {
+		return slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, object) })
+	}
+	findings = append(findings, messagesLost.find(back)...)
+	for i, f := range findings {
+		at := slices.IndexFunc(way.Downs, func(s step.Step) bool { return f.isIn(s.Source) })
+		found := onTheWayBack(way, f.Object, lastDownOn(way, f.Object))
+		if at >= 0 {
+			found.Place = f.Place
+		}
+		found.Consequence, found.Cause, found.Measured, found.Fix = "in a rollback, "+f.Consequence, f.Cause, f.Measured, f.Fix
+		found.aliases = f.aliases
+		findings[i] = found
+	}
+	return findings
+}
+
+func missesBase(way trial.WayBack, missed diff.Change) Finding {
+	name := missed.Name()
+	f := onTheWayBack(way, name, lastDownOn(way, name))
+	f.Consequence = fmt.Sprintf("a rollback does not leave %s as it was", name)
+	f.Fix = "Make the way back undo all that the migration does, and nothing else."
+	switch {
+	case missed.Before == nil:
+		f.Consequence, f.Measured = fmt.Sprintf("a rollback leaves %s behind", name), "it exists after the way back, and did not before the migration."
+	case missed.After == nil:
+		f.Consequence, f.Measured = fmt.Sprintf("%s is gone after a rollback", name), "it existed before the migration, and does not after the way back."
+	default:
+		const shown = 5
+		details := missed.Details()
+		sentences := []string{fmt.Sprintf("%s between the schema before the migration and the one after the way back.", plural(len(details), "difference"))}
+		for _, d := range details[:min(len(details), shown)] {
+			sentences = append(sentences, differs(name, d))
+		}
+		f.Measured = strings.Join(sentences, "\n")
+		// No query that names its columns sees a comment, or the order of columns.
+		f.Inherited = len(missed.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)) == len(missed.Differences)
+	}
+	return f
+}
+
+// onTheWayBack starts a finding at a down statement. An allow line counts there, and on the statements that it should undo.
+func onTheWayBack(way trial.WayBack, object ddl.Name, at step.Step) Finding {
+	f := Finding{Object: object, Place: at.Source.Place, allowSites: []source.Statement{at.Source}}
+	for _, s := range slices.Concat(way.Ups, way.Downs) {
+		if s.ActsOn(object) {
+			f.allowSites = append(f.allowSites, s.Source)
+		}
+	}
+	return f
+}
+
+// lastDownOn is the last down statement that acts on an object, or else the first of all.
+func lastDownOn(way trial.WayBack, object ddl.Name) step.Step {
+	for _, s := range slices.Backward(way.Downs) {
+		if s.ActsOn(object) {
+			return s
+		}
+	}
+	return way.Downs[0]
+}
