@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -44,6 +45,8 @@ func (r *Report) Count(severity Severity) int {
 	return count(r.Findings, func(f Finding) bool { return f.Severity == severity && f.Allowed == "" })
 }
 
+var notInVersions = regexp.MustCompile(`[^0-9a-z., ]`)
+
 // Headline is the result in one line. It holds no text from the schema.
 func (r *Report) Headline() string {
 	if r.Verdict != Pass && r.Verdict != Fail {
@@ -61,7 +64,7 @@ func (r *Report) Headline() string {
 	found := cmp.Or(strings.Join(tally, ", "), "no findings")
 	switch {
 	case len(r.Upgrades) > 0:
-		found += " in the whole schema on ClickHouse " + strings.Join(r.Upgrades, ", ")
+		found += " in the whole schema on ClickHouse " + notInVersions.ReplaceAllString(strings.Join(r.Upgrades, ", "), "")
 	case len(r.Changes) > 0:
 		found += " in " + plural(len(r.Changes), "change")
 	case len(tally)+r.notRehearsed() == 0:

@@ -62,7 +62,7 @@ func expandMacros(q *Query) {
 			sql, ok := expansion(call)
 			if size += len(sql); !ok || size > maxExpandedSize {
 				if q.Gap, q.Help = tooLarge, copyIt; !ok {
-					q.Gap, q.AnyTable = "chgate cannot expand its macro "+call[0].Text, namesTable(tokens, i)
+					q.Gap, q.AnyTable = "its macro "+call[0].Text+" is not one that chgate can expand", namesTable(tokens, i)
 				}
 				return
 			}

@@ -46,6 +46,9 @@ func TestFilled(t *testing.T) {
 			t.Errorf("%s\n got %s %s\nwant SELECT %s", sql, q.Filled(storedValues), q.Gap, want)
 		}
 	}
+	if got := listed("INSERT INTO t (id, at) VALUES (1, {moment:String})").Filled(storedValues); !strings.Contains(got, "'2026-03-01 10:00:00'") {
+		t.Errorf("a value does not suit its column: %s", got)
+	}
 	const data = "INSERT INTO t FORMAT JSONEachRow {\"a\":true}"
 	if got := listed(data).Filled(nil); got != data {
 		t.Errorf("the data became %s", got)

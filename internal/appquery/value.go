@@ -1,6 +1,7 @@
 package appquery
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -73,10 +74,32 @@ func useOf(tokens lex.Tokens, p parameter) use {
 	case operator.Is("LIMIT", "TOP"), operator.Is(",") && tokens.At(at-1).Is("}") && tokens.At(at-6).Is("LIMIT"):
 		return use{role: limit}
 	}
-	if u.role != unknown && tokens.At(at-1).IsName() {
+	switch {
+	case u.role != unknown && tokens.At(at-1).IsName():
 		u.column = tokens[at-1].Value()
+	case u.role == unknown && tokens.At(p.end).Is("=", "==") && tokens.At(p.end+1).IsName():
+		u.role, u.column = equal, tokens[p.end+1].Value()
+	case u.role == unknown && tokens.At(0).Is("INSERT") && p.start < mostInsertTokens:
+		u.role, u.column = equal, cmp.Or(insertedColumn(tokens, p), p.name)
 	}
 	return u
+}
+
+// mostInsertTokens keeps the work linear for an INSERT of very many rows.
+const mostInsertTokens = 2000
+
+// insertedColumn is the listed column that a parameter in the first row of VALUES goes to, or "".
+func insertedColumn(tokens lex.Tokens, p parameter) string {
+	values := tokens.Find("VALUES")
+	if list := tokens.Find("("); values > 0 && list >= 0 && list < values {
+		columns := tokens.Inside(list).List()
+		for i, value := range tokens.Inside(values + 1).List() {
+			if i < len(columns) && value[0].Pos <= tokens[p.start].Pos && tokens[p.start].Pos < value[len(value)-1].End() {
+				return columns[i][0].Value()
+			}
+		}
+	}
+	return ""
 }
 
 // closesBetween reports whether the AND at i belongs to a BETWEEN.
@@ -124,7 +147,7 @@ func textFor(name string, t *chtype.Type, u use, held string, column *chtype.Typ
 	}
 	isText := t.IsFreeText()
 	switch fits := column != nil && (isText || column.Name == t.Name || column.Is(chtype.Int) && t.Is(chtype.Int)); {
-	case u.role == equal && fits:
+	case u.role == equal && fits && (!u.inDateFunction || column.IsDated()):
 		return held, true
 	case t.Is(chtype.Date), isText && (u.inDateFunction || column.IsDated()):
 		return moment.Format(time.DateOnly), true

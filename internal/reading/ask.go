@@ -30,9 +30,12 @@ const (
 var overLimitCodes = []int32{159, 160, 241, 396}
 
 // Object reads a view, loads a dictionary or refreshes a refreshable view.
-func Object(ctx context.Context, d *deploy.Deployment, o *schema.Object, stored appquery.Stored) (Answer, error) {
+func Object(ctx context.Context, d *deploy.Deployment, o *schema.Object, stored appquery.Stored) (_ Answer, err error) {
 	if o.Unrun != "" {
 		return Answer{Gap: o.Unrun}, nil
+	}
+	if o.Refresh != "" {
+		defer func() { err = errors.Join(err, refusal.Ignore(d.Server.Exec(ctx, "SYSTEM STOP VIEW "+o.Name.SQL()))) }()
 	}
 	statements, gap := readingOf(o, stored)
 	for _, sql := range statements {
@@ -55,7 +58,7 @@ func readingOf(o *schema.Object, stored appquery.Stored) (statements []string, g
 		}
 		return statements, ""
 	case o.Refresh != "":
-		return []string{"SYSTEM START VIEW " + name, "SYSTEM REFRESH VIEW " + name, "SYSTEM WAIT VIEW " + name, "SYSTEM STOP VIEW " + name}, ""
+		return []string{"SYSTEM START VIEW " + name, "SYSTEM REFRESH VIEW " + name, "SYSTEM WAIT VIEW " + name}, ""
 	case o.Kind == ddl.View:
 		q := appquery.Listed(source.Statement{SQL: o.Query, Database: o.Name.Database})
 		if q.Gap != "" {

@@ -11,6 +11,7 @@ import (
 	"chgate/internal/rehearse"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
+	"chgate/internal/seeding"
 	"chgate/report"
 )
 
@@ -153,12 +154,11 @@ const mostConditions = 50
 // seedForReads stores everyday rows, and rows for the literals that the readers and queries compare with.
 func (t *trial) seedForReads(ctx context.Context, s *rehearse.Stage, round reading.Round, tables []*schema.Object) error {
 	for _, table := range tables {
-		conditions := round.SQLOn(table.Name)
-		_, err := probe.Store(ctx, s.Server.Sandbox, probe.Seeding{
-			Table: &table.Object, Downstream: t.WholeBase.Downstream(table.Name), Clock: probe.Now,
-			Conditions: conditions[:min(len(conditions), mostConditions)], Takes: func(probe.Extreme) bool { return false },
-		})
-		if err != nil {
+		seeds, conditions := seeding.Into(t.WholeBase, table, probe.Now), round.SQLOn(table.Name)
+		// With one number for all, the tables get the same keys, and so joins find rows.
+		seeds.Number, seeds.Conditions = 0, conditions[:min(len(conditions), mostConditions)]
+		seeds.Takes = func(probe.Extreme) bool { return false }
+		if _, err := probe.Store(ctx, s.Server.Sandbox, seeds); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,2 @@
+schema: [db]
+queries: [app]
