@@ -17,8 +17,8 @@ import (
 // varying is what two runs do not share: addresses, and the IDs of members.
 var varying = regexp.MustCompile(`127\.0\.0\.1(:\d+)? *|/?reader-[-\w]+ *| {2,}`)
 
-// session fills a broker, runs every command on it, and gives each command with its results and its error.
-func session(t *testing.T, addr string) []string {
+// transcriptOf fills a broker, runs every command on it, and gives each command with its results and its error.
+func transcriptOf(t *testing.T, addr string) []string {
 	connect := func(opts ...kgo.Opt) *kgo.Client {
 		client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(addr), kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 		must(t, err)
@@ -67,8 +67,8 @@ func TestApacheKafkaAnswersAsTheFakeDoes(t *testing.T) {
 	must(t, err)
 	t.Cleanup(apache.Kill)
 	fake := kafkatest.Start(t, kfake.NumBrokers(1), kfake.ClusterID(apachekafka.ClusterID))
-	want := session(t, fake.ListenAddrs()[0])
-	for i, got := range session(t, apache.Addr) {
+	want := transcriptOf(t, fake.ListenAddrs()[0])
+	for i, got := range transcriptOf(t, apache.Addr) {
 		equal(t, got, want[i])
 	}
 }
