@@ -88,14 +88,14 @@ func header(r *report.Report) string {
 			label = "accepted " + label
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s [%s]", label, f.Consequence, f.Rule))
-		cause := f.Cause
+		details := []string{f.Cause}
 		for _, measurement := range f.Measurements {
-			cause += "\n" + measurement.String()
+			details = append(details, measurement.String())
 		}
 		if f.Allowed == "" && f.Fix != "" && f.Severity != report.Notice {
-			cause += "\nFix: " + f.Fix
+			details = append(details, "Fix: "+f.Fix)
 		}
-		for line := range strings.Lines(strings.TrimSpace(cause)) {
+		for line := range strings.Lines(strings.TrimSpace(strings.Join(details, "\n"))) {
 			lines = append(lines, "  "+strings.TrimSuffix(line, "\n"))
 		}
 	}
