@@ -73,3 +73,21 @@ func (r *request) close() {
 		os.Remove(r.dataFile)
 	}
 }
+
+func (r *request) runIn(sess session, setup []string) ([]byte, error) {
+	for _, sql := range setup {
+		if _, err := sess.run(sql, "Null"); err != nil {
+			return nil, err
+		}
+	}
+	return sess.run(r.sql, r.format)
+}
+
+// leavesSessionAlone reports whether the statement is of a kind that keeps nothing in its session.
+func (r *request) leavesSessionAlone() bool {
+	verb, _ := lex.After(r.sql, 0)
+	if verb.Is("CREATE") {
+		return lex.Code(r.sql).Find("TEMPORARY") < 0
+	}
+	return verb.Is("SELECT", "WITH", "EXPLAIN", "INSERT", "ALTER", "DROP", "TRUNCATE", "SYSTEM")
+}

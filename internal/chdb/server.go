@@ -34,6 +34,7 @@ type server struct {
 	// first keeps the engine alive, which stops with its last session.
 	first   session
 	firstMu sync.Mutex
+	pool    pool
 }
 
 func newServer(e engine, password string) (*server, error) {
@@ -120,25 +121,27 @@ func (s *server) authorized(r *http.Request) bool {
 	return false
 }
 
-// run gives each request a session of its own, so that no SET or USE outlives it.
+// run gives each request a session that no other has changed, so that no SET or USE outlives it.
 func (s *server) run(req *request) ([]byte, error) {
-	sess, err := s.engine.open()
-	if err == nil {
-		defer sess.close()
+	sess, setup := s.pool.take(req.setup), req.setup
+	if sess != nil {
+		setup = nil
+	} else if opened, err := s.engine.open(); err == nil {
+		sess = opened
 	} else {
 		// No session opens while the database "default" is dropped, and older builds have only one.
 		s.firstMu.Lock()
 		defer s.firstMu.Unlock()
-		sess = s.first
-		_, _ = sess.run("USE default", "Null") // if it is there
-		defer func() { _, _ = sess.run(req.undo(), "Null") }()
+		defer func() { _, _ = s.first.run(req.undo(), "Null") }()
+		return req.runIn(s.first, setup)
 	}
-	for _, sql := range req.setup {
-		if _, err := sess.run(sql, "Null"); err != nil {
-			return nil, err
-		}
+	out, err := req.runIn(sess, setup)
+	if err == nil && req.leavesSessionAlone() {
+		s.pool.put(sess, req.setup)
+	} else {
+		sess.close()
 	}
-	return sess.run(req.sql, req.format)
+	return out, err
 }
 
 // codePrefix opens the text of every ClickHouse exception.

@@ -185,31 +185,31 @@ func (d *Deployment) Schema(ctx context.Context) (*schema.Schema, error) {
 // permanentDatabases are the server's own. They are emptied, and not dropped.
 var permanentDatabases = []string{"default", "system", "information_schema", "INFORMATION_SCHEMA"}
 
-// Wipe leaves the server empty.
+// Wipe leaves the server empty. It does not wait for the files of dropped tables to go.
 func (d *Deployment) Wipe(ctx context.Context) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"check_table_dependencies": 0}))
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"check_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}))
 	// A consumer takes a tenth of a second to stop, so they all stop at once.
 	var consumers errgroup.Group
 	for _, c := range d.Consumers() {
 		consumers.Go(func() error { return d.Server.Conn.Exec(ctx, "DROP TABLE IF EXISTS "+c.Name.SQL()+" SYNC") })
 	}
 	err := consumers.Wait()
-	run := func(verb string, name ddl.Name, end string) {
-		err = errors.Join(err, d.Server.Conn.Exec(ctx, verb+" "+name.SQL()+end))
+	run := func(verb string, name ddl.Name) {
+		err = errors.Join(err, d.Server.Conn.Exec(ctx, verb+" "+name.SQL()))
 	}
 	for _, held := range d.Holdings() {
 		switch permanent := slices.Contains(permanentDatabases, held.Name.Database); {
 		case held.Kind == ddl.Function:
-			run("DROP FUNCTION IF EXISTS", held.Name, "")
+			run("DROP FUNCTION IF EXISTS", held.Name)
 		case held.Kind == ddl.Database && !permanent:
-			run("DROP DATABASE IF EXISTS", held.Name, " SYNC")
+			run("DROP DATABASE IF EXISTS", held.Name)
 		case held.Kind == ddl.Dictionary && permanent && !held.Detached:
-			run("DROP DICTIONARY IF EXISTS", held.Name, " SYNC")
+			run("DROP DICTIONARY IF EXISTS", held.Name)
 		case held.Kind != ddl.Database && permanent:
 			if held.Detached {
-				run("ATTACH TABLE", held.Name, "")
+				run("ATTACH TABLE", held.Name)
 			}
-			run("DROP TABLE IF EXISTS", held.Name, " SYNC")
+			run("DROP TABLE IF EXISTS", held.Name)
 		}
 	}
 	if err != nil {

@@ -26,7 +26,9 @@ func (r *Refusal) Error() string { return r.Message }
 
 // The server's error codes that chgate acts on.
 const (
+	NoSuchColumn   = 16
 	BadArguments   = 36
+	IllegalColumn  = 44
 	TableExists    = 57
 	UnknownTable   = 60
 	Syntax         = 62
@@ -79,6 +81,11 @@ func (r *Refusal) IsMutation() bool { return r.Code == Unfinished }
 
 // Exists reports whether the statement creates what is there already.
 func (r *Refusal) Exists() bool { return r.Code == TableExists || r.Code == DatabaseExists }
+
+// IsUnknownName reports whether an INSERT names a table or a column that it cannot write to. No row has then been stored.
+func (r *Refusal) IsUnknownName() bool {
+	return (r.Code == NoSuchColumn || r.Code == IllegalColumn || r.Code == UnknownTable) && !strings.Contains(r.Raw, "while pushing to view")
+}
 
 var unusableFormat = regexp.MustCompile(`(?i)UNKNOWN_FORMAT|Unknown format|_SCHEMA\)|in the schema file|Cannot parse .*(\.proto|CapnProto schema)|NO_COLUMNS_SERIALIZED`)
 

@@ -3,7 +3,6 @@ package rehearse
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -31,6 +30,8 @@ type Inlet interface {
 type Batch struct {
 	Inlet    Inlet
 	Messages [][]byte
+	// Otherwise, if set, is sent when the server does not know a name that the insert uses.
+	Otherwise *Batch
 }
 
 // Channel is a topic, a folder or a bucket. It needs a scenario with Streams.
@@ -39,7 +40,7 @@ type Channel string
 func (Channel) table() ddl.Name { return ddl.Name{} }
 
 func (c Channel) send(_ context.Context, s *Stage, messages [][]byte) error {
-	s.flow.pending = append(s.flow.pending, Batch{c, messages})
+	s.flow.pending = append(s.flow.pending, Batch{Inlet: c, Messages: messages})
 	return nil
 }
 
@@ -97,7 +98,7 @@ func Send(label trace.Label, batches ...Batch) Event {
 		var group errgroup.Group
 		group.SetLimit(deploy.Workers)
 		for _, list := range inserts {
-			group.Go(func() error { return s.insert(ctx, list, stalls) })
+			group.Go(func() error { return s.insert(ctx, label, list) })
 		}
 		if err := group.Wait(); err != nil || s.flow == nil {
 			return err
@@ -108,17 +109,29 @@ func Send(label trace.Label, batches ...Batch) Event {
 	}
 }
 
-func (s *Stage) insert(ctx context.Context, batches []Batch, stalls map[ddl.Name]*refusal.Refusal) (failure error) {
+func (s *Stage) insert(ctx context.Context, label trace.Label, batches []Batch) error {
 	for _, b := range batches {
 		err := b.Inlet.send(ctx, s, b.Messages)
-		if refused, ok := refusal.Of(err); ok {
-			s.mu.Lock()
-			stalls[b.Inlet.table()] = refused
-			s.mu.Unlock()
+		refused, isRefusal := refusal.Of(err)
+		if !isRefusal {
+			if err != nil {
+				return err
+			}
+			continue
 		}
-		failure = errors.Join(failure, refusal.Ignore(err))
+		if b.Otherwise != nil && refused.IsUnknownName() {
+			err = b.Otherwise.Inlet.send(ctx, s, b.Otherwise.Messages)
+		}
+		if err := refusal.Ignore(err); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		if s.Trace.Stalls[label][b.Inlet.table()] = refused; err == nil {
+			s.Trace.Resent[label] = append(s.Trace.Resent[label], b.Inlet.table())
+		}
+		s.mu.Unlock()
 	}
-	return failure
+	return nil
 }
 
 // Settle waits until no consumer still works with the views that it had before the last step. It must precede the first Send too.

@@ -55,7 +55,7 @@ func (m *Model) toRehearse(c *rules.Case) trial.Input {
 			refused[c.Pipelines.Of(fault.Object)] = true
 		}
 	}
-	in := trial.Input{Change: c.Change, Deployed: m.Base, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
+	in := trial.Input{Change: c.Change, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
 	for i, s := range c.Steps {
 		// A statement that names nothing, such as SYSTEM FLUSH LOGS, is only parsed, and that has been done.
 		if objects := s.Objects(); len(objects) > 0 && !refused[c.Pipelines.Of(objects[0])] {

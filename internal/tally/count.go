@@ -33,7 +33,7 @@ func (c *counter) expect(s *sink, i int, moved movement) expectation {
 		e.least = head
 	case moved == displaced:
 		e.least = trace.Bag{}
-	case phase.From == 0 && moved == untouched:
+	case phase.To == 0 && moved == untouched:
 		e.least = base
 	}
 	return e
@@ -49,8 +49,11 @@ func (c *counter) wasRefused(s *sink, p Phase) bool {
 	return false
 }
 
+// refusedInsert reports whether a batch of a client's rows got in under neither side's names.
 func (c *counter) refusedInsert(f *Feed, batch int) bool {
-	return f.FromClients() && slices.ContainsFunc(slices.Concat(f.InBase, f.InHead), func(table ddl.Name) bool { return c.refused(table, batch) != nil })
+	return f.FromClients() && slices.ContainsFunc(slices.Concat(f.InBase, f.InHead), func(table ddl.Name) bool {
+		return c.refused(table, batch) != nil && !slices.Contains(c.Changed.Resent[BatchLabel(batch)], table)
+	})
 }
 
 // newTrip counts what was sent. Committed is the first batch that a stream table never got past.
@@ -81,6 +84,7 @@ func (c *counter) newTrip(s *sink) (trip Trip, committed int) {
 
 func (c *counter) count(s *sink) Trip {
 	trip, committed := c.newTrip(s)
+	trip.Refused = slices.ContainsFunc(c.Phases, func(p Phase) bool { return c.wasRefused(s, p) })
 	trip.Doubled, trip.HeldRows = s.isDoubled(), len(s.base[0].Rows) > 0
 	fold := c.foldOf(s)
 	moved := c.followControl(s, fold != nil)

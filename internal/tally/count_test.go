@@ -80,7 +80,7 @@ func (r run) count() Evidence {
 	feed.Full = feed.Batches[0]
 	t := Traffic{
 		Base: side, Head: side, Changes: []diff.Change{{Before: objects[2], After: objects[2]}}, Steps: steps, Pipelines: scope.NewPipelines(steps, side),
-		Script: NewScript([][]int{{0}, {1}, {2}}, true), Feeds: []*Feed{feed}, BaseAlone: alone(r.base, ""), HeadAlone: alone(r.head, r.again), Changed: trace.New(),
+		Script: NewScript([][]int{{0}, {1}, {2}}, EachBatch), Feeds: []*Feed{feed}, BaseAlone: alone(r.base, ""), HeadAlone: alone(r.head, r.again), Changed: trace.New(),
 	}
 	t.Changed.Readings[Final] = trace.Snapshot{events: table(r.final)}
 	if r.control != nil {

@@ -37,6 +37,8 @@ type Trip struct {
 	HeldRows bool
 	// Stalled says that a source was stuck at some time. Its retries are not counted.
 	Stalled bool
+	// Refused says that some inserts failed. They do not count as sent.
+	Refused bool
 	// Gap is set when rows are lost.
 	Gap *Gap
 	// Doubled says that the head alone stores each message twice, where the base stores it once.

@@ -30,7 +30,10 @@ func (r reference) added(table ddl.Name, label trace.Label) trace.Table {
 	if _, sent := r.Readings[Full]; label == Full && !sent {
 		label = BatchLabel(0)
 	}
-	now := r.Readings[label][table]
+	now, sent := r.Readings[label][table]
+	if !sent {
+		return trace.Table{}
+	}
 	for _, earlier := range slices.Backward(r.labels[:slices.Index(r.labels, label)]) {
 		if snapshot, read := r.Readings[earlier]; read {
 			return now.Since(snapshot[table])

@@ -63,12 +63,25 @@ type Script struct {
 // Phase is the batches that a reference is sent before it is read again.
 type Phase struct{ From, To int }
 
-// NewScript makes the phases of some rounds. Telling which step opens a gap takes one for each batch;
-// otherwise the batches between the steps share one.
-func NewScript(rounds [][]int, eachBatch bool) Script {
+// Grain says how often the references are read. Each reading takes time.
+type Grain int
+
+// The grains.
+const (
+	// Whole has one phase for all that is in the base's shape. It suits steps that move no rows, and can only show that all is well.
+	Whole Grain = iota
+	// Ends also tells the batches before the first step and after the last from those between.
+	Ends
+	// EachBatch tells which step opens a gap.
+	EachBatch
+)
+
+// NewScript makes the phases of some rounds.
+func NewScript(rounds [][]int, grain Grain) Script {
 	s := Script{Rounds: rounds}
 	for batch := range s.Last() + 1 {
-		if batch > 1 && batch < len(rounds) && !eachBatch {
+		between := batch > 1 && batch < len(rounds)
+		if grain == Ends && between || grain == Whole && batch > 0 && batch < s.Last() {
 			s.Phases[len(s.Phases)-1].To = batch
 		} else {
 			s.Phases = append(s.Phases, Phase{batch, batch})

@@ -22,6 +22,8 @@ type Trace struct {
 	Schemas  map[Label]*schema.Schema
 	// Stalls has, for each batch, the stream tables that were stuck on it and the tables that refused it to their clients.
 	Stalls map[Label]map[ddl.Name]*refusal.Refusal
+	// Resent has, for each batch, the tables that refused it and whose clients got it in under other names.
+	Resent map[Label][]ddl.Name
 	// Skipped are the steps on rows that the server only parsed.
 	Skipped []int
 	// Failures are the refused steps. The rest of such a step's pipeline was not run.
@@ -35,7 +37,7 @@ type Trace struct {
 
 // New is the trace of a run in which nothing has happened yet.
 func New() *Trace {
-	return &Trace{Readings: map[Label]Snapshot{}, Schemas: map[Label]*schema.Schema{}, Stalls: map[Label]map[ddl.Name]*refusal.Refusal{}}
+	return &Trace{Readings: map[Label]Snapshot{}, Schemas: map[Label]*schema.Schema{}, Stalls: map[Label]map[ddl.Name]*refusal.Refusal{}, Resent: map[Label][]ddl.Name{}}
 }
 
 // Failure is a refused step.

@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"chgate/internal/ddl"
@@ -10,6 +11,7 @@ import (
 	"chgate/internal/diff"
 	"chgate/internal/rehearse"
 	"chgate/internal/schema"
+	"chgate/internal/scope"
 	"chgate/internal/source"
 	"chgate/internal/tally"
 	"chgate/internal/trace"
@@ -61,9 +63,9 @@ func (tr *traffic) reference(on side) rehearse.Event {
 			}
 			sinks = append(sinks, taps...)
 		}
-		events := []rehearse.Event{rehearse.Settle}
+		events, rows := []rehearse.Event{rehearse.Settle}, &rehearse.Growing{Tables: sinks}
 		if s.Filled {
-			events = append(events, rehearse.Read(tally.Initial, sinks))
+			events = append(events, rows.Read(tally.Initial))
 		}
 		send := func(label trace.Label, messages func(*tally.Feed) [][]byte) {
 			var batches []rehearse.Batch
@@ -74,7 +76,7 @@ func (tr *traffic) reference(on side) rehearse.Event {
 				}
 			}
 			if len(batches) > 0 {
-				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rehearse.Read(label, sinks))
+				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rows.Read(label))
 			}
 		}
 		full := func(f *tally.Feed) [][]byte { return f.Full }
@@ -87,9 +89,22 @@ func (tr *traffic) reference(on side) rehearse.Event {
 				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][]byte { return f.Messages(p) })
 			}
 		}
-		send(tally.Again, full)
+		if slices.ContainsFunc(tr.feeds, func(f *feed) bool { return f.channel != "" || tr.t.mayVary(f.pipeline) }) {
+			send(tally.Again, full)
+		}
 		return s.Play(ctx, events...)
 	}
+}
+
+// varying matches the functions whose result differs from call to call, but for those that the sandbox freezes.
+var varying = regexp.MustCompile(`(?i)\b(generate|rand|fuzz|shuffle|\w+(Shuffle|Sample)|rowNumber|block|uptime|\w*queryID|\w*queryStartTime|dictGet|joinGet)\w*\(`)
+
+// mayVary reports whether the same inserts could store other values the second time.
+func (t *trial) mayVary(pipeline scope.Pipeline) bool {
+	return slices.ContainsFunc(slices.Concat(t.Base.Objects(), t.Head.Objects()), func(o *schema.Object) bool {
+		looksUp := o.Kind == ddl.MaterializedView && (!o.View.Known() || len(o.View.Lookups) > 0)
+		return t.Pipelines.Of(o.Name) == pipeline && (looksUp || varying.MatchString(o.SQL()))
+	})
 }
 
 // tapChanged counts what each changed stream table parses, since it may skip a message with no error.

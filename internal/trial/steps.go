@@ -39,7 +39,7 @@ func (t *trial) playSteps(ctx context.Context, s *rehearse.Stage) error {
 	if err := t.buildFeeds(ctx, s, baseSide); err != nil {
 		return err
 	}
-	traffic := t.newTraffic(t.isSimple, t.rounds(everyPipeline), false)
+	traffic := t.newTraffic(t.isSimple, t.rounds(everyPipeline), tally.Whole)
 	empty := rehearse.Empty(t.Base, &t.Change.Base)
 	var err error
 	if traffic.BaseAlone, err = aside(ctx, s, empty, traffic.reference(baseSide)); err != nil {

@@ -24,9 +24,12 @@ func (t *trial) tryTraffic(ctx context.Context) error {
 		return !t.failed(pipeline) && slices.ContainsFunc(t.feeds, func(f *feed) bool { return f.pipeline == pipeline && !f.counted && f.hasMessages() })
 	}
 	// The first scenario leaves a simple pipeline only if it needs a reading for each batch.
-	eachBatch := slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) })
+	grain := tally.Ends
+	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) }) {
+		grain = tally.EachBatch
+	}
 	for retried := false; ; {
-		traffic := t.newTraffic(pending, t.rounds(pending), eachBatch)
+		traffic := t.newTraffic(pending, t.rounds(pending), grain)
 		if len(traffic.feeds) == 0 {
 			return nil
 		}
@@ -42,7 +45,7 @@ func (t *trial) tryTraffic(ctx context.Context) error {
 			traffic.record(counted)
 			return nil
 		}
-		eachBatch = true
+		grain = tally.EachBatch
 	}
 }
 
@@ -53,13 +56,8 @@ type traffic struct {
 	feeds []*feed
 }
 
-// fewRounds is the number up to which a reading for each batch costs no more than it may save.
-const fewRounds = 3
-
-func (t *trial) newTraffic(picked pipelines, rounds [][]int, eachBatch bool) *traffic {
-	tr := &traffic{t: t, Traffic: tally.Traffic{
-		Changes: t.Changes, Steps: t.Steps, Pipelines: t.Pipelines, Control: t.control, Script: tally.NewScript(rounds, eachBatch || len(rounds) <= fewRounds),
-	}}
+func (t *trial) newTraffic(picked pipelines, rounds [][]int, grain tally.Grain) *traffic {
+	tr := &traffic{t: t, Traffic: tally.Traffic{Changes: t.Changes, Steps: t.Steps, Pipelines: t.Pipelines, Control: t.control, Script: tally.NewScript(rounds, grain)}}
 	tr.update(picked)
 	return tr
 }
@@ -79,8 +77,8 @@ func (tr *traffic) update(picked pipelines) {
 
 // isConclusive is false where rows are missing or inserts refused, and the phases are too coarse to say at which step.
 func (tr *traffic) isConclusive(counted tally.Evidence) bool {
-	lost := slices.ContainsFunc(counted.Trips, func(trip tally.Trip) bool { return trip.Lost > 0 && !trip.Stalled })
-	return len(tr.Phases) == tr.Last()+1 || !lost && len(counted.Rejects) == 0
+	inDoubt := func(trip tally.Trip) bool { return trip.Lost > 0 && !trip.Stalled || trip.Refused }
+	return len(tr.Phases) == tr.Last()+1 || !slices.ContainsFunc(counted.Trips, inDoubt)
 }
 
 // run plays the two references and the change, each as a scenario of its own.
@@ -129,7 +127,13 @@ func (tr *traffic) underway(exec func(round ...int) rehearse.Event) rehearse.Eve
 			}
 			var batches []rehearse.Batch
 			for i, f := range tr.feeds {
-				batches = append(batches, tr.t.batch(f, tr.t.senderOf(batch, tr.Last()), tr.Feeds[i].Batches[batch], true))
+				from, messages := tr.t.senderOf(batch, tr.Last()), tr.Feeds[i].Batches[batch]
+				next := tr.t.batch(f, from, messages, true)
+				// Clients that are deployed early must lose no rows either.
+				if f.channel == "" && from == oldClients && len(f.inHead) > 0 {
+					next.Otherwise = new(tr.t.batch(f, newClients, messages, true))
+				}
+				batches = append(batches, next)
 			}
 			if events = append(events, rehearse.Send(tally.BatchLabel(batch), batches...)); batch >= len(tr.Rounds) {
 				events = append(events, rehearse.GiveUp)

@@ -27,8 +27,6 @@ type Input struct {
 	// WholeBase and WholeHead also have the untouched pipelines that listed queries read. Without them, nothing is read.
 	WholeBase, WholeHead *schema.Schema
 	Changes              []diff.Change
-	// Deployed is the base with its other pipelines too, as far as the change names them. A way back may act on those.
-	Deployed *schema.Schema
 	// Steps are all of the change's. Runs are the indexes of those to run, in their order.
 	Steps     []step.Step
 	Runs      []int
