@@ -111,13 +111,18 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 	return err
 }
 
+// Fillings are the INSERTs that fill a side's tables before any traffic. An old migration's copy is not among them.
+func Fillings(side *source.Side) []source.Statement {
+	own := slices.DeleteFunc(slices.Clone(side.Statements), func(s source.Statement) bool {
+		first, _ := lex.After(s.SQL, 0)
+		return !first.Is("INSERT") || ddl.Parse(s.SQL, s.Database).Body.Find("FROM") >= 0
+	})
+	return append(own, side.Fixtures...)
+}
+
 func (d *Deployment) fill(ctx context.Context, model *schema.Schema, side *source.Side) error {
-	for _, s := range slices.Concat(side.Statements, side.Fixtures) {
-		if first, _ := lex.After(s.SQL, 0); !first.Is("INSERT") {
-			continue
-		}
-		parsed := ddl.Parse(s.SQL, s.Database)
-		if parsed.Body.Find("FROM") >= 0 || model.Get(parsed.Name()) == nil {
+	for _, s := range Fillings(side) {
+		if model.Get(ddl.Parse(s.SQL, s.Database).Name()) == nil {
 			continue
 		}
 		d.Filled = true

@@ -59,6 +59,7 @@ func (b *builder) fromSamples(ctx context.Context, c *codec, batches *Batches, s
 // fromSchema builds all the messages.
 func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, small int) error {
 	first := b.serial
+	batches.FromSchema = true
 	ordinary, refused, err := b.ordinary(ctx)
 	if refused != nil {
 		batches.Refused = reason(refused)
@@ -85,6 +86,7 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 		return err
 	}
 	batches.Full = messagesOf(slices.Concat(ordinary, special))
+	batches.special, batches.codec, batches.shape = special, c, b.shape
 	for _, rows := range smalls {
 		batches.Small = append(batches.Small, messagesOf(rows))
 	}

@@ -167,6 +167,10 @@ func (c *codec) parse(ctx context.Context, message []byte) error {
 
 // insert parses each message as the queue would, and puts its rows through the views.
 func (c *codec) insert(ctx context.Context, messages [][]byte) error {
+	// A sample need not end as the format's own messages do.
+	if joinable[c.format] && len(c.queue.Samples) == 0 {
+		messages = [][]byte{bytes.Join(messages, nil)}
+	}
 	var selects []string
 	for _, message := range messages {
 		selects = append(selects, c.selectMessage(message))
@@ -185,11 +189,7 @@ func (c *codec) refusedAmong(ctx context.Context, messages [][]byte) ([]refusedM
 	if len(messages) == 0 {
 		return nil, nil
 	}
-	joined := messages
-	if joinable[c.format] && len(c.queue.Samples) == 0 {
-		joined = [][]byte{bytes.Join(messages, nil)}
-	}
-	refused, err := classify(c.insert(ctx, joined))
+	refused, err := classify(c.insert(ctx, messages))
 	if refused == nil {
 		return nil, err
 	}
@@ -226,11 +226,7 @@ func (c *codec) send(ctx context.Context, s *shape, rows []*row) error {
 	if err != nil {
 		return err
 	}
-	joined := messages
-	if joinable[c.format] {
-		joined = [][]byte{bytes.Join(messages, nil)}
-	}
-	if err := c.insert(ctx, joined); err != nil {
+	if err := c.insert(ctx, messages); err != nil {
 		return err
 	}
 	for i, r := range rows {

@@ -52,7 +52,7 @@ func fillLookups(ctx context.Context, c *codec, b *Batches, first int) error {
 	if len(b.Lookups) == 0 {
 		return nil
 	}
-	for _, dictionary := range Dictionaries(c.queue.Schema, b.Lookups) {
+	for _, dictionary := range dictionaries(c.queue.Schema, b.Lookups) {
 		if err := refusal.Ignore(c.sb.Conn.Exec(ctx, "SYSTEM RELOAD DICTIONARY "+dictionary.SQL())); err != nil {
 			return err
 		}
@@ -66,15 +66,11 @@ func fillLookups(ctx context.Context, c *codec, b *Batches, first int) error {
 	return err
 }
 
-// Dictionaries are those that must be loaded again to see the rows.
-func Dictionaries(side *schema.Schema, lookups []Lookup) []ddl.Name {
-	finder := lookupFinder{side: side}
+// dictionaries are those that must be loaded again to see the rows.
+func dictionaries(side *schema.Schema, lookups []Lookup) []ddl.Name {
 	return schema.Names(schema.Filter(side.Objects(), func(o *schema.Object) bool {
-		if o.Kind != ddl.Dictionary {
-			return false
-		}
-		table := finder.storage(o.Name)
-		return table != nil && slices.ContainsFunc(lookups, func(l Lookup) bool { return l.Table == table.Name })
+		loadsFrom := func(l Lookup) bool { return Storage(side, o.Name) == side.Get(l.Table) }
+		return o.Kind == ddl.Dictionary && slices.ContainsFunc(lookups, loadsFrom)
 	}))
 }
 
@@ -105,14 +101,18 @@ func keysFor(ctx context.Context, c *codec, l *lookup, b *Batches) (keys []key, 
 		}
 		return readKeys(ctx, c.sb, "SELECT chgate_key FROM "+collector)
 	}
-	small, last := slices.Concat(b.Small...), b.Full[len(b.Full)-1]
+	full, small := b.Full, slices.Concat(b.Small...)
+	if backlog := c.queue.Backlog; backlog != nil {
+		full, small = slices.Concat(full, backlog.Full), slices.Concat(small, slices.Concat(backlog.Small...))
+	}
+	last := full[len(full)-1]
 	var strangers []key
 	if !slices.ContainsFunc(small, func(m []byte) bool { return bytes.Equal(m, last) }) {
 		if strangers, err = collect([][]byte{last}); err != nil {
 			return nil, err
 		}
 	}
-	keys, err = collect(slices.Concat(b.Full, small))
+	keys, err = collect(slices.Concat(full, small))
 	switch {
 	case len(keys) == len(strangers) && l.excludes:
 		return nil, err
@@ -136,26 +136,28 @@ func readKeys(ctx context.Context, sb *sandbox.Sandbox, sql string) ([]key, erro
 // store inserts a row for each key, whose other columns meet the view's conditions, and gives those that the table took.
 func (l *lookup) store(ctx context.Context, c *codec, keys []key, first int) ([]byte, error) {
 	table := &l.table.Object
-	readers := append([]*schema.Object{l.view}, c.queue.Schema.Downstream(l.view.Name)...)
-	if l.subquery != nil {
-		readers = append(readers, &schema.Object{Object: ddl.Object{Kind: ddl.MaterializedView}, View: &schema.View{Query: l.subquery}})
-	}
+	readers := append(l.readers(l.view), c.queue.Schema.Downstream(l.view.Name)...)
 	read, err := readClauses(ctx, c.sb, l.table)
 	if err != nil {
 		return nil, err
 	}
 	s := newShape(table)
 	s.isLookup = func(name string) bool {
-		return (&lookupFinder{side: c.queue.Schema}).storage(ddl.ParseName(name, l.view.Name.Database)) == l.table
+		return Storage(c.queue.Schema, ddl.ParseName(name, l.view.Name.Database)) == l.table
 	}
 	own := follow(s, table, "", readers, read)
 	s.fillObjects()
-	route := newPlan(s, own, &flow{}).routes[0]
+	// The rows take turns to meet the view's conditions alone, and those of its rivals too.
+	p := newPlan(s, own, &flow{})
+	routes := p.routes[:1]
+	if len(l.rivals) > 0 {
+		routes = slices.Concat(routes, p.cover(routes, follow(s, table, "", l.rivals, read).views))
+	}
 
 	var rows []*row
 	for i, k := range keys {
 		if edges, ok := l.edgesOf(s, k); ok {
-			rows = append(rows, &row{serial: first + i, needs: route, edges: edges})
+			rows = append(rows, &row{serial: first + i, needs: routes[i%len(routes)], edges: edges})
 		}
 	}
 	writer := newCodec(c.sb, Queue{Table: table, Format: "JSONEachRow"})

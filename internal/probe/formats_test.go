@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 const (
@@ -60,7 +61,7 @@ func TestKafkaTableReadsEachFormat(t *testing.T) {
 				p.set(tc.setting, tc.value)
 			}
 			batches := p.accepted(2)
-			if diff := cmp.Diff(batches, p.accepted(2)); diff != "" {
+			if diff := cmp.Diff(batches, p.accepted(2), cmpopts.IgnoreUnexported(Batches{})); diff != "" {
 				t.Errorf("a second call gives other bytes:\n%s", diff)
 			}
 			messages := slices.Concat(batches.Full, batches.Small[0], batches.Small[1])

@@ -13,6 +13,8 @@ import (
 // lookup is one place where a view joins or looks up a table.
 type lookup struct {
 	view *schema.Object
+	// rivals are the other views, of either side, that look up the same rows under other conditions.
+	rivals []*schema.Object
 	// table is where the rows go: the table behind a dictionary, a plain view or a Distributed table.
 	table *schema.Object
 	// columns of the table must equal the values, which are expressions over the columns of the table from.
@@ -55,7 +57,7 @@ func (f *lookupFinder) query(q *query.Query) {
 				f.equate(l, condition, joined, s)
 			}
 			if len(l.columns) == 0 {
-				l.table = f.storage(firstTable(joined))
+				l.table = Storage(f.side, firstTable(joined))
 			}
 			f.add(l)
 		}
@@ -93,7 +95,7 @@ func (f *lookupFinder) expr(e *query.Expr, negated bool) {
 		f.expr(e.Args[0], false)
 		return
 	case e.Kind == query.Rows:
-		f.add(&lookup{table: f.storage(firstTable(e.Source)), subquery: e.Source.Query})
+		f.add(&lookup{table: Storage(f.side, firstTable(e.Source)), subquery: e.Source.Query})
 	}
 	for _, arg := range e.Args {
 		f.expr(arg, negated != (e.Name == "not"))
@@ -145,9 +147,9 @@ func (f *lookupFinder) matchColumn(l *lookup, table ddl.Name, column string, val
 		return
 	}
 	if l.table == nil {
-		l.table = f.storage(table)
+		l.table = Storage(f.side, table)
 	}
-	if l.table != f.storage(table) || slices.Contains(l.columns, column) {
+	if l.table != Storage(f.side, table) || slices.Contains(l.columns, column) {
 		return
 	}
 	if inputs := tableColumns(value); len(inputs) > 0 && l.from == (ddl.Name{}) {
@@ -156,11 +158,11 @@ func (f *lookupFinder) matchColumn(l *lookup, table ddl.Name, column string, val
 	l.columns, l.values = append(l.columns, column), append(l.values, value)
 }
 
-// storage is the table that holds the rows which are read under a name, or nil.
-func (f *lookupFinder) storage(name ddl.Name) *schema.Object {
+// Storage is the table that holds the rows which are read under a name, or nil.
+func Storage(side *schema.Schema, name ddl.Name) *schema.Object {
 	// No chain is longer than the schema, unless it is a circle.
-	for range f.side.Objects() {
-		switch o := f.side.Get(name); {
+	for range side.Objects() {
+		switch o := side.Get(name); {
 		case o == nil || o.Unrun != "":
 			return nil
 		case o.Stores():
@@ -182,9 +184,21 @@ func (f *lookupFinder) add(l *lookup) {
 		sameKeys := slices.Equal(other.columns, l.columns) && slices.Equal(query.Strings(other.values), query.Strings(l.values))
 		return other.table == l.table && (sameKeys || len(l.columns) == 0)
 	}
-	if l.view = f.view; l.table != nil && !slices.ContainsFunc(f.found, repeats) {
-		f.found = append(f.found, l)
+	switch i := slices.IndexFunc(f.found, repeats); {
+	case l.table == nil:
+	case i < 0:
+		l.view, f.found = f.view, append(f.found, l)
+	case !f.view.View.PicksSameRows(f.found[i].view.View):
+		f.found[i].rivals = append(f.found[i].rivals, l.readers(f.view)...)
 	}
+}
+
+// readers are a view that makes the look-up, and the look-up's subquery as a view of its own.
+func (l *lookup) readers(view *schema.Object) []*schema.Object {
+	if l.subquery == nil {
+		return []*schema.Object{view}
+	}
+	return []*schema.Object{view, {Object: ddl.Object{Kind: ddl.MaterializedView}, View: &schema.View{Query: l.subquery}}}
 }
 
 func firstTable(source *query.Source) ddl.Name {

@@ -47,10 +47,11 @@ func (b *builder) odd(ctx context.Context, c *codec) ([][]byte, error) {
 	return messagesOf(rows), err
 }
 
-// Member is a message that holds a member of a format schema's enum, and that this side refuses.
+// Member is a member of a format schema's enum that this side refuses.
 type Member struct {
 	Column, Name string
-	Message      []byte
+	// Why is the server's error.
+	Why string
 }
 
 // members tries each member of the enums in the format schema, which producers may send whatever the table lists.
@@ -79,7 +80,7 @@ func (b *builder) members(ctx context.Context, c *codec) ([]Member, error) {
 			continue // something else is at fault
 		}
 		for _, r := range refused {
-			members = append(members, Member{Column: f.column().name, Name: all[r.index].Name, Message: messages[r.index]})
+			members = append(members, Member{Column: f.column().name, Name: all[r.index].Name, Why: reason(r.Refusal)})
 		}
 	}
 	return members, nil
@@ -95,14 +96,4 @@ func withWireType(table *ddl.Object, f *field) *ddl.Object {
 		}
 	}
 	return &wide
-}
-
-// broken gives a message that the table cannot parse, or none if its format takes anything.
-func (c *codec) broken(ctx context.Context) ([][]byte, error) {
-	for _, message := range []string{`{"chgate": "a broken message`, "chgate\t,a\t,broken\t,message\\"} {
-		if refused, err := classify(c.parse(ctx, []byte(message))); refused != nil || err != nil {
-			return [][]byte{[]byte(message)}, err
-		}
-	}
-	return nil, nil
 }

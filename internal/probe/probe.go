@@ -31,6 +31,8 @@ type Queue struct {
 	Samples [][]byte
 	// Filled are the look-up tables that the project fills itself.
 	Filled []ddl.Name
+	// Backlog, if set, are the other side's messages, which the rows for look-ups must match too.
+	Backlog *Batches
 	// WantsOdd asks for Batches.Odd, and WantsBroken for a built message among Batches.Broken.
 	WantsOdd, WantsBroken bool
 }
@@ -41,9 +43,11 @@ type Batches struct {
 	Full [][]byte
 	// Small batches have a few ordinary rows each, which between them reach every sink that can be reached.
 	Small [][][]byte
+	// FromSchema says that no sample is among the messages.
+	FromSchema bool
 	// Odd messages have nulls and missing fields, and this side accepts them.
 	Odd [][]byte
-	// Members has a message for each member of a format schema's enum that this side refuses.
+	// Members are those of a format schema's enums that this side refuses.
 	Members []Member
 	// Broken messages do not parse. The samples that do not parse come first.
 	Broken     [][]byte
@@ -52,6 +56,11 @@ type Batches struct {
 	Lookups []Lookup
 	// Refused is the server's error, if nothing got through.
 	Refused string
+
+	// special are the rows behind the messages of the full batch that are not ordinary, and codec and shape write them.
+	special []*row
+	codec   *codec
+	shape   *shape
 }
 
 // Build makes one full batch and `small` small ones. Serial numbers start at `first`, so two
@@ -110,6 +119,9 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 		return Batches{}, err
 	}
 	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first}
+	if err := aimAtFilled(ctx, c, b.plan); err != nil {
+		return Batches{}, err
+	}
 	b.search = search{shape: s, send: func(ctx context.Context, rows []*row) error { return c.send(ctx, s, rows) }}
 	batches, err := sortSamples(ctx, c)
 	if err == nil && len(batches.Full) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"chgate/internal/schema"
 	"chgate/sandbox"
@@ -190,7 +191,7 @@ func TestQueuesThatShareASinkDoNotConfuseEachOther(t *testing.T) {
 	for range 4 {
 		group.Go(func() {
 			got, err := Build(t.Context(), p.sb, p.Queue, 0, 1)
-			if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Batches{})); diff != "" || err != nil {
 				t.Errorf("%v\n%s", err, diff)
 			}
 		})

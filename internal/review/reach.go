@@ -56,6 +56,11 @@ func (m *Model) toRehearse(c *rules.Case) trial.Input {
 		}
 	}
 	in := trial.Input{Change: c.Change, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
+	for _, fault := range m.BaseFaults {
+		if !fault.Tolerated && m.Base.Get(fault.Object) == nil {
+			in.Unapplied = append(in.Unapplied, fault.Object)
+		}
+	}
 	for i, s := range c.Steps {
 		// A statement that names nothing, such as SYSTEM FLUSH LOGS, is only parsed, and that has been done.
 		if objects := s.Objects(); len(objects) > 0 && !refused[c.Pipelines.Of(objects[0])] {

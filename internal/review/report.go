@@ -91,7 +91,7 @@ func (r *run) withOffsetCopies() []step.Step {
 }
 
 func (r *run) notes() []string {
-	var notes []string
+	notes := sampleNotes(r.judged.BadSamples)
 	for _, o := range r.judged.Head.Objects() {
 		switch {
 		case slices.Contains(r.judged.StandIns, o.Name):

@@ -42,7 +42,7 @@ type family struct {
 	extends map[*Rule]func(*Case) []Finding
 }
 
-var families = []family{storedRules, readerRules, clusterRules, runnerRules, productionRules}
+var families = []family{messageRules, storedRules, readerRules, clusterRules, runnerRules, productionRules}
 
 // Levels is the default level of each rule.
 func Levels() map[string]config.Level {

@@ -60,8 +60,8 @@ func (c *counter) countDiscards(queue ddl.Name, feeds []*Feed) {
 	discard := Discard{Queue: queue}
 	for _, f := range feeds {
 		if len(f.InBase) > 0 && slices.Contains(f.InHead, queue) {
-			discard.Sent += len(f.Full)
-			discard.Lost += max(0, len(f.Full)-parsed.Values(0)[f.Channel])
+			discard.Sent += len(f.Full) - f.Broken
+			discard.Lost += max(0, len(f.Full)-f.Broken-parsed.Values(0)[f.Channel])
 		}
 	}
 	if discard.Lost > 0 {

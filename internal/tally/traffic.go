@@ -40,6 +40,8 @@ type Feed struct {
 	InBase, InHead []ddl.Name
 	// Full has boundary values and both sides of each filter. The references compare their values on it.
 	Full [][]byte
+	// Broken counts those of them that the base cannot parse either.
+	Broken int
 	// Batches are sent in turn: the opening one before the first step, one after each round, and a last one
 	// in the head's shape. An empty one is not sent.
 	Batches [][][]byte

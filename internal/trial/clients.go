@@ -19,8 +19,8 @@ import (
 func (t *trial) clientOrders(on side) []*order {
 	var orders []*order
 	add := func(f *feed, table *schema.Object) {
-		samples := t.samples(on, table.Name.String(), table.Name.Object)
-		orders = append(orders, &order{feed: f, table: table, request: probe.Queue{Format: "JSONEachRow", Samples: samples}})
+		samples, places := t.samples(on, table.Name.String(), table.Name.Object)
+		orders = append(orders, &order{feed: f, table: table, places: places, request: probe.Queue{Format: "JSONEachRow", Samples: samples}})
 	}
 	for _, f := range t.feeds {
 		if on == headSide && f.channel == "" && len(f.inHead) > 0 && t.canSend(f.pipeline, on) && t.needsHeadShape(f) {
@@ -62,7 +62,7 @@ func (t *trial) hasClients(table *schema.Object, on side) bool {
 func (t *trial) needsHeadShape(f *feed) bool {
 	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
 		return c.After == f.inHead[0] && c.Has(diff.ColumnAdded, diff.ColumnType, diff.ColumnRenamed, diff.ColumnDropped, diff.Renamed)
-	})
+	}) || t.hasNewLookup(f.inHead[0])
 }
 
 // bearsOn reports whether a step can change what becomes of a client's rows.
@@ -90,7 +90,7 @@ func (t *trial) opensWithFull(f *feed) bool { return f.channel != "" && !t.moves
 
 // layOut gives a feed's batches their places among some rounds.
 func (t *trial) layOut(f *feed, rounds [][]int) *tally.Feed {
-	laid := &tally.Feed{Channel: f.channel, InBase: schema.Names(f.inBase), InHead: schema.Names(f.inHead), Full: f.full, Sampled: f.sampled}
+	laid := &tally.Feed{Channel: f.channel, InBase: schema.Names(f.inBase), InHead: schema.Names(f.inHead), Full: f.full, Broken: f.broken, Sampled: f.sampled}
 	laid.Batches = make([][][]byte, len(rounds)+2)
 	for batch := range min(len(rounds)+1, len(f.ordinary)) {
 		if f.channel != "" || t.clientsWrite(f, rounds, batch) {

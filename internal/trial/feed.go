@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/adapt"
+	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
 	"chgate/internal/probe"
@@ -36,6 +37,10 @@ type feed struct {
 	// last is in the head's shape.
 	last    [][]byte
 	sampled bool
+	// broken counts the messages at the start of full that do not parse.
+	broken int
+	// orders are the base's.
+	orders []*order
 	// counted says that a scenario has judged the feed.
 	counted bool
 }
@@ -48,7 +53,15 @@ type order struct {
 	table   *schema.Object
 	request probe.Queue
 	result  probe.Batches
+	// places are those of the request's samples.
+	places []source.Place
+	// errorSinks store a row for a message that does not parse, and errorRowRefused says that a view throws on one.
+	errorSinks      []ddl.Name
+	errorRowRefused bool
 }
+
+// isSampled reports whether any of the project's own messages got through.
+func (o *order) isSampled() bool { return len(o.request.Samples) > 0 && !o.result.FromSchema }
 
 // serialStride keeps the serial numbers of one pipeline's orders apart.
 const serialStride = 2000
@@ -60,8 +73,7 @@ func (t *trial) buildFeeds(ctx context.Context, s *rehearse.Stage, on side) erro
 	var group errgroup.Group
 	group.SetLimit(deploy.Workers)
 	for _, o := range orders {
-		model, other := pick(on, t.Base, t.Head), pick(on, t.Head, t.Base)
-		o.request.Table, o.request.Schema, o.request.OtherSchema = &o.table.Object, model, other
+		t.complete(o, on)
 		first, batches := serialStride*made[o.feed.pipeline]+pick(on, 0, serialStride/2), rounds+1
 		if on == headSide && (len(o.feed.inBase) > 0 || o.feed.channel == "") {
 			batches = 1
@@ -76,7 +88,68 @@ func (t *trial) buildFeeds(ctx context.Context, s *rehearse.Stage, on side) erro
 		return err
 	}
 	for _, o := range orders {
+		// One after the other, since two queues may share a sink.
+		if table := o.table.Stream; table != nil && table.Own("handle_error_mode") == "stream" && len(o.result.Full) > 0 {
+			sinks, refused, err := probe.InsertErrorRow(ctx, t.server.Sandbox, o.request)
+			if err != nil {
+				return err
+			}
+			o.errorSinks, o.errorRowRefused = sinks, refused != nil
+		}
 		t.take(o, on)
+	}
+	for _, f := range t.feeds {
+		own := slices.DeleteFunc(slices.Clone(orders), func(o *order) bool { return o.feed != f })
+		if on == baseSide || len(f.orders) == 0 {
+			f.addBroken(own)
+		} else if err := t.tryFeedOnHead(ctx, s, f, own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// complete fills in what all requests for messages have alike.
+func (t *trial) complete(o *order, on side) {
+	r := &o.request
+	r.Table, r.Schema, r.OtherSchema = &o.table.Object, pick(on, t.Base, t.Head), pick(on, t.Head, t.Base)
+	r.Filled = t.filled(on)
+	if on == headSide {
+		r.Filled = append(r.Filled, t.writtenBySteps()...)
+	}
+	if on == headSide && len(o.feed.orders) > 0 {
+		r.Backlog = &o.feed.orders[0].result
+		return
+	}
+	r.WantsBroken = o.table.Stream != nil && tolerance(o.table.Stream) > 0
+	// Only a view, a column's type or a stream table's settings can start to refuse a null.
+	r.WantsOdd = on == baseSide && slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+		bears := c.Object().Kind == ddl.MaterializedView || c.Object().Stream != nil || c.Has(diff.ColumnType)
+		return bears && t.Pipelines.Of(c.Name()) == o.feed.pipeline
+	})
+}
+
+// tryFeedOnHead tries the base's messages on each table of the head that takes them.
+func (t *trial) tryFeedOnHead(ctx context.Context, s *rehearse.Stage, f *feed, orders []*order) error {
+	if f.channel == "" {
+		if len(f.inHead) == 0 || len(t.Head.Next(f.inHead[0].Name)) == 0 && len(orders) == 0 || !t.canSend(f.pipeline, headSide) {
+			return nil
+		}
+		return t.tryOnHead(ctx, s, f, f.inHead[0], func(messages [][]byte) rehearse.Batch {
+			batch := t.batch(f, newClients, messages, false)
+			client := batch.Inlet.(rehearse.Client)
+			client.RowByRow = false
+			batch.Inlet = client
+			return batch
+		})
+	}
+	for _, o := range orders {
+		err := t.tryOnHead(ctx, s, f, o.table, func(messages [][]byte) rehearse.Batch {
+			return rehearse.Batch{Inlet: rehearse.Bypass{Queue: o.request}, Messages: messages}
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -100,7 +173,7 @@ func (t *trial) streamOrders(s *rehearse.Stage, on side) []*order {
 			o := &order{feed: t.channelFeed(adapt.Channel(queue.Stream, from), pipeline), table: queue}
 			o.request = probe.Queue{Topic: o.feed.channel, Format: t.server.Target.Format(queue.Stream), Settings: append(s.FormatSettings(queue.Stream), delimiter...)}
 			if o.request.Format == queue.Stream.Format() {
-				o.request.Samples = t.samples(on, from.Name, queue.Name.String(), queue.Name.Object)
+				o.request.Samples, o.places = t.samples(on, from.Name, queue.Name.String(), queue.Name.Object)
 			}
 			orders = append(orders, o)
 		}
@@ -123,29 +196,34 @@ func (t *trial) channelFeed(channel string, pipeline scope.Pipeline) *feed {
 }
 
 // samples are the project's messages under any of these keys. The base's stand for the backlog; a change may bring the first ones.
-func (t *trial) samples(on side, keys ...string) [][]byte {
+func (t *trial) samples(on side, keys ...string) (messages [][]byte, places []source.Place) {
 	own, other := pick(on, &t.Change.Base, &t.Change.Head), pick(on, &t.Change.Head, &t.Change.Base)
 	for _, from := range []*source.Side{own, other} {
-		var messages [][]byte
 		for _, sample := range from.Samples {
 			if slices.Contains(keys, sample.For) {
-				messages = append(messages, sample.Messages...)
+				messages, places = append(messages, sample.Messages...), append(places, sample.Places...)
 			}
 		}
 		if len(messages) > 0 {
-			return messages
+			break
 		}
 	}
-	return nil
+	return messages, places
 }
 
 // take adds an order's messages to its feed. Where several tables read one channel, it carries the messages of each.
 func (t *trial) take(o *order, on side) {
-	f, built, sampled := o.feed, o.result, len(o.request.Samples) > 0
+	f, built, sampled := o.feed, o.result, o.isSampled()
 	// The first side that has the inlet gives the feed its shape.
 	givesShape := on == baseSide || len(f.direct) == 0
 	if on == baseSide {
-		f.direct = append(f.direct, t.directInlet(o))
+		f.direct, f.orders = append(f.direct, t.directInlet(o)), append(f.orders, o)
+	} else {
+		t.compareOrders(o)
+	}
+	t.keepLookups(on, built.Lookups)
+	if givesShape {
+		t.noteBadSamples(o, on)
 	}
 	if givesShape && sampled && f.sampled {
 		return
@@ -182,15 +260,27 @@ func (t *trial) directInlet(o *order) rehearse.Inlet {
 	return t.batch(o.feed, oldClients, nil, true).Inlet
 }
 
-// noteRefused records an inlet that no message got through. That is the change's fault if the messages
-// were real ones, or if no message could have.
+// noteBadSamples names the samples that built messages replace. If a new stream table refuses them all, that is the change's fault.
+func (t *trial) noteBadSamples(o *order, on side) {
+	bad := o.result.BadSamples
+	if on == headSide && len(bad) > 0 && !o.isSampled() {
+		t.Stalls = append(t.Stalls, tally.Stall{Queue: o.table.Name, Clients: o.table.Stream == nil, Refusal: *refusal.New(0, bad[0].Why)})
+		return
+	}
+	for _, sample := range bad {
+		t.BadSamples = append(t.BadSamples, BadSample{Place: o.places[sample.Index], Table: o.table.Name, Why: sample.Why})
+	}
+}
+
+// noteRefused records an inlet that no message got through. That is the change's fault if no message could have.
 func (t *trial) noteRefused(o *order, on side) {
-	refused, sampled := refusal.New(0, o.result.Refused), len(o.request.Samples) > 0
-	queue := o.table.Stream
+	refused, queue := refusal.New(0, o.result.Refused), o.table.Stream
 	badFormat := queue != nil && (queue.SchemaFile != "" || queue.Get(queue.SchemaField()) == "") && refused.IsFormat()
-	if on == headSide && (sampled || badFormat) {
-		t.Stalls = append(t.Stalls, tally.Stall{Queue: o.table.Name, Clients: queue == nil, Refusal: *refused})
-	} else {
+	switch sampled := len(o.request.Samples) > 0; {
+	case on == headSide && sampled: // noteBadSamples has said it
+	case on == headSide && badFormat:
+		t.Stalls = append(t.Stalls, tally.Stall{Queue: o.table.Name, Refusal: *refused})
+	default:
 		t.Unreached = append(t.Unreached, tally.Unreached{Queue: o.table.Name, Why: refused.Reason(), Sampled: sampled})
 	}
 }

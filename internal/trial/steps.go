@@ -81,7 +81,7 @@ func aside(ctx context.Context, s *rehearse.Stage, events ...rehearse.Event) (*t
 // isSimple reports whether a pipeline has only clients, and steps that leave its rows where they are.
 func (t *trial) isSimple(pipeline scope.Pipeline) bool {
 	streams := slices.ContainsFunc(slices.Concat(t.Base.Streams(), t.Head.Streams()), func(o *schema.Object) bool { return t.Pipelines.Of(o.Name) == pipeline })
-	return !streams && !t.movesRows(pipeline) && !t.failed(pipeline)
+	return !streams && !t.movesRows(pipeline) && !t.failed(pipeline) && !slices.Contains(t.revised, pipeline)
 }
 
 // movesRows reports whether a pipeline's steps delete, change or copy rows, or give a table that holds some another name.

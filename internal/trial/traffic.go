@@ -115,12 +115,13 @@ func (tr *traffic) run(ctx context.Context) (err error) {
 func (tr *traffic) underway(exec func(round ...int) rehearse.Event) rehearse.Event {
 	return func(ctx context.Context, s *rehearse.Stage) error {
 		var events []rehearse.Event
+		fill := tr.t.fillNewLookups()
 		for batch := range tr.Last() + 1 {
 			if batch == 1 {
 				events = append(events, rehearse.Begin(&tr.t.Change.Head))
 			}
 			if batch > 0 && batch < tr.Last() {
-				events = append(events, exec(tr.Rounds[batch-1]...))
+				events = append(events, exec(tr.Rounds[batch-1]...), fill)
 			}
 			if batch < tr.Last() {
 				events = append(events, rehearse.Settle)
@@ -191,6 +192,7 @@ func (t *trial) aggregates(pipeline scope.Pipeline) bool {
 // record takes over what was counted, and notes the objects that messages went through.
 func (tr *traffic) record(counted tally.Evidence) {
 	t := tr.t
+	t.excuse(&counted)
 	t.Add(counted)
 	for _, trip := range counted.Trips {
 		if trip.HeldRows {

@@ -33,6 +33,8 @@ type Input struct {
 	Pipelines *scope.Pipelines
 	// Still are the pipelines to send no messages through.
 	Still map[scope.Pipeline]bool
+	// Unapplied are the objects of the base that the server refuses.
+	Unapplied []ddl.Name
 	// Survey is nil without a production file.
 	Survey   *production.Survey
 	Progress func(stage string)
@@ -58,6 +60,7 @@ type Evidence struct {
 	// StandIns are the stream tables that a Kafka table stood in for.
 	StandIns []ddl.Name
 
+	Messages
 	Stored
 	Readers   Readers
 	OtherNode OtherNode
@@ -77,6 +80,9 @@ type trial struct {
 
 // Run rehearses the change on an empty server, and leaves it empty.
 func Run(ctx context.Context, server *deploy.Server, in Input) (*Evidence, error) {
+	// The rows that are built for look-ups join the fixtures of this trial alone.
+	change := *in.Change
+	in.Change = &change
 	t := &trial{Input: in, server: server}
 	t.planReads()
 	for _, scenario := range []func(context.Context) error{t.trySteps, t.tryStored, t.tryTraffic, t.tryReaders, t.tryOtherNode, t.tryReruns, t.tryRollback} {

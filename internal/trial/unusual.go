@@ -1,0 +1,184 @@
+package trial
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+
+	"chgate/internal/ddl"
+	"chgate/internal/diff"
+	"chgate/internal/probe"
+	"chgate/internal/refusal"
+	"chgate/internal/rehearse"
+	"chgate/internal/schema"
+	"chgate/internal/scope"
+	"chgate/internal/source"
+	"chgate/internal/stream"
+	"chgate/internal/trace"
+)
+
+// Messages is what was learnt about single messages while the feeds were built.
+type Messages struct {
+	BadSamples []BadSample
+	// RareValues were taken out of the traffic, so that the rest of it could be followed.
+	RareValues   []RareValue
+	StrayMembers []StrayMember
+	// DefaultRows are the sinks that start to store a row of defaults for each message that does not parse.
+	DefaultRows []DefaultRow
+
+	// newLookups fill the look-up tables that the steps create.
+	newLookups []source.Statement
+	// revised are the pipelines whose traffic changed after the base had been sent it.
+	revised []scope.Pipeline
+}
+
+// BadSample is a sample that a table or its views refuse, and that built messages replace.
+type BadSample struct {
+	source.Place
+	Table ddl.Name
+	Why   string
+}
+
+// RareValue is a boundary value that the base accepts and the head throws on.
+type RareValue struct {
+	Queue         ddl.Name
+	Clients       bool
+	Column, Value string
+	refusal.Refusal
+	// Unproved says that the base accepts it only because one of its views does not apply.
+	Unproved bool
+}
+
+// StrayMember is a member of an enum in the head's format schema that the head refuses.
+type StrayMember struct {
+	Queue ddl.Name
+	probe.Member
+}
+
+// DefaultRow is a sink, and the stream table whose broken messages reach it.
+type DefaultRow struct{ Queue, Sink ddl.Name }
+
+// tolerance is how many broken messages in one block a stream table gets past.
+func tolerance(table *stream.Table) int {
+	if mode := table.Own("handle_error_mode"); mode != "" && mode != "default" {
+		return maxTolerance
+	}
+	n, _ := strconv.Atoi(table.Own("skip_broken_messages"))
+	return n
+}
+
+const maxTolerance = 1000
+
+// addBroken puts messages that do not parse into a feed's full batch, if every table of the side that shapes it survives them.
+func (f *feed) addBroken(orders []*order) {
+	var broken [][]byte
+	for _, o := range orders {
+		if o.errorRowRefused || o.table.Stream == nil {
+			return
+		}
+		// What is broken for one table may be a row for another.
+		if o == orders[0] {
+			broken = o.result.Broken
+		}
+		broken = slices.DeleteFunc(slices.Clone(broken), func(m []byte) bool { return !contains(o.result.Broken, m) })
+		broken = broken[:max(0, min(len(broken), tolerance(o.table.Stream)))]
+	}
+	if len(f.full) > 0 {
+		// A consumer commits with a block of rows, so a message that gives none must not be the last.
+		f.full, f.broken = slices.Concat(broken, f.full), len(broken)
+	}
+}
+
+func contains(messages [][]byte, message []byte) bool {
+	return slices.ContainsFunc(messages, func(m []byte) bool { return bytes.Equal(m, message) })
+}
+
+// compareOrders notes what the head does with the messages that its own stream table adds or cannot parse.
+func (t *trial) compareOrders(o *order) {
+	before := diff.Predecessor(t.Base, t.Head, o.table)
+	var base order
+	if i := slices.IndexFunc(o.feed.orders, func(other *order) bool { return other.table == before }); i >= 0 {
+		base = *o.feed.orders[i]
+	}
+	for _, m := range o.result.Members {
+		known := slices.ContainsFunc(base.result.Members, func(old probe.Member) bool { return old.Name == m.Name && old.Column == o.table.FormerColumn(m.Column) })
+		if !known {
+			t.StrayMembers = append(t.StrayMembers, StrayMember{Queue: o.table.Name, Member: m})
+		}
+	}
+	if o.feed.broken == 0 || base.table == nil {
+		return
+	}
+	for _, name := range o.errorSinks {
+		sink := t.Head.Get(name)
+		earlier := diff.Predecessor(t.Base, t.Head, sink)
+		wanted := slices.ContainsFunc(append(t.Head.Upstream(name), sink), func(view *schema.Object) bool {
+			return view.View.MayRead(o.table.Name, "_error") && view.Trigger() == o.table.Name
+		})
+		if earlier != nil && slices.Contains(t.Base.Downstream(before.Name), earlier) && !slices.Contains(base.errorSinks, earlier.Name) && !wanted {
+			t.DefaultRows = append(t.DefaultRows, DefaultRow{Queue: o.table.Name, Sink: name})
+		}
+	}
+}
+
+// tryOnHead gives the base's messages to the head, which the server holds. An odd message that the head refuses joins the
+// full batch, where the traffic shows what becomes of it. A value at the very edge of a type leaves it, and is noted.
+func (t *trial) tryOnHead(ctx context.Context, s *rehearse.Stage, f *feed, table *schema.Object, inlet func([][]byte) rehearse.Batch) error {
+	insert := func(ctx context.Context, messages [][]byte) error {
+		const label trace.Label = "tried on the head"
+		run, err := aside(ctx, s, rehearse.Send(label, inlet(messages)))
+		if refused := run.Stalls[label][table.Name]; refused != nil {
+			return refused
+		}
+		return err
+	}
+	unproved := slices.ContainsFunc(t.Head.Downstream(table.Name), func(o *schema.Object) bool { return slices.Contains(t.Unapplied, o.Name) })
+	for _, o := range f.orders {
+		// Messages that were built for another table of the topic say nothing here.
+		if len(o.result.Full) == 0 || o.isSampled() || len(f.inHead) > 1 && diff.Predecessor(t.Base, t.Head, table) != o.table {
+			continue
+		}
+		if err := insert(ctx, slices.Concat(o.result.Full, o.result.Odd)); refusal.Ignore(err) != nil {
+			return err
+		} else if err == nil {
+			continue
+		}
+		// A head that refuses an ordinary message has a plainer fault.
+		if err := insert(ctx, o.result.Full[:1]); err != nil {
+			return refusal.Ignore(err)
+		}
+		if err := t.tame(ctx, o, table, insert, unproved); err != nil {
+			return err
+		}
+		for _, message := range o.result.Odd {
+			if err := insert(ctx, [][]byte{message}); refusal.Ignore(err) != nil {
+				return err
+			} else if err != nil && !unproved {
+				f.full, t.revised = append(f.full, message), append(t.revised, f.pipeline)
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func (t *trial) tame(ctx context.Context, o *order, table *schema.Object, insert func(context.Context, [][]byte) error, unproved bool) error {
+	tamed, err := o.result.Tame(ctx, insert, unproved)
+	route := append(schema.Names(t.Head.Downstream(table.Name)), table.Name)
+	for _, found := range tamed {
+		// A narrower column type refuses many more values than the last one.
+		retyped := slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+			return slices.Contains(route, c.Name()) && slices.ContainsFunc(c.Of(diff.ColumnType), func(d diff.Difference) bool {
+				return d.Name == found.Column || ddl.Mentions(found.Refusal.Message, d.Name)
+			})
+		})
+		if i := slices.IndexFunc(o.feed.full, func(m []byte) bool { return bytes.Equal(m, found.Old) }); i >= 0 && (unproved || !retyped) {
+			o.feed.full[i], t.revised = found.New, append(t.revised, o.feed.pipeline)
+			t.RareValues = append(t.RareValues, RareValue{
+				Queue: table.Name, Clients: table.Stream == nil, Column: found.Column, Value: found.Value, Refusal: *found.Refusal, Unproved: unproved,
+			})
+		}
+	}
+	return err
+}
