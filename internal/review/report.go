@@ -40,6 +40,9 @@ func merge(change *source.Change, runs []*run) *Result {
 		}
 		r.Servers = append(r.Servers, run.server)
 		for _, trip := range run.judged.Trips {
+			if !run.shows(trip) {
+				continue
+			}
 			var sources []string
 			for _, name := range trip.Sources {
 				sources = append(sources, name.String())
@@ -51,7 +54,7 @@ func merge(change *source.Change, runs []*run) *Result {
 			})
 		}
 	}
-	r.Changes, r.Notes, r.NeedsPlan = chosen.changes(), chosen.notes(), chosen.needsPlan()
+	r.Changes, r.Notes, r.NeedsPlan = chosen.withUses(chosen.changes()), chosen.notes(), chosen.needsPlan()
 	steps := chosen.withOffsetCopies()
 	r.Plan, r.Coverage, r.WritersToStop = chosen.shownPlan(steps), chosen.coverage(r.Changes), writersToStop(steps)
 	r.Findings = mergeFindings(runs, scrub)
