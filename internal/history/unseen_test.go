@@ -38,7 +38,7 @@ func TestEditsThatNoSchemaShows(t *testing.T) {
 		change := &source.Change{Edited: []source.Edit{{Was: statements(c.was), Is: statements(c.is)}}, Head: source.Side{Statements: statements(c.is)}}
 		var why string
 		for _, harm := range Judge(change, Evidence{Exists: func(name ddl.Name) bool { return name.Object != "gone" }}).Harms {
-			why += harm.Why
+			why = harm.Why
 		}
 		if (why == "") != (c.why == "") || !strings.Contains(why, c.why) {
 			t.Errorf("%q to %q gives %q, want %q", c.was, c.is, why, c.why)

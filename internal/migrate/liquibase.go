@@ -175,12 +175,13 @@ func withSemicolons(text, delimiter string) string {
 func writeChangeset(h History, d Draft) []File {
 	version := h.version(d.Time, 0)
 	id := d.Time.UTC().Format("20060102150405") + "-" + d.Name
-	text := "--changeset chgate:" + id + "\n" + join(d.Up)
+	lines := []string{"--changeset chgate:" + id + "\n", join(d.Up)}
 	for line := range strings.Lines(join(d.Down)) {
 		if strings.TrimSpace(line) != "" {
-			text += "--rollback " + line
+			lines = append(lines, "--rollback "+line)
 		}
 	}
+	text := strings.Join(lines, "")
 	if file, extends := h.Extended(); extends {
 		return []File{{path.Base(file.Path), strings.TrimRight(file.Text, "\r\n") + "\n\n" + text}}
 	}

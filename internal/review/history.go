@@ -48,7 +48,7 @@ func isDeclared(o *schema.Object) bool {
 
 // isRefusedStepsObject reports whether an object differs only because withRefused has kept it for a step that fails on any server.
 func (r *reader) isRefusedStepsObject(c diff.Change, freshFaults []deploy.Fault) bool {
-	names := func(f deploy.Fault) bool { return f.Object == c.Name() && r.isStep(f.Statement) }
+	names := func(f deploy.Fault) bool { return f.Object == c.Name() && r.Change.IsStep(f.Statement) }
 	return c.After == nil && slices.ContainsFunc(r.HeadFaults, names) && slices.ContainsFunc(freshFaults, names)
 }
 

@@ -93,15 +93,11 @@ func (r *reader) asInBase(fault deploy.Fault) bool {
 	})
 }
 
-func (r *reader) isStep(s source.Statement) bool {
-	return slices.Contains(r.Change.Added, s.File) && slices.ContainsFunc(r.Change.Migrations, s.Is)
-}
-
 func (r *reader) differsBesideMigrations() bool {
 	rest := *r.Change
 	rest.Added, rest.Misordered, rest.NewVersions = nil, nil, nil
 	rest.Base.Queries, rest.Base.Dashboards = rest.Head.Queries, rest.Head.Dashboards
-	rest.Head.Statements = slices.DeleteFunc(slices.Clone(rest.Head.Statements), r.isStep)
+	rest.Head.Statements = slices.DeleteFunc(slices.Clone(rest.Head.Statements), r.Change.IsStep)
 	return !rest.Unchanged()
 }
 
@@ -132,7 +128,7 @@ func (r *reader) readHead(ctx context.Context) error {
 		return r.judgeHistory(ctx, fresh, faults)
 	}
 	// A new migration's faults are known already, from where it will really run.
-	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, func(f deploy.Fault) bool { return r.isStep(f.Statement) })...)
+	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, func(f deploy.Fault) bool { return r.Change.IsStep(f.Statement) })...)
 	r.Head = r.withRefused(r.continuing(fresh))
 	return nil
 }

@@ -77,7 +77,12 @@ func without(all, some []Statement) []Statement {
 
 // IsApplied reports whether a statement of the head is in a migration that servers at the base have run.
 func (c *Change) IsApplied(s Statement) bool {
-	return s.Migration && !(slices.Contains(c.Added, s.File) && slices.ContainsFunc(c.Migrations, s.Is))
+	return s.Migration && !c.IsStep(s)
+}
+
+// IsStep reports whether a statement of the head is among the new migrations'.
+func (c *Change) IsStep(s Statement) bool {
+	return slices.Contains(c.Added, s.File) && slices.ContainsFunc(c.Migrations, s.Is)
 }
 
 // WithRepair is the change as it is once the nth edit is known to repair a migration that stops

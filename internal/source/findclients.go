@@ -70,7 +70,8 @@ func findDatabase(r *reader) string {
 	for _, pair := range [][2]names{{created, needed}, {needed, created}} {
 		for name := range pair[0] {
 			bare := ddl.Name{Database: r.config.Database, Object: name.Object}
-			if name != bare && name.Database != "" && pair[1][bare] && !(created[name] && created[bare]) {
+			areTwoTables := created[name] && created[bare]
+			if name != bare && name.Database != "" && pair[1][bare] && !areTwoTables {
 				found = append(found, name.Database)
 			}
 		}

@@ -204,15 +204,15 @@ var changelogName = regexp.MustCompile(`(?i)(changelog|master)[^/]*\.(xml|ya?ml|
 // orderByChangelog puts a folder's files in the order in which a Liquibase changelog in it, or just
 // above it, names them. Those that it does not name come last, by name, as with includeAll.
 func (r *reader) orderByChangelog(f *folder) {
-	var changelog string
+	var changelog strings.Builder
 	for _, file := range r.tree.Under(path.Dir(f.Path)) {
 		if dir := path.Dir(file); (dir == f.Path || dir == path.Dir(f.Path)) && changelogName.MatchString(file) {
 			text, _ := r.text(r.tree, file)
-			changelog += text
+			changelog.WriteString(text)
 		}
 	}
 	rank := map[string]int{}
-	words := strings.FieldsFunc(changelog, func(c rune) bool { return strings.ContainsRune("/\"' \n,{}", c) })
+	words := strings.FieldsFunc(changelog.String(), func(c rune) bool { return strings.ContainsRune("/\"' \n,{}", c) })
 	for i, word := range slices.Backward(words) {
 		rank[word] = i - len(words)
 	}
