@@ -78,15 +78,19 @@ func runVariant(ctx context.Context, change *source.Change, opts Options) (*Resu
 	for i, version := range change.Policy.ClickHouse {
 		group.Go(func() error {
 			return WithServer(ctx, version, s.change, opts, func(server *deploy.Server) (err error) {
-				runs[i], err = s.review(ctx, server, version)
-				return err
+				if runs[i], err = s.review(ctx, server, version); err != nil {
+					return err
+				}
+				return s.upgrade(ctx, server, runs[i])
 			})
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, newScrubber(s.change).error(err)
 	}
-	return merge(s.change, runs), nil
+	result := merge(s.change, runs)
+	noteUpgrades(result.Report, runs)
+	return result, nil
 }
 
 func parseSurvey(file source.File) (*production.Survey, error) {
@@ -131,6 +135,8 @@ type run struct {
 	*Model
 	judged   *rules.Case
 	findings []rules.Finding
+	// upgraded is the review of the whole schema, if the change adds this version.
+	upgraded *run
 }
 
 func (s subject) review(ctx context.Context, server *deploy.Server, version string) (*run, error) {

@@ -8,6 +8,7 @@ import (
 	"chgate/internal/config"
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
+	"chgate/internal/imitate"
 	"chgate/internal/source"
 	"chgate/internal/step"
 	"chgate/internal/trace"
@@ -61,6 +62,8 @@ func (c *Case) refused(fault deploy.Fault) Finding {
 		f.Cause, f.Fix = strings.TrimSpace(f.Cause+" The base has the same fault. It was applied with the strict checks off."), "Correct it before the object is next created."
 	case f.Inherited:
 		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault.")
+	case imitate.Refused(&fault.Refusal):
+		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " + c.Change.ConfigFile + "."
 	case o != nil && o.Stream != nil && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
 		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
 			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.", o.Engine.Name, o.Name.SQL())

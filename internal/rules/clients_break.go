@@ -38,6 +38,7 @@ func (c *Case) rejected(reject tally.Reject) Finding {
 		f.Fix = "Deploy clients that send only what the new type takes, and then change it." + c.pauseHint()
 		return f
 	}
+	f.Cause = sentences(f.Cause, c.oldQueriesOn(reject.Table))
 	f.Consequence = fmt.Sprintf("running clients can no longer insert into %s", reject.Table)
 	before := c.Base.Get(reject.Table)
 	if after := c.Head.Get(reject.Table); after != nil && after.TakesInserts() {
