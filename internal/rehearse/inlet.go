@@ -61,7 +61,9 @@ func (c Client) send(ctx context.Context, s *Stage, messages [][]byte) error {
 	}
 	settings := clickhouse.Settings{"input_format_parallel_parsing": 0, "input_format_skip_unknown_fields": 1, "max_threads": 1}
 	if c.RowByRow {
-		maps.Copy(settings, clickhouse.Settings{"max_insert_block_size": 1, "min_insert_block_size_rows": 1, "min_insert_block_size_bytes": 1})
+		for _, size := range []string{"max_block_size", "max_insert_block_size", "min_insert_block_size_rows", "min_insert_block_size_bytes"} {
+			settings[size] = 1
+		}
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s) FORMAT JSONEachRow\n%s", c.Table.SQL(), strings.Join(names, ", "), bytes.Join(messages, []byte("\n")))
 	return s.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), sql)

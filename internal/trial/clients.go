@@ -157,7 +157,7 @@ func (t *trial) changesViews(pipeline scope.Pipeline) bool {
 		if c.Object().Kind != ddl.MaterializedView || t.Pipelines.Of(c.Name()) != pipeline {
 			return false
 		}
-		return c.Before != nil || t.Base.Get(c.After.Target) != nil
+		return c.Before != nil && c.After != nil || c.After != nil && t.Base.Get(c.After.Target) != nil
 	})
 }
 
