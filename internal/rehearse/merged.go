@@ -3,6 +3,7 @@ package rehearse
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"chgate/internal/adapt"
@@ -14,6 +15,9 @@ import (
 	"chgate/internal/trace"
 )
 
+// MaxFollowed is how many rows of a table can be compared. A reading with more is cut short.
+const MaxFollowed = 5000
+
 // Readings reads tables as they are and as merges will leave them. FINAL merges as it reads, so the parts stay as they
 // are for the steps to come. A TTL acts as it would at the scenario's clock: the server works out what it has passed.
 func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]survival.Reading, error) {
@@ -24,7 +28,7 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 		r := &readings[i]
 		r.Table = table
 		add := func(rows *trace.Table, from string) {
-			selections, into = append(selections, selection{table, from}), append(into, rows)
+			selections, into = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)}), append(into, rows)
 		}
 		name, expired := table.Name.SQL(), s.expired(table.TTL)
 		add(&r.Stored, s.unexpired(table, name))

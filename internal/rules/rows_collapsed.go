@@ -17,7 +17,10 @@ var rowsCollapsed = &Rule{
 		for _, loss := range c.lossesOf(survival.RowsCollapsed) {
 			f := c.atLoss(loss, "ORDER")
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that are apart today", loss.Table)
-			f.Measured = fmt.Sprintf("%d of %d seeded rows were gone after a merge. %s gave way to %s.", loss.Rows, loss.Seeded, showRow(loss.Before), showRow(loss.After))
+			f.Measured = fmt.Sprintf("%d of %d seeded rows were gone after a merge.", loss.Rows, loss.Seeded)
+			if len(loss.After) > 0 {
+				f.Measured += fmt.Sprintf(" %s and %s became one row.", showRow(loss.After), showRow(loss.Before))
+			}
 			f.Fix = "Put every column that tells two rows apart into ORDER BY, or use an engine that keeps all rows."
 			if table := c.Head.Get(loss.Home); table != nil {
 				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.", table.Engine.Family(), table.OrderBy)
@@ -41,6 +44,11 @@ var rowsCollapsed = &Rule{
 			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View, folded.Column, ddl.Literal(table.OrderBy))
 			f.Measured = fmt.Sprintf("%s and %s became one row, %s.", showRow(rowOf(folded.Rows, 0, shown)), showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
 			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
+			if folded.IsTotal {
+				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s", folded.Table, folded.Column)
+				f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.", folded.View, table.Engine.Family())
+				f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, or list it among the columns that a SummingMergeTree sums."
+			}
 			findings = append(findings, f)
 		}
 		return findings

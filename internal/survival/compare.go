@@ -2,6 +2,7 @@ package survival
 
 import (
 	"slices"
+	"strings"
 
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
@@ -86,17 +87,19 @@ func newState(seeded Reading) *state {
 	rows := seeded.Merged
 	if AddsUp(&s.table.Object) {
 		for c, column := range rows.Columns {
-			s.sums[c] = isSum(&s.table.Object, column)
+			s.sums[c] = IsSum(&s.table.Object, column)
 		}
 		rows = totals(rows, seeded.Stored, s.key(), s.sums)
 	} else {
 		s.superseded = seeded.Stored.Since(seeded.Merged)
 	}
+	places := map[string]int{}
 	// The first harmed row is the example, so the everyday ones come first.
 	for _, row := range slices.SortedStableFunc(slices.Values(rows.Rows), func(a, b []string) int { return oddness(a) - oddness(b) }) {
-		i := slices.IndexFunc(s.base.Rows, func(other []string) bool { return slices.Equal(row, other) })
-		if i < 0 {
+		i, seen := places[strings.Join(row, "\x00")]
+		if !seen {
 			i, s.base.Rows, s.copies = len(s.base.Rows), append(s.base.Rows, row), append(s.copies, 0)
+			places[strings.Join(row, "\x00")] = i
 		}
 		s.copies[i]++
 	}

@@ -50,8 +50,8 @@ func mentions(tokens lex.Tokens, name string) bool {
 	return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.IsName() && t.Value() == name })
 }
 
-// isSum reports whether merges add up the values of a column.
-func isSum(table *ddl.Object, column trace.Column) bool {
+// IsSum reports whether merges add up the values of a column.
+func IsSum(table *ddl.Object, column trace.Column) bool {
 	t := chtype.Parse(column.Type)
 	if function := strings.TrimSuffix(t.Function.Name, "If"); function != "" {
 		return function == "sum" || function == "count" || function == "sumWithOverflow"
@@ -127,9 +127,9 @@ func ratio(before, after string) float64 {
 	return r
 }
 
-// FoldedColumn finds one of some columns in which two rows with the same key differ. It gives those
+// FoldedColumn finds one of some columns in which two rows with the same key differ, or one of the totals that two such rows have. It gives those
 // two rows and the one that merges make of them, or no column if the key keeps all values apart.
-func FoldedColumn(r Reading, columns []string) (column string, rows trace.Table) {
+func FoldedColumn(r Reading, columns, totals []string) (column string, rows trace.Table) {
 	key := indexes(r.Stored, KeyColumns(&r.Table.Object))
 	groups := map[string][][]string{}
 	for _, row := range r.Stored.Rows {
@@ -137,8 +137,11 @@ func FoldedColumn(r Reading, columns []string) (column string, rows trace.Table)
 	}
 	for _, merged := range r.Merged.Rows {
 		group := groups[trace.Key(merged, key)]
-		for _, c := range indexes(r.Stored, columns) {
+		for _, c := range indexes(r.Stored, slices.Concat(columns, totals)) {
 			other := slices.IndexFunc(group, func(row []string) bool { return row[c] != group[0][c] })
+			if slices.Contains(totals, r.Stored.Columns[c].Name) {
+				other = len(group) - 1
+			}
 			// The smallest group is the clearest example.
 			if other > 0 && (column == "" || len(group) < len(groups[trace.Key(rows.Rows[0], key)])) {
 				column, rows = r.Stored.Columns[c].Name, trace.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}

@@ -255,7 +255,8 @@ func ChangesRows(e step.Effect) bool {
 		rest := e.Words.From(slices.IndexFunc(e.Words, func(t lex.Token) bool { return t.IsName() && t.Value() == e.Column }) + 1)
 		return !rest.At(0).Is("COMMENT", "CODEC", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") || rest.Find("TTL") > 1
 	}
-	return slices.Contains([]step.Kind{step.DropsColumn, step.Expires, step.DeletesRows, step.Overwrites, step.Inserts, step.Copies}, e.Kind)
+	return e.Words.HasAt(0, "MODIFY", "ORDER", "BY") ||
+		slices.Contains([]step.Kind{step.DropsColumn, step.Expires, step.DeletesRows, step.Overwrites, step.Inserts, step.Copies}, e.Kind)
 }
 
 // Refreshed notes that a refreshable view has replaced a table's rows after the last step, and gives the Step of that: one past the steps.

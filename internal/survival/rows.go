@@ -3,18 +3,28 @@ package survival
 import (
 	"slices"
 
+	"chgate/internal/ddl"
 	"chgate/internal/step"
 	"chgate/internal/trace"
 )
 
 func (s *state) findHarms(h *History) {
+	var unordered []int
 	for _, in := range s.homes {
 		// Folded rows also look deleted and overwritten, and that says nothing more.
-		if in.isLive && !in.isOriginal && (s.findCollapsed(in) || s.findUnordered(h, in)) {
+		if in.isLive && s.findCollapsed(in) {
 			return
 		}
 	}
+	for _, in := range s.homes {
+		if in.isLive && !in.isOriginal {
+			unordered = append(unordered, s.findUnordered(h, in)...)
+		}
+	}
 	for row := range s.base.Rows {
+		if slices.Contains(unordered, row) {
+			continue
+		}
 		holders := slices.DeleteFunc(slices.Clone(s.homes), func(in *home) bool { return in.volatile || !s.holds(in, row) })
 		if len(holders) == 0 {
 			s.findMissing(row)
@@ -56,45 +66,70 @@ func (s *state) findMissing(row int) {
 }
 
 // findCollapsed looks for rows that are in a home's parts, and not in what its merges make of them.
+// Which row of a key stays may differ from run to run, so all but the first are taken for lost.
 func (s *state) findCollapsed(in *home) bool {
-	if !Folds(&in.reading.Table.Object) {
+	table := &in.reading.Table.Object
+	keepsKey := in.isOriginal && len(ddl.KeyParts(table.OrderBy)) >= len(ddl.KeyParts(s.table.OrderBy))
+	if !Folds(table) || keepsKey {
 		return false
 	}
 	stored := s.pairWith(in.reading.Stored, in.counterpart)
-	key := indexes(in.reading.Stored, KeyColumns(&in.reading.Table.Object))
+	key := indexes(in.reading.Stored, KeyColumns(table))
+	groups, lost := map[string][]int{}, 0
 	for row := range s.base.Rows {
-		if in.row(row) != nil || stored.row(row) == nil {
+		if stored.row(row) == nil {
 			continue
 		}
-		found := s.report(RowsCollapsed, row, in, nil)
-		for _, winner := range in.reading.Merged.Rows {
-			if trace.Key(winner, key) == trace.Key(stored.row(row), key) {
-				found.after = winner
-			}
+		groups[trace.Key(stored.row(row), key)] = append(groups[trace.Key(stored.row(row), key)], row)
+		if in.row(row) == nil {
+			lost++
 		}
 	}
-	return len(s.harms) > 0
+	var alone []int
+	for row := range s.base.Rows {
+		if stored.row(row) == nil || lost == 0 {
+			continue
+		}
+		switch group := groups[trace.Key(stored.row(row), key)]; {
+		case group[0] != row && slices.ContainsFunc(group, func(member int) bool { return in.row(member) == nil }):
+			s.report(RowsCollapsed, row, in, stored.row(group[0]))
+		case len(group) == 1 && in.row(row) == nil:
+			alone = append(alone, row)
+		}
+	}
+	// A key that rounds a column folds rows which differ in it, and then no group shows which.
+	for _, row := range alone {
+		s.report(RowsCollapsed, row, in, nil)
+	}
+	return lost > 0
 }
 
-// findUnordered looks for several versions of a key that a query has copied into a Replacing table with no version column.
-// Which of them stays depends on the order in which the query's threads read them.
-func (s *state) findUnordered(h *History, in *home) bool {
+// findUnordered lists the rows with several versions that a query has copied into a Replacing table whose version column, if it
+// has one, does not tell them apart. Which of them stays depends on the order in which the query's threads read them.
+func (s *state) findUnordered(h *History, in *home) (rows []int) {
 	engine := in.reading.Table.Engine
-	byQuery := slices.ContainsFunc(in.life.With(step.Copies), func(a Act) bool { return len(a.Value) > 0 && h.Steps[a.Step].IsWritten() })
-	if engine.Family() != "ReplacingMergeTree" || len(engine.OwnArgs()) > 0 || !byQuery {
-		return false
+	copies := slices.DeleteFunc(in.life.With(step.Copies), func(a Act) bool { return len(a.Value) == 0 })
+	if engine.Family() != "ReplacingMergeTree" || len(copies) == 0 {
+		return nil
 	}
-	stored := pairing{home: in.reading.Stored, counterpart: in.counterpart}
+	version := indexes(in.reading.Stored, engine.OwnArgs()[:min(1, len(engine.OwnArgs()))])
+	key := indexes(in.reading.Stored, KeyColumns(&in.reading.Table.Object))
+	stored, baseKey := pairing{home: in.reading.Stored, counterpart: in.counterpart}, s.key()
 	for _, old := range s.superseded.Rows {
-		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return trace.Key(row, s.key()) == trace.Key(old, s.key()) })
-		if latest < 0 || stored.find(old) == nil || stored.find(s.base.Rows[latest]) == nil {
+		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return trace.Key(row, baseKey) == trace.Key(old, baseKey) })
+		if latest < 0 {
 			continue
 		}
-		if bothStay := in.find(old) != nil && in.find(s.base.Rows[latest]) != nil; !bothStay {
-			s.report(VersionsUnordered, latest, in, stored.find(old))
+		a, b, telling := stored.find(old), stored.find(s.base.Rows[latest]), slices.Concat(key, version)
+		if a == nil || b == nil || trace.Key(a, telling) != trace.Key(b, telling) {
+			continue
+		}
+		// Equal versions are the seeds' doing, and the plan's copy is not the change's.
+		if rows = append(rows, latest); len(version) == 0 && h.Steps[copies[0].Step].IsWritten() {
+			s.report(VersionsUnordered, latest, in, a)
 		}
 	}
-	return len(s.harms) > 0
+	return rows
 }
 
 func (s *state) findRevived(in *home) {

@@ -48,6 +48,7 @@ type Loss struct {
 	// Rows of the Seeded ones were harmed. Both are 0 where no row could show it, and the loss is inferred from the step.
 	Rows, Seeded int
 	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
+	// For RowsCollapsed they are two rows that become one.
 	Before, After Row
 	// Copies are the steps that copied the table's rows, and Also the later ones that make the harm of a copy final.
 	Copies, Also []int

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/step"
 	"chgate/internal/trace"
 )
@@ -35,7 +36,7 @@ type difference struct {
 func (s *state) differences(in *home, c int) (differing []difference, unchanged int) {
 	for row, values := range s.base.Rows {
 		switch after := in.row(row); {
-		case after == nil || in.counterpart[c] < 0 || trace.IsEmpty(values[c]):
+		case after == nil || in.counterpart[c] < 0 || in.isFillable(c, values[c]):
 		case s.same(c, values[c], after[in.counterpart[c]]):
 			unchanged++
 		default:
@@ -43,6 +44,17 @@ func (s *state) differences(in *home, c int) (differing []difference, unchanged 
 		}
 	}
 	return differing, unchanged
+}
+
+// isFillable reports whether a value is empty, and so may be given any other. A NULL that
+// only a new type takes away, with no statement that says what it becomes, has been lost.
+func (h *home) isFillable(c int, value string) bool {
+	if value != trace.Null || !h.isOriginal || h.counterpart[c] < 0 {
+		return trace.IsEmpty(value)
+	}
+	column := h.home.Columns[h.counterpart[c]]
+	isSet := slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column.Name || mentions(a.Value, column.Name) })
+	return isSet || chtype.Parse(column.Type).TakesNull()
 }
 
 func (s *state) same(c int, before, after string) bool {
@@ -153,7 +165,7 @@ const minEmbedded = 5
 // keeps reports whether a home's row still has a value: in its own column, or in one that the steps added or filled.
 func (s *state) keeps(in *home, row, c int) bool {
 	value, after := s.base.Rows[row][c], in.row(row)
-	if own := in.counterpart[c]; own >= 0 && (s.same(c, value, after[own]) || trace.IsEmpty(value) || in.verdicts[c] == converted) {
+	if own := in.counterpart[c]; own >= 0 && (s.same(c, value, after[own]) || in.isFillable(c, value) || in.verdicts[c] == converted) {
 		return true
 	}
 	for other, column := range in.home.Columns {
@@ -178,7 +190,7 @@ func (s *state) findValues(row int, holders []*home) {
 		for _, in := range holders {
 			own := in.counterpart[c]
 			hasColumn = hasColumn || own >= 0 && in.isLive
-			if own < 0 || !in.isLive || trace.IsEmpty(value) || s.same(c, value, in.row(row)[own]) {
+			if own < 0 || !in.isLive || in.isFillable(c, value) || s.same(c, value, in.row(row)[own]) {
 				continue
 			}
 			if kind, harms := s.kindOf(in, row, c, keptSomewhere); harms {

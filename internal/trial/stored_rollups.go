@@ -18,10 +18,12 @@ import (
 	"chgate/report"
 )
 
-// FoldedDimension is a column that a view groups by, and that its target's merges do not keep apart.
+// FoldedDimension is a column that a view groups by or adds up, and of which its target's merges keep one row's value.
 type FoldedDimension struct {
 	Table, View ddl.Name
 	Column      string
+	// IsTotal marks a column that holds a sum or a count, which the merges do not add up.
+	IsTotal bool
 	// Rows are two that the view wrote, and then the one that a merge makes of them.
 	Rows trace.Table
 }
@@ -30,6 +32,8 @@ type FoldedDimension struct {
 type rollup struct {
 	table, view *schema.Object
 	loose       []string
+	// totals are those of them that it adds up instead, and the table does not.
+	totals []string
 }
 
 // rollups lists the head's tables that have such columns where the base had not.
@@ -70,7 +74,14 @@ func rollupsOf(side *schema.Schema) []rollup {
 			column, stored := table.Column(output.Name)
 			isGrouped := slices.Contains(query.Strings(q.GroupBy), output.Expr.String())
 			isAggregate := chtype.Parse(column.Type).Function.Name != ""
-			if stored && isGrouped && !isAggregate && !slices.Contains(survival.KeyColumns(&table.Object), column.Name) {
+			if !stored || isAggregate || slices.Contains(survival.KeyColumns(&table.Object), column.Name) {
+				continue
+			}
+			isTotal := output.Expr.Kind == query.Aggregate && slices.Contains([]string{"sum", "sumIf", "count", "countIf"}, output.Expr.Name)
+			switch {
+			case isTotal && !survival.IsSum(&table.Object, trace.Column{Name: column.Name, Type: column.Type}):
+				r.loose, r.totals = append(r.loose, column.Name), append(r.totals, column.Name)
+			case isGrouped:
 				r.loose = append(r.loose, column.Name)
 			}
 		}
@@ -107,8 +118,9 @@ func (t *trial) tryRollups(ctx context.Context, s *rehearse.Stage) error {
 		if len(readings[0].Stored.Rows) > 0 {
 			t.note(report.TriedMerges, r.table.Name)
 		}
-		if column, rows := survival.FoldedColumn(readings[0], r.loose); column != "" {
-			t.Folded = append(t.Folded, FoldedDimension{Table: r.table.Name, View: r.view.Name, Column: column, Rows: rows})
+		totals := slices.DeleteFunc(r.totals, func(column string) bool { return !slices.Contains(r.loose, column) })
+		if column, rows := survival.FoldedColumn(readings[0], r.loose, totals); column != "" {
+			t.Folded = append(t.Folded, FoldedDimension{Table: r.table.Name, View: r.view.Name, Column: column, IsTotal: slices.Contains(totals, column), Rows: rows})
 		}
 	}
 	return nil

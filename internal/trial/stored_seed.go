@@ -42,7 +42,9 @@ func (w *rowWatch) seed(ctx context.Context, s *rehearse.Stage) error {
 	for _, reading := range readings {
 		life := w.history.Of(reading.Table.Name)
 		reading.Step = survival.Seeded
-		life.Readings = append(life.Readings, reading)
+		if len(reading.Stored.Rows) <= rehearse.MaxFollowed {
+			life.Readings = append(life.Readings, reading)
+		}
 	}
 	// Only a copy could bring an expired row back.
 	return expire(slices.DeleteFunc(readings, func(r survival.Reading) bool { return !w.plan.Copies(r.Table.Name) }))(ctx, s)

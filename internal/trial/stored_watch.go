@@ -190,10 +190,27 @@ func (w *rowWatch) read(ctx context.Context, s *rehearse.Stage, due func(*surviv
 		reading.Step = w.pending[life].step
 		life.Readings = append(life.Readings, reading)
 		delete(w.pending, life)
+		if len(reading.Stored.Rows) > rehearse.MaxFollowed {
+			w.giveUpOn(life)
+		}
 		holdsRows := life.IsSeeded() || len(life.With(step.Copies)) > 0
 		if why := reading.Merged.Unread; why != "" && holdsRows && reading.Step < len(s.Scenario.Steps) {
 			s.Trace.Failures = append(s.Trace.Failures, trace.Failure{Step: reading.Step, Unreadable: true, Refusal: refusal.Refusal{Message: why}})
 		}
 	}
 	return readings, err
+}
+
+// giveUpOn forgets the seeds that may have gone into a table which is too large to compare. Their tables are then judged by their steps.
+func (w *rowWatch) giveUpOn(large *survival.Life) {
+	for _, life := range w.history.Lives {
+		isSource := slices.ContainsFunc(life.CopiedBy, func(copied survival.Act) bool { return large.IsActedOn(copied.Step) })
+		if life.IsSeeded() && (life == large || isSource) {
+			life.Readings = nil
+			w.gaps = append(w.gaps, Gap{
+				Object: life.Was, Consequence: fmt.Sprintf("the stored rows of %s were not compared", life.Was),
+				Cause: fmt.Sprintf("The steps leave more than %d rows in %s.", rehearse.MaxFollowed, large.Name), Fix: "Check by hand that every row is kept.",
+			})
+		}
+	}
 }
