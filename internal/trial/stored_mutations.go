@@ -132,24 +132,6 @@ func leavesMutations(act survival.Act) bool {
 // startsMutation reports whether a step returns before the mutation that it starts is done.
 func (t *trial) startsMutation(s step.Step) bool {
 	isOther := func(e step.Effect) bool { return !e.Words.At(0).Is("UPDATE", "DELETE", "MATERIALIZE") }
-	wait := t.setting(s, "mutations_sync")
+	wait := s.Setting("mutations_sync", t.Change.Head.Server)
 	return s.IsWritten() && s.Stmt.Verb == ddl.Alter && !slices.ContainsFunc(s.Effects, isOther) && (wait == "" || wait == "0")
-}
-
-// setting is the value that a step runs with: from its own SETTINGS, a SET before it, or the server's profile. It is empty if none says.
-func (t *trial) setting(s step.Step, name string) string {
-	for i, token := range slices.Backward(s.Stmt.Tokens) {
-		if token.Is(name) && s.Stmt.Tokens.At(i+1).Is("=") {
-			return s.Stmt.Tokens.At(i + 2).Value()
-		}
-	}
-	if value := s.Session.Settings.Get(name); value != "" {
-		return value
-	}
-	for _, entry := range t.Change.Head.Server.Settings {
-		if entry.Key == name {
-			return entry.Value
-		}
-	}
-	return ""
 }

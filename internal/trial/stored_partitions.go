@@ -73,7 +73,7 @@ func (t *trial) countPartitions(ctx context.Context, course *survival.History) e
 }
 
 func (t *trial) partitionLimit(s step.Step) int {
-	if limit, err := strconv.Atoi(t.setting(s, "max_partitions_per_insert_block")); err == nil {
+	if limit, err := strconv.Atoi(s.Setting("max_partitions_per_insert_block", t.Change.Head.Server)); err == nil {
 		return limit
 	}
 	return defaultPartitionLimit
