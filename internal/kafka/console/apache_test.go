@@ -14,8 +14,8 @@ import (
 	"chgate/internal/kafka/kafkatest"
 )
 
-// varying is what two runs do not share: addresses, and the IDs of members.
-var varying = regexp.MustCompile(`127\.0\.0\.1(:\d+)? *|/?reader-[-\w]+ *| {2,}`)
+// varying is what two runs do not share: addresses, which Java writes after a slash, and the IDs of members.
+var varying = regexp.MustCompile(`/?127\.0\.0\.1(:\d+)? *|/?reader-[-\w]+ *| {2,}`)
 
 // transcriptOf fills a broker, runs every command on it, and gives each command with its results and its error.
 func transcriptOf(t *testing.T, addr string) []string {
