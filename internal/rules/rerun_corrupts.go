@@ -41,8 +41,10 @@ func (c *Case) corrupted(rerun trial.Rerun) Finding {
 		f.Fix = "Empty a new table before it is filled, with TRUNCATE, or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
 	case s.Does(step.Overwrites):
 		f.Fix = "Compute a new column from values that the file leaves as they are, or add a condition that an updated row no longer meets."
+	case s.Stmt.Verb == ddl.Exchange:
+		f.Fix = "Swap with RENAME TABLE live TO old, new TO live, which the server refuses a second time."
 	default:
-		f.Fix = "Give the statement a file of its own and no guard, so that a second run is refused, or does not reach the others."
+		f.Fix = "Give the statement a file of its own, so that a second run of the others does not meet what it did."
 	}
 	return f
 }
