@@ -98,7 +98,11 @@ func comparison(e *expr, o order, c *constant) need {
 			big.NewRat(serial, 1), big.NewRat(1+serial%100, 1), big.NewRat(1+serial%10, 1), big.NewRat(1, 1), new(big.Rat), big.NewRat(1, 8),
 		} {
 			steps.Mul(steps, unit)
-			offers = append(offers, f.valueAt(new(big.Rat).Add(limit, steps)), f.valueAt(new(big.Rat).Sub(limit, steps)))
+			offers = append(offers, f.valueAt(new(big.Rat).Add(limit, steps)))
+			// A time before 1970 is an extreme value, and no everyday way to miss a filter.
+			if below := new(big.Rat).Sub(limit, steps); !f.meaning().IsDated() || below.Sign() >= 0 || limit.Sign() < 0 {
+				offers = append(offers, f.valueAt(below))
+			}
 		}
 		return offers
 	}}

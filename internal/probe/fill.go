@@ -107,7 +107,8 @@ func keysFor(ctx context.Context, c *codec, l *lookup, b *Batches) (keys []key, 
 	}
 	last := full[len(full)-1]
 	var strangers []key
-	if !slices.ContainsFunc(small, func(m []byte) bool { return bytes.Equal(m, last) }) {
+	// A sample may be the only one to reach some sink, so it goes unmatched only where the sides may treat that differently.
+	if len(l.rivals) > 0 || !slices.ContainsFunc(small, func(m []byte) bool { return bytes.Equal(m, last) }) {
 		if strangers, err = collect([][]byte{last}); err != nil {
 			return nil, err
 		}

@@ -130,3 +130,16 @@ func TestMembersThatOnlyTheFormatSchemaHas(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTameTakesOutOnlyTheExtremeAtFault(t *testing.T) {
+	const queue = "CREATE TABLE queue (id UInt64, a UInt64, b UInt64) ENGINE = Null"
+	batches := apply(t, "JSONEachRow", queue).accepted(0)
+	head := apply(t, "JSONEachRow", queue+`;
+		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT accurateCast(a, 'UInt32') AS x, intDiv(1, b) AS y FROM queue`)
+	tamed, err := batches.Tame(t.Context(), newCodec(head.sb, head.Queue).insert, false)
+	must(t, err)
+	const top = "18446744073709551615"
+	if len(tamed) != 1 || tamed[0].Column != "a" || tamed[0].Value != top || bytes.Count(tamed[0].New, []byte(top)) != 1 {
+		t.Errorf("got %+v", tamed)
+	}
+}

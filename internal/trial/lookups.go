@@ -129,7 +129,8 @@ func (t *trial) excuse(counted *tally.Evidence) {
 				Fix:   fmt.Sprintf("Put INSERTs of a few real rows in a file, and list it under fixtures: in %s, with messages for them under samples:.", t.Change.ConfigFile),
 			})
 		}
-		return isEmpty && filter.After == 0
+		broken, stopped := t.defaultsStopped[filter.Sink]
+		return isEmpty && filter.After == 0 || stopped && filter.After > 0 && filter.Before-filter.After <= broken
 	})
 	// The server's words about a broken message change with the table's columns.
 	counted.Values = slices.DeleteFunc(counted.Values, func(v tally.ValueChange) bool { return !v.Lost && t.holdsErrorText(v.Sink, v.Column) })

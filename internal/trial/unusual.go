@@ -29,6 +29,8 @@ type Messages struct {
 
 	// newLookups fill the look-up tables that the steps create.
 	newLookups []source.Statement
+	// defaultsStopped counts, for each sink that stops storing rows of defaults for broken messages, how many of those are sent.
+	defaultsStopped map[ddl.Name]int
 	// revised are the pipelines whose traffic changed after the base had been sent it.
 	revised []scope.Pipeline
 }
@@ -109,6 +111,14 @@ func (t *trial) compareOrders(o *order) {
 	}
 	if o.feed.broken == 0 || base.table == nil {
 		return
+	}
+	if t.defaultsStopped == nil {
+		t.defaultsStopped = map[ddl.Name]int{}
+	}
+	for _, name := range base.errorSinks {
+		if !slices.Contains(o.errorSinks, name) {
+			t.defaultsStopped[name] += o.feed.broken
+		}
 	}
 	for _, name := range o.errorSinks {
 		sink := t.Head.Get(name)
