@@ -195,22 +195,6 @@ func (t *trial) channelFeed(channel string, pipeline scope.Pipeline) *feed {
 	return f
 }
 
-// samples are the project's messages under any of these keys. The base's stand for the backlog; a change may bring the first ones.
-func (t *trial) samples(on side, keys ...string) (messages [][]byte, places []source.Place) {
-	own, other := pick(on, &t.Change.Base, &t.Change.Head), pick(on, &t.Change.Head, &t.Change.Base)
-	for _, from := range []*source.Side{own, other} {
-		for _, sample := range from.Samples {
-			if slices.Contains(keys, sample.For) {
-				messages, places = append(messages, sample.Messages...), append(places, sample.Places...)
-			}
-		}
-		if len(messages) > 0 {
-			break
-		}
-	}
-	return messages, places
-}
-
 // take adds an order's messages to its feed. Where several tables read one channel, it carries the messages of each.
 func (t *trial) take(o *order, on side) {
 	f, built, sampled := o.feed, o.result, o.isSampled()
@@ -258,18 +242,6 @@ func (t *trial) directInlet(o *order) rehearse.Inlet {
 		return rehearse.Bypass{Queue: o.request}
 	}
 	return t.batch(o.feed, oldClients, nil, true).Inlet
-}
-
-// noteBadSamples names the samples that built messages replace. If a new stream table refuses them all, that is the change's fault.
-func (t *trial) noteBadSamples(o *order, on side) {
-	bad := o.result.BadSamples
-	if on == headSide && len(bad) > 0 && !o.isSampled() {
-		t.Stalls = append(t.Stalls, tally.Stall{Queue: o.table.Name, Clients: o.table.Stream == nil, Refusal: *refusal.New(0, bad[0].Why)})
-		return
-	}
-	for _, sample := range bad {
-		t.BadSamples = append(t.BadSamples, BadSample{Place: o.places[sample.Index], Table: o.table.Name, Why: sample.Why})
-	}
 }
 
 // noteRefused records an inlet that no message got through. That is the change's fault if no message could have.
