@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"chgate/internal/ddl"
@@ -24,8 +25,12 @@ func (c *Catalog) CannotRoute(s step.Step) bool {
 		return false
 	}
 	front, ok := target.Distributed()
-	byShard := c.setting(s, "parallel_distributed_insert_select") == "2" && slices.ContainsFunc(c.Sources(s), isDistributed)
-	return ok && front.ShardingKey == "" && !byShard && !c.enabled(s, "insert_shard_id") && !c.enabled(s, anyShardSetting)
+	return ok && front.ShardingKey == "" && !c.runsOnEachShard(s) && !c.enabled(s, "insert_shard_id") && !c.enabled(s, anyShardSetting)
+}
+
+// runsOnEachShard reports whether an INSERT into a Distributed table asks each shard to copy its own rows.
+func (c *Catalog) runsOnEachShard(s step.Step) bool {
+	return c.setting(s, "parallel_distributed_insert_select") == "2" && slices.ContainsFunc(c.Sources(s), isDistributed)
 }
 
 const anyShardSetting = "insert_distributed_one_random_shard"
@@ -61,4 +66,16 @@ func Mismatches(front, local *ddl.Object) []Mismatch {
 		}
 	}
 	return found
+}
+
+// Copied names the table whose rows a step copies and the one that gets them. A Distributed table stands for the one behind it.
+func (c *Catalog) Copied(s step.Step) (from, to ddl.Name, ok bool) {
+	if !s.Does(step.Copies) {
+		return from, to, false
+	}
+	target, sources := c.Get(s.Stmt.Name()), c.Sources(s)
+	if target == nil || len(sources) == 0 {
+		return from, to, false
+	}
+	return cmp.Or(sources[0].Behind(), sources[0].Name), cmp.Or(target.Behind(), target.Name), true
 }

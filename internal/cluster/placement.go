@@ -38,31 +38,22 @@ func Placements(base *schema.Schema, steps []step.Step) map[ddl.Name]Placement {
 			}
 		}
 		catalog.Follow(s)
-		if s.Does(step.Copies) {
-			catalog.place(s, i, placed)
-		}
+		catalog.place(s, i, placed)
 	}
 	return placed
 }
 
 // place notes where a copy puts its rows.
 func (c *Catalog) place(s step.Step, index int, placed map[ddl.Name]Placement) {
-	target, sources := c.Get(s.Stmt.Name()), c.Sources(s)
-	if target == nil || len(sources) == 0 {
+	from, to, copies := c.Copied(s)
+	if !copies {
 		return
 	}
-	from, to := sources[0].Name, target.Name
-	reader, readsAll := sources[0].Distributed()
-	if readsAll {
-		from = reader.Local
-	}
-	writer, routes := target.Distributed()
-	if routes {
-		to = writer.Local
-	}
+	readsAll := isDistributed(c.Sources(s)[0])
+	writer, routes := c.Get(s.Stmt.Name()).Distributed()
 	_, hasRows := placed[to]
 	was, known := placed[from]
-	staysOnShard := !readsAll && !routes || readsAll && routes && c.setting(s, "parallel_distributed_insert_select") == "2"
+	staysOnShard := !readsAll && !routes || routes && c.runsOnEachShard(s)
 	switch {
 	case hasRows || !known:
 	case staysOnShard:

@@ -177,7 +177,8 @@ func (s *Share) copyFix() string {
 
 // missedInTransit finds rows that are still queued for their shard when the table that they are meant for loses its name.
 func (s *Share) missedInTransit(st step.Step, local ddl.Name, later []step.Step) *Miss {
-	if s.Role != Shard || s.first.enabled(st, "distributed_foreground_insert") || s.first.enabled(st, "insert_distributed_sync") {
+	waits := s.first.enabled(st, "distributed_foreground_insert") || s.first.enabled(st, "insert_distributed_sync") || s.first.runsOnEachShard(st)
+	if s.Role != Shard || waits {
 		return nil
 	}
 	for _, next := range later {

@@ -36,8 +36,26 @@ var onClusterMissing = &Rule{
 			}
 			catalog.Follow(s)
 		}
-		return findings
+		return append(findings, c.partialCopies()...)
 	},
+}
+
+// partialCopies are the INSERT … SELECT statements that leave the other node's rows out. An INSERT has no ON CLUSTER to add.
+func (c *Case) partialCopies() []Finding {
+	var findings []Finding
+	share := c.otherNode().Follow(c.Base, c.Steps)
+	for _, miss := range share.Misses {
+		s := c.Steps[miss.Step]
+		if s.Stmt.Verb != ddl.Insert || !s.Does(step.Copies) || !share.Everywhere(s.Stmt.Name()) || slices.Contains(c.blamed, miss.Step) {
+			continue
+		}
+		f := c.atStep(s.Object, miss.Step)
+		f.Consequence = fmt.Sprintf("this statement runs on one node, so the copy into %s leaves out every other %s", s.Stmt.Name(), share.Role)
+		f.Cause = fmt.Sprintf("It %s. The other node is taken for a %s, because %s.", miss.Why, share.Role, share.Why)
+		f.Fix = miss.Fix
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 // staysOnOneNode reports whether a statement could have ON CLUSTER, and nothing else takes it to the other nodes.

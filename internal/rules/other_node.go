@@ -27,7 +27,37 @@ func (c *Case) judgeOtherNode() []Finding {
 	})
 	harms := slices.Concat([]*Rule{applyFailed, statementIgnored, ingestionStalled, valuesLost, destructiveChange, messagesLost, messagesDuplicated},
 		readerRules.causes, storedRules.causes)
-	return slices.DeleteFunc(Judge(other), func(f Finding) bool { return f.Measured == "" || f.Inherited || !slices.Contains(harms, f.Rule) })
+	measured := slices.DeleteFunc(Judge(other), func(f Finding) bool { return f.Measured == "" || f.Inherited || !slices.Contains(harms, f.Rule) })
+	return append(measured, c.leftBehind()...)
+}
+
+// leftBehind finds the tables whose name goes to a copy that missed the node. Even if the old table is kept, queries no longer see its rows.
+func (c *Case) leftBehind() []Finding {
+	var findings []Finding
+	catalog := cluster.Of(c.Base)
+	for i, s := range c.Steps {
+		catalog.Follow(s)
+		from, to, copies := catalog.Copied(s)
+		if copies && isMissed(c.OtherNode.Misses, i) && c.nameOnOtherNode(to, i) == from && from != to {
+			findings = append(findings, Finding{Rule: destructiveChange, Object: from, Consequence: fmt.Sprintf("%s is swapped for a table without its stored rows", from)})
+		}
+	}
+	return findings
+}
+
+// nameOnOtherNode is the name that a table has there in the end, given its name at a step.
+func (c *Case) nameOnOtherNode(name ddl.Name, from int) ddl.Name {
+	for i := from; i < len(c.Steps); i++ {
+		renames := c.Steps[i].With(step.Renames)
+		if at := slices.IndexFunc(renames, func(e step.Effect) bool { return e.Object == name }); at >= 0 && !isMissed(c.OtherNode.Misses, i) {
+			name = renames[at].To
+		}
+	}
+	return name
+}
+
+func isMissed(misses []cluster.Miss, index int) bool {
+	return slices.ContainsFunc(misses, func(m cluster.Miss) bool { return m.Step == index })
 }
 
 // onOtherNode adds to a rule's findings those that only the second node has. Each is put at the statement that missed the node.
@@ -35,8 +65,8 @@ func (c *Case) onOtherNode(rule *Rule, found, remote []Finding) []Finding {
 	onFirst := slices.Clone(found)
 	for _, f := range remote {
 		onBoth := slices.ContainsFunc(onFirst, func(first Finding) bool { return first.Object == f.Object && first.Consequence == f.Consequence })
-		miss, isMissed := c.missBehind(f)
-		if f.Rule != rule || onBoth || !isMissed || slices.Contains(c.blamed, miss.Step) {
+		miss, hasCause := c.missBehind(f)
+		if f.Rule != rule || onBoth || !hasCause || slices.Contains(c.blamed, miss.Step) {
 			continue
 		}
 		c.blamed = append(c.blamed, miss.Step)
