@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build example test test-engines test-broker test-containers lint bench
+.PHONY: build example test test-engines test-broker test-containers tooltest lint bench
 
 build:
 	go build -o chgate ./cmd/chgate
@@ -30,9 +30,13 @@ test-broker:
 test-containers:
 	SAMPLE=$(SAMPLE) bash .ci/docker-test
 
+tooltest:
+	go test -C tooltest -timeout 5m ./...
+
 lint:
 	go vet ./...
 	golangci-lint run
+	cd tooltest && go vet ./... && golangci-lint run
 
 bench: build
 	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 30m

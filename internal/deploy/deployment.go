@@ -109,6 +109,10 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 	if _, refused := refusal.Of(err); refused && optimistic {
 		err = send(Lenient)
 	}
+	if _, refused := refusal.Of(err); refused && checks == Lenient && d.Server.canOnlyAttach(p) {
+		sql = attachView(p)
+		err = send(Lenient)
+	}
 	if verdict, ok := refusal.Of(err); ok && verdict.Code != refusal.Syntax {
 		if missing := d.unrunMention(p); missing != "" {
 			d.GiveUp(p, "it reads "+missing+", which the sandbox cannot hold")

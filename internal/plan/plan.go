@@ -9,6 +9,7 @@ import (
 	"chgate/internal/cluster"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
+	"chgate/internal/imitate"
 	"chgate/internal/schema"
 	"chgate/internal/step"
 	"chgate/internal/stream"
@@ -17,6 +18,11 @@ import (
 
 // Make plans the changes from base to head.
 func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
+	return MakeFor(0, base, head, changes)
+}
+
+// MakeFor is Make, with nothing in the plan that the oldest requested version lacks.
+func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.Change) []step.Step {
 	p := &planner{
 		base: base, head: head, catalog: cluster.Of(head),
 		changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
@@ -31,6 +37,7 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 		}
 	}
 	p.chooseHolds(changes)
+	p.dropInsteadOfDetaching(oldest)
 	forward, backward := head.Ordered(), base.Ordered()
 	slices.Reverse(backward)
 
@@ -50,6 +57,7 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 	each(backward, p.drop)
 	p.awaitReplicas()
 	p.stopClients(changes)
+	p.leaveUnknownSteps(oldest)
 	return p.steps
 }
 

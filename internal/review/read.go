@@ -9,6 +9,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/deploy"
 	"chgate/internal/diff"
+	"chgate/internal/imitate"
 	"chgate/internal/plan"
 	"chgate/internal/schema"
 	"chgate/internal/source"
@@ -39,7 +40,7 @@ func Read(ctx context.Context, server *deploy.Server, change *source.Change) (*M
 		r.Change.Head.Statements = change.Head.Statements // the copy may hold allow lines
 	}
 	r.Changes = r.compare(r.Base, r.Head)
-	r.Plan = plan.Make(r.migrated, r.Head, r.compare(r.migrated, r.Head))
+	r.Plan = plan.MakeFor(imitate.Oldest(change.Policy.ClickHouse), r.migrated, r.Head, r.compare(r.migrated, r.Head))
 	return &r.Model, r.err
 }
 
