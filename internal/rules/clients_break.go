@@ -53,5 +53,5 @@ func (c *Case) rejected(reject tally.Reject) Finding {
 
 // pauseHint ends the fix of a finding that stopped clients would not have.
 func (c *Case) pauseHint() string {
-	return fmt.Sprintf(" If clients are stopped while the steps run, say so in %s: writers: paused", c.Change.ConfigFile)
+	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused", c.Change.ConfigFile)
 }

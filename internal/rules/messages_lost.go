@@ -14,7 +14,7 @@ import (
 
 var messagesLost = &Rule{
 	Name: "messages-lost", Level: config.Error,
-	Summary:   "Between the steps of the change, a table misses messages that base and head would both store",
+	Summary:   "Between the steps of the change, a table misses messages or inserted rows that base and head would both store",
 	symptomOf: []*Rule{groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled, destructiveChange},
 	find: func(c *Case) []Finding {
 		trips := slices.DeleteFunc(slices.Clone(c.Trips), func(t tally.Trip) bool { return t.Lost == 0 || c.explained(t.Sink) })

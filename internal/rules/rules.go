@@ -150,4 +150,4 @@ func (c *Case) explains(cause, symptom Finding) bool {
 }
 
 // textual are the rules that hold whether or not a statement applies.
-var textual = []*Rule{applyFailed, hiddenValue, migrationEdited, migrationOutOfOrder, onClusterMissing, credentialInSchema, schemaDiverged, fileIgnored, fileUnlisted}
+var textual = []*Rule{applyFailed, hiddenValue, migrationEdited, migrationOutOfOrder, migrationUnrunnable, onClusterMissing, credentialInSchema, schemaDiverged, fileIgnored, fileUnlisted}
