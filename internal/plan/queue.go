@@ -152,7 +152,7 @@ func (p *planner) buildQueue(o *schema.Object) {
 // isCreated reports whether the plan creates this stream table.
 func (p *planner) isCreated(o *schema.Object) bool {
 	c, changed := p.changes[o.Name]
-	return changed && (c.Before == nil || c.Before.Stream == nil || p.queues[o.Name] == dropped)
+	return p.queues[o.Name] == dropped || changed && (c.Before == nil || c.Before.Stream == nil)
 }
 
 // startsAtOnce reports whether a table can be created before its views: it has none yet, and will have one at most.

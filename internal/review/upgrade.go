@@ -8,7 +8,6 @@ import (
 	"chgate/internal/deploy"
 	"chgate/internal/rules"
 	"chgate/internal/source"
-	"chgate/internal/tally"
 	"chgate/report"
 )
 
@@ -35,11 +34,6 @@ func (s subject) upgrade(ctx context.Context, server *deploy.Server, r *run) err
 		}
 		f.Cause, f.OffersPlan = fmt.Sprintf("The change adds ClickHouse %s to %s. %s", version, s.whole.ConfigFile, f.Cause), false
 		r.findings = append(slices.DeleteFunc(r.findings, sameAs(f)), f)
-	}
-	for _, trip := range whole.judged.Trips {
-		if !slices.ContainsFunc(r.judged.Trips, func(t tally.Trip) bool { return t.Sink == trip.Sink }) {
-			r.judged.Trips = append(r.judged.Trips, trip)
-		}
 	}
 	r.upgraded = whole
 	return nil
@@ -84,15 +78,13 @@ func sameAs(f rules.Finding) func(rules.Finding) bool {
 
 // noteUpgrades names the new versions in a report, and adds what was tried on the objects that did not change.
 func noteUpgrades(r *report.Report, runs []*run) {
-	for _, run := range runs {
-		if run.upgraded == nil {
+	for _, on := range runs {
+		if on.upgraded == nil {
 			continue
 		}
-		r.Upgrades = append(r.Upgrades, run.server.Requested)
-		for _, entry := range run.upgraded.coverage(nil) {
-			if !slices.ContainsFunc(r.Coverage, func(c report.Coverage) bool { return c.Object == entry.Object }) {
-				r.Coverage = append(r.Coverage, entry)
-			}
-		}
+		r.Upgrades = append(r.Upgrades, on.server.Requested)
+		whole := merge(on.upgraded.judged.Change, []*run{on.upgraded}).Report
+		r.Coverage = union(r.Coverage, whole.Coverage, func(a, b report.Coverage) bool { return a.Object == b.Object })
+		r.RoundTrips = union(r.RoundTrips, whole.RoundTrips, func(a, b report.RoundTrip) bool { return a.Server == b.Server && a.Sink == b.Sink })
 	}
 }

@@ -1,0 +1,14 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTheReadmeGivesTheManualsWorkflow(t *testing.T) {
+	manual := regexp.MustCompile("(?s)```yaml\nname:.*?```").FindString(readRepositoryFile(t, "docs/action.md"))
+	if manual == "" || !strings.Contains(readRepositoryFile(t, "README.md"), manual) {
+		t.Errorf("README.md lacks the workflow of docs/action.md:\n%s", manual)
+	}
+}
