@@ -84,3 +84,14 @@ func (s *seedPlan) cancelling() []edge {
 	}
 	return pins
 }
+
+// repeats gives a function that tells whether a row shares its Unique columns with one that it was given before.
+func (s *seedPlan) repeats() func(*row) bool {
+	columns := slices.DeleteFunc(slices.Clone(s.shape.columns), func(f *field) bool { return !slices.Contains(s.Unique, f.name) })
+	seen := map[string]bool{}
+	return func(r *row) bool {
+		key := r.json(columns)
+		defer func() { seen[key] = true }()
+		return len(columns) > 0 && seen[key]
+	}
+}

@@ -36,6 +36,8 @@ type Seeding struct {
 	TTLs []string
 	// Keys are the columns of each sorting key and GROUP BY, old or new.
 	Keys [][]string
+	// Unique are columns whose values, together, no two rows may share.
+	Unique []string
 	// Takes, if set, says which extreme values to store.
 	Takes func(Extreme) bool
 }
@@ -120,6 +122,8 @@ func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
 	firsts, seconds := p.pairs(s.nextSerial)
 	boundaries, extremes := p.extremes()
 	special := slices.Concat(pointers(firsts), s.number(p.literals()), s.number(boundaries))
+	repeats := p.repeats()
+	ordinary, special = slices.DeleteFunc(ordinary, repeats), slices.DeleteFunc(special, repeats)
 	refused, err := s.try(ctx, slices.Concat(ordinary, special)...)
 	if refused != nil {
 		if _, refused, err = s.settle(ctx, ordinary); refused == nil && err == nil {
@@ -130,7 +134,7 @@ func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
 		return nil, err
 	}
 	// The second of each pair goes into another part, where only a merge meets the first.
-	return extremes, s.sift(ctx, pointers(seconds))
+	return extremes, s.sift(ctx, slices.DeleteFunc(pointers(seconds), repeats))
 }
 
 // extremes gives the rows with boundary values. An enum's members, NULL and empty containers are

@@ -7,7 +7,9 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
+	"chgate/internal/lex"
 	"chgate/internal/probe"
+	"chgate/internal/schema"
 	"chgate/internal/step"
 	"chgate/internal/survival"
 	"chgate/internal/trace"
@@ -24,7 +26,11 @@ func (c *Case) impliedLosses() []survival.Loss {
 	course := survival.Course(c.Base, c.Steps)
 	for _, life := range course.Lives {
 		table := c.Base.Get(life.Was)
-		if table == nil || slices.Contains(c.Surveyed, life.Was) {
+		if table == nil {
+			continue
+		}
+		if slices.Contains(c.Surveyed, life.Was) {
+			losses = append(losses, c.unseenExpiry(table, life)...)
 			continue
 		}
 		own := course.Implied(life, &table.Object)
@@ -44,7 +50,6 @@ func (c *Case) impliedLosses() []survival.Loss {
 			}
 		}
 		for _, d := range change.Of(diff.TTL) {
-			deletes := func(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
 			if deletes(d.After) && (!deletes(d.Before) || probe.Retention(d.After) < probe.Retention(d.Before)) {
 				add(survival.RowsExpired)
 			}
@@ -52,6 +57,36 @@ func (c *Case) impliedLosses() []survival.Loss {
 		losses = append(losses, own...)
 	}
 	return losses
+}
+
+func deletes(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
+
+// unseenExpiry judges a new TTL that no seeded row was past. It still deletes rows that the base keeps if the base has none,
+// if it goes by a column that the seeds could not fill, or if it has a shorter rule for rows that no seed was among.
+func (c *Case) unseenExpiry(before *schema.Object, life *survival.Life) []survival.Loss {
+	after, set := c.Head.Get(life.Name), life.With(step.Expires)
+	isMeasured := slices.ContainsFunc(c.lossesOf(survival.RowsExpired), func(loss survival.Loss) bool { return loss.Table == life.Was })
+	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(life.With(step.Drops)) > 0 {
+		return nil
+	}
+	isNew := func(name string) bool {
+		_, had := before.Column(after.FormerColumn(name))
+		return !had
+	}
+	deletesUnseen := func(rule lex.Tokens) bool {
+		where := rule.Find("WHERE")
+		switch {
+		case !deletes(rule.String()) || strings.Contains(before.TTL, rule.String()):
+			return false
+		case where < 0:
+			return slices.ContainsFunc(survival.ColumnsIn(&after.Object, rule.String()), isNew)
+		}
+		return !strings.Contains(before.TTL, rule[where:].String()) && probe.Retention(rule[:where].String()) < probe.Retention(before.TTL)
+	}
+	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
+		return nil
+	}
+	return []survival.Loss{{Table: life.Was, Home: life.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
 }
 
 // isWritten reports whether a loss's step has a line of its own. The refresh that follows the steps has none.

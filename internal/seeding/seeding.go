@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"chgate/internal/ddl"
-	"chgate/internal/lex"
 	"chgate/internal/probe"
 	"chgate/internal/schema"
 	"chgate/internal/scope"
@@ -150,7 +149,7 @@ func (d *demand) noteTable(table *ddl.Object, needsPairs bool) {
 		}
 	}
 	if needsPairs {
-		d.keys = append(d.keys, append(survival.KeyColumns(table), namesIn(lex.Code(table.OrderBy+", "+table.PartitionBy))...))
+		d.keys = append(d.keys, keyNames(table))
 	}
 	d.addsUp = d.addsUp || survival.AddsUp(table)
 }
@@ -193,6 +192,13 @@ func (p *Plan) For(table *schema.Object, takes func(probe.Extreme) bool) probe.S
 		return seeding
 	}
 	seeding.Conditions, seeding.TTLs, seeding.Keys = d.conditions, d.ttls, d.keys
+	// A view counts every version of a row, and a rollup that is rebuilt with FINAL only the latest.
+	// That is no loss, so a table that only serves as a source gets one version of each.
+	if life := p.Course.Of(table.Name); life != nil && survival.PicksOne(&table.Object) && len(p.Base.Sinks(table.Name)) > 0 && !isRewritten(life) {
+		seeding.Unique = survival.ColumnsIn(&table.Object, table.OrderBy)
+		own := keyNames(&table.Object)
+		seeding.Keys = slices.DeleteFunc(slices.Clone(d.keys), func(key []string) bool { return slices.Equal(key, own) })
+	}
 	seeding.Takes = func(e probe.Extreme) bool {
 		// A sum that overflows depends on how its rows were grouped.
 		spoilsSums := e.IsNumber && d.addsUp && !d.retypes
@@ -218,5 +224,11 @@ func (p *Plan) PassesOn(name ddl.Name) bool {
 	return len(p.Base.Next(name))+len(p.Head.Next(name)) > 0 || slices.ContainsFunc(p.Steps, func(s step.Step) bool {
 		created := s.Stmt.Object
 		return created != nil && (created.Name == name && !created.IsMergeTree() || created.Kind == ddl.MaterializedView && slices.Contains(s.Mentions(), name))
+	})
+}
+
+func isRewritten(life *survival.Life) bool {
+	return slices.ContainsFunc(life.Acts, func(act survival.Act) bool {
+		return act.Kind == step.Drops || act.Kind == step.Renames || survival.ChangesRows(act.Effect)
 	})
 }

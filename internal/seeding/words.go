@@ -3,6 +3,7 @@ package seeding
 import (
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
+	"chgate/internal/survival"
 )
 
 // groupings are the names after each GROUP BY, LIMIT BY, DEDUPLICATE BY, PARTITION BY and DISTINCT ON, at any depth.
@@ -47,4 +48,9 @@ func partitionCondition(table *ddl.Object, words lex.Tokens) string {
 		}
 	}
 	return "(" + table.PartitionBy + ") = (" + value.String() + ")"
+}
+
+// keyNames are the names in a table's keys. A CREATE TABLE … AS lists no columns to check them against.
+func keyNames(table *ddl.Object) []string {
+	return append(survival.KeyColumns(table), namesIn(lex.Code(table.OrderBy+", "+table.PartitionBy))...)
 }

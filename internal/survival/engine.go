@@ -13,7 +13,7 @@ import (
 
 // Folds reports whether a table's merges make one row of those with the same sorting key.
 func Folds(table *ddl.Object) bool {
-	return AddsUp(table) || picksOne(table)
+	return AddsUp(table) || PicksOne(table)
 }
 
 // AddsUp reports whether a table's merges combine the values of rows with the same sorting key.
@@ -21,7 +21,8 @@ func AddsUp(table *ddl.Object) bool {
 	return slices.Contains([]string{"SummingMergeTree", "AggregatingMergeTree", "CoalescingMergeTree"}, table.Engine.Family())
 }
 
-func picksOne(table *ddl.Object) bool {
+// PicksOne reports whether a table's merges keep at most one of the rows with the same sorting key, as it is.
+func PicksOne(table *ddl.Object) bool {
 	return slices.Contains([]string{"ReplacingMergeTree", "CollapsingMergeTree", "VersionedCollapsingMergeTree"}, table.Engine.Family())
 }
 
