@@ -49,6 +49,10 @@ func Stops(file []step.Step) []Stop {
 
 // reverses reports whether other may take away what s makes, or bring back what s takes away.
 func reverses(other, s step.Step) bool {
+	// Both names outlast an EXCHANGE.
+	if other.Stmt.Verb == ddl.Exchange && s.Stmt.Verb != ddl.Alter {
+		return false
+	}
 	for _, e := range s.Effects {
 		if slices.ContainsFunc(other.Effects, func(o step.Effect) bool { return reversesEffect(o, e) }) {
 			return true

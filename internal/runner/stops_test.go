@@ -43,7 +43,7 @@ func TestStops(t *testing.T) {
 		{"the source is overwritten", "ALTER TABLE t UPDATE b = a WHERE 1; ALTER TABLE t UPDATE a = 0 WHERE 1", "1!"},
 		{"the source is dropped", "ALTER TABLE t UPDATE b = a WHERE 1; ALTER TABLE t DROP COLUMN IF EXISTS a", "1!"},
 		{"a column takes another's name", "ALTER TABLE t DROP COLUMN IF EXISTS a; ALTER TABLE t RENAME COLUMN IF EXISTS b TO a", "1!"},
-		{"a scratch table", "CREATE TABLE n AS t; INSERT INTO n SELECT * FROM t; EXCHANGE TABLES t AND n; DROP TABLE n", "0 2! 3!"},
+		{"a scratch table", "CREATE TABLE n AS t; INSERT INTO n SELECT * FROM t; EXCHANGE TABLES t AND n; DROP TABLE n", "0 3!"},
 		{"nothing left to remove", "ALTER TABLE t REMOVE TTL", "0"},
 	} {
 		var got []string

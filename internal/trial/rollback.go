@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
+	"chgate/internal/plan"
 	"chgate/internal/rehearse"
 	"chgate/internal/runner"
 	"chgate/internal/schema"
@@ -147,6 +148,8 @@ func (t *trial) rollBack(ctx context.Context, migrations []migration) (WayBack, 
 	if way.Missed, err = t.differences(ctx, u.only(start, undone), withoutRenames(u.only(run.Schemas[afterDown], undone))); err != nil {
 		return way, err
 	}
+	// A rebuild that plan --write wrote keeps the old rows on purpose, both ways.
+	way.Missed = slices.DeleteFunc(way.Missed, func(c diff.Change) bool { return c.Before == nil && plan.IsKept(c.After) })
 	if migrated := run.Schemas[afterUp]; migrated != nil {
 		way.Streams, err = u.underTraffic(ctx, migrated, run.Schemas[afterDown], undone)
 	}
