@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/ddl"
@@ -90,14 +91,15 @@ func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
 // Refill empties a model's tables, and then fills them as Clone does.
 func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *source.Side) error {
 	// Not every engine counts its rows.
-	empty, err := Rows[[]string](ctx, d.Server.Conn, "SELECT [database, name] FROM system.tables WHERE database != 'system' AND total_rows = 0")
+	rows, err := Rows[[]string](ctx, d.Server.Conn, fmt.Sprintf("SELECT [database, name, if(active_parts > %d, create_table_query, '')] "+
+		"FROM system.tables WHERE database != 'system' AND ifNull(total_rows, 1) > 0", fewParts))
 	if err != nil {
 		return err
 	}
-	for _, o := range model.Objects() {
-		isEmpty := slices.ContainsFunc(empty, func(name []string) bool { return o.Name == ddl.Name{Database: name[0], Object: name[1]} })
-		if known, unrun := d.Has(o.Name); known && !unrun && !isEmpty && (o.Stores() || o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil) {
-			err = errors.Join(err, refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+o.Name.SQL())))
+	for _, row := range rows {
+		o := model.Get(ddl.Name{Database: row[0], Object: row[1]})
+		if o != nil && (o.Stores() || o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil) {
+			err = errors.Join(err, d.empty(ctx, o, row[2]))
 		}
 	}
 	if err := errors.Join(err, d.fill(ctx, model, side)); err != nil {
@@ -109,6 +111,38 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 		}
 	}
 	return err
+}
+
+// fewParts is the number of parts up to which TRUNCATE, which writes an empty part for each, is quicker than a new table.
+const fewParts = 3
+
+// empty takes a table's rows away. Given the definition that the server stores, it makes the table anew. Views know it by its name, and stay attached.
+func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition string) error {
+	if definition == "" || table.Kind != ddl.Table {
+		return refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+table.Name.SQL()))
+	}
+	dropping := clickhouse.Settings{"check_table_dependencies": 0, "check_referential_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}
+	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropping)), "DROP TABLE "+table.Name.SQL()) != nil {
+		return d.empty(ctx, table, "")
+	}
+	create := func(checks Checks) error {
+		session, err := d.Session(ctx, table.Origin, checks)
+		if err != nil {
+			return err
+		}
+		// The definition has the columns as they are, flattened or not.
+		session.Settings = session.Settings.With("flatten_nested", "0").With("data_type_default_nullable", "0")
+		return session.Exec(ctx, d.Server, definition)
+	}
+	err := create(Strict)
+	if err != nil {
+		err = create(Lenient)
+	}
+	if err != nil {
+		// The server has accepted this once, so a refusal is no finding: it must not pass for one.
+		return fmt.Errorf("create %s again in the sandbox: %s", table.Name, err.Error())
+	}
+	return nil
 }
 
 // Fillings are the INSERTs that fill a side's tables before any traffic. An old migration's copy is not among them.

@@ -60,6 +60,11 @@ func (b *builder) fromSamples(ctx context.Context, c *codec, batches *Batches, s
 func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, small int) error {
 	first := b.serial
 	batches.FromSchema = true
+	if c.queue.OnlyOrdinary && len(b.plan.own.doubtful()) == 0 && len(c.queue.lookups()) == 0 {
+		if done, err := b.atOnce(ctx, batches, small); done || err != nil {
+			return err
+		}
+	}
 	ordinary, refused, err := b.ordinary(ctx)
 	if refused != nil {
 		batches.Refused = reason(refused)
@@ -72,7 +77,10 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 	for _, r := range ordinary {
 		recipes = append(recipes, row{needs: r.needs, edges: r.edges})
 	}
-	special := b.number(slices.Concat(b.plan.conditions(recipes), b.plan.boundaries(first)))
+	var special []*row
+	if !c.queue.OnlyOrdinary {
+		special = b.number(slices.Concat(b.plan.conditions(recipes), b.plan.boundaries(first)))
+	}
 	if len(c.queue.lookups()) > 0 {
 		special = append(special, b.number(recipes[:1])...) // the message that look-ups do not match
 	}
@@ -95,6 +103,19 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 	}
 	batches.Odd, err = b.odd(ctx, c)
 	return err
+}
+
+// atOnce tries all the ordinary rows with one insert, and reports whether the server took them.
+func (b *builder) atOnce(ctx context.Context, batches *Batches, small int) (bool, error) {
+	recipes := b.plan.ordinary()
+	rows := b.number(slices.Repeat(recipes, 1+small))
+	if refused, err := b.try(ctx, rows...); refused != nil || err != nil {
+		return false, err
+	}
+	b.model = *rows[0]
+	all := slices.Collect(slices.Chunk(messagesOf(rows), len(recipes)))
+	batches.Full, batches.Small = all[0], all[1:]
+	return true, nil
 }
 
 // ordinary gives accepted everyday rows that between them reach every sink that they can.

@@ -33,6 +33,8 @@ type Queue struct {
 	Filled []ddl.Name
 	// Backlog, if set, are the other side's messages, which the rows for look-ups must match too.
 	Backlog *Batches
+	// OnlyOrdinary leaves the boundary values, and the rows that miss a filter, out of the full batch.
+	OnlyOrdinary bool
 	// WantsOdd asks for Batches.Odd, and WantsBroken for a built message among Batches.Broken.
 	WantsOdd, WantsBroken bool
 }

@@ -113,7 +113,7 @@ func (t *trial) buildFeeds(ctx context.Context, s *rehearse.Stage, on side) erro
 func (t *trial) complete(o *order, on side) {
 	r := &o.request
 	r.Table, r.Schema, r.OtherSchema = &o.table.Object, pick(on, t.Base, t.Head), pick(on, t.Head, t.Base)
-	r.Filled = t.filled(on)
+	r.Filled, r.OnlyOrdinary = t.filled(on), o.table.Stream == nil && pick(on, !t.bearsOnValues(o.feed), !t.isRetyped(o.table))
 	if on == headSide {
 		r.Filled = append(r.Filled, t.writtenBySteps()...)
 	}
@@ -123,7 +123,7 @@ func (t *trial) complete(o *order, on side) {
 	}
 	r.WantsBroken = o.table.Stream != nil && tolerance(o.table.Stream) > 0
 	// Only a view, a column's type or a stream table's settings can start to refuse a null.
-	r.WantsOdd = on == baseSide && slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+	r.WantsOdd = on == baseSide && !r.OnlyOrdinary && slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
 		bears := c.Object().Kind == ddl.MaterializedView || c.Object().Stream != nil || c.Has(diff.ColumnType)
 		return bears && t.Pipelines.Of(c.Name()) == o.feed.pipeline
 	})
@@ -132,7 +132,7 @@ func (t *trial) complete(o *order, on side) {
 // tryFeedOnHead tries the base's messages on each table of the head that takes them.
 func (t *trial) tryFeedOnHead(ctx context.Context, s *rehearse.Stage, f *feed, orders []*order) error {
 	if f.channel == "" {
-		if len(f.inHead) == 0 || len(t.Head.Next(f.inHead[0].Name)) == 0 && len(orders) == 0 || !t.canSend(f.pipeline, headSide) {
+		if len(f.inHead) == 0 || len(t.Head.Next(f.inHead[0].Name)) == 0 && len(orders) == 0 || !t.canSend(f.pipeline, headSide) || f.orders[0].request.OnlyOrdinary {
 			return nil
 		}
 		return t.tryOnHead(ctx, s, f, f.inHead[0], func(messages [][]byte) rehearse.Batch {
@@ -227,10 +227,9 @@ func (t *trial) take(o *order, on side) {
 		return
 	}
 	// Only a new type has boundaries and members that the base's messages have not tried.
-	retyped := slices.ContainsFunc(t.Changes, func(c diff.Change) bool { return c.Name() == o.table.Name && c.Has(diff.ColumnType) })
 	switch {
 	case len(built.Small) == 0, sampled && len(f.last) > 0:
-	case retyped:
+	case t.isRetyped(o.table):
 		f.last = append(f.last, built.Full...)
 	default:
 		f.last = append(f.last, built.Small[0]...)

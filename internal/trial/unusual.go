@@ -61,6 +61,40 @@ type StrayMember struct {
 // DefaultRow is a sink, and the stream table whose broken messages reach it.
 type DefaultRow struct{ Queue, Sink ddl.Name }
 
+// valueBlind are the differences that treat every value of a row alike, so that boundary values would show nothing more.
+var valueBlind = []diff.Part{diff.Renamed, diff.Cluster, diff.Comment, diff.TTL, diff.Setting, diff.ColumnDropped, diff.ColumnRenamed,
+	diff.ColumnComment, diff.ColumnCodec, diff.ColumnStatistics, diff.ColumnTTL, diff.ColumnSettings, diff.ViewColumns, diff.Security}
+
+// bearsOnValues reports whether anything changes on a client's route that may treat some values in another way.
+func (t *trial) bearsOnValues(f *feed) bool {
+	var route []ddl.Name
+	for model, tables := range map[*schema.Schema][]*schema.Object{t.Base: f.inBase, t.Head: f.inHead} {
+		for _, table := range tables {
+			for _, o := range append(model.Downstream(table.Name), table) {
+				route = append(append(route, o.Name), schema.Names(model.Needs(o))...)
+			}
+		}
+	}
+	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+		switch {
+		case !slices.Contains(route, c.Name()) || c.After == nil:
+			return false
+		case c.Before == nil:
+			return true
+		}
+		return slices.ContainsFunc(c.Differences, func(d diff.Difference) bool {
+			added, _ := c.After.Column(d.Name)
+			// A column with no expression, or a constant one, reads nothing of the row.
+			readsRow := slices.ContainsFunc(c.After.Columns, func(other ddl.Column) bool { return ddl.Mentions(added.Default, other.Name) })
+			return !slices.Contains(valueBlind, d.Part) && (d.Part != diff.ColumnAdded || readsRow)
+		})
+	})
+}
+
+func (t *trial) isRetyped(table *schema.Object) bool {
+	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool { return c.Name() == table.Name && c.Has(diff.ColumnType) })
+}
+
 // tolerance is how many broken messages in one block a stream table gets past.
 func tolerance(table *stream.Table) int {
 	if mode := table.Own("handle_error_mode"); mode != "" && mode != "default" {
