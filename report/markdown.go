@@ -19,12 +19,13 @@ const (
 
 type markdownWriter struct {
 	*Report
-	opts Options
+	opts       Options
+	safeOrders shown
 }
 
 // writeMarkdown leads with the verdict, what was proved and the errors, and folds the rest.
 func writeMarkdown(w io.Writer, r *Report, opts Options) error {
-	m := markdownWriter{r, opts}
+	m := markdownWriter{r, opts, shown{}}
 	open, folded := m.findings()
 	sections := slices.Concat(open, folded, []*section{m.changes(), m.queries(), m.roundTrips(), m.picture(), m.plan(), m.notes()})
 	_, err := io.WriteString(w, strings.TrimSuffix(fit(m.verdict(), sections, m.footer(), opts), "\n"))

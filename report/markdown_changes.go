@@ -6,107 +6,96 @@ import (
 	"strings"
 )
 
-// mostDetails and mostUsers are what one row of the table shows. The text and the JSON report have all.
+// mostDetails and mostUsers are what the list shows of one object. The text and the JSON report have all.
 const (
 	mostDetails = 12
 	mostUsers   = 5
 )
 
-// changes is a table with a row for each object. A column that would be empty is left out.
+// changes is a list with an item for each object. A table would be too wide for real names.
 func (m markdownWriter) changes() *section {
-	subjects := m.subjects()
-	type column struct {
-		title string
-		cell  func(subject) string
-	}
-	columns := slices.DeleteFunc([]column{
-		{"Object", m.objectCell}, {"Class", classCell}, {"What changes", m.detailsCell}, {"Used by", usersCell}, {"Tried", m.triedCell},
-	}, func(c column) bool {
-		return !slices.ContainsFunc(subjects, func(s subject) bool { return c.cell(s) != "" })
-	})
-	line := func(cell func(column) string) string {
-		var cells []string
-		for _, c := range columns {
-			cells = append(cells, cell(c))
-		}
-		return row(cells...)
-	}
-	table := section{importance: changesPart, noun: "changed object", shut: "\n",
-		open: line(func(c column) string { return c.title }) + strings.Repeat("|---", len(columns)) + "|\n"}
+	list := section{importance: changesPart, noun: "changed object", shut: "\n"}
 	var classes []string
+	subjects := m.subjects()
 	for i, s := range subjects {
-		table.items = append(table.items, line(func(c column) string { return c.cell(s) }))
+		lines := slices.Concat([]string{m.subjectLine(s)}, m.detailLines(s), usersLine(s), m.gapLines(s))
+		list.items = append(list.items, "- "+strings.Join(lines, "\n  - ")+"\n")
 		if s.Class != "" && (i == 0 || subjects[i-1].Class != s.Class) {
 			classes = append(classes, fmt.Sprintf("%d %s", count(m.Changes, func(c Change) bool { return c.Class == s.Class }), s.Class))
 		}
 	}
 	if len(classes) == 0 {
-		return table.titled("What was tried", true)
+		return list.titled("What was tried", true)
 	}
-	return table.titled("Changes: "+strings.Join(classes, ", "), true)
+	return list.titled("Changes: "+strings.Join(classes, ", "), true)
 }
 
-func (m markdownWriter) objectCell(s subject) string {
+func (m markdownWriter) subjectLine(s subject) string {
 	// A drop that a migration performs has its line in the head, among the plan's steps.
 	inBase := s.Class == Drop && !slices.ContainsFunc(m.Plan, func(step Step) bool { return step.File == s.File })
-	return m.lineLink(clip(s.Object, cellLimit), s.File, s.Line, inBase)
-}
-
-func classCell(s subject) string {
-	if s.Class == "" || s.Class == Create {
-		return string(s.Class)
+	parts := []string{m.lineLink(clip(s.Object, cellLimit), s.File, s.Line, inBase), "not changed"}
+	if s.Class != "" {
+		parts[1] = fmt.Sprintf("**%s** (%s)", s.Class, s.Class.Disruption())
 	}
-	return fmt.Sprintf("**%s**<br><sub>%s</sub>", s.Class, s.Class.Disruption())
+	if s.coverage != nil && s.coverage.tried() != "" {
+		parts = append(parts, "tried: "+prose(s.coverage.tried()))
+	}
+	return strings.Join(parts, " · ")
 }
 
-// detailsCell has a line for each difference. Differences in a row that share an explanation give it once.
-func (m markdownWriter) detailsCell(s subject) string {
+// detailLines has a line for each difference. Differences in a row that share an explanation give it once.
+func (m markdownWriter) detailLines(s subject) []string {
 	var lines []string
 	shown := s.Details[:min(len(s.Details), mostDetails)]
 	for i, d := range shown {
-		lines = append(lines, link(prose(clip(d.Field, cellLimit)), d.Docs)+d.change(cellLimit, code))
-		if isLast := i+1 == len(shown) || shown[i+1].Why != d.Why; isLast && d.Why != "" {
-			lines = append(lines, "<sub>"+prose(m.short(d.Why))+"</sub>")
+		line := link(prose(clip(d.Field, cellLimit)), d.Docs) + d.change(cellLimit, code)
+		if isFirst := i == 0 || shown[i-1].Why != d.Why; isFirst && d.Why != "" {
+			line += " <sub>" + prose(m.short(d.Why)) + "</sub>"
 		}
+		lines = append(lines, line)
 	}
 	if more := len(s.Details) - len(shown); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+		lines = append(lines, "and "+plural(more, "more difference"))
 	}
-	return strings.Join(lines, "<br>")
+	return lines
 }
 
-func usersCell(s subject) string {
-	var lines []string
+func usersLine(s subject) []string {
+	var users []string
 	for _, user := range s.UsedBy[:min(len(s.UsedBy), mostUsers)] {
-		lines = append(lines, code(clip(user, cellLimit)))
+		users = append(users, code(clip(user, cellLimit)))
 	}
-	if more := len(s.UsedBy) - len(lines); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+	if more := len(s.UsedBy) - len(users); more > 0 {
+		users = append(users, fmt.Sprintf("%d more", more))
 	}
-	return strings.Join(lines, "<br>")
+	if len(users) == 0 {
+		return nil
+	}
+	return []string{"used by " + sentenceList(users)}
 }
 
-func (m markdownWriter) triedCell(s subject) string {
+func (m markdownWriter) gapLines(s subject) []string {
 	if s.coverage == nil {
-		return ""
+		return nil
 	}
 	var lines []string
-	if tried := s.coverage.tried(); tried != "" {
-		lines = append(lines, prose(tried))
-	}
 	for _, gap := range s.coverage.Gaps {
-		lines = append(lines, "🟡 <sub>"+prose(m.short(gap))+"</sub>")
+		lines = append(lines, "🟡 "+prose(m.short(gap)))
 	}
-	return strings.Join(lines, "<br>")
+	return lines
 }
 
 func (m markdownWriter) queries() *section {
 	s := section{importance: queriesPart, noun: "query diff"}
 	for _, c := range m.Changes {
+		diffs := ""
 		for _, d := range c.Details {
 			if d.isQueryChange() {
-				s.items = append(s.items, m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+codeBlock("diff", strings.Join(d.queryDiff(), "\n")))
+				diffs += codeBlock("diff", strings.Join(d.queryDiff(), "\n"))
 			}
+		}
+		if diffs != "" {
+			s.items = append(s.items, m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+diffs)
 		}
 	}
 	return s.titled(fmt.Sprintf("Changed queries: %d", len(s.items)), true)

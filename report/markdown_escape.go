@@ -29,7 +29,8 @@ func prose(s string) string {
 		for len(core) < len(rest) && closes(core, rest[len(core)]) {
 			core = rest[:len(core)+1]
 		}
-		if core != "" && (!plainWord.MatchString(core) || reference.MatchString(core) && !digits.MatchString(core)) {
+		isEquals := word == "=" && i > 0
+		if core != "" && !isEquals && (!plainWord.MatchString(core) || reference.MatchString(core) && !digits.MatchString(core)) {
 			words[i] = word[:len(word)-len(rest)] + code(core) + rest[len(core):]
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// mostOpen findings stand before the folds.
+	// mostOpen findings stand before the folds, and no more than mostPerRule of them are of one rule.
 	mostOpen = 5
 	// In a list longer than mostInFull, only the first mostPerRule findings of a rule are given in full.
 	mostInFull  = 10
@@ -52,7 +52,7 @@ func (m markdownWriter) findings() (open, folded []*section) {
 			switch {
 			case isRepeat:
 				briefs = append(briefs, m.brief(group.mark, f))
-			case group.leads && len(lead.items) < mostOpen:
+			case group.leads && len(lead.items) < mostOpen && seen[f.Rule] <= mostPerRule:
 				lead.items = append(lead.items, m.finding(group.mark, f))
 				continue
 			default:
@@ -139,6 +139,8 @@ func (m markdownWriter) finding(mark string, f Finding) string {
 		s += codeBlock(language, m.short(f.Accept))
 	}
 	switch safe := script(f.FixPlan); {
+	case (m.opts.Limit == 0 || len(safe) <= scriptLimit) && m.safeOrders.repeats(safe):
+		s += "The safe order is that of another finding.\n\n"
 	case m.opts.Limit > 0 && len(safe) > scriptLimit:
 		// Half of a plan is worse than none.
 		s += "A safe order of " + plural(len(f.FixPlan), "step") + " is in " + link("the full report", m.opts.FullReport) + ".\n\n"

@@ -17,7 +17,7 @@ func TestCleanResultIsAFewLines(t *testing.T) {
 	if lead, _, _ := strings.Cut(whole, "<details>"); strings.Count(lead, "\n") > 10 || strings.Contains(visible(whole), "|") {
 		t.Errorf("too much shows:\n%s", visible(whole))
 	}
-	wantInOrder(t, visible(whole), "✅", "Rehearsed 3 of 3 objects in full. Tried stored rows on 1, traffic and reads on 1.")
+	wantInOrder(t, visible(whole), "✅", "Rehearsed 3 of 3 objects in full. Tried stored rows on 1, traffic on 3 and reads on 1.")
 	if got := render(t, Markdown, &Report{Verdict: Pass, Layouts: harmless().Layouts}, Options{}); strings.Count(got, "\n") != 1 {
 		t.Errorf("no change takes more than a line:\n%s", got)
 	}
@@ -90,9 +90,9 @@ func TestCommandInAFixIsOnePiece(t *testing.T) {
 	wantInOrder(t, paragraph("Copy them: "+command+"\nOr not."), "Copy them: `"+command+"`<br>Or not.")
 }
 
-func TestChangesWithNoDetailsTakeTwoColumns(t *testing.T) {
+func TestADroppedObjectLinksToTheBase(t *testing.T) {
 	r := &Report{Verdict: Fail, Changes: []Change{{Object: "shop.old", Class: Drop, File: "old.sql", Line: 2}}}
-	wantInOrder(t, render(t, Markdown, r, Options{Link: testLink}), "| Object | Class |\n", "/base/old.sql#L2", "destroys</sub> |\n")
+	wantInOrder(t, render(t, Markdown, r, Options{Link: testLink}), "/base/old.sql#L2", "(destroys)\n")
 }
 
 func TestLimitCutsTheLeastImportantFirst(t *testing.T) {
@@ -153,6 +153,16 @@ func TestProse(t *testing.T) {
 	} {
 		if got := prose(text); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestASafeOrderIsShownOnce(t *testing.T) {
+	f := groupRename().Findings[3]
+	r := &Report{Verdict: Fail, Findings: []Finding{f, f}}
+	for _, format := range []Format{Text, Markdown} {
+		if got := render(t, format, r, Options{}); strings.Count(got, f.FixPlan[0].SQL) != 1 || !strings.Contains(got, "The safe order is") {
+			t.Error(got)
 		}
 	}
 }

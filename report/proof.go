@@ -49,14 +49,16 @@ func (r *Report) proof() string {
 	if applied := total - full - gaps; applied > 0 {
 		shares = append(shares, fmt.Sprintf("%d only applied", applied))
 	}
-	var tried []string
+	var tried, counted []string
+	alike := true
 	for _, trial := range allTrials {
-		switch n := count(r.Coverage, func(c Coverage) bool { return slices.Contains(c.Tried, trial) }); {
-		case n == total:
-			tried = append(tried, trial.words())
-		case n > 0:
-			tried = append(tried, fmt.Sprintf("%s on %d", trial.words(), n))
+		if n := count(r.Coverage, func(c Coverage) bool { return slices.Contains(c.Tried, trial) }); n > 0 {
+			tried, counted = append(tried, trial.words()), append(counted, fmt.Sprintf("%s on %d", trial.words(), n))
+			alike = alike && n == total
 		}
+	}
+	if !alike {
+		tried = counted
 	}
 	if len(tried) == 0 {
 		return strings.Join(shares, ", ") + ". No rows, traffic or reads were tried."

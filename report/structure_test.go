@@ -26,7 +26,7 @@ func filledWith(s string) *Report {
 		Verdict: Fail, Error: s, NeedsPlan: s, Notes: []string{s, s}, Chgate: s, WritersToStop: []string{s, s},
 		Coverage:   []Coverage{{s, []Trial{Trial(s)}, []string{s}}},
 		Servers:    []Server{{s, "26.5.1.1", "embedded"}},
-		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}, {Field: "query", Before: s, After: s + s}}}},
+		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}, {Field: "query", Before: s, After: s + s}, {Field: "columns", Before: s, After: s + s}}}},
 		Plan:       steps,
 		Findings:   append(slices.Repeat([]Finding{finding}, mostInFull+1), accepted, notice),
 		RoundTrips: []RoundTrip{{Server: s, Source: s, Sink: s, Lost: 1}},

@@ -21,12 +21,13 @@ const textValueLimit = 160
 
 type textWriter struct {
 	strings.Builder
-	color bool
+	color      bool
+	safeOrders shown
 }
 
 // writeText ends with the findings and the verdict, since a terminal shows the end.
 func writeText(w io.Writer, r *Report, opts Options) error {
-	t := &textWriter{color: opts.Color}
+	t := &textWriter{color: opts.Color, safeOrders: shown{}}
 	t.changes(r)
 	if len(r.Plan) > 0 {
 		t.heading("Plan")
@@ -181,9 +182,12 @@ func (t *textWriter) finding(f Finding) {
 		t.indented("  ", "Fix: "+fix)
 	}
 	t.indented("    ", f.Accept)
-	if len(f.FixPlan) > 0 {
+	switch safe := script(f.FixPlan); {
+	case t.safeOrders.repeats(safe):
+		t.indented("  ", "The safe order is the one above.")
+	case safe != "":
 		t.indented("  ", "A safe order:")
-		t.indented("    ", script(f.FixPlan))
+		t.indented("    ", safe)
 	}
 }
 

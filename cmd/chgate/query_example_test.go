@@ -1,10 +1,29 @@
 package main
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTheQueryExampleShowsABrokenQuery(t *testing.T) {
 	t.Parallel()
 	const example = "../../testdata/query-example/"
 	got := wantExit(t, exitFindings, "check", "--base", example+"base", "--head", example+"head", "--sandbox", "embedded", "--clickhouse", "26.3")
 	wantParts(t, got.stdout, "app/revenue.sql:1: error:", "[query-broken]", "amount of shop.orders, which is renamed to cents")
+}
+
+func TestAFlowThatOnlySharesALookupStaysOutOfTheComment(t *testing.T) {
+	t.Parallel()
+	const flow = `CREATE TABLE NAME_in (id UInt64) ENGINE = Null;
+CREATE TABLE NAME (id UInt64, label String) ENGINE = MergeTree ORDER BY id;
+CREATE MATERIALIZED VIEW NAME_mv TO NAME AS SELECT id, label FROM NAME_in LEFT JOIN zones USING (id);
+`
+	schema := "CREATE TABLE zones (id UInt64, label String) ENGINE = MergeTree ORDER BY id;\n" +
+		strings.ReplaceAll(flow, "NAME", "rides") + strings.ReplaceAll(flow, "NAME", "parcels")
+	base, head := newProject(t, "schema.sql", schema), newProject(t, "schema.sql", schema)
+	head.edit("schema.sql", "rides (id UInt64, label String", "rides (id UInt64, label String, note String")
+	got := head.want(exitPass, "check", "--base", base.dir, "--clickhouse", "26.3", "--format", "markdown").stdout
+	if wantParts(t, got, "`default.rides_in` → `default.rides`", "flowchart"); strings.Contains(got, "parcels") {
+		t.Error(got)
+	}
 }
