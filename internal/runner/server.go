@@ -33,10 +33,11 @@ const maxPieces = 32
 // rejoined gives the last piece of the statement that was cut short at i. The pieces between
 // start inside a string or a comment, so their own faults would only be symptoms.
 func rejoined(queries []query, i int) int {
-	text := queries[i].text
+	var text strings.Builder
+	text.WriteString(queries[i].text)
 	for end := i + 1; end < min(i+maxPieces, len(queries)); end++ {
-		text += queries[end].text
-		if !read(text).endsInside(false) {
+		text.WriteString(queries[end].text)
+		if !read(text.String()).endsInside(false) {
 			return end
 		}
 	}
