@@ -52,7 +52,7 @@ func (h *History) infer(life *Life, measured []Loss) []Loss {
 // The seeds have pairs for a DEDUPLICATE, and a partition that is replaced may get the same rows back.
 func picksRows(s step.Step, act Act) bool {
 	if len(act.Where) > 0 {
-		return slices.ContainsFunc(act.Where, lex.Token.IsName) && !(len(act.Where) == 1 && act.Where[0].Is("true", "false"))
+		return slices.ContainsFunc(act.Where, func(t lex.Token) bool { return t.IsName() && !t.Is("true", "false") })
 	}
 	isMove := s.Does(step.Copies) || act.Words.At(0).Is("MATERIALIZE")
 	namesPart := act.Words.Find("PARTITION") >= 0 || act.Words.Find("PART") >= 0

@@ -34,7 +34,7 @@ func (s *state) findHarms(h *History) {
 	}
 	for _, in := range s.homes {
 		if in.isLive {
-			s.findDoubled(h, in)
+			s.findDoubled(in)
 			s.findRevived(in)
 		}
 	}
@@ -155,7 +155,7 @@ func (s *state) project(row []string, in *home) []string {
 	return projected
 }
 
-func (s *state) findDoubled(h *History, in *home) {
+func (s *state) findDoubled(in *home) {
 	if in.isOriginal && isBackfilledUpToCutOff(in.life) {
 		return
 	}
