@@ -12,7 +12,7 @@ func TestRealImages(t *testing.T) {
 	if os.Getenv("CHGATE_SANDBOX") != string(Containers) {
 		t.Skip("pulls the real images: set CHGATE_SANDBOX=containers")
 	}
-	for _, version := range strings.Fields(cmp.Or(os.Getenv("CHGATE_TEST_VERSION"), "25.3 26.3")) {
+	for version := range strings.FieldsSeq(cmp.Or(os.Getenv("CHGATE_TEST_VERSION"), "25.3 26.3")) {
 		t.Run(version, func(t *testing.T) {
 			b := start(t, Options{Kind: Containers, Version: version, KeepRows: true, ObjectStore: true})
 			b.everyStream(b.Broker.Server)
