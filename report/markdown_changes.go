@@ -88,14 +88,14 @@ func (m markdownWriter) gapLines(s subject) []string {
 func (m markdownWriter) queries() *section {
 	s := section{importance: queriesPart, noun: "query diff"}
 	for _, c := range m.Changes {
-		diffs := ""
+		var diffs []string
 		for _, d := range c.Details {
 			if d.isQueryChange() {
-				diffs += codeBlock("diff", strings.Join(d.queryDiff(), "\n"))
+				diffs = append(diffs, codeBlock("diff", strings.Join(d.queryDiff(), "\n")))
 			}
 		}
-		if diffs != "" {
-			s.items = append(s.items, m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+diffs)
+		if len(diffs) > 0 {
+			s.items = append(s.items, m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+strings.Join(diffs, ""))
 		}
 	}
 	return s.titled(fmt.Sprintf("Changed queries: %d", len(s.items)), true)

@@ -2,6 +2,7 @@ package reading
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"chgate/internal/appquery"
@@ -57,11 +58,11 @@ func TestPair(t *testing.T) {
 		[]appquery.Query{in("a.sql", "SELECT 1"), in("a.sql", "SELECT 2"), in("b.sql", "SELECT 3")},
 		[]appquery.Query{in("moved.sql", "SELECT  1 -- the same"), in("a.sql", "SELECT 20")},
 	)
-	var got string
+	var got strings.Builder
 	for _, u := range uses {
-		got += fmt.Sprintln(u.File, u.InBase, u.InHead, u.Former != nil)
+		fmt.Fprintln(&got, u.File, u.InBase, u.InHead, u.Former != nil)
 	}
-	if want := "moved.sql true true false\na.sql false true true\na.sql true false false\nb.sql true false false\n"; got != want {
-		t.Errorf("got\n%s", got)
+	if want := "moved.sql true true false\na.sql false true true\na.sql true false false\nb.sql true false false\n"; got.String() != want {
+		t.Errorf("got\n%s", &got)
 	}
 }
