@@ -71,6 +71,9 @@ func (c *Case) unrunSteps() []Finding {
 			continue
 		case s.Does(step.Unknown):
 			f.Consequence, f.Cause = fmt.Sprintf("what %s does was not tried", s), "chgate does not know the effect of such a statement."
+		case s.Stmt.Tokens.HasAt(0, "SYSTEM", "STOP") && !slices.ContainsFunc(c.Steps[i:], s.IsResumedBy):
+			f.Consequence, f.Cause = fmt.Sprintf("what %s leaves stopped was not tried", s), "No later statement starts it again."
+			f.Fix = "End the change with the matching SYSTEM START."
 		case skipped && s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows) && len(c.republished(s)) == 0:
 			f.Consequence = fmt.Sprintf("what %s does to rows was not tried", s)
 			f.Cause = "It reads or writes another system, so the server only parsed it."

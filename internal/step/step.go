@@ -108,3 +108,8 @@ func (s Step) Mentions() []ddl.Name {
 	})
 	return names
 }
+
+// IsResumedBy reports whether another step is the SYSTEM START of what this one stops.
+func (s Step) IsResumedBy(other Step) bool {
+	return other.Stmt.Tokens.HasAt(0, "SYSTEM", "START", s.Stmt.Tokens.At(2).Text)
+}
