@@ -133,6 +133,7 @@ func (s *server) run(req *request) ([]byte, error) {
 		s.firstMu.Lock()
 		defer s.firstMu.Unlock()
 		defer func() { _, _ = s.first.run(req.undo(), "Null") }()
+		_, _ = s.first.run("USE default", "Null") // if it is there
 		return req.runIn(s.first, setup)
 	}
 	out, err := req.runIn(sess, setup)

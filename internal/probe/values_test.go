@@ -94,7 +94,7 @@ func TestSeedLeavesOutWhatIsRefused(t *testing.T) {
 		p.seed(name)
 	}
 	p.holds("uniqExact(kind) = 3 FROM own",
-		"max(n) = 2147483647 AND max(size) = 4294967295 AND min(sign) = 1 AND uniqExact(id) = count() AND toYear(min(at)) = 2040 FROM events")
+		"max(n) = 2147483647 AND max(size) = 4294967295 AND min(sign) = 1 AND uniqExact(id) = count() AND toYear(min(at)) = 2032 AND toYear(max(at)) = 2040 FROM events")
 }
 
 func TestOrdinaryRowsAreUnique(t *testing.T) {
