@@ -101,6 +101,10 @@ func (t *trial) layOut(f *feed, rounds [][]int) *tally.Feed {
 		laid.Batches[0] = f.full
 	}
 	laid.Batches[len(rounds)+1] = f.last
+	if len(f.full) == 0 && t.mayVary(f.pipeline) {
+		// A new table has only its last batch by which to tell the columns that vary.
+		laid.Full = f.last
+	}
 	return laid
 }
 
