@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build example test test-engines test-broker test-containers tooltest lint bench
+.PHONY: build example test test-engines test-broker test-containers tooltest oracle lint bench
 
 build:
 	go build -o chgate ./cmd/chgate
@@ -32,6 +32,14 @@ test-containers:
 
 tooltest:
 	go test -C tooltest -timeout 5m ./...
+
+# `make test` runs a small sample of this. See docs/oracle.md.
+CHANGES ?= 1000
+SEED ?= 1
+
+oracle:
+	go test -count=1 -timeout 3h ./oracle -v -changes $(CHANGES) -slips 0 -seed $(SEED)
+	oracle/blind
 
 lint:
 	go vet ./...

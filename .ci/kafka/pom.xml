@@ -11,5 +11,11 @@
       <artifactId>kafka_2.13</artifactId>
       <version>4.1.0</version>
     </dependency>
+    <!-- So that a broker that does not start says why. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
   </dependencies>
 </project>

@@ -65,7 +65,7 @@ func Start(ctx context.Context, dir string) (*Broker, error) {
 			"server.properties":    fmt.Sprintf(properties, ports[0], ports[1]),
 			"data/meta.properties": "version=1\nnode.id=0\ncluster.id=" + ClusterID + "\n",
 		},
-		Args: []string{"-cp", filepath.Join(os.Getenv(Variable), "*"), "kafka.Kafka", "server.properties"},
+		Args: []string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(os.Getenv(Variable), "*"), "kafka.Kafka", "server.properties"},
 		Ready: func() bool {
 			ctx, cancel := context.WithTimeout(ctx, time.Second)
 			defer cancel()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -101,16 +102,21 @@ func (p *Process) await(ctx context.Context, ready func() bool) error {
 	return nil
 }
 
+// The system gives outgoing connections ports from 32768 up, and could give one of those away before a server binds it.
+const lowestPort, highestPort = 10000, 32767
+
 // FreePorts finds so many different ports on 127.0.0.1 that nothing listens on.
-func FreePorts(n int) ([]uint16, error) {
-	var ports []uint16
-	for range n {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, err
+func FreePorts(n int) (ports []uint16, err error) {
+	for range 100 {
+		port := lowestPort + rand.IntN(highestPort-lowestPort)
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err != nil {
+			continue
 		}
 		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).AddrPort().Port())
+		if ports = append(ports, uint16(port)); len(ports) == n {
+			return ports, nil
+		}
 	}
-	return ports, nil
+	return nil, fmt.Errorf("find a free port: %w", err)
 }
