@@ -12,10 +12,12 @@ example: build
 test:
 	go test -timeout 20m ./...
 
-# These three run every case on real parts, which they install. SAMPLE=25 runs so many, spread over all groups.
+# These three run every case on real parts, which they install. SAMPLE=25 runs so many, spread over
+# all groups, and ONLY=REGEXP those whose names match.
 SAMPLE ?= 0
+ONLY ?= .
 ENGINES ?= 24.8 25.5 26.3
-CASES = go test -count=1 -timeout 3h ./lint -run OnRealParts -sample $(SAMPLE)
+CASES = go test -count=1 -timeout 3h ./lint -run 'OnRealParts/./($(ONLY))' -sample $(SAMPLE)
 
 test-engines:
 	set -e; for version in $(ENGINES); do \
@@ -28,7 +30,7 @@ test-broker:
 	go test -count=1 ./internal/kafka/console; $(CASES)
 
 test-containers:
-	SAMPLE=$(SAMPLE) bash .ci/docker-test
+	SAMPLE=$(SAMPLE) ONLY='$(ONLY)' bash .ci/docker-test
 
 tooltest:
 	go test -C tooltest -timeout 5m ./...
