@@ -115,7 +115,7 @@ func TestTheCommandInARepository(t *testing.T) {
 	t.Run("a renamed group is measured, the same each time", func(t *testing.T) {
 		r := newRepository(t, binary)
 		out := r.check(exitFindings)
-		if !regexp.MustCompile(`(?s)schema.sql:7: error: .*\[position-reset\].*25.3 and 26.3: [1-9]\d* of \d+ rows were stored twice in shop.orders`).MatchString(out) {
+		if !regexp.MustCompile(`(?s)schema.sql:7: error: .*\[position-reset\].*25.3's defaults and .*26.3's defaults: [1-9]\d* of \d+ rows were stored twice in shop.orders`).MatchString(out) {
 			t.Errorf("no measured replay in\n%s", out)
 		}
 		if again := r.check(exitFindings); again != out {

@@ -31,16 +31,8 @@ func TestUpEndsWithItsEngine(t *testing.T) {
 	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
 		t.Fatalf("up printed no address: %v\n%s", cmd.Wait(), &stderr)
 	}
-	var children []byte
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		children = append(children, text...)
-	}
-	engine, err := strconv.Atoi(strings.TrimSpace(string(children)))
-	if err != nil {
-		t.Fatalf("want one engine, got %q", children)
-	}
+	// The command runs in a worker, whose child is the engine.
+	engine := onlyChild(t, onlyChild(t, cmd.Process.Pid))
 	if err := syscall.Kill(engine, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
@@ -51,4 +43,19 @@ func TestUpEndsWithItsEngine(t *testing.T) {
 	if left, _ := os.ReadDir(tmp); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
+}
+
+func onlyChild(t *testing.T, pid int) int {
+	t.Helper()
+	var children []byte
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		children = append(children, text...)
+	}
+	child, err := strconv.Atoi(strings.TrimSpace(string(children)))
+	if err != nil {
+		t.Fatalf("want one child, got %q", children)
+	}
+	return child
 }

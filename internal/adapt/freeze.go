@@ -3,6 +3,7 @@ package adapt
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,4 +45,10 @@ func freeze(tokens lex.Tokens, clock time.Time) []lex.Edit {
 		edits = append(edits, tokens[i:tokens.Close(i+1)+1].Replace(constant))
 	}
 	return edits
+}
+
+// Thawed is the server's spelling of frozen SQL, with now() and today() back in their places.
+func Thawed(sql string, clock time.Time) string {
+	at := strconv.FormatInt(clock.Unix(), 10)
+	return strings.NewReplacer("toDateTime64("+at+", ", "now64(", "toDateTime("+at+", ", "now(", "toDateTime("+at+")", "now()", "toDate("+at+")", "today()").Replace(sql)
 }

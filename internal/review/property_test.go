@@ -64,7 +64,8 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 		if f.Level == config.Error {
 			gotErrors = append(gotErrors, f.Rule.Name)
 		}
-		if f.Level != config.Notice && !slices.Contains(wantErrors, f.Rule.Name) {
+		filtered := f.Rule.Name == "rows-filtered" && slices.Contains(names, "add a filter")
+		if f.Level != config.Notice && !slices.Contains(wantErrors, f.Rule.Name) && !filtered {
 			t.Errorf("false alarm: %s: %s. %s %s", f.Rule.Name, f.Consequence, f.Cause, f.Measured)
 		}
 	}

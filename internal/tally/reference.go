@@ -18,8 +18,11 @@ type reference struct {
 }
 
 func newReference(t *trace.Trace, s Script) reference {
-	labels := []trace.Label{Initial, Full}
+	labels := []trace.Label{Initial}
 	for _, p := range s.Phases {
+		if p.From == s.Last() {
+			labels = append(labels, Full)
+		}
 		labels = append(labels, BatchLabel(p.From))
 	}
 	return reference{Trace: t, labels: append(labels, Again), last: BatchLabel(s.Last())}

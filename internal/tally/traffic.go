@@ -95,7 +95,8 @@ func NewScript(rounds [][]int, grain Grain) Script {
 // Last is the number of the batch in the head's shape.
 func (s Script) Last() int { return len(s.Rounds) + 1 }
 
-// The moments at which a reference is read, in their order. The phases come between Full and Again.
+// The moments at which a reference is read, in their order. The phases come before Full, so that
+// what views look up is as in the run with the steps. Only the one in the head's shape follows it.
 const (
 	Initial trace.Label = "before any message"
 	Full    trace.Label = "after the full batch"

@@ -80,10 +80,10 @@ func (tr *traffic) reference(on side) rehearse.Event {
 			}
 		}
 		full := func(f *tally.Feed) [][]byte { return f.Full }
-		if slices.ContainsFunc(tr.feeds, func(f *feed) bool { return !tr.t.opensWithFull(f) }) {
-			send(tally.Full, full)
-		}
 		for _, p := range tr.Phases {
+			if p.From == tr.Last() && slices.ContainsFunc(tr.feeds, func(f *feed) bool { return !tr.t.opensWithFull(f) }) {
+				send(tally.Full, full)
+			}
 			// The base never sees a message in the head's shape.
 			if p.From < tr.Last() || on == headSide {
 				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][]byte { return f.Messages(p) })

@@ -157,6 +157,9 @@ func (t *trial) differences(ctx context.Context, result, side *schema.Schema) (r
 		c.Differences = slices.DeleteFunc(c.Differences, func(d diff.Difference) bool {
 			return d.Part == diff.Cluster || d.Part == diff.ViewColumns || d.Part == diff.Security
 		})
+		for i, d := range c.Differences {
+			c.Differences[i].Before, c.Differences[i].After = adapt.Thawed(d.Before, probe.Now), adapt.Thawed(d.After, probe.Now)
+		}
 		if c.Object().Kind != ddl.Database && (len(c.Differences) > 0 || c.Before == nil || c.After == nil) {
 			remaining = append(remaining, c)
 		}
