@@ -245,9 +245,14 @@ func randomChange(seed uint64) (base, head pipeline, names, errors []string) {
 	head = base.clone()
 	for _, i := range r.Perm(len(edits))[:1+r.IntN(3)] {
 		rt := &head.routes[r.IntN(len(base.routes))]
+		wasPlain := rt.engine == "MergeTree"
 		rules := []string{edits[i].apply(r, &head, rt)}
 		if edits[i].name == "drop a column" {
 			rules = append(rules, rt.inPlace())
+		}
+		if edits[i].name == "change the engine" && wasPlain {
+			// A plain table may hold two rows with one id.
+			rules = append(rules, "rows-collapsed")
 		}
 		names, errors = append(names, edits[i].name), append(errors, rules...)
 	}

@@ -128,6 +128,7 @@ func TestProductionCannotSay(t *testing.T) {
 func TestAViewThatWasAlreadyOnOneNodeIsOnlyANotice(t *testing.T) {
 	c := edited("SELECT id FROM", "SELECT id + 1 AS id FROM")
 	c.Base.Get(queue).Cluster = "main"
+	c.Change.Base.Statements[0].SQL = c.Base.Get(queue).SQL()
 	if found := Judge(c); len(found) != 1 || found[0].Rule != onClusterMissing || found[0].Level != config.Notice {
 		t.Errorf("got %+v", found)
 	}

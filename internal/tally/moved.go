@@ -63,6 +63,8 @@ func (c *counter) followControl(s *sink, folded bool) movement {
 type fold struct {
 	// measure is a column whose values add up. Without one, a key that is there counts as whole.
 	measure *pair
+	// aggregated says that a view sums the rows up. A second row of a key may then be a harmless part of its state.
+	aggregated bool
 }
 
 // foldOf gives a sink's fold, or nil. With one, rows are told apart by their sorting key alone.
@@ -82,7 +84,7 @@ func (c *counter) foldOf(s *sink) *fold {
 	if !folded {
 		return nil
 	}
-	f := &fold{}
+	f := &fold{aggregated: aggregated}
 	inKey := func(p pair) bool { return ddl.Mentions(s.after.OrderBy, s.final.Columns[p.head].Name) }
 	for _, p := range s.identity {
 		if f.measure == nil && !inKey(p) && addsUp(s.after, s.final.Columns[p.head]) && isPositive(s.head, p.head) {
@@ -156,6 +158,8 @@ func (f *fold) unfold(s *sink, rows trace.Table, expected []expectation) trace.B
 	for key := range stored {
 		share := func(count int, total float64) int { return int(math.Round(float64(count) * sums[key] / total)) }
 		switch {
+		case high[key] == 0 && !f.aggregated:
+			stored[key] = max(stored[key], least[key])
 		case high[key] == 0:
 			stored[key] = min(max(stored[key], least[key]), most[key])
 		case sums[key] < low[key]*(1-tolerance):
