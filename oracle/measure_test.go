@@ -3,6 +3,7 @@ package oracle
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -66,6 +67,9 @@ func (e *engine) harm(c change, want control) error {
 		if err := e.exec(in(c.database, step)); err != nil {
 			return fmt.Errorf("statement %d is refused: %w", i+1, err)
 		}
+		if e.isIgnored(c.database, step) {
+			return fmt.Errorf("statement %d does nothing", i+1)
+		}
 		if c.paused {
 			continue
 		}
@@ -89,6 +93,23 @@ func (e *engine) harm(c change, want control) error {
 		return err
 	}
 	return e.contradicted(c)
+}
+
+var guardedView = regexp.MustCompile(`VIEW IF NOT EXISTS @\.(\w+)`)
+
+// isIgnored reports whether a CREATE VIEW IF NOT EXISTS has left another view than it gives under a free name.
+func (e *engine) isIgnored(database, step string) bool {
+	match := guardedView.FindStringSubmatch(step)
+	if match == nil {
+		return false
+	}
+	if e.exec(in(database, strings.Replace(step, match[0], "VIEW @.twin", 1))) != nil {
+		return true
+	}
+	defer func() { e.must(e.exec(in(database, "DROP VIEW @.twin SYNC"))) }()
+	queries, err := e.count(in(database, "SELECT uniqExact(as_select) FROM system.tables WHERE database = '@' AND name IN ('twin', '"+match[1]+"')"))
+	e.must(err)
+	return queries[0] > 1
 }
 
 // compareAll compares the tables, and then what reads them. A table may gain rows, as by a longer TTL, and its views then rightly answer otherwise.

@@ -12,7 +12,7 @@ import (
 // storedRules are the rules on stored rows.
 var storedRules = family{
 	causes: []*Rule{rowsCollapsed},
-	others: []*Rule{tooManyPartitions, defaultUnstable},
+	others: []*Rule{rowsLeftBehind, tooManyPartitions, defaultUnstable},
 	extends: map[*Rule]func(*Case) []Finding{
 		applyFailed:        func(c *Case) []Finding { return append(c.refusedMidMutation(), c.refusedAtExtremes()...) },
 		destructiveChange:  (*Case).copiedMidMutation,

@@ -35,6 +35,9 @@ const (
 	ValuesCrossed
 	// ValuesChanged are computed from their old selves, or are still stored somewhere else.
 	ValuesChanged
+
+	// LeftBehind rows, or their values, are only in a table that has given its name to a new one. That table is the Home.
+	LeftBehind
 )
 
 // Loss is one thing that one step does to the stored rows of one table.
@@ -69,7 +72,11 @@ func (h *History) Losses() []Loss {
 	for _, life := range h.Lives {
 		if life.IsSeeded() && !life.Disposable {
 			measured := h.measure(life)
-			losses = slices.Concat(losses, measured, h.infer(life, measured))
+			own := slices.Concat(measured, h.infer(life, measured))
+			if len(own) == 0 {
+				own = h.leftBehind(life)
+			}
+			losses = append(losses, own...)
 		}
 	}
 	slices.SortStableFunc(losses, func(a, b Loss) int { return a.Step - b.Step })
