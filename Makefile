@@ -10,7 +10,7 @@ example: build
 	./chgate check --base testdata/example/base --head testdata/example/head; test $$? -eq 1
 
 test:
-	go test -timeout 20m ./...
+	go test -timeout 14m ./...
 
 # These three run every case on real parts, which they install. SAMPLE=25 runs so many, spread over
 # all groups, and ONLY=REGEXP those whose names match.
