@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"chgate/internal/atexit"
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/plan"
@@ -198,6 +199,7 @@ func (r *run) execOwn(ctx context.Context, session step.Session, sql string) err
 
 // tidy undoes what must not outlive the run, even after an interrupt.
 func (r *run) tidy(ctx context.Context) {
+	defer atexit.Add(func() {})() // the process waits for this
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer time.AfterFunc(timeToTidyAfterAStop, cancel).Stop()
