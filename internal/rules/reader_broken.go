@@ -20,7 +20,7 @@ var readerBroken = &Rule{
 		var roots []*reading.Reader
 		for _, r := range c.Readers.Readers {
 			switch {
-			case c.readsBroken(r.Behind[1:]):
+			case c.readsBroken(r.Behind[1:]), c.stallsItsViews(r.After):
 			case c.breaks(r):
 				roots = append(roots, r)
 			case r.Is.Unsound && r.Was.Unsound && !c.readsElsewhere(r):
@@ -150,4 +150,9 @@ func (c *Case) stalledBy(reader *schema.Object) []ddl.Name {
 		}
 	}
 	return names
+}
+
+// stallsItsViews reports whether views write to a table that has lost the one behind it. That is the finding of the rule on stalls.
+func (c *Case) stallsItsViews(o *schema.Object) bool {
+	return o != nil && o.Behind() != ddl.Name{} && c.Head.Get(o.Behind()) == nil && len(c.Head.Prev(o.Name)) > 0
 }

@@ -112,7 +112,8 @@ func (c *counter) count(s *sink) Trip {
 		arrived := min(stored[key], allowed[key])
 		missing[key] = max(0, least[key]-arrived)
 		trip.Delivered, trip.Lost = trip.Delivered+arrived, trip.Lost+missing[key]
-		if !trip.Stalled {
+		// Without a working head, nothing says what the last batch should have stored.
+		if !trip.Stalled && s.headWorks {
 			trip.Duplicated += max(0, stored[key]-most[key])
 		}
 	}

@@ -101,6 +101,10 @@ func (t *trial) layOut(f *feed, rounds [][]int) *tally.Feed {
 		laid.Batches[0] = f.full
 	}
 	laid.Batches[len(rounds)+1] = f.last
+	if f.channel == "" && len(f.full) > maxRowByRow && t.regroups(f.pipeline) {
+		// The two sides can be compared only row by row. The first rows are ordinary, and the last are at the edges.
+		laid.Full = slices.Concat(f.full[:maxRowByRow/2], f.full[len(f.full)-maxRowByRow/2:])
+	}
 	if len(f.full) == 0 && t.mayVary(f.pipeline) {
 		// A new table has only its last batch by which to tell the columns that vary.
 		laid.Full = f.last
@@ -138,7 +142,10 @@ func (t *trial) senderOf(batch, last int) sender {
 	return batch == last || batch == last-1 && sender(t.Change.Policy.WritersPaused)
 }
 
-// batch addresses messages to a feed's inlet. Ordinary batches are small enough to go row by row wherever that matters.
+// maxRowByRow bounds the batches that are inserted one row a block. Each such row costs a part in every sink.
+const maxRowByRow = 32
+
+// batch addresses messages to a feed's inlet.
 func (t *trial) batch(f *feed, from sender, messages [][]byte, ordinary bool) rehearse.Batch {
 	if f.channel != "" {
 		return rehearse.Batch{Inlet: rehearse.Channel(f.channel), Messages: messages}
@@ -148,14 +155,29 @@ func (t *trial) batch(f *feed, from sender, messages [][]byte, ordinary bool) re
 		return rehearse.Batch{Inlet: rehearse.Client{}}
 	}
 	table := tables[0]
-	client := rehearse.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: t.aggregates(f.pipeline) && (ordinary || t.changesViews(f.pipeline))}
+	rowByRow := ordinary || len(messages) <= maxRowByRow && t.changesViews(f.pipeline)
+	client := rehearse.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: rowByRow && t.aggregates(f.pipeline)}
 	if from == newClients && len(f.inBase) > 0 {
 		messages = renameFields(messages, f.inBase[0], table)
 	}
 	return rehearse.Batch{Inlet: client, Messages: messages}
 }
 
-// changesViews reports whether the two sides may group the same rows in different ways.
+// regroups reports whether a view that aggregates makes other groups of the same block.
+func (t *trial) regroups(pipeline scope.Pipeline) bool {
+	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+		if c.After == nil || c.After.Kind != ddl.MaterializedView || t.Pipelines.Of(c.Name()) != pipeline {
+			return false
+		}
+		if c.Before == nil {
+			return c.After.View.PerBlock() && t.Base.Get(c.After.Target) != nil
+		}
+		before, after := c.Before.View, c.After.View
+		return (before.PerBlock() || after.PerBlock()) && (!before.PicksSameRows(after) || !slices.Equal(before.GroupBy, after.GroupBy))
+	})
+}
+
+// changesViews reports whether a sink of the base gets its rows from another query.
 func (t *trial) changesViews(pipeline scope.Pipeline) bool {
 	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
 		if c.Object().Kind != ddl.MaterializedView || t.Pipelines.Of(c.Name()) != pipeline {

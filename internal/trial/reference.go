@@ -71,7 +71,7 @@ func (tr *traffic) reference(on side) rehearse.Event {
 			var batches []rehearse.Batch
 			for i, f := range tr.feeds {
 				if list := messages(tr.Feeds[i]); len(list) > 0 && len(pick(on, f.inBase, f.inHead)) > 0 {
-					ordinary := label != tally.Full && label != tally.Again
+					ordinary := label != tally.Full && label != tally.Again && (label != tally.BatchLabel(tr.Last()) || len(list) <= maxRowByRow)
 					batches = append(batches, tr.t.batch(f, pick(on, oldClients, newClients), list, ordinary))
 				}
 			}

@@ -129,7 +129,7 @@ func (tr *traffic) underway(exec func(round ...int) rehearse.Event) rehearse.Eve
 			var batches []rehearse.Batch
 			for i, f := range tr.feeds {
 				from, messages := tr.t.senderOf(batch, tr.Last()), tr.Feeds[i].Batches[batch]
-				next := tr.t.batch(f, from, messages, true)
+				next := tr.t.batch(f, from, messages, batch < tr.Last() || len(messages) <= maxRowByRow)
 				// Clients that are deployed early must lose no rows either.
 				if f.channel == "" && from == oldClients && len(f.inHead) > 0 {
 					next.Otherwise = new(tr.t.batch(f, newClients, messages, true))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"chgate/internal/chtype"
 	"chgate/internal/ddl"
 	"chgate/internal/diff"
 	"chgate/internal/probe"
@@ -92,7 +93,17 @@ func (t *trial) bearsOnValues(f *feed) bool {
 }
 
 func (t *trial) isRetyped(table *schema.Object) bool {
-	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool { return c.Name() == table.Name && c.Has(diff.ColumnType) })
+	for _, c := range t.Changes {
+		for _, d := range c.Of(diff.ColumnType) {
+			// A client's table takes all values of its own type, so only its views can fail on a new member or a null.
+			types := chtype.Parse(d.After).All()
+			surprises := len(t.Head.Next(table.Name)) > 0 && slices.ContainsFunc(types, func(t *chtype.Type) bool { return t.Nullable || t.Is(chtype.Enum) })
+			if c.Name() == table.Name && (table.Stream != nil || surprises) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // tolerance is how many broken messages in one block a stream table gets past.
