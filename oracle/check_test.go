@@ -19,6 +19,7 @@ import (
 type verdict struct {
 	errors, warnings []string // rules
 	gap              bool
+	messages         []string // of the errors
 }
 
 func (v verdict) fails() bool { return len(v.errors) > 0 }
@@ -83,7 +84,7 @@ func verdictOn(database string, result *report.Report) verdict {
 		}
 		switch f.Severity {
 		case report.Error:
-			v.errors = append(v.errors, f.Rule)
+			v.errors, v.messages = append(v.errors, f.Rule), append(v.messages, f.Message)
 		case report.Warning:
 			v.warnings = append(v.warnings, f.Rule)
 		}

@@ -94,7 +94,7 @@ func judge(t *testing.T, outcomes []outcome) {
 		}
 		if o.falseAlarm() {
 			alarms = append(alarms, o)
-			t.Logf("false alarm: %v", o)
+			t.Logf("false alarm: %v\n%s", o, strings.Join(o.verdict.messages, "\n"))
 			save(t, o)
 		}
 	}
