@@ -7,6 +7,7 @@ import (
 	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/schema"
+	"chgate/internal/scope"
 	"chgate/internal/step"
 )
 
@@ -14,6 +15,9 @@ import (
 type History struct {
 	Steps []step.Step
 	Lives []*Life
+	// Pipelines, if set, says between which tables no rows can move.
+	Pipelines *scope.Pipelines
+
 	named map[ddl.Name]*Life
 	// fronts gives the table behind each Distributed or Buffer table.
 	fronts map[ddl.Name]ddl.Name
@@ -159,13 +163,14 @@ func (h *History) Successor(life *Life) *Life {
 	return nil
 }
 
-// homes are the tables that may hold a base table's rows: itself, and each that a step has put rows into.
+// homes are the tables that may hold a base table's rows: itself, and each of its pipeline that a step has put rows into.
 // Any other has the same values by chance, or since one view feeds both.
 func (h *History) homes(life *Life) []*Life {
 	homes := []*Life{life}
 	for _, other := range h.Lives {
 		mayHold := len(life.CopiedBy) > 0 || other == h.Successor(life) || other.Was == ddl.Name{} && life.Last().Table == nil
-		if other != life && mayHold && h.isFilled(other) {
+		isConnected := h.Pipelines == nil || h.Pipelines.Of(other.Name) == h.Pipelines.Of(life.Name) || other == h.Successor(life)
+		if other != life && mayHold && isConnected && h.isFilled(other) {
 			homes = append(homes, other)
 		}
 	}

@@ -52,6 +52,7 @@ func (t *trial) watchRows(picked pipelines, runs []int, followed func(ddl.Name) 
 	})
 	change.Followed = followed
 	w := &rowWatch{plan: seeding.New(change, time.Now()), history: survival.Follow(change.Base, t.Steps), pending: map[*survival.Life]unread{}}
+	w.history.Pipelines = t.Pipelines
 	for _, life := range w.history.Lives {
 		if heir := diff.Successor(t.Base, t.Head, t.Base.Get(life.Was)); heir != nil {
 			life.Heir, life.Disposable = heir.Name, isReplaced(t.Base, life.Was) && isReplaced(t.Head, heir.Name)
