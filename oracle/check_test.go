@@ -19,7 +19,7 @@ import (
 type verdict struct {
 	errors, warnings []string // rules
 	gap              bool
-	messages         []string // of the errors
+	messages         []string // of both
 }
 
 func (v verdict) fails() bool { return len(v.errors) > 0 }
@@ -86,7 +86,7 @@ func verdictOn(database string, result *report.Report) verdict {
 		case report.Error:
 			v.errors, v.messages = append(v.errors, f.Rule), append(v.messages, f.Message)
 		case report.Warning:
-			v.warnings = append(v.warnings, f.Rule)
+			v.warnings, v.messages = append(v.warnings, f.Rule), append(v.messages, f.Message)
 		}
 	}
 	v.gap = slices.ContainsFunc(result.Coverage, func(c report.Coverage) bool { return strings.HasPrefix(c.Object, database) && len(c.Gaps) > 0 })

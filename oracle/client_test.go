@@ -48,7 +48,7 @@ func (e *engine) insert(database string, base, now table, first, end int) string
 	for _, c := range base.columns {
 		value := values[c.name]
 		if c.name == "version" && strings.HasPrefix(base.engine, "Versioned") {
-			value = "cityHash64(subject)" // a row cancels only its own version
+			value = "1 + subject % 2" // each subject counts its own, and a row cancels only that version
 		}
 		if heir, ok := now.heir(c.name); ok {
 			add(heir.name, value)

@@ -73,6 +73,9 @@ func try(t *testing.T, batch []change) []outcome {
 		}
 		o := outcome{c, e.harm(c, controls[c.family]), v}
 		t.Log(o)
+		if o.harm == nil && !v.silent() {
+			t.Log(strings.Join(v.messages, "\n"))
+		}
 		outcomes = append(outcomes, o)
 	}
 	return outcomes
@@ -94,7 +97,7 @@ func judge(t *testing.T, outcomes []outcome) {
 		}
 		if o.falseAlarm() {
 			alarms = append(alarms, o)
-			t.Logf("false alarm: %v\n%s", o, strings.Join(o.verdict.messages, "\n"))
+			t.Logf("false alarm: %v", o)
 			save(t, o)
 		}
 	}

@@ -190,7 +190,7 @@ func copyRows(r *rand.Rand, s *shop, from, to string) string {
 
 func leavesRowsOut(r *rand.Rand) string {
 	return "{| " + pick(r, "WHERE cost > 0", "WHERE kind != 'refund'", "WHERE ts > now() - INTERVAL 30 DAY", "WHERE note != ''", "WHERE notEmpty(tags)",
-		"WHERE id % 10 != 7", "LIMIT 1000", "LIMIT 1 BY tenant, id", "WHERE url LIKE 'https://%'") + "}"
+		"WHERE id % 10 != 7", "LIMIT 500", "LIMIT 1 BY tenant, id", "WHERE url LIKE 'https://%'") + "}"
 }
 
 const exchange = "EXCHANGE TABLES @.events AND @.events_new"

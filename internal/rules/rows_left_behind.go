@@ -2,14 +2,16 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"chgate/internal/config"
+	"chgate/internal/ddl"
 	"chgate/internal/survival"
 )
 
 var rowsLeftBehind = &Rule{
 	Name: "rows-left-behind", Level: config.Warning,
-	Summary: "A new table takes an old one's name, and lacks rows or values that stay in the old one",
+	Summary: "A new table takes an old one's name or readers, and lacks rows or values that stay in the old one",
 	find: func(c *Case) []Finding {
 		var findings []Finding
 		for _, loss := range c.lossesOf(survival.LeftBehind) {
@@ -32,6 +34,41 @@ var rowsLeftBehind = &Rule{
 			}
 			findings = append(findings, f)
 		}
-		return findings
+		return append(findings, c.readersOfStaleCopies()...)
 	},
+}
+
+// readersOfStaleCopies finds the views and dictionaries that move to a copy which nothing keeps up to date, while its source stays in use.
+func (c *Case) readersOfStaleCopies() []Finding {
+	var findings []Finding
+	course := survival.Course(c.Base, c.Steps)
+	for _, change := range c.Changes {
+		if change.Before == nil || change.After == nil || change.After.Kind != ddl.Dictionary && change.After.Kind != ddl.View {
+			continue
+		}
+		reads := c.Head.Needs(change.After)
+		for _, source := range c.Base.Needs(change.Before) {
+			life := course.Of(source.Name)
+			staysInUse := life != nil && course.Named(source.Name) == life
+			if !staysInUse || slices.Contains(reads, c.Head.Get(source.Name)) {
+				continue
+			}
+			for _, table := range reads {
+				if !isCopyOf(course.Named(table.Name), life) || len(c.Head.Feeders(table.Name)) > 0 {
+					continue
+				}
+				f := c.at(change.Name(), "")
+				f.Consequence = fmt.Sprintf("%s will not see the rows that %s gets from now on", change.Name(), source.Name)
+				f.Cause = fmt.Sprintf("It moves to %s, a copy that no view keeps up to date, and %s still takes inserts.", table.Name, source.Name)
+				f.Fix = fmt.Sprintf("Move all that writes to %s to %s before the copy, or feed the copy with a materialized view.", source.Name, table.Name)
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// isCopyOf reports whether a table is new, and a step fills it from the source.
+func isCopyOf(table, source *survival.Life) bool {
+	return table != nil && table.Was == ddl.Name{} && slices.ContainsFunc(source.CopiedBy, func(copied survival.Act) bool { return table.IsActedOn(copied.Step) })
 }
