@@ -191,7 +191,8 @@ func (e *engine) compare(c change, was table, control string, head catalog) (gai
 		// A null may be given a value, but not be made to pass for an empty text.
 		if q.notNull != "" {
 			empty, err := e.count(fmt.Sprintf("SELECT countIf(row[-1] = '') FROM (%s)", after))
-			if e.must(err); empty[0] > 0 {
+			e.must(err)
+			if empty[0] > 0 {
 				return false, fmt.Errorf("%d nulls of %s have become empty", empty[0], q.notNull)
 			}
 		}

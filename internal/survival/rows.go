@@ -104,14 +104,15 @@ func (s *state) findCollapsed(in *home) bool {
 	return lost > 0
 }
 
-// findUnordered lists the rows with several versions that a query has copied into a Replacing table whose version column, if it
-// has one, does not tell them apart. Which of them stays depends on the order in which the query's threads read them.
+// findUnordered lists the rows with several versions that a query has copied into a Replacing or Collapsing table whose version
+// column, if it has one, does not tell them apart. Which of them stays depends on the order in which the query's threads read them.
 func (s *state) findUnordered(h *History, in *home) (rows []int) {
 	engine := in.reading.Table.Engine
 	copies := slices.DeleteFunc(in.life.With(step.Copies), func(a Act) bool { return len(a.Value) == 0 })
-	if engine.Family() != "ReplacingMergeTree" || len(copies) == 0 {
+	if !PicksOne(&in.reading.Table.Object) || len(copies) == 0 {
 		return nil
 	}
+	// A Collapsing table's first argument is its sign. It has two states of one key only by the seeds' doing, so those are never reported.
 	version := indexes(in.reading.Stored, engine.OwnArgs()[:min(1, len(engine.OwnArgs()))])
 	key := indexes(in.reading.Stored, KeyColumns(&in.reading.Table.Object))
 	stored, baseKey := pairing{home: in.reading.Stored, counterpart: in.counterpart}, s.key()
