@@ -124,3 +124,16 @@ func (t *Type) Range() (least, greatest *big.Int) {
 	}
 	return least, greatest.Sub(greatest, big.NewInt(1))
 }
+
+// Holds reports whether the type is known to take every value of another, unchanged.
+func (t *Type) Holds(other *Type) bool {
+	switch {
+	case other.Nullable && !t.Nullable:
+		return false
+	case t.Is(Int) && other.Is(Int):
+		least, greatest := t.Range()
+		otherLeast, otherGreatest := other.Range()
+		return least.Cmp(otherLeast) <= 0 && greatest.Cmp(otherGreatest) >= 0
+	}
+	return t.IsFreeText() && other.IsFreeText()
+}

@@ -70,3 +70,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestHolds(t *testing.T) {
+	for _, c := range []struct {
+		wide, narrow string
+		want         bool
+	}{
+		{"UInt64", "UInt32", true}, {"Int64", "UInt32", true}, {"Int64", "UInt64", false}, {"UInt64", "Int8", false},
+		{"LowCardinality(String)", "String", true}, {"String", "Nullable(String)", false}, {"FixedString(4)", "String", false},
+	} {
+		if got := Parse(c.wide).Holds(Parse(c.narrow)); got != c.want {
+			t.Errorf("%s holds %s: got %t", c.wide, c.narrow, got)
+		}
+	}
+}

@@ -84,6 +84,10 @@ func (t *trial) bearsOnValues(f *feed) bool {
 			return true
 		}
 		return slices.ContainsFunc(c.Differences, func(d diff.Difference) bool {
+			isRead := func(view *schema.Object) bool { return view.View.MayRead(c.Name(), d.Name) }
+			if d.Part == diff.ColumnType && chtype.Parse(d.After).Holds(chtype.Parse(d.Before)) && !slices.ContainsFunc(t.Head.Next(c.Name()), isRead) {
+				return false
+			}
 			added, _ := c.After.Column(d.Name)
 			// A column with no expression, or a constant one, reads nothing of the row.
 			readsRow := slices.ContainsFunc(c.After.Columns, func(other ddl.Column) bool { return ddl.Mentions(added.Default, other.Name) })
