@@ -112,11 +112,22 @@ func engineAlone(ctx context.Context, b *testing.B, statements []string) time.Du
 	return time.Since(start)
 }
 
-func BenchmarkPipelines(b *testing.B) {
-	one, twenty := write(b, declared(60, 1)), write(b, declared(60, 20))
+func BenchmarkFloors(b *testing.B) {
+	twenty := write(b, declared(60, 20))
 	for b.Loop() {
-		times := median(3, func() time.Duration { return check(b, one, 1, "26.3").elapsed }, func() time.Duration { return check(b, twenty, 20, "26.3").elapsed })
-		ratio(b, "20/1", times[1], times[0])
+		times := median(3, func() time.Duration { return up(b, example+"/base") },
+			func() time.Duration { return check(b, example, 2, "26.3").elapsed },
+			func() time.Duration { return check(b, twenty, 20, "26.3").elapsed })
+		ratio(b, "example/floor", times[1], times[0])
+		ratio(b, "20-pipelines/floor", times[2], times[0])
+	}
+}
+
+func BenchmarkAggregation(b *testing.B) {
+	plain, summed := write(b, declared(3, 1)), write(b, aggregating())
+	for b.Loop() {
+		times := median(3, func() time.Duration { return check(b, plain, 1, "26.3").elapsed }, func() time.Duration { return check(b, summed, 1, "26.3").elapsed })
+		ratio(b, "aggregating/plain", times[1], times[0])
 	}
 }
 

@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -57,6 +59,23 @@ func check(b *testing.B, dir string, trips int, versions string) usage {
 		b.Fatalf("want %d round trips: %v\n%s", trips, err, stdout.Bytes())
 	}
 	return used
+}
+
+// up is the floor: how long the command takes to start an engine, apply a schema and print its address.
+func up(b *testing.B, dir string) time.Duration {
+	b.Helper()
+	cmd := exec.CommandContext(b.Context(), binary(b), "up", "--head", dir, "--sandbox", "embedded")
+	stdout, err := cmd.StdoutPipe()
+	start := time.Now()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		b.Fatal(err)
+	}
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	elapsed := time.Since(start)
+	if err := errors.Join(err, cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+		b.Fatal(err)
+	}
+	return elapsed
 }
 
 func peakMB(pids []string) (total float64) {

@@ -57,6 +57,15 @@ func declared(tables, changed int) []file {
 	return files
 }
 
+// aggregating is one changed pipeline whose view counts its messages.
+func aggregating() []file {
+	pipeline := func(column, name string) string {
+		return queue(0, column) + fmt.Sprintf(";\nCREATE TABLE shop.totals (kind String, day Date, n UInt64%s) ENGINE = SummingMergeTree ORDER BY (kind, day%s);\n"+
+			"CREATE MATERIALIZED VIEW shop.totals_mv TO shop.totals AS SELECT kind, toDate(at) AS day, count() AS n%[2]s FROM shop.queue_0 GROUP BY kind, day%[2]s", column, name)
+	}
+	return []file{{"base/pipeline.sql", pipeline("", "")}, {"head/pipeline.sql", pipeline(", country String", ", country")}}
+}
+
 // history has a pipeline, and then tables that are each created and altered three times.
 // If connected, each table is a copy of the pipeline's, so that a change to that one reaches them all.
 func history(length int, connected bool) []string {
