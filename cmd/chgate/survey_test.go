@@ -38,9 +38,9 @@ func (s *upServer) withQueryLog() {
 			(2, today(), 'Alter', ['shop.events.note'], 'api'), (2, today(), 'Select', ['shop.events.note'], 'backup')`)
 }
 
-func (p project) survey(dsn string, flags ...string) *production.Survey {
+func (p project) survey(dsn string) *production.Survey {
 	p.t.Helper()
-	wantExit(p.t, exitPass, append([]string{"survey", "--dsn", dsn, "--out", filepath.Join(p.dir, "production.yml"), "--ignore-user", "backup"}, flags...)...)
+	wantExit(p.t, exitPass, "survey", "--dsn", dsn, "--out", filepath.Join(p.dir, "production.yml"), "--ignore-user", "backup")
 	survey, err := production.Parse("production.yml", p.files()["production.yml"])
 	if err != nil {
 		p.t.Fatal(err)

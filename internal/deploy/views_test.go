@@ -77,14 +77,14 @@ func describe(v *schema.View) string {
 	for _, name := range v.Lookups {
 		lookups = append(lookups, name.String())
 	}
-	text := fmt.Sprintf("%s%s; %s", v.Unread, v.Source, strings.Join(outputs, " "))
+	parts := []string{fmt.Sprintf("%s%s", v.Unread, v.Source), strings.Join(outputs, " ")}
 	for i, list := range [][]string{lookups, v.Joins, v.Filter} {
 		if len(list) > 0 {
-			text += []string{"; looks up ", "; joins ", "; filter "}[i] + strings.Join(list, " ")
+			parts = append(parts, []string{"looks up ", "joins ", "filter "}[i]+strings.Join(list, " "))
 		}
 	}
 	if v.PerBlock() {
-		text += "; per block"
+		parts = append(parts, "per block")
 	}
-	return text
+	return strings.Join(parts, "; ")
 }

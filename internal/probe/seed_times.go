@@ -36,10 +36,11 @@ const maxAge = 50 * 365 * oneDay
 
 // periods are the intervals that a test may spell, as INTERVAL 7 DAY, addDays(at, 7) or today() - 7 do.
 func (t test) periods(clock time.Time) []period {
-	words := strings.ToLower(strings.Join(t.names, " "))
+	spelled := slices.Clone(t.names)
 	for _, literal := range t.literals {
-		words += " " + strings.ToLower(literal.Text)
+		spelled = append(spelled, literal.Text)
 	}
+	words := strings.ToLower(strings.Join(spelled, " "))
 	units := slices.DeleteFunc(slices.Clone(timeUnits), func(u timeUnit) bool { return !strings.Contains(words, u.word) })
 	if len(units) == 0 {
 		units = []timeUnit{{length: time.Second}, {length: oneDay}}

@@ -18,7 +18,7 @@ import (
 
 // Begin comes before the first step. From then on the server has this side's configuration, and renames are followed.
 func Begin(side *source.Side) Event {
-	return func(ctx context.Context, s *Stage) error { return s.Deployment.Begin(ctx, side) }
+	return func(ctx context.Context, s *Stage) error { return s.Begin(ctx, side) }
 }
 
 // Exec runs steps of different pipelines side by side. It leaves out one whose pipeline has had a step refused.

@@ -61,7 +61,7 @@ func (t *trial) tryMutations(ctx context.Context, course *survival.History) erro
 
 // seedFew gives every table of a pipeline some rows, since the mutation of an empty table is done at once.
 func (t *trial) seedFew(pipeline scope.Pipeline) rehearse.Event {
-	return func(ctx context.Context, s *rehearse.Stage) error {
+	return func(ctx context.Context, _ *rehearse.Stage) error {
 		for _, table := range t.Base.Objects() {
 			if t.Pipelines.Of(table.Name) != pipeline || !table.IsSink() || table.Detached {
 				continue
