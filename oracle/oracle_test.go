@@ -18,8 +18,8 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "of the generator")
-	count     = flag.Int("changes", 24, "how many changes to generate")
-	perFamily = flag.Int("slips", 2, "how many slips of each migration to take; 0 takes all")
+	count     = flag.Int("changes", 36, "how many changes to generate")
+	perFamily = flag.Int("slips", 1, "how many slips of each migration to take; 0 takes all")
 	only      = flag.String("only", "", "a regular expression: try only the changes whose description it matches")
 	keep      = flag.String("keep", "", "a folder in which to write each disagreement as a case")
 )
