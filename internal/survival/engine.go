@@ -26,6 +26,11 @@ func PicksOne(table *ddl.Object) bool {
 	return slices.Contains([]string{"ReplacingMergeTree", "CollapsingMergeTree", "VersionedCollapsingMergeTree"}, table.Engine.Family())
 }
 
+// hasSign reports whether a table's rows are cancelled by others.
+func hasSign(table *ddl.Object) bool {
+	return strings.HasSuffix(table.Engine.Family(), "CollapsingMergeTree")
+}
+
 // KeyColumns are the columns that rows must share to be folded: those of the sorting key and of the partition key.
 func KeyColumns(table *ddl.Object) []string {
 	key := table.OrderBy + ", " + table.PrimaryKey + ", " + table.PartitionBy

@@ -168,7 +168,14 @@ func (s *state) findDoubled(in *home) {
 			columns[c] = c
 		}
 	}
-	counts := in.home.Keys(columns)
+	counts, canCount := in.home.Keys(columns), len(s.superseded.Rows) == 0
+	// FINAL hides a state that is stored twice. But its sign counts twice, and a row that cancels it leaves the other.
+	if hasSign(&s.table.Object) && hasSign(&in.reading.Table.Object) && !slices.Contains(in.counterpart, -1) {
+		counts, canCount = in.reading.Stored.Keys(columns), true
+		for _, old := range s.superseded.Rows {
+			counts[trace.Key(s.project(old, in), columns)]--
+		}
+	}
 	for row := range s.base.Rows {
 		if after := in.row(row); after != nil {
 			counts[trace.Key(after, columns)] -= s.copies[row]
@@ -183,7 +190,7 @@ func (s *state) findDoubled(in *home) {
 		for c, other := range in.counterpart {
 			grew = grew || other >= 0 && in.verdicts[c] == countedAgain && !sameNumber(values[c], after[other])
 		}
-		if grew || counts[trace.Key(after, columns)] > 0 && len(s.superseded.Rows) == 0 {
+		if grew || counts[trace.Key(after, columns)] > 0 && canCount {
 			s.report(RowsDoubled, row, in, after)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"chgate/internal/trace"
 )
 
-var kindNames = []string{"deleted", "expired", "volatile", "collapsed", "doubled", "revived", "unordered", "dropped", "overwritten", "crossed", "changed"}
+var kindNames = []string{"deleted", "expired", "volatile", "collapsed", "doubled", "revived", "unordered", "dropped", "overwritten", "crossed", "changed", "left behind"}
 
 func object(sql string) *schema.Object {
 	return &schema.Object{Object: *ddl.Parse(sql, "db").Object}
@@ -87,7 +87,7 @@ func TestLosses(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"a whole copy":            {plain + copyTo(same, seeds) + swap, ""},
 		"a copy that filters":     {plain + copyTo(same, "1 a 300, 3 _ 500") + swap, "3 deleted 1"},
-		"the old table is kept":   {plain + copyTo(same, "1 a 300") + "\nEXCHANGE TABLES t AND u", ""},
+		"the old table is kept":   {plain + copyTo(same, "1 a 300") + "\nEXCHANGE TABLES t AND u", "2 left behind 2"},
 		"a copy that repeats":     {plain + copyTo(same, seeds+", 2 b 400") + swap, "1 doubled 1"},
 		"a copy that crosses":     {plain + copyTo(same, "300 a 1, 400 b 2, 500 _ 3") + swap, "1 crossed 3 id n"},
 		"a copy that omits":       {plain + copyTo(same, "1 a 0, 2 b 0, 3 _ 0") + swap, "1 overwritten 3 n"},
