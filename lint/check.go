@@ -37,7 +37,13 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if _, input := errors.AsType[*source.InputError](err); input {
 		return nil, &UsageError{Err: err}
 	} else if err != nil {
-		return nil, errors.Join(err, context.Cause(ctx))
+		// A query that is cut short fails with the context's error or with its cause, by how far it had come.
+		for _, reason := range []error{ctx.Err(), context.Cause(ctx)} {
+			if reason != nil && !errors.Is(err, reason) {
+				err = errors.Join(err, reason)
+			}
+		}
+		return nil, err
 	}
 	return result.Report, nil
 }

@@ -119,6 +119,14 @@ func (s *state) findUnordered(h *History, in *home) (rows []int) {
 	for _, old := range s.superseded.Rows {
 		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return trace.Key(row, baseKey) == trace.Key(old, baseKey) })
 		if latest < 0 {
+			// A key that rounds a column folds rows which differ in it. Then only the swap itself shows the pair.
+			for row := range s.base.Rows {
+				if is := in.row(row); is != nil && in.agree(old, is) {
+					if was := stored.find(s.base.Rows[row]); was != nil && trace.Key(was, version) == trace.Key(is, version) {
+						rows = append(rows, row)
+					}
+				}
+			}
 			continue
 		}
 		a, b, telling := stored.find(old), stored.find(s.base.Rows[latest]), slices.Concat(key, version)
