@@ -18,6 +18,8 @@
             {{- end}}
             {{- if .KeepRows}}
             <optimize_on_insert>0</optimize_on_insert>
+            <!-- A copy then reads parts in one order, which decides what a merging engine keeps. -->
+            <max_threads>1</max_threads>
             <insert_deduplicate>0</insert_deduplicate>
             <deduplicate_blocks_in_dependent_materialized_views>0</deduplicate_blocks_in_dependent_materialized_views>
             {{- if .Version.AtLeast 26 2}}
