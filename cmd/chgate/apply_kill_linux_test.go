@@ -4,17 +4,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func TestApplyAfterSIGKILL(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "chgate")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	binary := buildCommand(t)
 	p, s := aboutToRebuild(t)
 	reached, dead := make(chan struct{}), make(chan struct{})
 	dsn := s.through(httptest.NewServer, func(sql string, send func()) {

@@ -106,11 +106,17 @@ func (r repository) disturb(stage string, act func(chgate *os.Process, engine in
 	return string(rest)
 }
 
-func TestTheCommandInARepository(t *testing.T) {
+func buildCommand(t *testing.T) string {
+	t.Helper()
 	binary := filepath.Join(t.TempDir(), "chgate")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return binary
+}
+
+func TestTheCommandInARepository(t *testing.T) {
+	binary := buildCommand(t)
 
 	t.Run("a renamed group is measured, the same each time", func(t *testing.T) {
 		r := newRepository(t, binary)

@@ -6,17 +6,13 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 )
 
 func TestUpEndsWithItsEngine(t *testing.T) {
 	t.Parallel()
-	binary, tmp := filepath.Join(t.TempDir(), "chgate"), t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	binary, tmp := buildCommand(t), t.TempDir()
 	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64) ENGINE = Memory")
 	cmd := exec.CommandContext(t.Context(), binary, p.args("up")...)
 	var stderr bytes.Buffer

@@ -110,5 +110,5 @@ func KeyParts(key string) []string {
 
 // Mentions reports whether SQL text holds the name as an identifier.
 func Mentions(sql, name string) bool {
-	return slices.ContainsFunc(lex.Code(sql), func(t lex.Token) bool { return t.IsName() && t.Value() == name })
+	return lex.Code(sql).Mentions(name)
 }

@@ -1,6 +1,9 @@
 package lex
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Tokens is a run of tokens from one text. Reading outside it is safe and gives nothing.
 type Tokens []Token
@@ -106,4 +109,9 @@ func (ts Tokens) Key() string {
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+// Mentions reports whether the name is among the identifiers.
+func (ts Tokens) Mentions(name string) bool {
+	return slices.ContainsFunc(ts, func(t Token) bool { return t.IsName() && t.Value() == name })
 }

@@ -89,17 +89,13 @@ func addsAgain(s step.Step) bool {
 	}
 	overwrites := s.With(step.Overwrites)
 	for _, e := range overwrites {
-		readsOverwritten := slices.ContainsFunc(overwrites, func(o step.Effect) bool { return mentions(e.Value, o.Column) })
+		readsOverwritten := slices.ContainsFunc(overwrites, func(o step.Effect) bool { return e.Value.Mentions(o.Column) })
 		if readsOverwritten || hasSubquery(e.Words) {
 			return true
 		}
 	}
 	picksByQuery := slices.ContainsFunc(s.With(step.DeletesRows), func(e step.Effect) bool { return hasSubquery(e.Where) })
 	return picksByQuery || s.Does(step.Inserts, step.Copies, step.Refreshes)
-}
-
-func mentions(tokens lex.Tokens, name string) bool {
-	return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.IsName() && t.Value() == name })
 }
 
 func hasSubquery(tokens lex.Tokens) bool {

@@ -45,15 +45,11 @@ func ColumnsIn(table *ddl.Object, sql string) []string {
 	tokens := lex.Code(sql)
 	var names []string
 	for _, column := range table.Columns {
-		if mentions(tokens, column.Name) {
+		if tokens.Mentions(column.Name) {
 			names = append(names, column.Name)
 		}
 	}
 	return names
-}
-
-func mentions(tokens lex.Tokens, name string) bool {
-	return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.IsName() && t.Value() == name })
 }
 
 // IsSum reports whether merges add up the values of a column.

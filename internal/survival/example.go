@@ -54,7 +54,7 @@ func (s *state) example(found harm) (before, after Row) {
 
 // picking are those of the columns that a step's condition or a TTL names.
 func (s *state) picking(columns []int) []int {
-	return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !mentions(s.conditions, s.base.Columns[c].Name) })
+	return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !s.conditions.Mentions(s.base.Columns[c].Name) })
 }
 
 // oddness is higher for a row with empty or very long values, as those at the edges of a type are.

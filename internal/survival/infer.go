@@ -32,7 +32,7 @@ func (h *History) infer(life *Life, measured []Loss) []Loss {
 		case act.Kind == step.DeletesRows:
 			add(RowsDeleted, act)
 		case life.Readings[0].Stored.Index(act.Column) < 0 || isFill(act):
-		case mentions(act.Value, act.Column):
+		case act.Value.Mentions(act.Column):
 			add(ValuesChanged, act, act.Column)
 		default:
 			add(ValuesOverwritten, act, act.Column)
@@ -77,7 +77,7 @@ func asksEmpty(test lex.Tokens, column string) bool {
 	negates := has(func(t lex.Token) bool { return t.Is("NOT", "!=", "<>", ">", "<", ">=", "notEmpty", "isNotNull") })
 	namesEmpty := has(func(t lex.Token) bool { return t.Is("NULL", "empty", "isNull") || isLiteral(t) })
 	namesValue := has(func(t lex.Token) bool { return isLiteral(t) && !trace.IsEmpty(t.Value()) })
-	return mentions(test, column) && namesEmpty && !namesValue && !negates
+	return test.Mentions(column) && namesEmpty && !namesValue && !negates
 }
 
 // leavesRowsOut reports whether a copy that took every seeded row has a limit, or a filter that no seed could be built against.
@@ -94,7 +94,7 @@ func leavesRowsOut(seeded Reading, copied Act) bool {
 	return slices.ContainsFunc(seeded.Table.Columns, func(column ddl.Column) bool {
 		isOwn := slices.Contains(seeded.Table.Engine.OwnArgs(), column.Name)
 		t := chtype.Parse(column.Type)
-		return mentions(copied.Where, column.Name) && !isOwn && t.Is(chtype.String, chtype.Map, chtype.Array, chtype.JSON, chtype.Tuple) &&
+		return copied.Where.Mentions(column.Name) && !isOwn && t.Is(chtype.String, chtype.Map, chtype.Array, chtype.JSON, chtype.Tuple) &&
 			slices.ContainsFunc(copied.Where, func(t lex.Token) bool { return t.Kind == lex.String && t.Value() != "" })
 	})
 }
@@ -113,7 +113,7 @@ func (h *History) Implied(life *Life, table *ddl.Object) []Loss {
 			continue
 		case act.Kind == step.DropsColumn:
 			loss.Kind, loss.Columns = ValuesDeleted, []string{act.Column}
-		case act.Kind == step.Overwrites && !act.Words.At(0).Is("MATERIALIZE") && !isFill(act) && !mentions(act.Value, act.Column):
+		case act.Kind == step.Overwrites && !act.Words.At(0).Is("MATERIALIZE") && !isFill(act) && !act.Value.Mentions(act.Column):
 			loss.Kind, loss.Columns = ValuesOverwritten, []string{act.Column}
 		default:
 			continue

@@ -53,7 +53,7 @@ func (h *home) isFillable(c int, value string) bool {
 		return trace.IsEmpty(value)
 	}
 	column := h.home.Columns[h.counterpart[c]]
-	isSet := slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column.Name || mentions(a.Value, column.Name) })
+	isSet := slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column.Name || a.Value.Mentions(column.Name) })
 	return isSet || chtype.Parse(column.Type).TakesNull()
 }
 
@@ -126,7 +126,7 @@ func assignment(life *Life, oldName, name string, moment int) (assigned, fromIts
 	derived := []string{oldName}
 	for _, act := range life.With(step.Overwrites, step.RenamesColumn) {
 		isOwn := act.Column == oldName || act.Column == name
-		readsIt := slices.ContainsFunc(derived, func(column string) bool { return mentions(act.Value, column) })
+		readsIt := slices.ContainsFunc(derived, func(column string) bool { return act.Value.Mentions(column) })
 		switch {
 		case act.Step > moment || act.Words.At(0).Is("MATERIALIZE"):
 		case act.Kind == step.RenamesColumn && slices.Contains(derived, act.Column):
@@ -178,7 +178,7 @@ func (s *state) keeps(in *home, row, c int) bool {
 }
 
 func (h *home) isFilledFrom(column, source string) bool {
-	return column != source && slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column && mentions(a.Value, source) })
+	return column != source && slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column && a.Value.Mentions(source) })
 }
 
 // findValues looks for each value of a row in the homes that have the row.
