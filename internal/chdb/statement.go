@@ -12,12 +12,9 @@ import (
 // actAsServer removes what chDB has from being a command-line client, so that a statement
 // fares the same here and on a server's HTTP port.
 func (r *request) actAsServer() error {
-	tokens := lex.Code(r.sql)
-	if format := dataFormat(tokens); format >= 0 {
-		tokens = tokens[:format+2]
-		if tokens.Find("FROM", "INFILE") < 0 {
-			return r.moveDataToFile(tokens, format)
-		}
+	tokens := beforeData(r.sql)
+	if format := dataFormat(tokens); format >= 0 && tokens.Find("FROM", "INFILE") < 0 {
+		return r.moveDataToFile(tokens, format)
 	}
 	end := slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Is(";") })
 	switch {
@@ -32,6 +29,20 @@ func (r *request) actAsServer() error {
 	}
 	r.sql = withoutTestHints(r.sql)
 	return nil
+}
+
+// beforeData gives a statement's tokens. Those of an INSERT end with the name of its format, since its data is no SQL.
+func beforeData(sql string) lex.Tokens {
+	var tokens lex.Tokens
+	for t, _ := lex.After(sql, 0); t.Kind != lex.None; t, _ = lex.After(sql, t.End()) {
+		if t.Kind == lex.Comment {
+			continue
+		}
+		if tokens = append(tokens, t); tokens.At(len(tokens)-2).Is("FORMAT") && dataFormat(tokens) >= 0 {
+			break
+		}
+	}
+	return tokens
 }
 
 func scans(sql string) bool {

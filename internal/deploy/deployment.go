@@ -30,16 +30,24 @@ type Deployment struct {
 	Filled bool
 	// BeforeConsumer, if set, is called before a table that will consume is created.
 	BeforeConsumer func(context.Context, adapt.Consumer) error
+	// AfterWipe, if set, is called once the run's objects are gone.
+	AfterWipe func(context.Context) error
 
 	mu sync.Mutex
 	// settings are the names that the server lists, once a statement has needed them.
 	settings []string
 }
 
-// Deploy starts a run on an empty server that is configured as the side says.
+// Deploy takes away what the last run left, and starts another on a server that is configured as the side says.
 func (s *Server) Deploy(ctx context.Context, side *source.Side, opts adapt.Options) (*Deployment, error) {
+	if s.held != nil {
+		if err := s.held.wipe(ctx); err != nil {
+			return nil, fmt.Errorf("empty the sandbox: %w", err)
+		}
+	}
 	opts.Run = fmt.Sprintf("run%d", s.runs.Add(1))
 	d := &Deployment{Adapter: adapt.New(s.Target, side, opts), Server: s, Run: opts.Run}
+	s.held = d
 	return d, d.writeFormatSchemas(ctx, side)
 }
 
@@ -189,8 +197,8 @@ func (d *Deployment) Schema(ctx context.Context) (*schema.Schema, error) {
 // permanentDatabases are the server's own. They are emptied, and not dropped.
 var permanentDatabases = []string{"default", "system", "information_schema", "INFORMATION_SCHEMA"}
 
-// Wipe leaves the server empty. It does not wait for the files of dropped tables to go.
-func (d *Deployment) Wipe(ctx context.Context) error {
+// wipe leaves the server empty. It does not wait for the files of dropped tables to go.
+func (d *Deployment) wipe(ctx context.Context) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"check_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}))
 	// A consumer takes a tenth of a second to stop, so they all stop at once.
 	var consumers errgroup.Group
@@ -216,8 +224,8 @@ func (d *Deployment) Wipe(ctx context.Context) error {
 			run("DROP TABLE IF EXISTS", held.Name)
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("empty the sandbox: %w", err)
+	if err != nil || d.AfterWipe == nil {
+		return err
 	}
-	return nil
+	return d.AfterWipe(ctx)
 }

@@ -1,5 +1,5 @@
 // Package deploy runs declared statements on a sandbox and reads the schema back.
-// One sandbox holds one deployment at a time, and is wiped between them.
+// One sandbox holds one deployment at a time, and is wiped when the next one starts.
 package deploy
 
 import (
@@ -31,8 +31,10 @@ type Server struct {
 	*sandbox.Sandbox
 	Target adapt.Target
 	// lenient are the strict checks that this server has.
-	lenient   []string
-	runs      atomic.Int32
+	lenient []string
+	runs    atomic.Int32
+	// held is the last deployment.
+	held      *Deployment
 	explained explained
 	// Imitation is nil if the server is of the requested version.
 	Imitation *imitate.Imitation

@@ -46,9 +46,6 @@ func runVetCases(t *testing.T, opts sandbox.Options, cases []vetCase) {
 		case refused && (verdict.Inferred != c.inferred || verdict.Machine != c.machine):
 			t.Errorf("%s\ngot inferred %t and machine %t", c.sql, verdict.Inferred, verdict.Machine)
 		}
-		if err := d.Wipe(t.Context()); err != nil {
-			t.Fatal(err)
-		}
 	}
 }
 

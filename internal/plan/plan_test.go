@@ -103,26 +103,23 @@ func cutEverywhere(t *testing.T, server *deploy.Server, change *source.Change) {
 		}), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }))
 	}
 	for cut := 1; cut <= len(m.Plan); cut++ {
-		func() {
-			d, err := server.Deploy(ctx, &change.Base, adapt.Options{})
-			check(err)
-			defer func() { check(d.Wipe(ctx)) }()
-			_, err = d.Apply(ctx, change.Base.Statements, deploy.Deployed)
-			check(err)
-			steps := m.Plan[:cut]
-			for range 2 {
-				for _, s := range steps {
-					if err := d.Exec(ctx, s.Source, deploy.Strict); err != nil {
-						t.Fatalf("cut after %d of %v:\n%s\n%v", cut, m.Plan, s.Stmt.SQL, err)
-					}
+		d, err := server.Deploy(ctx, &change.Base, adapt.Options{})
+		check(err)
+		_, err = d.Apply(ctx, change.Base.Statements, deploy.Deployed)
+		check(err)
+		steps := m.Plan[:cut]
+		for range 2 {
+			for _, s := range steps {
+				if err := d.Exec(ctx, s.Source, deploy.Strict); err != nil {
+					t.Fatalf("cut after %d of %v:\n%s\n%v", cut, m.Plan, s.Stmt.SQL, err)
 				}
-				now, err := d.Schema(ctx)
-				check(err)
-				steps = replan(now)
 			}
-			if len(steps) > 0 {
-				t.Fatalf("cut after %d of %v:\nthe second plan leaves %v", cut, m.Plan, steps)
-			}
-		}()
+			now, err := d.Schema(ctx)
+			check(err)
+			steps = replan(now)
+		}
+		if len(steps) > 0 {
+			t.Fatalf("cut after %d of %v:\nthe second plan leaves %v", cut, m.Plan, steps)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"chgate/internal/ddl"
 	"chgate/internal/refusal"
 	"chgate/sandbox"
 )
@@ -16,6 +17,8 @@ type builder struct {
 	serial int
 	// model is an ordinary row: one that the server has accepted, unless samples took the place of those.
 	model row
+	// lucky has the place, among its guesses, of the row that reached each sink.
+	lucky map[ddl.Name]int
 }
 
 // number makes rows of recipes, each with the next serial number.

@@ -21,9 +21,11 @@ var writtenAs = map[string]string{
 	"protobufsingle": "Protobuf", // which writes many rows in one query
 }
 
-// joinable formats read messages end to end as they read them one by one, which takes one parser for all.
-var joinable = set(`jsoneachrow jsonlines ndjson jsonstringseachrow jsoncompacteachrow jsonasstring jsonasobject
-	csv tsv tabseparated tskv lineasstring protobuf capnproto avroconfluent rowbinary msgpack bsoneachrow`)
+// These formats read messages end to end as they read them one by one, which takes one parser for all.
+var (
+	joinableText   = set("jsoneachrow jsonlines ndjson jsonstringseachrow jsoncompacteachrow jsonasstring jsonasobject csv tsv tabseparated tskv lineasstring")
+	joinableBinary = set("protobuf capnproto avroconfluent rowbinary msgpack bsoneachrow")
+)
 
 // codec has the server write rows as a queue's messages, and read messages into its table.
 type codec struct {
@@ -33,10 +35,12 @@ type codec struct {
 	// wholeBlocks is set for a format such as Parquet, which takes a query for each message.
 	wholeBlocks bool
 	schemaID    int
+	// written has the message of each row that has been sent, since a search sends the same rows again and again.
+	written map[string][]byte
 }
 
 func newCodec(sb *sandbox.Sandbox, q Queue) *codec {
-	return &codec{sb: sb, queue: q, format: strings.ToLower(q.Format)}
+	return &codec{sb: sb, queue: q, format: strings.ToLower(q.Format), written: map[string][]byte{}}
 }
 
 // selectRows is a query that gives the rows with the types of the table's columns. The first row says which columns all of them lack.
@@ -63,20 +67,16 @@ func selectRows(table *ddl.Object, s *shape, rows []*row) string {
 			outputs = append(outputs, output+" AS "+lex.Ident(c.Name))
 		}
 	}
-	var data strings.Builder
-	for _, r := range rows {
-		data.WriteString(r.json(s.columns))
-	}
 	return fmt.Sprintf("SELECT %s FROM format(JSONCompactEachRow, %s, %s)",
-		strings.Join(outputs, ", "), lex.Quote(strings.Join(structure, ", ")), lex.Quote(data.String()))
+		strings.Join(outputs, ", "), lex.Quote(strings.Join(structure, ", ")), lex.Quote(string(bytes.Join(linesOf(s, rows), nil))))
 }
 
-func insertInto(table *ddl.Object) string {
-	var names []string
-	for _, c := range inputColumns(table) {
-		names = append(names, lex.Ident(c.Name))
+func linesOf(s *shape, rows []*row) [][]byte {
+	lines := make([][]byte, len(rows))
+	for i, r := range rows {
+		lines[i] = []byte(r.json(s.columns))
 	}
-	return "INSERT INTO " + table.Name.SQL() + " (" + strings.Join(names, ", ") + ") "
+	return lines
 }
 
 // encode gives one message for each row.
@@ -161,21 +161,8 @@ func (c *codec) selectMessage(message []byte) string {
 
 // parse has the server parse a message, and stores nothing.
 func (c *codec) parse(ctx context.Context, message []byte) error {
-	_, err := fetch(c.reading(ctx), c.sb, "TSVRaw", c.selectMessage(message))
+	_, err := fetch(withSettings(ctx, c.reading()), c.sb, "TSVRaw", c.selectMessage(message))
 	return err
-}
-
-// insert parses each message as the queue would, and puts its rows through the views.
-func (c *codec) insert(ctx context.Context, messages [][]byte) error {
-	// A sample need not end as the format's own messages do.
-	if joinable[c.format] && len(c.queue.Samples) == 0 {
-		messages = [][]byte{bytes.Join(messages, nil)}
-	}
-	var selects []string
-	for _, message := range messages {
-		selects = append(selects, c.selectMessage(message))
-	}
-	return c.sb.Conn.Exec(c.reading(ctx), insertInto(c.queue.Table)+strings.Join(selects, " UNION ALL "))
 }
 
 // refusedMessage is the server's refusal of the message at an index.
@@ -222,7 +209,7 @@ func without(messages [][]byte, refused []refusedMessage) [][]byte {
 
 // send encodes the rows and inserts them. Once accepted, each row has its message.
 func (c *codec) send(ctx context.Context, s *shape, rows []*row) error {
-	messages, err := c.encode(ctx, s, rows)
+	messages, err := c.encodeOnce(ctx, s, rows)
 	if err != nil {
 		return err
 	}
@@ -233,4 +220,23 @@ func (c *codec) send(ctx context.Context, s *shape, rows []*row) error {
 		r.message = messages[i]
 	}
 	return nil
+}
+
+// encodeOnce is encode, unless all the rows have been written before. A line does not tell what a sparse row lacks.
+func (c *codec) encodeOnce(ctx context.Context, s *shape, rows []*row) ([][]byte, error) {
+	if rows[0].sparse {
+		return c.encode(ctx, s, rows)
+	}
+	lines := linesOf(s, rows)
+	if slices.ContainsFunc(lines, func(line []byte) bool { return c.written[string(line)] == nil }) {
+		messages, err := c.encode(ctx, s, rows)
+		for i, message := range messages {
+			c.written[string(lines[i])] = message
+		}
+		return messages, err
+	}
+	for i, line := range lines {
+		lines[i] = c.written[string(line)]
+	}
+	return lines, nil
 }

@@ -5,6 +5,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -63,6 +64,8 @@ type Batches struct {
 	special []*row
 	codec   *codec
 	shape   *shape
+	// lucky is builder.lucky.
+	lucky map[ddl.Name]int
 }
 
 // Build makes one full batch and `small` small ones. Serial numbers start at `first`, so two
@@ -120,7 +123,10 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if err := c.readFormatSchema(ctx, s); err != nil {
 		return Batches{}, err
 	}
-	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first}
+	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first, lucky: map[ddl.Name]int{}}
+	if q.Backlog != nil {
+		maps.Copy(b.lucky, q.Backlog.lucky)
+	}
 	if err := aimAtFilled(ctx, c, b.plan); err != nil {
 		return Batches{}, err
 	}
@@ -134,6 +140,7 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if err != nil || len(batches.Full) == 0 {
 		return batches, err
 	}
+	batches.lucky = b.lucky
 	if batches.Members, err = b.members(ctx, c); err != nil || !q.WantsBroken || len(batches.Broken) > 0 {
 		return batches, err
 	}

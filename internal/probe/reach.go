@@ -97,26 +97,28 @@ func guessesFor(f *field, filters []*expr) []flavour {
 	return slices.Concat(f.flavours(), guesses)
 }
 
-// firstThat finds, by halving, the first item that gets to its goal when it is tried alone.
-// A group that is refused says nothing about its items.
-func firstThat[T any](items []T, try func([]T) (arrived bool, refused *refusal.Refusal, err error)) (found []T, err error) {
+// firstThat finds, by halving, the first item that gets to its goal when it is tried alone. A group that is refused
+// says nothing about its items. If likely is set, some of the items are thought to get there, so they are not tried together.
+func firstThat[T any](items []T, likely bool, try func([]T) (arrived bool, refused *refusal.Refusal, err error)) (found []T, err error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
-	arrived, refused, err := try(items)
-	switch {
-	case err != nil || !arrived && refused == nil:
-		return nil, err
-	case len(items) == 1 && arrived:
-		return items, nil
-	case len(items) == 1:
-		return nil, nil
+	if !likely || len(items) == 1 {
+		arrived, refused, err := try(items)
+		switch likely = arrived; {
+		case err != nil || !arrived && refused == nil:
+			return nil, err
+		case len(items) == 1 && arrived:
+			return items, nil
+		case len(items) == 1:
+			return nil, nil
+		}
 	}
 	half := len(items) / 2
-	if found, err = firstThat(items[:half], try); found != nil || err != nil {
+	if found, err = firstThat(items[:half], false, try); found != nil || err != nil {
 		return found, err
 	}
-	return firstThat(items[half:], try)
+	return firstThat(items[half:], likely, try)
 }
 
 // reach looks for a row that gets to the sink. It gives none if no guess does.
@@ -128,10 +130,16 @@ func (b *builder) reach(ctx context.Context, target sink) ([]*row, error) {
 		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, func() (*refusal.Refusal, error) { return b.try(ctx, rows...) })
 		return len(grown) > 0, refused, err
 	}
-	// The first guess is what the filters say, without the other views' needs. It is most often right, and halving costs many inserts.
+	// Halving costs many inserts. Most often the right guess is the one that the other side found,
+	// or else the first: what the filters say, without the other views' needs.
 	guesses := b.number(b.plan.guesses(target))
-	if found, err := firstThat(guesses[:1], arrives); found != nil || err != nil {
-		return found, err
+	best := min(b.lucky[target.name], len(guesses)-1)
+	found, err := firstThat(guesses[best:best+1], false, arrives)
+	if found == nil && err == nil {
+		found, err = firstThat(slices.Concat(guesses[:best], guesses[best+1:]), false, arrives)
 	}
-	return firstThat(guesses[1:], arrives)
+	if found != nil {
+		b.lucky[target.name] = slices.Index(guesses, found[0])
+	}
+	return found, err
 }

@@ -53,7 +53,7 @@ func sortSamples(ctx context.Context, c *codec) (Batches, error) {
 func imitate(ctx context.Context, c *codec, s *shape, samples [][]byte) error {
 	seen := map[*field][]value{}
 	for _, sample := range samples[:min(len(samples), maxCases)] {
-		out, err := fetch(c.reading(ctx), c.sb, "JSONEachRow", c.selectMessage(sample)+" LIMIT 1 SETTINGS output_format_json_quote_64bit_integers = 0")
+		out, err := fetch(withSettings(ctx, c.reading()), c.sb, "JSONEachRow", c.selectMessage(sample)+" LIMIT 1 SETTINGS output_format_json_quote_64bit_integers = 0")
 		if err != nil {
 			return refusal.Ignore(err)
 		}
@@ -113,7 +113,7 @@ func fewThatReach(ctx context.Context, c *codec, messages [][]byte, sinks []ddl.
 		}
 		var found [][]byte
 		var grown []ddl.Name
-		found, err = firstThat(messages[minRows:], func(group [][]byte) (arrived bool, refused *refusal.Refusal, err error) {
+		found, err = firstThat(messages[minRows:], false, func(group [][]byte) (arrived bool, refused *refusal.Refusal, err error) {
 			grown, refused, err = send(group)
 			return slices.Contains(grown, sink), refused, err
 		})

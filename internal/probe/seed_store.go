@@ -72,9 +72,7 @@ func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 	s.fillObjects()
 	p := newPlan(s, own, &flow{})
 	seeds := &seeder{search: search{shape: s}, first: firstSeed + seeding.Number%8*1100 + seeding.Number/8}
-	seeds.send = func(ctx context.Context, rows []*row) error {
-		return sb.Conn.Exec(withSettings(ctx, rowSettings(input)), insertInto(input)+selectRows(input, s, rows))
-	}
+	seeds.send = func(ctx context.Context, rows []*row) error { return insertRows(ctx, sb, input, s, rows) }
 	extremes, err := seeds.store(ctx, newSeedPlan(p, seeding))
 	if err != nil {
 		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)

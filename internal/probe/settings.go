@@ -80,7 +80,7 @@ func (c *codec) writing(ctx context.Context) context.Context {
 	return withSettings(ctx, settings)
 }
 
-func (c *codec) reading(ctx context.Context) context.Context {
+func (c *codec) reading() clickhouse.Settings {
 	settings := typeSettings(c.queue.Table)
 	// A Kafka table does not guess that a message is a header.
 	for _, format := range []string{"csv", "tsv", "custom"} {
@@ -90,5 +90,5 @@ func (c *codec) reading(ctx context.Context) context.Context {
 	if c.format == "avroconfluent" {
 		settings["format_avro_schema_registry_url"] = c.sb.Registry.Server
 	}
-	return withSettings(ctx, settings)
+	return settings
 }

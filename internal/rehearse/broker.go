@@ -19,8 +19,9 @@ import (
 
 // broker is one run's use of the sandbox's broker. Each topic has one partition, so that order is total.
 type broker struct {
-	client *kgo.Client
-	admin  *kadm.Client
+	address string
+	client  *kgo.Client
+	admin   *kadm.Client
 	// limit bounds each exchange. The client would retry for ever where the broker refuses to store.
 	limit time.Duration
 
@@ -42,7 +43,7 @@ func dialBroker(address string) (*broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &broker{client: client, admin: kadm.NewClient(client), limit: brokerPatience, groups: map[string][]string{}}, nil
+	return &broker{address: address, client: client, admin: kadm.NewClient(client), limit: brokerPatience, groups: map[string][]string{}}, nil
 }
 
 // bounded gives a context for one exchange, and a function to defer that ends it and words its error.
@@ -56,15 +57,19 @@ func (b *broker) bounded(ctx context.Context, err *error) (context.Context, func
 	}
 }
 
-// close deletes the run's topics, so that the next run starts at offset 0.
-func (b *broker) close(ctx context.Context) (err error) {
-	ctx, done := b.bounded(ctx, &err)
-	defer done()
-	defer b.client.Close()
+// deleteTopics lets the next run start at offset 0. This run is over by then, and its client closed.
+func (b *broker) deleteTopics(ctx context.Context) (err error) {
 	if len(b.groups) == 0 {
 		return nil
 	}
-	deleted, err := b.admin.DeleteTopics(ctx, slices.Collect(maps.Keys(b.groups))...)
+	again, err := dialBroker(b.address)
+	if err != nil {
+		return err
+	}
+	defer again.client.Close()
+	ctx, done := b.bounded(ctx, &err)
+	defer done()
+	deleted, err := again.admin.DeleteTopics(ctx, slices.Collect(maps.Keys(b.groups))...)
 	return errors.Join(err, deleted.Error())
 }
 

@@ -60,22 +60,29 @@ func (c Client) send(ctx context.Context, s *Stage, messages [][]byte) error {
 		names[i] = lex.Ident(column)
 	}
 	settings := clickhouse.Settings{"input_format_parallel_parsing": 0, "input_format_skip_unknown_fields": 1, "max_threads": 1}
-	if c.RowByRow {
-		for _, size := range []string{"max_block_size", "max_insert_block_size", "min_insert_block_size_rows", "min_insert_block_size_bytes"} {
-			settings[size] = 1
-		}
-	}
+	maps.Copy(settings, blockSettings(c.RowByRow))
 	sql := fmt.Sprintf("INSERT INTO %s (%s) FORMAT JSONEachRow\n%s", c.Table.SQL(), strings.Join(names, ", "), bytes.Join(messages, []byte("\n")))
 	return s.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), sql)
 }
 
+func blockSettings(rowByRow bool) clickhouse.Settings {
+	if !rowByRow {
+		return nil
+	}
+	return clickhouse.Settings{"max_block_size": 1, "max_insert_block_size": 1, "min_insert_block_size_rows": 1, "min_insert_block_size_bytes": 1}
+}
+
 // Bypass parses a stream table's messages and inserts them into the Null table that holds its name, with no broker.
-type Bypass struct{ Queue probe.Queue }
+type Bypass struct {
+	Queue probe.Queue
+	// RowByRow is as for a Client.
+	RowByRow bool
+}
 
 func (b Bypass) table() ddl.Name { return b.Queue.Table.Name }
 
 func (b Bypass) send(ctx context.Context, s *Stage, messages [][]byte) error {
-	return probe.Insert(ctx, s.Server.Sandbox, b.Queue, messages)
+	return probe.Insert(ctx, s.Server.Sandbox, b.Queue, messages, blockSettings(b.RowByRow))
 }
 
 // Send delivers batches, and waits until they are stored or cannot be. What refuses them is in the trace's Stalls.

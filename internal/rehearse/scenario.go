@@ -57,7 +57,7 @@ type Stage struct {
 // ErrDisturbed is a rebalance that no step caused. It may have duplicated rows, so the trace is void.
 var ErrDisturbed = errors.New("a consumer group rebalanced by itself during the rehearsal")
 
-// Run plays a scenario on an empty server, and leaves it empty.
+// Run plays a scenario on an emptied server.
 func Run(ctx context.Context, server *deploy.Server, s Scenario) (_ *trace.Trace, err error) {
 	stage := &Stage{Scenario: s, Trace: trace.New()}
 	opts := adapt.Options{Mode: adapt.Still, Clock: s.clock(), Mentioned: s.virtualsRead()}
@@ -65,13 +65,13 @@ func Run(ctx context.Context, server *deploy.Server, s Scenario) (_ *trace.Trace
 		if stage.flow, err = newFlow(server, s, &opts); err != nil {
 			return nil, err
 		}
-		defer func() { err = errors.Join(err, stage.flow.broker.close(ctx)) }()
+		defer stage.flow.broker.client.Close()
 	}
 	if stage.Deployment, err = server.Deploy(ctx, s.Side, opts); err != nil {
 		return nil, err
 	}
 	if stage.flow != nil {
-		stage.flow.Deployment, stage.BeforeConsumer = stage.Deployment, stage.flow.broker.admit
+		stage.flow.Deployment, stage.BeforeConsumer, stage.AfterWipe = stage.Deployment, stage.flow.broker.admit, stage.flow.broker.deleteTopics
 	}
 	if err := stage.Clone(ctx, s.Start, s.Side, s.Pipelines); err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func Run(ctx context.Context, server *deploy.Server, s Scenario) (_ *trace.Trace
 		return nil, err
 	}
 	stage.Trace.Released = stage.Released()
-	return stage.Trace, errors.Join(err, stage.Wipe(ctx))
+	return stage.Trace, err
 }
 
 // Play lets events happen, one after the other. An event may call it, for those that depend on what it has seen.
@@ -108,8 +108,11 @@ func (s Scenario) objects() []*schema.Object {
 	return slices.Concat(s.Start.Objects(), s.Other.Objects())
 }
 
-// virtualsRead tells which of a stream table's virtual columns some view or step names.
-func (s Scenario) virtualsRead() func(column string) bool {
+// ReadsVirtuals reports whether a view or a step names something that may be a virtual column.
+func (s Scenario) ReadsVirtuals() bool { return len(s.underscored()) > 0 }
+
+// underscored are the names in views and steps that begin as a virtual column's does.
+func (s Scenario) underscored() map[string]bool {
 	named := map[string]bool{}
 	note := func(tokens lex.Tokens) {
 		for _, token := range tokens {
@@ -126,6 +129,12 @@ func (s Scenario) virtualsRead() func(column string) bool {
 	for _, st := range s.Steps {
 		note(st.Stmt.Tokens)
 	}
+	return named
+}
+
+// virtualsRead tells which of a stream table's virtual columns some view or step names.
+func (s Scenario) virtualsRead() func(column string) bool {
+	named := s.underscored()
 	return func(column string) bool {
 		first, _, _ := strings.Cut(column, ".")
 		return named[column] || named[first]

@@ -15,7 +15,7 @@ import (
 	"chgate/internal/source"
 )
 
-// Read applies each side to an empty server, compares them and plans. It leaves the server empty.
+// Read applies each side to an empty server, compares them and plans.
 func Read(ctx context.Context, server *deploy.Server, change *source.Change) (*Model, error) {
 	r := &reader{server: server}
 	r.same = func(a, b string) bool {
@@ -84,7 +84,7 @@ func (r *reader) readHistory(ctx context.Context) error {
 		r.Head = r.withRefused(r.Head)
 	}
 	r.migrated = r.Head
-	return d.Wipe(ctx)
+	return nil
 }
 
 // asInBase tolerates a fault that the same object has in the base.
@@ -102,7 +102,7 @@ func (r *reader) differsBesideMigrations() bool {
 	return !rest.Unchanged()
 }
 
-// build applies statements to an empty server, and empties it again.
+// build applies statements to an empty server.
 func (r *reader) build(ctx context.Context, side *source.Side, statements []source.Statement, tolerate deploy.Tolerance) (*schema.Schema, []deploy.Fault, error) {
 	d, err := r.server.Deploy(ctx, side, adapt.Options{})
 	if err != nil {
@@ -116,7 +116,7 @@ func (r *reader) build(ctx context.Context, side *source.Side, statements []sour
 	if err != nil {
 		return nil, nil, err
 	}
-	return built, withoutCopies(faults, built), d.Wipe(ctx)
+	return built, withoutCopies(faults, built), nil
 }
 
 // readHead applies the head to an empty server.

@@ -39,8 +39,8 @@ type feed struct {
 	sampled bool
 	// broken counts the messages at the start of full that do not parse.
 	broken int
-	// orders are the base's.
-	orders []*order
+	// orders are the base's, and headOrders the head's.
+	orders, headOrders []*order
 	// counted says that a scenario has judged the feed.
 	counted bool
 }
@@ -203,6 +203,7 @@ func (t *trial) take(o *order, on side) {
 	if on == baseSide {
 		f.direct, f.orders = append(f.direct, t.directInlet(o)), append(f.orders, o)
 	} else {
+		f.headOrders = append(f.headOrders, o)
 		t.compareOrders(o)
 	}
 	t.keepLookups(on, built.Lookups)

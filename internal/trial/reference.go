@@ -52,6 +52,20 @@ func (tr *traffic) sinks(on side) []*schema.Object {
 	return schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && reached[o.Name] })
 }
 
+// runReferences sends the messages through the base alone and the head alone.
+func (tr *traffic) runReferences(ctx context.Context, base rehearse.Scenario) (err error) {
+	head := base
+	head.Start, head.Side, head.Other = tr.Head, &tr.t.Change.Head, tr.Base
+	base.Events, head.Events = []rehearse.Event{tr.reference(baseSide)}, []rehearse.Event{tr.reference(headSide)}
+	if tr.BaseAlone = trace.New(); slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return len(f.InBase) > 0 }) {
+		if tr.BaseAlone, err = rehearse.Run(ctx, tr.t.server, base); err != nil {
+			return err
+		}
+	}
+	tr.HeadAlone, err = rehearse.Run(ctx, tr.t.server, head)
+	return err
+}
+
 // reference sends every batch through one side alone, and reads its sinks after each phase.
 func (tr *traffic) reference(on side) rehearse.Event {
 	return func(ctx context.Context, s *rehearse.Stage) error {
@@ -65,18 +79,23 @@ func (tr *traffic) reference(on side) rehearse.Event {
 		}
 		events, rows := []rehearse.Event{rehearse.Settle}, &rehearse.Growing{Tables: sinks}
 		if s.Filled {
-			events = append(events, rows.Read(tally.Initial))
+			events = append(events, rows.Note(tally.Initial))
 		}
 		send := func(label trace.Label, messages func(*tally.Feed) [][]byte) {
 			var batches []rehearse.Batch
 			for i, f := range tr.feeds {
-				if list := messages(tr.Feeds[i]); len(list) > 0 && len(pick(on, f.inBase, f.inHead)) > 0 {
+				switch list := messages(tr.Feeds[i]); {
+				case len(list) == 0 || len(pick(on, f.inBase, f.inHead)) == 0:
+				case f.channel != "" && s.Scenario.Streams == nil:
+					bypass := rehearse.Bypass{Queue: pick(on, f.orders, f.headOrders)[0].request, RowByRow: tr.t.aggregates(f.pipeline)}
+					batches = append(batches, rehearse.Batch{Inlet: bypass, Messages: list})
+				default:
 					ordinary := label != tally.Full && label != tally.Again && (label != tally.BatchLabel(tr.Last()) || len(list) <= maxRowByRow)
 					batches = append(batches, tr.t.batch(f, pick(on, oldClients, newClients), list, ordinary))
 				}
 			}
 			if len(batches) > 0 {
-				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rows.Read(label))
+				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rows.Note(label))
 			}
 		}
 		full := func(f *tally.Feed) [][]byte { return f.Full }
@@ -89,10 +108,10 @@ func (tr *traffic) reference(on side) rehearse.Event {
 				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][]byte { return f.Messages(p) })
 			}
 		}
-		if slices.ContainsFunc(tr.feeds, func(f *feed) bool { return f.channel != "" || tr.t.mayVary(f.pipeline) }) {
+		if s.Scenario.Streams != nil || slices.ContainsFunc(tr.feeds, func(f *feed) bool { return tr.t.mayVary(f.pipeline) }) {
 			send(tally.Again, full)
 		}
-		return s.Play(ctx, events...)
+		return s.Play(ctx, append(events, rows.Read)...)
 	}
 }
 

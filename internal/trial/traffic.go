@@ -82,32 +82,26 @@ func (tr *traffic) isConclusive(counted tally.Evidence) bool {
 }
 
 // run plays the two references and the change, each as a scenario of its own.
-func (tr *traffic) run(ctx context.Context) (err error) {
+func (tr *traffic) run(ctx context.Context) error {
 	t := tr.t
 	scenario := rehearse.Scenario{Start: tr.Base, Side: &t.Change.Base, Other: tr.Head, Steps: t.Steps, Pipelines: t.Pipelines}
 	if slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return !f.FromClients() }) {
 		scenario.Streams = &rehearse.Streams{Stock: t.Stock, OneByOne: func(table *stream.Table) bool { return t.aggregates(t.Pipelines.Of(table.Name)) }}
 	}
-	play := func(s rehearse.Scenario, event rehearse.Event) (*trace.Trace, error) {
-		s.Events = []rehearse.Event{event}
-		return rehearse.Run(ctx, t.server, s)
-	}
 	t.Progress("sending messages through the base and the head")
-	if tr.BaseAlone = trace.New(); slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return len(f.InBase) > 0 }) {
-		if tr.BaseAlone, err = play(scenario, tr.reference(baseSide)); err != nil {
-			return err
-		}
+	done, err := tr.bypassBroker(ctx, scenario)
+	if !done && err == nil {
+		err = tr.runReferences(ctx, scenario)
 	}
-	head := scenario
-	head.Start, head.Side, head.Other = tr.Head, &t.Change.Head, tr.Base
-	if tr.HeadAlone, err = play(head, tr.reference(headSide)); err != nil {
+	if err != nil {
 		return err
 	}
 	t.Progress("running the change under traffic")
 	if scenario.Streams != nil {
 		scenario.Streams.Transports = tr.realFiles()
 	}
-	tr.Changed, err = play(scenario, tr.underway(rehearse.Exec))
+	scenario.Events = []rehearse.Event{tr.underway(rehearse.Exec)}
+	tr.Changed, err = rehearse.Run(ctx, t.server, scenario)
 	return err
 }
 

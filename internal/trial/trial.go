@@ -78,7 +78,7 @@ type trial struct {
 	control trace.Snapshot
 }
 
-// Run rehearses the change on an empty server, and leaves it empty.
+// Run rehearses the change.
 func Run(ctx context.Context, server *deploy.Server, in Input) (*Evidence, error) {
 	// The rows that are built for look-ups join the fixtures of this trial alone.
 	change := *in.Change
