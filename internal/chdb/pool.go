@@ -6,7 +6,7 @@ import (
 )
 
 // maxIdle bounds the sessions that wait for another request.
-const maxIdle = 16
+const maxIdle = 64
 
 // pool keeps sessions for the requests that ask for the same database and settings. Opening one costs more than most queries.
 type pool struct {

@@ -74,13 +74,13 @@ func (r *request) close() {
 	}
 }
 
-func (r *request) runIn(sess session, setup []string) ([]byte, error) {
-	for _, sql := range setup {
+func (r *request) setUp(sess session) error {
+	for _, sql := range r.setup {
 		if _, err := sess.run(sql, "Null"); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return sess.run(r.sql, r.format)
+	return nil
 }
 
 // leavesSessionAlone reports whether the statement is of a kind that keeps nothing in its session.
@@ -89,5 +89,5 @@ func (r *request) leavesSessionAlone() bool {
 	if verb.Is("CREATE") {
 		return lex.Code(r.sql).Find("TEMPORARY") < 0
 	}
-	return verb.Is("SELECT", "WITH", "EXPLAIN", "INSERT", "ALTER", "DROP", "TRUNCATE", "SYSTEM")
+	return verb.Is("SELECT", "WITH", "EXPLAIN", "INSERT", "ALTER", "DROP", "TRUNCATE", "SYSTEM", "RENAME", "EXCHANGE", "DETACH", "OPTIMIZE", "DELETE", "DESCRIBE")
 }

@@ -123,26 +123,36 @@ func (s *server) authorized(r *http.Request) bool {
 
 // run gives each request a session that no other has changed, so that no SET or USE outlives it.
 func (s *server) run(req *request) ([]byte, error) {
-	sess, setup := s.pool.take(req.setup), req.setup
-	if sess != nil {
-		setup = nil
-	} else if opened, err := s.engine.open(); err == nil {
-		sess = opened
-	} else {
-		// No session opens while the database "default" is dropped, and older builds have only one.
-		s.firstMu.Lock()
-		defer s.firstMu.Unlock()
-		defer func() { _, _ = s.first.run(req.undo(), "Null") }()
-		_, _ = s.first.run("USE default", "Null") // if it is there
-		return req.runIn(s.first, setup)
+	sess := s.pool.take(req.setup)
+	if sess == nil {
+		var err error
+		if sess, err = s.engine.open(); err != nil {
+			return s.runInFirst(req)
+		}
+		if err := req.setUp(sess); err != nil {
+			sess.close()
+			return nil, err
+		}
 	}
-	out, err := req.runIn(sess, setup)
-	if err == nil && req.leavesSessionAlone() {
+	out, err := sess.run(req.sql, req.format)
+	if req.leavesSessionAlone() {
 		s.pool.put(sess, req.setup)
 	} else {
 		sess.close()
 	}
 	return out, err
+}
+
+// runInFirst is for when no session opens: while the database "default" is dropped, and in older builds, which have only one.
+func (s *server) runInFirst(req *request) ([]byte, error) {
+	s.firstMu.Lock()
+	defer s.firstMu.Unlock()
+	defer func() { _, _ = s.first.run(req.undo(), "Null") }()
+	_, _ = s.first.run("USE default", "Null") // if it is there
+	if err := req.setUp(s.first); err != nil {
+		return nil, err
+	}
+	return s.first.run(req.sql, req.format)
 }
 
 // codePrefix opens the text of every ClickHouse exception.

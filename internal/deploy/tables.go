@@ -3,14 +3,25 @@ package deploy
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"chgate/internal/ddl"
+	"chgate/internal/lex"
 	"chgate/internal/schema"
 )
 
 // Tables reads the model back without asking the server about views and functions, which is quicker.
-func (d *Deployment) Tables(ctx context.Context) (*schema.Schema, error) {
-	held, err := d.stored(ctx, storedTables)
+// Given names, it may leave out all other objects.
+func (d *Deployment) Tables(ctx context.Context, only ...ddl.Name) (*schema.Schema, error) {
+	query := storedTables
+	if len(only) > 0 {
+		names := make([]string, len(only))
+		for i, name := range only {
+			names[i] = lex.Quote(name.Object)
+		}
+		query += " AND name IN (" + strings.Join(names, ", ") + ")"
+	}
+	held, err := d.stored(ctx, query)
 	if err != nil {
 		return nil, err
 	}

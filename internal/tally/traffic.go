@@ -52,9 +52,6 @@ type Feed struct {
 // FromClients reports whether the messages are inserts.
 func (f *Feed) FromClients() bool { return f.Channel == "" }
 
-// Messages are those of a phase's batches.
-func (f *Feed) Messages(p Phase) [][]byte { return slices.Concat(f.Batches[p.From : p.To+1]...) }
-
 // Script is the order of events that all runs share.
 type Script struct {
 	// Rounds are the steps that run together. Batch i follows round i, counted from 1.

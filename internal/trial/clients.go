@@ -155,12 +155,18 @@ func (t *trial) batch(f *feed, from sender, messages [][]byte, ordinary bool) re
 		return rehearse.Batch{Inlet: rehearse.Client{}}
 	}
 	table := tables[0]
-	rowByRow := ordinary || len(messages) <= maxRowByRow && t.changesViews(f.pipeline)
+	// Where the same views meet the same blocks in every run, they make the same groups.
+	rowByRow := ordinary && t.movesRows(f.pipeline) || (ordinary || len(messages) <= maxRowByRow) && t.changesViews(f.pipeline)
 	client := rehearse.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: rowByRow && t.aggregates(f.pipeline)}
 	if from == newClients && len(f.inBase) > 0 {
 		messages = renameFields(messages, f.inBase[0], table)
 	}
 	return rehearse.Batch{Inlet: client, Messages: messages}
+}
+
+// keepsBlocks reports whether batches must be inserted one by one, since a view would sum the rows of several up.
+func (t *trial) keepsBlocks(f *feed) bool {
+	return f.channel == "" && t.aggregates(f.pipeline) && !t.movesRows(f.pipeline) && !t.changesViews(f.pipeline)
 }
 
 // regroups reports whether a view that aggregates makes other groups of the same block.

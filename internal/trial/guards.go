@@ -40,10 +40,10 @@ func (t *trial) watchGuards(round ...int) rehearse.Event {
 func (t *trial) checkGuard(ctx context.Context, s *rehearse.Stage, i int) error {
 	st := t.Steps[i]
 	guarded := slices.DeleteFunc(slices.Clone(st.Effects), func(e step.Effect) bool { return !e.Guarded || !t.mayMeet(i, e) })
-	if len(guarded) == 0 || st.Object.Database == "" || st.Object.Object == "" {
+	if len(guarded) == 0 || st.Object.Database == "" || st.Object.Object == "" || t.repeatsBase(i) {
 		return nil
 	}
-	now, err := s.Schema(ctx)
+	now, err := readBack(ctx, s, st.Object, st.Stmt.Like)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (t *trial) checkGuard(ctx context.Context, s *rehearse.Stage, i int) error 
 		// The server never looks at the definition of a statement that it skips.
 		return refusal.Ignore(err)
 	}
-	with, err := s.Schema(ctx)
+	with, err := readBack(ctx, s, declared.Name)
 	if err != nil {
 		return err
 	}
@@ -81,6 +81,28 @@ func (t *trial) checkGuard(ctx context.Context, s *rehearse.Stage, i int) error 
 		}
 	}
 	return errors.Join(err, s.Exec(ctx, twin, deploy.Lenient))
+}
+
+// repeatsBase reports whether a step is the very statement that made a table of the base, which nothing has changed since.
+func (t *trial) repeatsBase(i int) bool {
+	st, before := t.Steps[i], t.Base.Get(t.Steps[i].Object)
+	if before == nil || before.Kind != ddl.Table || len(before.Edits) > 0 || st.Stmt.Like != (ddl.Name{}) || st.Stmt.Verb != ddl.Create {
+		return false
+	}
+	isSame := lex.Code(before.Origin.SQL).Key() == st.Stmt.Tokens.Key() && before.Origin.Database == st.Source.Database && slices.Equal(before.Origin.Settings, st.Source.Settings)
+	return isSame && !slices.ContainsFunc(t.Steps[:i], func(earlier step.Step) bool { return earlier.ActsOn(st.Object) })
+}
+
+// readBack reads an object and some others from the server. Only a view takes the whole schema to be understood.
+func readBack(ctx context.Context, s *rehearse.Stage, name ddl.Name, others ...ddl.Name) (*schema.Schema, error) {
+	few, err := s.Tables(ctx, append(others, name)...)
+	if err != nil {
+		return nil, err
+	}
+	if o := few.Get(name); o != nil && (o.Kind == ddl.View || o.Kind == ddl.MaterializedView) {
+		return s.Schema(ctx)
+	}
+	return few, nil
 }
 
 // isLeftOut reports whether a difference is only something that exists and that the statement does not repeat.

@@ -53,7 +53,15 @@ func (tr *traffic) sinks(on side) []*schema.Object {
 }
 
 // runReferences sends the messages through the base alone and the head alone.
-func (tr *traffic) runReferences(ctx context.Context, base rehearse.Scenario) (err error) {
+func (tr *traffic) runReferences(ctx context.Context) error {
+	tr.t.Progress("sending messages through the base and the head")
+	if done, err := tr.bypassBroker(ctx, tr.scenario()); done || err != nil {
+		return err
+	}
+	return tr.runEachSide(ctx, tr.scenario())
+}
+
+func (tr *traffic) runEachSide(ctx context.Context, base rehearse.Scenario) (err error) {
 	head := base
 	head.Start, head.Side, head.Other = tr.Head, &tr.t.Change.Head, tr.Base
 	base.Events, head.Events = []rehearse.Event{tr.reference(baseSide)}, []rehearse.Event{tr.reference(headSide)}
@@ -81,31 +89,37 @@ func (tr *traffic) reference(on side) rehearse.Event {
 		if s.Filled {
 			events = append(events, rows.Note(tally.Initial))
 		}
-		send := func(label trace.Label, messages func(*tally.Feed) [][]byte) {
+		send := func(label trace.Label, sent func(*tally.Feed) [][][]byte) {
 			var batches []rehearse.Batch
 			for i, f := range tr.feeds {
-				switch list := messages(tr.Feeds[i]); {
-				case len(list) == 0 || len(pick(on, f.inBase, f.inHead)) == 0:
-				case f.channel != "" && s.Scenario.Streams == nil:
-					bypass := rehearse.Bypass{Queue: pick(on, f.orders, f.headOrders)[0].request, RowByRow: tr.t.aggregates(f.pipeline)}
-					batches = append(batches, rehearse.Batch{Inlet: bypass, Messages: list})
-				default:
-					ordinary := label != tally.Full && label != tally.Again && (label != tally.BatchLabel(tr.Last()) || len(list) <= maxRowByRow)
-					batches = append(batches, tr.t.batch(f, pick(on, oldClients, newClients), list, ordinary))
+				lists := sent(tr.Feeds[i])
+				if !tr.t.keepsBlocks(f) {
+					lists = [][][]byte{slices.Concat(lists...)}
+				}
+				for _, list := range lists {
+					switch {
+					case len(list) == 0 || len(pick(on, f.inBase, f.inHead)) == 0:
+					case f.channel != "" && s.Scenario.Streams == nil:
+						bypass := rehearse.Bypass{Queue: pick(on, f.orders, f.headOrders)[0].request, RowByRow: tr.t.aggregates(f.pipeline)}
+						batches = append(batches, rehearse.Batch{Inlet: bypass, Messages: list})
+					default:
+						ordinary := label != tally.Full && label != tally.Again && (label != tally.BatchLabel(tr.Last()) || len(list) <= maxRowByRow)
+						batches = append(batches, tr.t.batch(f, pick(on, oldClients, newClients), list, ordinary))
+					}
 				}
 			}
 			if len(batches) > 0 {
 				events = append(events, rehearse.Send(label, batches...), rehearse.GiveUp, rows.Note(label))
 			}
 		}
-		full := func(f *tally.Feed) [][]byte { return f.Full }
+		full := func(f *tally.Feed) [][][]byte { return [][][]byte{f.Full} }
 		for _, p := range tr.Phases {
 			if p.From == tr.Last() && slices.ContainsFunc(tr.feeds, func(f *feed) bool { return !tr.t.opensWithFull(f) }) {
 				send(tally.Full, full)
 			}
 			// The base never sees a message in the head's shape.
 			if p.From < tr.Last() || on == headSide {
-				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][]byte { return f.Messages(p) })
+				send(tally.BatchLabel(p.From), func(f *tally.Feed) [][][]byte { return f.Batches[p.From : p.To+1] })
 			}
 		}
 		if s.Scenario.Streams != nil || slices.ContainsFunc(tr.feeds, func(f *feed) bool { return tr.t.mayVary(f.pipeline) }) {

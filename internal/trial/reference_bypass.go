@@ -18,7 +18,7 @@ func (tr *traffic) bypassBroker(ctx context.Context, scenario rehearse.Scenario)
 		return false, nil
 	}
 	scenario.Streams = nil
-	if err := tr.runReferences(ctx, scenario); err != nil {
+	if err := tr.runEachSide(ctx, scenario); err != nil {
 		return false, err
 	}
 	for _, reference := range []*trace.Trace{tr.BaseAlone, tr.HeadAlone} {

@@ -163,6 +163,11 @@ func (t *trial) rowsOfBothSides(u undoing) (base, head []rehearse.Batch) {
 			continue
 		}
 		for _, inlet := range f.direct {
+			// These rows are only there to be stored.
+			if client, isClient := inlet.(rehearse.Client); isClient {
+				client.RowByRow = false
+				inlet = client
+			}
 			if len(f.ordinary) > 0 {
 				base = append(base, rehearse.Batch{Inlet: inlet, Messages: f.ordinary[0]})
 			}

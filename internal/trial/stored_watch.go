@@ -173,7 +173,11 @@ func (w *rowWatch) read(ctx context.Context, s *rehearse.Stage, due func(*surviv
 	if len(lives) == 0 {
 		return nil, nil
 	}
-	model, err := s.Tables(ctx)
+	var names []ddl.Name
+	for _, life := range lives {
+		names = append(names, life.Name)
+	}
+	model, err := s.Tables(ctx, names...)
 	if err != nil {
 		return nil, err
 	}

@@ -25,28 +25,41 @@ func (t *trial) tryTraffic(ctx context.Context) error {
 	}
 	// The first scenario leaves a simple pipeline only if it needs a reading for each batch.
 	grain := tally.Ends
-	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) }) {
+	if t.byBatch || slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) }) {
 		grain = tally.EachBatch
 	}
-	for retried := false; ; {
-		traffic := t.newTraffic(pending, t.rounds(pending), grain)
-		if len(traffic.feeds) == 0 {
-			return nil
-		}
-		switch err := traffic.run(ctx); {
-		case errors.Is(err, rehearse.ErrDisturbed) && !retried:
-			retried = true
-			continue
-		case err != nil:
+	traffic := t.newTraffic(pending, t.rounds(pending), grain)
+	if len(traffic.feeds) == 0 {
+		return nil
+	}
+	if err := twiceIfDisturbed(ctx, traffic.runReferences, traffic.runChange); err != nil {
+		return err
+	}
+	counted := tally.Count(traffic.Traffic)
+	if !traffic.isConclusive(counted) {
+		// The run with the steps is the same at any grain.
+		t.byBatch, traffic.Script = true, tally.NewScript(traffic.Rounds, tally.EachBatch)
+		if err := twiceIfDisturbed(ctx, traffic.runReferences); err != nil {
 			return err
 		}
-		if counted := tally.Count(traffic.Traffic); traffic.isConclusive(counted) {
-			t.noteFailures(traffic.Changed)
-			traffic.record(counted)
-			return nil
-		}
-		grain = tally.EachBatch
+		counted = tally.Count(traffic.Traffic)
 	}
+	t.noteFailures(traffic.Changed)
+	traffic.record(counted)
+	return nil
+}
+
+func twiceIfDisturbed(ctx context.Context, runs ...func(context.Context) error) error {
+	for _, run := range runs {
+		err := run(ctx)
+		if errors.Is(err, rehearse.ErrDisturbed) {
+			err = run(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // traffic is the messages of some pipelines, laid out over their steps.
@@ -81,27 +94,25 @@ func (tr *traffic) isConclusive(counted tally.Evidence) bool {
 	return len(tr.Phases) == tr.Last()+1 || !slices.ContainsFunc(counted.Trips, inDoubt)
 }
 
-// run plays the two references and the change, each as a scenario of its own.
-func (tr *traffic) run(ctx context.Context) error {
+// scenario starts from the base, with live consumers if any message needs them.
+func (tr *traffic) scenario() rehearse.Scenario {
 	t := tr.t
 	scenario := rehearse.Scenario{Start: tr.Base, Side: &t.Change.Base, Other: tr.Head, Steps: t.Steps, Pipelines: t.Pipelines}
 	if slices.ContainsFunc(tr.Feeds, func(f *tally.Feed) bool { return !f.FromClients() }) {
 		scenario.Streams = &rehearse.Streams{Stock: t.Stock, OneByOne: func(table *stream.Table) bool { return t.aggregates(t.Pipelines.Of(table.Name)) }}
 	}
-	t.Progress("sending messages through the base and the head")
-	done, err := tr.bypassBroker(ctx, scenario)
-	if !done && err == nil {
-		err = tr.runReferences(ctx, scenario)
-	}
-	if err != nil {
-		return err
-	}
-	t.Progress("running the change under traffic")
+	return scenario
+}
+
+// runChange sends the messages between the steps.
+func (tr *traffic) runChange(ctx context.Context) (err error) {
+	tr.t.Progress("running the change under traffic")
+	scenario := tr.scenario()
 	if scenario.Streams != nil {
 		scenario.Streams.Transports = tr.realFiles()
 	}
 	scenario.Events = []rehearse.Event{tr.underway(rehearse.Exec)}
-	tr.Changed, err = rehearse.Run(ctx, t.server, scenario)
+	tr.Changed, err = rehearse.Run(ctx, tr.t.server, scenario)
 	return err
 }
 
