@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
 	"chgate/internal/lex"
 	"chgate/internal/refusal"
 	"chgate/sandbox"
@@ -43,42 +42,6 @@ func newCodec(sb *sandbox.Sandbox, q Queue) *codec {
 	return &codec{sb: sb, queue: q, format: strings.ToLower(q.Format), written: map[string][]byte{}}
 }
 
-// selectRows is a query that gives the rows with the types of the table's columns. The first row says which columns all of them lack.
-func selectRows(table *ddl.Object, s *shape, rows []*row) string {
-	var structure, outputs []string
-	for i, c := range inputColumns(table) {
-		// Names of their own keep the server from reading dots as Nested.
-		name, t := fmt.Sprintf("chgate_%d", i), s.columns[i].typ
-		output := name
-		if t.Name == "AggregateFunction" {
-			var types, args []string
-			for n, e := range t.Elements {
-				types, args = append(types, e.Type.SQL), append(args, fmt.Sprintf("%s.%d", name, n+1))
-			}
-			c.Type = "Tuple(" + strings.Join(types, ", ") + ")"
-			output = "initializeAggregation(" + lex.Quote(t.Function.Name+"State"+t.Function.Parameters) + ", " + strings.Join(args, ", ") + ")"
-		}
-		structure = append(structure, name+" "+c.Type)
-		switch rows[0].lacks(s.columns[i]) {
-		case absent:
-		case null:
-			outputs = append(outputs, "CAST(NULL, 'Nullable(String)') AS "+lex.Ident(c.Name))
-		default:
-			outputs = append(outputs, output+" AS "+lex.Ident(c.Name))
-		}
-	}
-	return fmt.Sprintf("SELECT %s FROM format(JSONCompactEachRow, %s, %s)",
-		strings.Join(outputs, ", "), lex.Quote(strings.Join(structure, ", ")), lex.Quote(string(bytes.Join(linesOf(s, rows), nil))))
-}
-
-func linesOf(s *shape, rows []*row) [][]byte {
-	lines := make([][]byte, len(rows))
-	for i, r := range rows {
-		lines[i] = []byte(r.json(s.columns))
-	}
-	return lines
-}
-
 // encode gives one message for each row.
 func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, error) {
 	format := c.queue.Format
@@ -87,7 +50,11 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 	}
 	var messages [][]byte
 	if !c.wholeBlocks {
-		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw", c.selectHex(format, s, rows))
+		query, err := c.selectHex(ctx, format, s, rows)
+		if err != nil {
+			return nil, err
+		}
+		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw", query)
 		refused, _ := classify(err)
 		if c.wholeBlocks = refused != nil && strings.Contains(refused.Raw, "only row output formats"); err != nil && !c.wholeBlocks {
 			return nil, err
@@ -101,7 +68,11 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 		}
 	}
 	for i := 0; c.wholeBlocks && i < len(rows); i++ {
-		message, err := fetch(c.writing(ctx), c.sb, format, selectRows(c.queue.Table, s, rows[i:i+1]))
+		query, err := selectRows(ctx, c.sb, c.queue.Table, s, rows[i:i+1])
+		if err != nil {
+			return nil, err
+		}
+		message, err := fetch(c.writing(ctx), c.sb, format, query)
 		if err != nil {
 			return nil, err
 		}
@@ -120,18 +91,21 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 }
 
 // selectHex is a query that gives each row in a format, as hexadecimal text. Sparse rows differ in their columns, so each has its own SELECT.
-func (c *codec) selectHex(format string, s *shape, rows []*row) string {
-	written := func(rows []*row) string {
-		return "hex(formatRow(" + lex.Quote(format) + ", *)) AS chgate_message FROM (" + selectRows(c.queue.Table, s, rows) + ")"
-	}
+func (c *codec) selectHex(ctx context.Context, format string, s *shape, rows []*row) (string, error) {
+	written := "hex(formatRow(" + lex.Quote(format) + ", *)) AS chgate_message"
 	if !rows[0].sparse {
-		return "SELECT " + written(rows)
+		query, err := selectRows(ctx, c.sb, c.queue.Table, s, rows)
+		return "SELECT " + written + " FROM (" + query + ")", err
 	}
 	var selects []string
 	for i := range rows {
-		selects = append(selects, fmt.Sprintf("SELECT %d AS chgate_place, %s", i, written(rows[i:i+1])))
+		query, err := selectRows(ctx, c.sb, c.queue.Table, s, rows[i:i+1])
+		if err != nil {
+			return "", err
+		}
+		selects = append(selects, fmt.Sprintf("SELECT %d AS chgate_place, %s FROM (%s)", i, written, query))
 	}
-	return "SELECT chgate_message FROM (" + strings.Join(selects, " UNION ALL ") + ") ORDER BY chgate_place"
+	return "SELECT chgate_message FROM (" + strings.Join(selects, " UNION ALL ") + ") ORDER BY chgate_place", nil
 }
 
 // finish turns what the server wrote for one row into the queue's message.

@@ -46,13 +46,17 @@ func (c *codec) insertWith(ctx context.Context, messages [][]byte, more clickhou
 
 // insertRows stores rows with no message in between. Only a query can make an aggregate's state.
 func insertRows(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, s *shape, rows []*row) error {
-	if slices.ContainsFunc(s.columns, func(f *field) bool { return f.typ.Name == "AggregateFunction" }) {
-		return sb.Conn.Exec(withSettings(ctx, rowSettings(table)), insertInto(table)+selectRows(table, s, rows))
+	if !slices.ContainsFunc(s.columns, func(f *field) bool { return f.typ.Name == "AggregateFunction" }) {
+		return insertLines(ctx, sb, table, "JSONCompactEachRow", linesOf(s, rows), rowSettings(table))
 	}
-	return insertLines(ctx, sb, table, "JSONCompactEachRow", linesOf(s, rows), rowSettings(table))
+	query, err := selectRows(ctx, sb, table, s, rows)
+	if err != nil {
+		return err
+	}
+	return sb.Conn.Exec(withSettings(ctx, rowSettings(table)), insertInto(table)+query)
 }
 
-// insertLines sends text as an INSERT's data. As a literal of format(), the analyzer would hash all of it once for each column.
+// insertLines sends text as an INSERT's data. The analyzer does not see it there, which is quicker than a query.
 func insertLines(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, format string, lines [][]byte, settings clickhouse.Settings) error {
 	// As in format(), what a line lacks takes its type's default, and not its column's.
 	settings["input_format_defaults_for_omitted_fields"] = 0

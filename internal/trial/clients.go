@@ -155,8 +155,7 @@ func (t *trial) batch(f *feed, from sender, messages [][]byte, ordinary bool) re
 		return rehearse.Batch{Inlet: rehearse.Client{}}
 	}
 	table := tables[0]
-	// Where the same views meet the same blocks in every run, they make the same groups.
-	rowByRow := ordinary && t.movesRows(f.pipeline) || (ordinary || len(messages) <= maxRowByRow) && t.changesViews(f.pipeline)
+	rowByRow := ordinary && t.picksOtherRows(f.pipeline) || !ordinary && len(messages) <= maxRowByRow && t.changesViews(f.pipeline)
 	client := rehearse.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: rowByRow && t.aggregates(f.pipeline)}
 	if from == newClients && len(f.inBase) > 0 {
 		messages = renameFields(messages, f.inBase[0], table)
@@ -166,7 +165,22 @@ func (t *trial) batch(f *feed, from sender, messages [][]byte, ordinary bool) re
 
 // keepsBlocks reports whether batches must be inserted one by one, since a view would sum the rows of several up.
 func (t *trial) keepsBlocks(f *feed) bool {
-	return f.channel == "" && t.aggregates(f.pipeline) && !t.movesRows(f.pipeline) && !t.changesViews(f.pipeline)
+	return f.channel == "" && t.aggregates(f.pipeline) && !t.picksOtherRows(f.pipeline)
+}
+
+// picksOtherRows reports whether some view makes other rows or groups of the same block. Where none does,
+// the sides can be compared on whole blocks, which is far quicker than row by row.
+func (t *trial) picksOtherRows(pipeline scope.Pipeline) bool {
+	return slices.ContainsFunc(t.Changes, func(c diff.Change) bool {
+		switch {
+		case c.After == nil || c.After.Kind != ddl.MaterializedView || t.Pipelines.Of(c.Name()) != pipeline:
+			return false
+		case c.Before == nil:
+			return t.Base.Get(c.After.Target) != nil
+		}
+		before, after := c.Before.View, c.After.View
+		return !before.PicksSameRows(after) || !slices.Equal(before.GroupBy, after.GroupBy)
+	})
 }
 
 // regroups reports whether a view that aggregates makes other groups of the same block.

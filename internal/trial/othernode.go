@@ -48,7 +48,7 @@ func (t *trial) tryOtherNode(ctx context.Context) error {
 	differs := func(pipeline scope.Pipeline) bool {
 		return (missed[pipeline] || missed[scope.Every]) && reached[pipeline] && !t.failed(pipeline)
 	}
-	other := &trial{Input: t.inputOf(share, differs), server: t.server, byBatch: t.byBatch}
+	other := &trial{Input: t.inputOf(share, differs), server: t.server}
 	if !slices.ContainsFunc(other.Runs, func(i int) bool { return differs(t.Pipelines.OfStep(t.Steps[i])) }) {
 		return nil
 	}

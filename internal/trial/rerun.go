@@ -60,7 +60,7 @@ func (t *trial) rerun(ctx context.Context, m migration, budget *int) (Rerun, err
 	stops := runner.Stops(t.stepsAt(m.runs))
 	// A lone statement cannot stop halfway, and its refusal is worth a notice only where guards are the custom.
 	seeksRefusal := len(stops) > 0 && (len(m.runs) > 1 || t.historyGuards(m.Folder))
-	from := 0
+	from, cleanRuns := 0, map[string]outcome{}
 	for n, stop := range stops {
 		// The pipelines that only earlier stops are about have been tried by those.
 		picked := t.pipelinesOf(m.runs[from : stop.After+1])
@@ -75,10 +75,10 @@ func (t *trial) rerun(ctx context.Context, m migration, budget *int) (Rerun, err
 			}
 		}
 		t.Progress("running an interrupted migration again")
-		found, err := t.interrupt(ctx, m, stop, picked)
+		found, err := t.interrupt(ctx, m, stop, picked, cleanRuns)
 		// A refusal in another pipeline may keep the second run from getting that far.
 		if err == nil && len(found.Differences) > 0 && len(t.within(picked, m.runs)) < len(m.runs) {
-			found, err = t.interrupt(ctx, m, stop, t.pipelinesOf(m.runs))
+			found, err = t.interrupt(ctx, m, stop, t.pipelinesOf(m.runs), cleanRuns)
 		}
 		switch {
 		case err != nil:
@@ -116,8 +116,8 @@ func (t *trial) noteUntriedStops(m migration, stops []runner.Stop) {
 	})
 }
 
-// interrupt stops a migration, runs it again, and compares the rows with those of one clean run.
-func (t *trial) interrupt(ctx context.Context, m migration, stop runner.Stop, picked pipelines) (Interruption, error) {
+// interrupt stops a migration, runs it again, and compares the rows with those of one clean run. It adds to the clean runs, which go by their steps.
+func (t *trial) interrupt(ctx context.Context, m migration, stop runner.Stop, picked pipelines, cleanRuns map[string]outcome) (Interruption, error) {
 	found := Interruption{After: m.runs[stop.After]}
 	stopped := t.within(picked, slices.Concat(m.earlier, m.runs[:stop.After+1]))
 	again := t.within(picked, m.runs)
@@ -133,7 +133,11 @@ func (t *trial) interrupt(ctx context.Context, m migration, stop runner.Stop, pi
 		return found, err
 	}
 	clean := t.within(picked, slices.Concat(m.earlier, m.runs))
-	once, err := play(clean, nil)
+	once, known := cleanRuns[fmt.Sprint(clean)]
+	if !known {
+		once, err = play(clean, nil)
+		cleanRuns[fmt.Sprint(clean)] = once
+	}
 	if err != nil || len(rowDifferences(once.rows, twice.rows, once.rows)) == 0 {
 		return found, err
 	}

@@ -39,7 +39,12 @@ func (t *trial) playSteps(ctx context.Context, s *rehearse.Stage) error {
 	if err := t.buildFeeds(ctx, s, baseSide); err != nil {
 		return err
 	}
-	traffic := t.newTraffic(t.isSimple, t.rounds(everyPipeline), tally.Whole)
+	// Batches that are summed up cannot share an insert, so nothing is gained by reading them together.
+	grain := tally.Whole
+	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return t.isSimple(f.pipeline) && t.aggregates(f.pipeline) }) {
+		grain = tally.EachBatch
+	}
+	traffic := t.newTraffic(t.isSimple, t.rounds(everyPipeline), grain)
 	empty := rehearse.Empty(t.Base, &t.Change.Base)
 	var err error
 	if traffic.BaseAlone, err = aside(ctx, s, empty, traffic.reference(baseSide)); err != nil {

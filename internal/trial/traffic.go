@@ -23,9 +23,9 @@ func (t *trial) tryTraffic(ctx context.Context) error {
 	pending := func(pipeline scope.Pipeline) bool {
 		return !t.failed(pipeline) && slices.ContainsFunc(t.feeds, func(f *feed) bool { return f.pipeline == pipeline && !f.counted && f.hasMessages() })
 	}
-	// The first scenario leaves a simple pipeline only if it needs a reading for each batch.
+	// What the first scenario leaves of clients' inserts is mostly lost at some step.
 	grain := tally.Ends
-	if t.byBatch || slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && t.isSimple(f.pipeline) }) {
+	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return pending(f.pipeline) && f.channel == "" }) {
 		grain = tally.EachBatch
 	}
 	traffic := t.newTraffic(pending, t.rounds(pending), grain)
@@ -38,7 +38,7 @@ func (t *trial) tryTraffic(ctx context.Context) error {
 	counted := tally.Count(traffic.Traffic)
 	if !traffic.isConclusive(counted) {
 		// The run with the steps is the same at any grain.
-		t.byBatch, traffic.Script = true, tally.NewScript(traffic.Rounds, tally.EachBatch)
+		traffic.Script = tally.NewScript(traffic.Rounds, tally.EachBatch)
 		if err := twiceIfDisturbed(ctx, traffic.runReferences); err != nil {
 			return err
 		}

@@ -76,8 +76,6 @@ type trial struct {
 	feeds  []*feed
 	// control is tally.Traffic.Control.
 	control trace.Snapshot
-	// byBatch says that the traffic must be read after each batch. Another node starts from what the first one needed.
-	byBatch bool
 }
 
 // Run rehearses the change.
