@@ -126,6 +126,6 @@ func (a *Adapter) kafka(t *stream.Table, settings ddl.Settings, c *Consumer) ddl
 		settings = settings.With("kafka_consumer_reschedule_ms", reschedule)
 	}
 	// A cycle is one poll: the time to flush has passed when that returns.
-	poll := min(50+2*a.opts.Consumers, 300)
+	poll := min(12+4*a.opts.Consumers, 300)
 	return settings.With("kafka_flush_interval_ms", strconv.Itoa(poll/2)).With("kafka_poll_timeout_ms", strconv.Itoa(poll))
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	pollEvery = 10 * time.Millisecond
+	pollEvery = 5 * time.Millisecond
 	// exceptionsEvery is how many polls of the broker go to one of the server, which costs more.
 	exceptionsEvery = 10
 	// patience bounds one wait. Running out of it is "could not check", and never a finding.

@@ -39,9 +39,9 @@ func (t *trial) playSteps(ctx context.Context, s *rehearse.Stage) error {
 	if err := t.buildFeeds(ctx, s, baseSide); err != nil {
 		return err
 	}
-	// Batches that are summed up cannot share an insert, so nothing is gained by reading them together.
+	// Where batches cannot share an insert, nothing is gained by reading them together.
 	grain := tally.Whole
-	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return t.isSimple(f.pipeline) && t.aggregates(f.pipeline) }) {
+	if slices.ContainsFunc(t.feeds, func(f *feed) bool { return t.isSimple(f.pipeline) && t.keepsBlocks(f) }) {
 		grain = tally.EachBatch
 	}
 	traffic := t.newTraffic(t.isSimple, t.rounds(everyPipeline), grain)
