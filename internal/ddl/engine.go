@@ -3,6 +3,7 @@ package ddl
 import (
 	"strings"
 
+	"chgate/internal/chtype"
 	"chgate/internal/lex"
 )
 
@@ -53,8 +54,17 @@ func (e Engine) OwnArgs() []string {
 	return e.Args
 }
 
-// Plain is the engine that merges in the same way on one node.
-func (e Engine) Plain() Engine { return Engine{Name: e.Family(), Args: e.OwnArgs()} }
+// HasSign reports whether the engine cancels rows by others, as both Collapsing engines do.
+func (e Engine) HasSign() bool { return strings.HasSuffix(e.Name, "CollapsingMergeTree") }
+
+// Sums reports whether merges add up the values of a column that is in no key.
+func (e Engine) Sums(column string, t *chtype.Type) bool {
+	if function := strings.TrimSuffix(t.Function.Name, "If"); function != "" {
+		return function == "sum" || function == "count" || function == "sumWithOverflow"
+	}
+	listed := e.OwnArgs()
+	return e.Family() == "SummingMergeTree" && t.IsNumber() && (len(listed) == 0 || Mentions(listed[0], column))
+}
 
 // WithKeeper is the engine registered at another place.
 func (e Engine) WithKeeper(keeper KeeperArgs) Engine {

@@ -27,8 +27,9 @@ func TestAnEngineApartFromItsReplication(t *testing.T) {
 	} {
 		e := tableWithEngine(c.engine).Engine
 		keeper, _ := e.Keeper()
-		if e.Plain().String() != c.plain || keeper.Path != c.path || e.Replicated() != c.replicated || e.Shared() != c.shared {
-			t.Errorf("%s: plain %s, path %q, replicated %t, shared %t", c.engine, e.Plain(), keeper.Path, e.Replicated(), e.Shared())
+		plain := ddl.Engine{Name: e.Family(), Args: e.OwnArgs()}
+		if plain.String() != c.plain || keeper.Path != c.path || e.Replicated() != c.replicated || e.Shared() != c.shared {
+			t.Errorf("%s: plain %s, path %q, replicated %t, shared %t", c.engine, plain, keeper.Path, e.Replicated(), e.Shared())
 		}
 	}
 }

@@ -83,7 +83,7 @@ func newRowCopy(c diff.Change, fresh *ddl.Object) rowCopy {
 	}
 	// Which row of a key is the latest can depend on the order of the old parts, and another engine would keep them all.
 	family := c.Before.Engine.Family()
-	rows.final = family == "ReplacingMergeTree" || strings.HasSuffix(family, "CollapsingMergeTree") && family != fresh.Engine.Family()
+	rows.final = family == "ReplacingMergeTree" || c.Before.Engine.HasSign() && family != fresh.Engine.Family()
 	if rows.final && c.Before.PartitionBy != "" {
 		// Merges stay within a partition, and FINAL does not unless it is told to.
 		rows.settings = rows.settings.With("do_not_merge_across_partitions_select_final", "1")

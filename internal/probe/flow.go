@@ -250,7 +250,7 @@ func (fl *flow) readKeys(stored *relation, table *ddl.Object) {
 		}
 	}
 	switch engine, args := table.Engine.Family(), table.Engine.OwnArgs(); {
-	case strings.HasSuffix(engine, "CollapsingMergeTree") && len(args) > 0:
+	case table.Engine.HasSign() && len(args) > 0:
 		require(args[0], 1)
 	case engine == "ReplacingMergeTree" && len(args) > 1:
 		require(args[1], 0)

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"slices"
-	"strings"
 
 	"chgate/internal/chtype"
 )
@@ -75,7 +74,7 @@ func (s *seedPlan) another(route needs, f *field, v value, serial int) value {
 // cancelling makes a row cancel the one before it, in a table that collapses rows by their sign.
 func (s *seedPlan) cancelling() []edge {
 	engine := s.Table.Engine
-	if !strings.HasSuffix(engine.Name, "CollapsingMergeTree") || len(engine.OwnArgs()) == 0 {
+	if !engine.HasSign() || len(engine.OwnArgs()) == 0 {
 		return nil
 	}
 	var pins []edge

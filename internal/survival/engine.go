@@ -26,11 +26,6 @@ func PicksOne(table *ddl.Object) bool {
 	return slices.Contains([]string{"ReplacingMergeTree", "CollapsingMergeTree", "VersionedCollapsingMergeTree"}, table.Engine.Family())
 }
 
-// hasSign reports whether a table's rows are cancelled by others.
-func hasSign(table *ddl.Object) bool {
-	return strings.HasSuffix(table.Engine.Family(), "CollapsingMergeTree")
-}
-
 // KeyColumns are the columns that rows must share to be folded: those of the sorting key and of the partition key.
 func KeyColumns(table *ddl.Object) []string {
 	key := table.OrderBy + ", " + table.PrimaryKey + ", " + table.PartitionBy
@@ -55,12 +50,7 @@ func ColumnsIn(table *ddl.Object, sql string) []string {
 // IsSum reports whether merges add up the values of a column.
 func IsSum(table *ddl.Object, column trace.Column) bool {
 	t := chtype.Parse(column.Type)
-	if function := strings.TrimSuffix(t.Function.Name, "If"); function != "" {
-		return function == "sum" || function == "count" || function == "sumWithOverflow"
-	}
-	listed := table.Engine.OwnArgs()
-	return table.Engine.Family() == "SummingMergeTree" && t.IsNumber() && !slices.Contains(KeyColumns(table), column.Name) &&
-		(len(listed) == 0 || ddl.Mentions(listed[0], column.Name))
+	return table.Engine.Sums(column.Name, t) && (t.Function.Name != "" || !slices.Contains(KeyColumns(table), column.Name))
 }
 
 // unknown stands for a value that depends on the order in which rows are merged. It equals every other.

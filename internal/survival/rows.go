@@ -178,7 +178,7 @@ func (s *state) findDoubled(in *home) {
 	}
 	counts, canCount := in.home.Keys(columns), len(s.superseded.Rows) == 0
 	// FINAL hides a state that is stored twice. But its sign counts twice, and a row that cancels it leaves the other.
-	if hasSign(&s.table.Object) && hasSign(&in.reading.Table.Object) && !slices.Contains(in.counterpart, -1) {
+	if s.table.Engine.HasSign() && in.reading.Table.Engine.HasSign() && !slices.Contains(in.counterpart, -1) {
 		counts, canCount = in.reading.Stored.Keys(columns), true
 		for _, old := range s.superseded.Rows {
 			counts[trace.Key(s.project(old, in), columns)]--

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"chgate/internal/chtype"
 	"chgate/internal/ddl"
@@ -87,22 +86,13 @@ func (c *counter) foldOf(s *sink) *fold {
 	f := &fold{aggregated: aggregated}
 	inKey := func(p pair) bool { return ddl.Mentions(s.after.OrderBy, s.final.Columns[p.head].Name) }
 	for _, p := range s.identity {
-		if f.measure == nil && !inKey(p) && addsUp(s.after, s.final.Columns[p.head]) && isPositive(s.head, p.head) {
+		column := s.final.Columns[p.head]
+		if f.measure == nil && !inKey(p) && s.after.Engine.Sums(column.Name, chtype.Parse(column.Type)) && isPositive(s.head, p.head) {
 			f.measure = &p
 		}
 	}
 	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool { return !inKey(p) })
 	return f
-}
-
-// addsUp reports whether two rows of a key may become one that holds the sum of their values in this column.
-func addsUp(table *schema.Object, column trace.Column) bool {
-	t := chtype.Parse(column.Type)
-	if function := strings.TrimSuffix(t.Function.Name, "If"); function != "" {
-		return function == "count" || function == "sum" || function == "sumWithOverflow"
-	}
-	summed := table.Engine.OwnArgs()
-	return t.IsNumber() && table.Engine.Family() == "SummingMergeTree" && (len(summed) == 0 || ddl.Mentions(summed[0], column.Name))
 }
 
 // isPositive reports whether every row adds something to a column's total, so that a missing one shows.
