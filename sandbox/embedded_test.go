@@ -38,12 +38,12 @@ func TestARefusedStatementLeavesNothingToTheNext(t *testing.T) {
 	b := start(t, Options{})
 	b.exec("CREATE TABLE t (n UInt8) ENGINE = Memory")
 	for _, sql := range []string{
-		"SELECT throwIf(number = 3) FROM numbers(9) SETTINGS max_block_size = 1",
+		"SELECT throwIf(number = 5000) FROM numbers(9000) SETTINGS max_block_size = 1",
 		"INSERT INTO t SETTINGS max_block_size = 1 FORMAT JSONEachRow\n{\"n\": \"'\"}",
 		"INSERT INTO t SELECT throwIf(1) SETTINGS max_block_size = 1",
 		"ALTER TABLE missing DROP COLUMN n SETTINGS max_block_size = 1",
 	} {
-		if err := b.Conn.Exec(t.Context(), sql); code(err) == 0 {
+		if _, err := b.Conn.QueryFormat(t.Context(), "TSVRaw", sql); code(err) == 0 {
 			t.Errorf("%s: got %v, want a refusal", sql, err)
 		}
 		b.want("SELECT count(), getSetting('max_block_size') = 1 FROM t", "0\t0")

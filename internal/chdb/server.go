@@ -135,7 +135,8 @@ func (s *server) run(req *request) ([]byte, error) {
 		}
 	}
 	out, err := sess.run(req.sql, req.format)
-	if req.leavesSessionAlone() {
+	// After an error a session may put what it had written before its next answer, or hang.
+	if err == nil && req.leavesSessionAlone() {
 		s.pool.put(sess, req.setup)
 	} else {
 		sess.close()
