@@ -64,6 +64,9 @@ func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 		return nil, nil
 	}
 	defer claim(sb, seeding.tables())()
+	if err := loadDictionariesOf(ctx, sb, seeding.Downstream); err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
 	read, err := readClauses(ctx, sb, append([]*schema.Object{{Object: *seeding.Table}}, seeding.Downstream...)...)
 	if err != nil {
 		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)

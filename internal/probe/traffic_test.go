@@ -47,6 +47,25 @@ func TestMessagesGetThroughLookups(t *testing.T) {
 	}
 }
 
+func TestOnlyTheDictionariesOfFedViewsAreLoadedAhead(t *testing.T) {
+	var dictionaries []string
+	for _, name := range []string{"named", "name", "`in default`", "of_idle_view", "unused"} {
+		dictionaries = append(dictionaries, "CREATE DICTIONARY "+name+" (id UInt64, name String) PRIMARY KEY id "+
+			"SOURCE(CLICKHOUSE(HOST '127.0.0.1' DB '$topic' TABLE 'teams')) LAYOUT(HASHED()) LIFETIME(0)")
+	}
+	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64) ENGINE = Null;
+		CREATE TABLE teams (id UInt64, name String) ENGINE = Memory;
+		`+strings.Join(dictionaries, ";\n")+`;
+		CREATE TABLE events (id UInt64, team String DEFAULT dictGet('$topic.in default', 'name', id)) ENGINE = Memory;
+		CREATE MATERIALIZED VIEW fed TO events AS SELECT id FROM queue WHERE dictHas('named', id);
+		CREATE MATERIALIZED VIEW idle ENGINE = Memory AS SELECT id FROM teams WHERE dictHas('of_idle_view', id)`)
+	must(t, loadDictionariesOf(t.Context(), p.sb, p.downstream()))
+	const want = "in default\nnamed"
+	if got := p.ask("SELECT name FROM system.dictionaries WHERE database = currentDatabase() AND status = 'LOADED' ORDER BY name"); got != want {
+		t.Errorf("loaded %q, want %q", got, want)
+	}
+}
+
 func TestViewThatJoinsItsOwnSource(t *testing.T) {
 	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64, name String) ENGINE = MergeTree ORDER BY id;
 		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT q.id AS id FROM queue AS q

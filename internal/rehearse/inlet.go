@@ -104,6 +104,12 @@ func Send(label trace.Label, batches ...Batch) Event {
 				}
 			}
 		}
+		if len(inserts) > 0 {
+			isFed := func(view ddl.Name) bool { return inserts[s.Scenario.Pipelines.Of(view)] != nil }
+			if err := probe.LoadDictionaries(ctx, s.Server.Sandbox, isFed); err != nil {
+				return err
+			}
+		}
 		var group errgroup.Group
 		group.SetLimit(deploy.Workers)
 		for _, list := range inserts {
