@@ -10,6 +10,8 @@ var (
 		` ?\([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\)|failed at position \d+ |: While executing \w+|: \(in file/uri [^)]*\)`)
 	uuid      = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	localPath = regexp.MustCompile(`/[^\s'"]*/(format_schemas|user_files|store)/`)
+	// temporary are the names that the server draws for a column's default while it checks it, and for a table before it replaces another.
+	temporary = regexp.MustCompile(`(_tmp_[a-z]+)(\d{6,}|_[0-9a-f]{16}_\w+)`)
 	expected  = regexp.MustCompile(`(?s)(Expected one of: (?:[^,]+, ){6}).*`)
 )
 
@@ -20,6 +22,7 @@ const maxMessage = 500
 func Tidy(message string) string {
 	message = noise.ReplaceAllString(message, "")
 	message = expected.ReplaceAllString(message, "${1}…")
+	message = temporary.ReplaceAllString(message, "$1")
 	message = localPath.ReplaceAllString(uuid.ReplaceAllString(message, "UUID"), "")
 	message = strings.ToValidUTF8(strings.Join(strings.Fields(message), " "), "?")
 	if runes := []rune(message); len(runes) > maxMessage {
