@@ -94,6 +94,16 @@ func TestTheEngineGetsNoEnvironment(t *testing.T) {
 	}
 }
 
+func TestAnInsertHasNoInputToWaitFor(t *testing.T) {
+	dir := privateTemp(t)
+	start(t, Options{})
+	input, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", processesIn(dir)[0]))
+	must(t, err)
+	if input != os.DevNull {
+		t.Errorf("the engine's standard input is %s", input)
+	}
+}
+
 func TestAnInterruptedStartLeavesNothing(t *testing.T) {
 	start(t, Options{}) // so that the engine is in the cache
 	dir := privateTemp(t)

@@ -18,6 +18,9 @@ const childMarker = "CHGATE_ENGINE_CHILD"
 const (
 	listenerFD = 3
 	readyFD    = 4
+	// lifelineFD is a pipe that ends with the parent. It cannot be the standard input, where each INSERT
+	// looks for more data: of two INSERTs at once, one may then wait for ever.
+	lifelineFD = 5
 )
 
 // ServeIfChild never returns in a process that Start started. Elsewhere it does nothing.
@@ -48,7 +51,7 @@ func runChild() error {
 func serve(cfg Config) error {
 	// Only the parent holds the other end, so this sees it die, even by SIGKILL.
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
 		// Confined, the child may empty its folder but not remove it.
 		entries, _ := os.ReadDir(cfg.Dir)
 		for _, entry := range entries {

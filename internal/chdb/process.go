@@ -81,20 +81,23 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 	cmd.Dir = cfg.WorkDir
 	cmd.Env = []string{childMarker + "=" + string(encoded), "HOME=" + cfg.Dir, "TMPDIR=" + tmp, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true"}
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.ExtraFiles = []*os.File{socket, readyInChild}
 	// In a group of its own, Ctrl-C reaches only the parent, which then stops it in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	// The child ends when this pipe closes. cmd keeps it open until the child has exited.
-	if _, err := cmd.StdinPipe(); err != nil {
+	lifelineInChild, lifeline, err := os.Pipe()
+	if err != nil {
 		return nil, err
 	}
+	defer lifelineInChild.Close()
+	cmd.ExtraFiles = []*os.File{socket, readyInChild, lifelineInChild}
 	if err := cmd.Start(); err != nil {
+		lifeline.Close()
 		return nil, err
 	}
 	readyInChild.Close()
 	p := &Process{Addr: listener.Addr().String(), cmd: cmd, log: log.Name(), exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait()
+		lifeline.Close()
 		close(p.exited)
 	}()
 
