@@ -69,19 +69,26 @@ const serialStride = 2000
 // buildFeeds makes the messages for one side, which the server holds with Null tables for its streams.
 func (t *trial) buildFeeds(ctx context.Context, s *rehearse.Stage, on side) error {
 	orders := slices.Concat(t.streamOrders(s, on), t.clientOrders(on))
-	rounds, made := len(t.rounds(everyPipeline)), map[scope.Pipeline]int{}
-	var group errgroup.Group
-	group.SetLimit(deploy.Workers)
+	rounds, byPipeline := len(t.rounds(everyPipeline)), map[scope.Pipeline][]*order{}
 	for _, o := range orders {
 		t.complete(o, on)
-		first, batches := serialStride*made[o.feed.pipeline]+pick(on, 0, serialStride/2), rounds+1
-		if on == headSide && (len(o.feed.inBase) > 0 || o.feed.channel == "") {
-			batches = 1
-		}
-		made[o.feed.pipeline]++
+		byPipeline[o.feed.pipeline] = append(byPipeline[o.feed.pipeline], o)
+	}
+	var group errgroup.Group
+	group.SetLimit(deploy.Workers)
+	for _, list := range byPipeline {
+		// One pipeline's orders take turns, since a view may join the rows that an earlier one left.
 		group.Go(func() (err error) {
-			o.result, err = probe.Build(ctx, t.server.Sandbox, o.request, first, batches)
-			return err
+			for i, o := range list {
+				first, batches := serialStride*i+pick(on, 0, serialStride/2), rounds+1
+				if on == headSide && (len(o.feed.inBase) > 0 || o.feed.channel == "") {
+					batches = 1
+				}
+				if o.result, err = probe.Build(ctx, t.server.Sandbox, o.request, first, batches); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
