@@ -22,12 +22,12 @@ CASES = go test -count=1 -timeout 3h ./lint -run 'OnRealParts/./($(ONLY))' -samp
 test-engines:
 	set -e; for version in $(ENGINES); do \
 		CHGATE_TEST_CHDB=$$(.ci/part $$version); export CHGATE_TEST_CHDB CHGATE_TEST_VERSION=$$version; \
-		go test -count=1 ./internal/imitate; $(CASES); \
+		go test -count=1 ./internal/sql/imitate; $(CASES); \
 	done
 
 test-broker:
 	set -e; CHGATE_TEST_KAFKA=$$(.ci/part kafka); export CHGATE_TEST_KAFKA CHGATE_TEST_VERSION=26.3; \
-	go test -count=1 ./internal/kafka/console; $(CASES)
+	go test -count=1 ./internal/commands/kafka/console; $(CASES)
 
 test-containers:
 	SAMPLE=$(SAMPLE) ONLY='$(ONLY)' bash .ci/docker-test

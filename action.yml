@@ -138,7 +138,7 @@ runs:
         unset GITHUB_TOKEN INPUT_TOKEN GOOS GOARCH
         cd "$GITHUB_ACTION_PATH"
         CGO_ENABLED="${CGO_ENABLED:-0}" GOWORK=off GOFLAGS=-mod=readonly go build -buildvcs=false -trimpath \
-          -ldflags="-s -X chgate/internal/version.release=$VERSION" -o "$BINARY.$$" ./cmd/chgate
+          -ldflags="-s -X chgate/internal/check/version.release=$VERSION" -o "$BINARY.$$" ./cmd/chgate
         mv "$BINARY.$$" "$BINARY" # runners on one machine may share this folder
 
     # Saved now, since a job that fails on a finding saves nothing at its end.

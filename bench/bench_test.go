@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"chgate/internal/config"
-	"chgate/internal/review"
+	"chgate/internal/project/config"
+	"chgate/internal/check"
 	"chgate/internal/rules"
-	"chgate/internal/source"
+	"chgate/internal/project/source"
 	"chgate/report"
 	"chgate/sandbox"
 )
@@ -50,7 +50,7 @@ func BenchmarkStockConsumers(b *testing.B) {
 				b.Fatal(err)
 			}
 			change.Policy.FailOn = config.Error
-			result, err := review.Run(b.Context(), change, review.Options{Sandbox: sandbox.Embedded, Stock: stock})
+			result, err := check.Run(b.Context(), change, check.Options{Sandbox: sandbox.Embedded, Stock: stock})
 			if err != nil || result.Report.Verdict != report.Fail || result.Report.RoundTrips[0].Duplicated == 0 {
 				b.Fatalf("the example's replay was not measured: %v", err)
 			}
@@ -69,7 +69,7 @@ func BenchmarkTables(b *testing.B) {
 		for i, tables := range []int{10, 1000, 10000} {
 			dir := write(b, declared(tables, 1))
 			runs = append(runs, func() time.Duration {
-				used[i] = check(b, dir, 1, "26.3")
+				used[i] = runCheck(b, dir, 1, "26.3")
 				return used[i].elapsed
 			})
 		}
@@ -89,7 +89,7 @@ func BenchmarkHistory(b *testing.B) {
 			statements := history(1000, connected)
 			dir := write(b, migrations(statements))
 			for b.Loop() {
-				times := median(3, func() time.Duration { return check(b, dir, 1, "26.3").elapsed },
+				times := median(3, func() time.Duration { return runCheck(b, dir, 1, "26.3").elapsed },
 					func() time.Duration { return engineAlone(b.Context(), b, statements) })
 				ratio(b, "chgate/engine", times[0], times[1])
 			}
@@ -116,8 +116,8 @@ func BenchmarkFloors(b *testing.B) {
 	twenty := write(b, declared(60, 20))
 	for b.Loop() {
 		times := median(3, func() time.Duration { return up(b, example+"/base") },
-			func() time.Duration { return check(b, example, 2, "26.3").elapsed },
-			func() time.Duration { return check(b, twenty, 20, "26.3").elapsed })
+			func() time.Duration { return runCheck(b, example, 2, "26.3").elapsed },
+			func() time.Duration { return runCheck(b, twenty, 20, "26.3").elapsed })
 		ratio(b, "example/floor", times[1], times[0])
 		ratio(b, "20-pipelines/floor", times[2], times[0])
 	}
@@ -126,14 +126,14 @@ func BenchmarkFloors(b *testing.B) {
 func BenchmarkAggregation(b *testing.B) {
 	plain, summed := write(b, declared(3, 1)), write(b, aggregating())
 	for b.Loop() {
-		times := median(3, func() time.Duration { return check(b, plain, 1, "26.3").elapsed }, func() time.Duration { return check(b, summed, 1, "26.3").elapsed })
+		times := median(3, func() time.Duration { return runCheck(b, plain, 1, "26.3").elapsed }, func() time.Duration { return runCheck(b, summed, 1, "26.3").elapsed })
 		ratio(b, "aggregating/plain", times[1], times[0])
 	}
 }
 
 func BenchmarkVersions(b *testing.B) {
 	for b.Loop() {
-		times := median(5, func() time.Duration { return check(b, example, 2, "26.3").elapsed }, func() time.Duration { return check(b, example, 4, "25.3,26.3").elapsed })
+		times := median(5, func() time.Duration { return runCheck(b, example, 2, "26.3").elapsed }, func() time.Duration { return runCheck(b, example, 4, "25.3,26.3").elapsed })
 		ratio(b, "two/one", times[1], times[0])
 	}
 }
@@ -141,7 +141,7 @@ func BenchmarkVersions(b *testing.B) {
 func BenchmarkNoChange(b *testing.B) {
 	untouched := write(b, declared(10, 0))
 	for b.Loop() {
-		times := median(5, func() time.Duration { return check(b, untouched, 0, "25.3,26.3").elapsed }, func() time.Duration { return check(b, example, 4, "25.3,26.3").elapsed })
+		times := median(5, func() time.Duration { return runCheck(b, untouched, 0, "25.3,26.3").elapsed }, func() time.Duration { return runCheck(b, example, 4, "25.3,26.3").elapsed })
 		ratio(b, "untouched/example", times[0], times[1])
 	}
 }

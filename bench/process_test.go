@@ -30,8 +30,8 @@ func binary(b *testing.B) string {
 	return path
 }
 
-// check runs the command, and makes sure that it measured so many round trips.
-func check(b *testing.B, dir string, trips int, versions string) usage {
+// runCheck runs the command, and makes sure that it measured so many round trips.
+func runCheck(b *testing.B, dir string, trips int, versions string) usage {
 	b.Helper()
 	var stdout bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), binary(b), "check", "--base", "base", "--head", "head", "--sandbox", "embedded", "--format", "json", "--clickhouse", versions)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"chgate/internal/kafka/kafkatest"
-	"chgate/internal/zookeeper"
+	"chgate/internal/engine/zookeeper"
+	"chgate/internal/testkit/kafkatest"
 	"chgate/lint"
 	"chgate/report"
 	"chgate/sandbox"

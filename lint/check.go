@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/review"
+	"chgate/internal/check"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/internal/rules"
-	"chgate/internal/source"
 	"chgate/report"
 	"chgate/sandbox"
 )
@@ -33,7 +33,7 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if err := opts.override(&change.Policy); err != nil {
 		return nil, &UsageError{Err: err}
 	}
-	result, err := review.Run(ctx, change, review.Options{Sandbox: opts.Sandbox, Images: opts.Images, Production: production, Progress: opts.Progress})
+	result, err := check.Run(ctx, change, check.Options{Sandbox: opts.Sandbox, Images: opts.Images, Production: production, Progress: opts.Progress})
 	if _, input := errors.AsType[*source.InputError](err); input {
 		return nil, &UsageError{Err: err}
 	} else if err != nil {

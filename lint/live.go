@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"chgate/internal/kafka"
+	"chgate/internal/commands/kafka"
 	"chgate/internal/rules"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"chgate/internal/kafka/kafkatest"
+	"chgate/internal/testkit/kafkatest"
 	"chgate/lint"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"chgate/internal/config"
-	"chgate/internal/kafka/kafkatest"
+	"chgate/internal/project/config"
 	"chgate/internal/rules"
+	"chgate/internal/testkit/kafkatest"
 	"chgate/report"
 )
 

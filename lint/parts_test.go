@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"chgate/internal/imitate"
+	"chgate/internal/sql/imitate"
 	"chgate/report"
 	"chgate/sandbox"
 )

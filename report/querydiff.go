@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"chgate/internal/lex"
+	"chgate/internal/sql/lex"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"chgate/internal/chdb"
+	"chgate/internal/engine/chdb"
 )
 
 // bait is a listener and a folder that no statement may reach.

@@ -15,8 +15,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"chgate/internal/chdb"
-	"chgate/internal/standin"
+	"chgate/internal/engine/chdb"
+	"chgate/internal/testkit/standin"
 )
 
 func TestMain(m *testing.M) {

@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"chgate/internal/apachekafka"
-	"chgate/internal/chdb"
-	"chgate/internal/zookeeper"
+	"chgate/internal/engine/chdb"
+	"chgate/internal/engine/zookeeper"
+	"chgate/internal/testkit/apachekafka"
 )
 
 // The engine is this program started again. Checking here makes that work for any program

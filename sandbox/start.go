@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"chgate/internal/atexit"
+	"chgate/internal/engine/atexit"
 )
 
 // Start returns a sandbox that is ready for queries. The context bounds the start only:

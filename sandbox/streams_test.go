@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"chgate/internal/zookeeper"
+	"chgate/internal/engine/zookeeper"
 )
 
 func needZooKeeper(t *testing.T) {

@@ -33,7 +33,7 @@ jobs:
       - name: The sandbox
         run: go test -timeout 20m -v -run TestRealImages ./sandbox
       - name: Test messages in every format, and what imitation says of this version
-        run: go test -timeout 20m ./internal/probe ./internal/imitate
+        run: go test -timeout 20m ./internal/rows/generate ./internal/sql/imitate
       - name: All cases
         # Each case holds two containers.
         run: go test -timeout 3h -parallel 2 -run OnRealParts ./lint

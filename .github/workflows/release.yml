@@ -25,7 +25,7 @@ jobs:
           mkdir -p dist
           for os in linux darwin; do
             for arch in amd64 arm64; do
-              CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags="-s -X chgate/internal/version.release=$GITHUB_REF_NAME" -o chgate ./cmd/chgate
+              CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags="-s -X chgate/internal/check/version.release=$GITHUB_REF_NAME" -o chgate ./cmd/chgate
               tar -czf "dist/chgate_${GITHUB_REF_NAME}_${os}_${arch}.tar.gz" chgate LICENSE README.md
             done
           done

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/github"
-	"chgate/internal/source"
+	"chgate/internal/commands/github"
+	"chgate/internal/project/source"
 	"chgate/lint"
 	"chgate/report"
 )

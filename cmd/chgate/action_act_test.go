@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"chgate/internal/github/githubtest"
+	"chgate/internal/testkit/githubtest"
 )
 
 const repositoryRoot = "../.."

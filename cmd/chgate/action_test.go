@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"chgate/internal/github/githubtest"
-	"chgate/internal/source"
+	"chgate/internal/project/source"
+	"chgate/internal/testkit/githubtest"
 	"chgate/lint"
 	"chgate/report"
 )

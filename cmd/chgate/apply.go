@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/config"
-	"chgate/internal/live"
-	"chgate/internal/source"
+	"chgate/internal/commands/live"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/report"
 )
 

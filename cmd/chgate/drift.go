@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/live"
-	"chgate/internal/source"
+	"chgate/internal/commands/live"
+	"chgate/internal/project/source"
 	"chgate/report"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"chgate/internal/live"
+	"chgate/internal/commands/live"
 	"chgate/report"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"chgate/docs"
-	"chgate/internal/config"
+	"chgate/internal/project/config"
 	"chgate/internal/rules"
 )
 

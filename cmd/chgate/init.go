@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/adopt"
-	"chgate/internal/source"
+	"chgate/internal/commands/adopt"
+	"chgate/internal/project/source"
 )
 
 func newInit() *cobra.Command {

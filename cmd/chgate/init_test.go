@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"chgate/internal/source"
+	"chgate/internal/project/source"
 )
 
 func enterRepository(t *testing.T, archive string) {

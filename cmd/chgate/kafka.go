@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"chgate/internal/kafka"
-	"chgate/internal/kafka/console"
+	"chgate/internal/commands/kafka"
+	"chgate/internal/commands/kafka/console"
 )
 
 func newKafka() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"chgate/internal/kafka"
-	"chgate/internal/kafka/kafkatest"
+	"chgate/internal/commands/kafka"
+	"chgate/internal/testkit/kafkatest"
 )
 
 // kafkaCLI runs chgate kafka with some flags.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"chgate/internal/config"
-	"chgate/internal/live"
+	"chgate/internal/commands/live"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/internal/rules"
-	"chgate/internal/source"
 	"chgate/report"
 	"chgate/sandbox"
 )

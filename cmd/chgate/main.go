@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"chgate/internal/version"
+	"chgate/internal/check/version"
 	"chgate/lint"
 )
 

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/config"
-	"chgate/internal/deploy"
-	"chgate/internal/live"
-	"chgate/internal/live/script"
-	"chgate/internal/review"
-	"chgate/internal/source"
+	"chgate/internal/check"
+	"chgate/internal/commands/live"
+	"chgate/internal/commands/live/script"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/report"
 )
 
@@ -120,7 +120,7 @@ func (f *planFlags) run(cmd *cobra.Command, paths []string, progress *progress) 
 }
 
 // save writes the plan with its findings, which apply wants accepted as it does its own.
-func (f *planFlags) save(cmd *cobra.Command, c *live.Comparison, result *review.Result) error {
+func (f *planFlags) save(cmd *cobra.Command, c *live.Comparison, result *check.Result) error {
 	if obstacles := c.Plan(result).Obstacles; len(obstacles) > 0 {
 		return refuse(cmd, obstacles, "nothing was saved")
 	}
@@ -154,7 +154,7 @@ func (f *planFlags) histories(ctx context.Context) (*source.Side, error) {
 }
 
 // rehearse gives a comparison only with --dsn.
-func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *progress) (change *source.Change, result *review.Result, comparison *live.Comparison, err error) {
+func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *progress) (change *source.Change, result *check.Result, comparison *live.Comparison, err error) {
 	allowed, err := allowances(f.allow, "--allow")
 	if err != nil {
 		return nil, nil, nil, err
@@ -194,11 +194,11 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 		return nil, nil, nil, err
 	}
 	override(&change.Policy)
-	result, err = review.Run(ctx, change, f.Options.Options)
+	result, err = check.Run(ctx, change, f.Options.Options)
 	return change, result, comparison, err
 }
 
-func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *source.Change, result *review.Result, progress *progress) error {
+func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *source.Change, result *check.Result, progress *progress) error {
 	ctx := cmd.Context()
 	if reasons := slices.Concat(live.Unrunnable(result.Model), live.Unaccepted(result.Report)); len(reasons) > 0 {
 		progress.done()
@@ -209,7 +209,7 @@ func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *so
 	}
 	var migration script.Migration
 	// The way back is another comparison, and only a server can say which spellings mean the same.
-	err := review.WithServer(ctx, change.Policy.ClickHouse[len(change.Policy.ClickHouse)-1], change, f.Options.Options, func(server *deploy.Server) (err error) {
+	err := check.WithServer(ctx, change.Policy.ClickHouse[len(change.Policy.ClickHouse)-1], change, f.Options.Options, func(server *deploy.Server) (err error) {
 		migration = script.NewMigration(result, change.Head.Statements, func(a, b string) bool {
 			same, sameErr := server.Same(ctx, a, b)
 			err = errors.Join(err, sameErr)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"chgate/internal/lex"
+	"chgate/internal/sql/lex"
 	"chgate/report"
 )
 

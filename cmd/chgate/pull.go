@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/live"
+	"chgate/internal/commands/live"
 )
 
 func newPull() *cobra.Command {

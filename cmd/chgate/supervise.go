@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"chgate/internal/atexit"
+	"chgate/internal/engine/atexit"
 )
 
 // Go ends a program with status 2 when any goroutine panics, and nothing in that process can

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"chgate/internal/atexit"
+	"chgate/internal/engine/atexit"
 )
 
 // A test binary that is started with this variable plays one of the commands below.

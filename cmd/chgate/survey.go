@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/live"
+	"chgate/internal/commands/live"
 )
 
 func newSurvey() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"chgate/internal/production"
+	"chgate/internal/project/production"
 )
 
 const surveyedSchema = `CREATE DATABASE shop;

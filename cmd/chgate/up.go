@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"chgate/internal/live"
+	"chgate/internal/commands/live"
 	"chgate/sandbox"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"chgate/internal/deploy"
+	"chgate/internal/engine/deploy"
 )
 
 // project is a folder of schema files.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
+	"chgate/internal/project/config"
 )
 
 var alterNotAwaited = &Rule{

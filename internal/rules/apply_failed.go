@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/deploy"
-	"chgate/internal/imitate"
-	"chgate/internal/source"
-	"chgate/internal/step"
-	"chgate/internal/trace"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/imitate"
 )
 
 var applyFailed = &Rule{

@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/diff"
-	"chgate/internal/tally"
+	"chgate/internal/model/diff"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
 )
 
 var backfillOverlaps = &Rule{

@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"chgate/internal/config"
-	"chgate/internal/stream"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
 )
 
 var backlogAbandoned = &Rule{

@@ -3,10 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/stream"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
 )
 
 var backlogUnreadable = &Rule{

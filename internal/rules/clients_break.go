@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/tally"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
 )
 
 var clientsBreak = &Rule{

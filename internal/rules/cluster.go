@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/cluster"
-	"chgate/internal/schema"
-	"chgate/internal/step"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
 )
 
 // catalog is the whole base as a cluster has it, for a rule to follow the steps from.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/production"
-	"chgate/internal/schema"
-	"chgate/internal/step"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/production"
+	"chgate/internal/sql/ddl"
 )
 
 // Clients know names, so what counts is whether the head still has the name, whatever stands behind it.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/schema"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
 )
 
 var columnNotStored = &Rule{

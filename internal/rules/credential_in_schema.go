@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/schema"
-	"chgate/internal/secret"
-	"chgate/internal/source"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/secret"
 )
 
 var credentialInSchema = &Rule{

@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/step"
-	"chgate/internal/survival"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // The rehearsal freezes the clock and the dice, so this rule reads the expression.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/cluster"
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/schema"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 var distributedOutOfStep = &Rule{

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"chgate/internal/ddl"
-	"chgate/internal/production"
-	"chgate/internal/step"
+	"chgate/internal/model/step"
+	"chgate/internal/project/production"
+	"chgate/internal/sql/ddl"
 )
 
 // tooLargeToDrop finds the statements that the sandbox runs, and that production refuses for the size of what they drop.

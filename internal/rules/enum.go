@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/chtype"
-	"chgate/internal/diff"
-	"chgate/internal/lex"
-	"chgate/internal/survival"
+	"chgate/internal/model/diff"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/chtype"
+	"chgate/internal/sql/lex"
 )
 
 // orphaning finds the enum members that a stored column loses. The server keeps their numbers, and then cannot read those rows.

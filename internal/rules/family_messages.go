@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/tally"
+	"chgate/internal/model/diff"
+	"chgate/internal/rows/tally"
+	"chgate/internal/sql/ddl"
 )
 
 // messageRules are the findings about single messages: rare values, enum members, and those that do not parse.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/step"
-	"chgate/internal/survival"
-	"chgate/internal/tally"
+	"chgate/internal/model/step"
+	"chgate/internal/rows/survival"
+	"chgate/internal/rows/tally"
 )
 
 // storedRules are the rules on stored rows.

@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/source"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 )
 
 var fileUnlisted = &Rule{

@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/schema"
-	"chgate/internal/stream"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
 )
 
 var groupShared = &Rule{

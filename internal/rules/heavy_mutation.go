@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/chtype"
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/production"
-	"chgate/internal/step"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/production"
+	"chgate/internal/sql/chtype"
+	"chgate/internal/sql/ddl"
 )
 
 var heavyMutation = &Rule{

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/schema"
-	"chgate/internal/secret"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/secret"
 )
 
 var hiddenValue = &Rule{

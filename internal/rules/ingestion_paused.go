@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/diff"
+	"chgate/internal/model/diff"
+	"chgate/internal/project/config"
 )
 
 var ingestionPaused = &Rule{

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/lex"
-	"chgate/internal/probe"
-	"chgate/internal/schema"
-	"chgate/internal/step"
-	"chgate/internal/survival"
-	"chgate/internal/trace"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/survival"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // lossesOf lists what the stored rows showed of one kind.
@@ -50,7 +50,7 @@ func (c *Case) impliedLosses() []survival.Loss {
 			}
 		}
 		for _, d := range change.Of(diff.TTL) {
-			if deletes(d.After) && (!deletes(d.Before) || probe.Retention(d.After) < probe.Retention(d.Before)) {
+			if deletes(d.After) && (!deletes(d.Before) || generate.Retention(d.After) < generate.Retention(d.Before)) {
 				add(survival.RowsExpired)
 			}
 		}
@@ -81,7 +81,7 @@ func (c *Case) unseenExpiry(before *schema.Object, life *survival.Life) []surviv
 		case where < 0:
 			return slices.ContainsFunc(survival.ColumnsIn(&after.Object, rule.String()), isNew)
 		}
-		return !strings.Contains(before.TTL, rule[where:].String()) && probe.Retention(rule[:where].String()) < probe.Retention(before.TTL)
+		return !strings.Contains(before.TTL, rule[where:].String()) && generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)
 	}
 	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
 		return nil

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/schema"
-	"chgate/internal/step"
-	"chgate/internal/stream"
-	"chgate/internal/tally"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
+	"chgate/internal/sql/ddl"
 )
 
 var messagesDuplicated = &Rule{

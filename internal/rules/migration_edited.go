@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/history"
-	"chgate/internal/source"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/scenario/history"
 )
 
 var migrationEdited = &Rule{

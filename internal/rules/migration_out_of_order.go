@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/source"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 )
 
 var migrationOutOfOrder = &Rule{

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/runner"
+	"chgate/internal/model/runner"
+	"chgate/internal/project/config"
 )
 
 var migrationUnrunnable = &Rule{

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/deploy"
-	"chgate/internal/diff"
-	"chgate/internal/schema"
-	"chgate/internal/step"
-	"chgate/internal/tally"
-	"chgate/internal/trace"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 

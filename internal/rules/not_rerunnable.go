@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/runner"
-	"chgate/internal/source"
-	"chgate/internal/step"
-	"chgate/internal/trial"
+	"chgate/internal/model/runner"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/scenario/trial"
 )
 
 var notRerunnable = &Rule{

@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/stream"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
 )
 
 var offsetsUnavailable = &Rule{

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/cluster"
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/source"
-	"chgate/internal/step"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 var onClusterMissing = &Rule{

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/cluster"
-	"chgate/internal/ddl"
-	"chgate/internal/schema"
-	"chgate/internal/step"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/sql/ddl"
 )
 
 // judgeOtherNode runs the rules on the second node's evidence, and gives what they measured there.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/schema"
+	"chgate/internal/model/schema"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // unstoredOutputs are the values that a view newly selects, and that its target has no column for. The server drops them with no error.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"chgate/internal/config"
+	"chgate/internal/project/config"
 )
 
 var planIncomplete = &Rule{

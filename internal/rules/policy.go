@@ -9,9 +9,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/source"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 func (c *Case) level(rule *Rule) config.Level {

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/schema"
-	"chgate/internal/step"
-	"chgate/internal/stream"
-	"chgate/internal/tally"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/model/stream"
+	"chgate/internal/rows/tally"
+	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 

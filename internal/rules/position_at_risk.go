@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/schema"
-	"chgate/internal/stream"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
 )
 
 var positionAtRisk = &Rule{

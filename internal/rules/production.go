@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/kafka"
-	"chgate/internal/stream"
+	"chgate/internal/commands/kafka"
+	"chgate/internal/model/stream"
 )
 
 // Production puts the real cluster's numbers into position findings.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
-	"chgate/internal/reading"
-	"chgate/internal/step"
+	"chgate/internal/model/step"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 // answersChange is the side of values-changed that listed queries show.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/deploy"
-	"chgate/internal/reading"
-	"chgate/internal/source"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 // mostQueryFindings are given for one cause. The last of them names the other queries.

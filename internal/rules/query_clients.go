@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/ddl"
-	"chgate/internal/reading"
-	"chgate/internal/tally"
+	"chgate/internal/rows/tally"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 // runningQueriesBreak is the side of clients-break that listed queries show.

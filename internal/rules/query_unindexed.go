@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/reading"
+	"chgate/internal/project/config"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 var queryUnindexed = &Rule{

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/reading"
-	"chgate/internal/refusal"
-	"chgate/internal/schema"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/refusal"
 )
 
 var readerBroken = &Rule{

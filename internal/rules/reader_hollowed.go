@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/reading"
-	"chgate/internal/schema"
+	"chgate/internal/model/schema"
+	"chgate/internal/scenario/reading"
 	"chgate/report"
 )
 

@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/reading"
-	"chgate/internal/step"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/step"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 // readCause is what in a change makes a reader or a query fail, or answer otherwise.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/ddl"
-	"chgate/internal/reading"
-	"chgate/internal/tally"
+	"chgate/internal/rows/tally"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 // unread is the side of not-rehearsed for readers and queries.

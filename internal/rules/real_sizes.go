@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"chgate/internal/ddl"
-	"chgate/internal/lex"
-	"chgate/internal/schema"
-	"chgate/internal/step"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // realRows are the rows that production has in one of the base's tables, under whichever name the steps have put them.

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/production"
-	"chgate/internal/schema"
-	"chgate/internal/source"
-	"chgate/internal/step"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/project/production"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 const surveyedEvents = "CREATE TABLE events (id UInt64, kind Enum8('a' = 1), body String, flag UInt8, at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id"

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/plan"
-	"chgate/internal/step"
-	"chgate/internal/survival"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/plan"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/step"
-	"chgate/internal/trace"
-	"chgate/internal/trial"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/trace"
+	"chgate/internal/scenario/trial"
+	"chgate/internal/sql/ddl"
 )
 
 var rerunCorrupts = &Rule{

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/deploy"
-	"chgate/internal/diff"
-	"chgate/internal/runner"
-	"chgate/internal/source"
-	"chgate/internal/step"
-	"chgate/internal/stream"
-	"chgate/internal/tally"
-	"chgate/internal/trace"
-	"chgate/internal/trial"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/runner"
+	"chgate/internal/model/step"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/rows/tally"
+	"chgate/internal/rows/trace"
+	"chgate/internal/scenario/trial"
+	"chgate/internal/sql/ddl"
 )
 
 var rollbackFailed = &Rule{

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/survival"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
 )
 
 var rowsCollapsed = &Rule{

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/tally"
-	"chgate/internal/trace"
+	"chgate/internal/model/diff"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
 )
 
 var rowsFiltered = &Rule{

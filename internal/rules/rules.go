@@ -5,10 +5,10 @@ package rules
 import (
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/source"
-	"chgate/internal/step"
+	"chgate/internal/model/step"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 // Rule is one kind of finding.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/config"
-	"chgate/internal/history"
+	"chgate/internal/project/config"
+	"chgate/internal/scenario/history"
 )
 
 var schemaDiverged = &Rule{

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/cluster"
-	"chgate/internal/config"
-	"chgate/internal/schema"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/config"
 )
 
 var shardingChanged = &Rule{

@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/cluster"
-	"chgate/internal/schema"
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
 )
 
 // keylessTables are the Distributed tables that rows will be written to, and that cannot choose a shard for them.

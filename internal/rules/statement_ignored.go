@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
 )
 
 var statementIgnored = &Rule{

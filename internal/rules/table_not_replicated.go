@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
+	"chgate/internal/project/config"
+	"chgate/internal/sql/ddl"
 )
 
 var tableNotReplicated = &Rule{

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"chgate/internal/config"
+	"chgate/internal/project/config"
 )
 
 var tooManyPartitions = &Rule{

@@ -1,6 +1,6 @@
 package rules
 
-import "chgate/internal/config"
+import "chgate/internal/project/config"
 
 var valuesChanged = &Rule{
 	Name: "values-changed", Level: config.Warning,

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/config"
-	"chgate/internal/ddl"
-	"chgate/internal/diff"
-	"chgate/internal/tally"
+	"chgate/internal/model/diff"
+	"chgate/internal/project/config"
+	"chgate/internal/rows/tally"
+	"chgate/internal/sql/ddl"
 )
 
 var valuesLost = &Rule{

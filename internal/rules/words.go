@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"chgate/internal/ddl"
+	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 

@@ -1,0 +1,76 @@
+package check
+
+import (
+	"slices"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/model/stream"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/secret"
+	"chgate/report"
+)
+
+// aboutSource are the rules whose fault lies between a topic and its table.
+var aboutSource = []string{"position-reset", "position-at-risk", "backlog-abandoned", "backlog-unreadable", "group-shared"}
+
+// edges draws the pipelines that the change touches, with what it removes from them.
+func (r *run) edges(findings []report.Finding) []report.Edge {
+	var edges []report.Edge
+	add := func(edge report.Edge, marked bool) {
+		if slices.ContainsFunc(edges, func(e report.Edge) bool {
+			return e.From.Name == edge.From.Name && e.From.Kind == edge.From.Kind && e.To.Name == edge.To.Name
+		}) {
+			return
+		}
+		for _, f := range findings {
+			fits := slices.Contains(aboutSource, f.Rule) == (edge.From.Kind == report.TopicNode)
+			if marked && edge.Fault == "" && fits && f.Object == edge.To.Name && f.Severity != report.Notice && f.Allowed == "" {
+				edge.Fault = f.Rule
+			}
+		}
+		edges = append(edges, edge)
+	}
+	for _, side := range []*schema.Schema{r.judged.Head, r.judged.Base} {
+		for _, inlet := range r.inlets(side) {
+			for _, s := range topicsOf(inlet) {
+				// An abandoned topic is one that only the base reads.
+				abandons := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == inlet.Name.String() })
+				kept := slices.Contains(topicsOf(r.Base.Get(inlet.Name)), s)
+				add(report.Edge{From: report.Node{Name: secret.HideInText(s.Name), Kind: report.TopicNode}, To: node(inlet)}, kept || !abandons)
+			}
+			for _, from := range append([]*schema.Object{inlet}, side.Downstream(inlet.Name)...) {
+				for _, to := range side.Next(from.Name) {
+					add(report.Edge{From: node(from), To: node(to)}, true)
+				}
+			}
+		}
+	}
+	return edges
+}
+
+// inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.
+func (r *run) inlets(side *schema.Schema) []*schema.Object {
+	isView := func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }
+	return schema.Filter(side.Objects(), func(o *schema.Object) bool {
+		isInlet := o.Stream != nil || o.Kind == ddl.Table && len(side.Prev(o.Name)) == 0
+		return isInlet && slices.ContainsFunc(side.Downstream(o.Name), isView) && r.concerns(o.Name)
+	})
+}
+
+func topicsOf(o *schema.Object) []stream.Source {
+	if o == nil || o.Stream == nil {
+		return nil
+	}
+	return o.Stream.Sources()
+}
+
+func node(o *schema.Object) report.Node {
+	kind := report.TableNode
+	switch {
+	case o.Stream != nil:
+		kind = report.QueueNode
+	case o.Kind == ddl.MaterializedView:
+		kind = report.ViewNode
+	}
+	return report.Node{Name: o.Name.String(), Kind: kind}
+}

@@ -1,0 +1,178 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"chgate/internal/engine/adapt"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/plan"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/imitate"
+)
+
+// Read applies each side to an empty server, compares them and plans.
+func Read(ctx context.Context, server *deploy.Server, change *source.Change) (*Model, error) {
+	r := &reader{server: server}
+	r.same = func(a, b string) bool {
+		same, err := server.Same(ctx, a, b)
+		r.err = errors.Join(r.err, err)
+		return same
+	}
+	var baseCopy, headCopy []source.Statement
+	r.Change, baseCopy, headCopy = change.SplitCopies()
+	if err := r.readHistory(ctx); err != nil {
+		return nil, err
+	}
+	if r.differsBesideMigrations() {
+		if err := r.readHead(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(baseCopy)+len(headCopy) > 0 {
+		if err := r.readCopies(ctx, baseCopy, headCopy); err != nil {
+			return nil, err
+		}
+		r.Change.Head.Statements = change.Head.Statements // the copy may hold allow lines
+	}
+	r.Changes = r.compare(r.Base, r.Head)
+	r.Plan = plan.MakeFor(imitate.Oldest(change.Policy.ClickHouse), r.migrated, r.Head, r.compare(r.migrated, r.Head))
+	return &r.Model, r.err
+}
+
+type reader struct {
+	Model
+	server *deploy.Server
+	// migrated is the base once the new migrations have run.
+	migrated *schema.Schema
+	same     diff.Same
+	err      error
+}
+
+// compare leaves out the tables that earlier plans made, which no schema declares.
+func (r *reader) compare(base, head *schema.Schema) []diff.Change {
+	return slices.DeleteFunc(diff.Compare(base, head, r.same), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) })
+}
+
+// readHistory applies the base, and then the new migrations as production will.
+func (r *reader) readHistory(ctx context.Context) error {
+	d, err := r.server.Deploy(ctx, &r.Change.Base, adapt.Options{})
+	if err != nil {
+		return err
+	}
+	if r.BaseFaults, err = d.Apply(ctx, r.Change.Base.Statements, deploy.Deployed); err != nil {
+		return err
+	}
+	if r.Base, err = d.Schema(ctx); err != nil {
+		return err
+	}
+	r.BaseFaults, r.Head = withoutCopies(r.BaseFaults, r.Base), r.Base
+	if r.Migrations = r.Change.Migrations; len(r.Migrations) > 0 {
+		if err := d.Begin(ctx, &r.Change.Head); err != nil {
+			return err
+		}
+		if r.HeadFaults, err = d.Apply(ctx, r.Migrations, r.asInBase); err != nil {
+			return err
+		}
+		if r.Head, err = d.Schema(ctx); err != nil {
+			return err
+		}
+		r.Head = r.withRefused(r.Head)
+	}
+	r.migrated = r.Head
+	return nil
+}
+
+// asInBase tolerates a fault that the same object has in the base.
+func (r *reader) asInBase(fault deploy.Fault) bool {
+	return slices.ContainsFunc(r.BaseFaults, func(old deploy.Fault) bool {
+		return old.Tolerated && old.Object == fault.Object && old.Code == fault.Code
+	})
+}
+
+func (r *reader) differsBesideMigrations() bool {
+	rest := *r.Change
+	rest.Added, rest.Misordered, rest.NewVersions = nil, nil, nil
+	rest.Base.Queries, rest.Base.Dashboards = rest.Head.Queries, rest.Head.Dashboards
+	rest.Head.Statements = slices.DeleteFunc(slices.Clone(rest.Head.Statements), r.Change.IsStep)
+	return !rest.Unchanged()
+}
+
+// build applies statements to an empty server.
+func (r *reader) build(ctx context.Context, side *source.Side, statements []source.Statement, tolerate deploy.Tolerance) (*schema.Schema, []deploy.Fault, error) {
+	d, err := r.server.Deploy(ctx, side, adapt.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	faults, err := d.Apply(ctx, statements, tolerate)
+	if err != nil {
+		return nil, nil, err
+	}
+	built, err := d.Schema(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return built, withoutCopies(faults, built), nil
+}
+
+// readHead applies the head to an empty server.
+func (r *reader) readHead(ctx context.Context) error {
+	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.asInBase)
+	if err != nil {
+		return err
+	}
+	if len(r.Change.Edited) > 0 {
+		return r.judgeHistory(ctx, fresh, faults)
+	}
+	// A new migration's faults are known already, from where it will really run.
+	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, func(f deploy.Fault) bool { return r.Change.IsStep(f.Statement) })...)
+	r.Head = r.withRefused(r.continuing(fresh))
+	return nil
+}
+
+// continuing gives a new server's objects what only a server with a past has.
+func (r *reader) continuing(fresh *schema.Schema) *schema.Schema {
+	for _, o := range fresh.Objects() {
+		before := r.migrated.Get(o.Name)
+		if before == nil {
+			continue
+		}
+		o.RenamedFrom, o.RenamedColumns = before.RenamedFrom, before.RenamedColumns
+		// A view's storage keeps the columns that it was created with, whatever its source becomes.
+		if o.OwnsStorage() && before.OwnsStorage() && o.Derived && (o.Query == before.Query || r.same(o.Query, before.Query)) {
+			o.Columns = before.Columns
+		}
+	}
+	diff.MarkRenames(r.Base, fresh)
+	return fresh
+}
+
+// withoutCopies passes over a declaration of what the migrations have made already: some projects keep both.
+func withoutCopies(faults []deploy.Fault, model *schema.Schema) []deploy.Fault {
+	return slices.DeleteFunc(faults, func(f deploy.Fault) bool {
+		o := model.Get(f.Object)
+		return f.Exists() && !f.Statement.Migration && o != nil && o.Origin.Migration
+	})
+}
+
+// withRefused gives the head the base's version of what a refused statement names, so that a typo is not taken for a drop.
+func (r *reader) withRefused(head *schema.Schema) *schema.Schema {
+	objects := slices.Clone(head.Objects())
+	for _, fault := range r.HeadFaults {
+		keep := func(name ddl.Name) {
+			if before := r.Base.Get(name); before != nil && head.Get(name) == nil && !fault.Tolerated {
+				objects = append(objects, before)
+			}
+		}
+		keep(fault.Object)
+		// After a missing semicolon, one statement holds two.
+		if fault.IsSyntax() {
+			ddl.Candidates(fault.Step.Stmt.Tokens, []string{fault.Statement.Database}, keep)
+		}
+	}
+	return schema.New(objects)
+}

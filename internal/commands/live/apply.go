@@ -1,0 +1,224 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"chgate/internal/engine/atexit"
+	"chgate/internal/model/plan"
+	"chgate/internal/model/step"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/secret"
+)
+
+// Refused is a reason for which Apply ran none of the plan's statements.
+type Refused string
+
+func (r Refused) Error() string { return string(r) }
+
+// ApplyOptions says how to run a plan.
+type ApplyOptions struct {
+	// Options are for the comparison after the last statement.
+	Options
+	// Lease is how long the lock outlives a run that is killed.
+	Lease time.Duration
+	// Patience is how long queues have to resume, and mutations to move, after the last statement.
+	Patience time.Duration
+	// Say is told of each statement, without its secrets, before it runs, and of each wait.
+	Say func(line string)
+}
+
+// run is one plan on its way through a server.
+type run struct {
+	*Server
+	ApplyOptions
+	plan *Plan
+	lock *lock
+	// atStart is the server's schema once it was locked.
+	atStart  *catalog
+	rebuilds []*rebuild
+	ran      int
+}
+
+// Apply runs a plan under a lock, and checks the result. The error is a Refused if no statement of the plan ran.
+func (s *Server) Apply(ctx context.Context, p *Plan, opts ApplyOptions) error {
+	r := &run{Server: s, ApplyOptions: opts, plan: p}
+	r.lock = newLock(ctx, s, p.cluster(), opts.Lease, opts.Say)
+	defer r.tidy(ctx)
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	for i := range p.Steps {
+		if err := r.step(ctx, i); err != nil {
+			// The text alone goes on: whatever stops the plan now, it is too late for a refusal.
+			return fmt.Errorf("%s\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there", err.Error(), r.ran, len(p.Steps))
+		}
+	}
+	problems, err := r.verify(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("every statement ran, and the result could not be checked: %w", errors.Join(append(problems, err)...))
+	case len(problems) > 0:
+		return fmt.Errorf("every statement ran, but:\n%w", errors.Join(problems...))
+	}
+	return nil
+}
+
+// Ready reports, as a Refused, what would stop Apply before its first statement. It only reads, and takes no lock.
+func (s *Server) Ready(ctx context.Context, p *Plan) error {
+	return (&run{Server: s, plan: p}).check(ctx)
+}
+
+// cluster is the one that the plan's statements run on, or empty.
+func (p *Plan) cluster() string {
+	for _, s := range p.Steps {
+		if cluster := s.Stmt.Cluster(); cluster != "" {
+			return cluster
+		}
+	}
+	return ""
+}
+
+// databases are those that the plan works in, in the order in which every run locks them.
+func (p *Plan) databases() []string {
+	names := slices.Clone(p.changed)
+	for _, s := range p.Steps {
+		names = append(names, s.Objects()...)
+	}
+	var databases []string
+	for _, name := range names {
+		databases = append(databases, name.Database)
+	}
+	slices.Sort(databases)
+	return slices.Compact(databases)
+}
+
+func (r *run) prepare(ctx context.Context) error {
+	existing, err := r.strings(ctx, "SELECT database FROM (SELECT name AS database FROM system.databases) WHERE "+ownDatabases)
+	if err != nil {
+		return r.failure("list the databases", err)
+	}
+	for _, database := range r.plan.databases() {
+		if !slices.Contains(existing, database) {
+			continue
+		}
+		if err := r.lock.take(ctx, database); err != nil {
+			return err
+		}
+	}
+	if err := r.check(ctx); err != nil {
+		return err
+	}
+	return r.reopenCopies(ctx)
+}
+
+// check reads the server, and refuses if the plan does not fit it.
+func (r *run) check(ctx context.Context) (err error) {
+	if r.atStart, err = r.catalog(ctx); err != nil {
+		return err
+	}
+	if changed := r.plan.outdated(r.atStart); len(changed) > 0 {
+		return Refused(fmt.Sprintf("the server's schema changed during the rehearsal or after it, in %s; make the plan again", strings.Join(changed, ", ")))
+	}
+	r.rebuilds = findRebuilds(r)
+	for _, b := range r.rebuilds {
+		if err := b.ready(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step runs the plan's ith statement, between the checks that a rebuild wants around it.
+func (r *run) step(ctx context.Context, i int) error {
+	s := r.plan.Steps[i]
+	for _, b := range r.rebuilds {
+		if err := b.before(ctx, i); err != nil {
+			return err
+		}
+	}
+	database := s.Stmt.Name().Database
+	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Drop {
+		if err := r.lock.give(ctx, database); err != nil {
+			return err
+		}
+	}
+	if d := r.atStart.objects[s.Stmt.Name()]; s.Stmt.Verb == ddl.Drop && d != nil && d.isOwn() && d.Comment == plan.Temporary {
+		// An interrupted copy is of no worth, however large.
+		s.Session.Settings = s.Session.Settings.With("max_table_size_to_drop", "0")
+	}
+	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(s.Stmt.SQL)))
+	if err := r.exec(ctx, s); err != nil {
+		return err
+	}
+	r.ran++
+	var errs []error
+	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Create && slices.Contains(ownEngines, cmp.Or(s.Stmt.Object.Engine.Name, "Atomic")) {
+		errs = append(errs, r.lock.take(ctx, database))
+	}
+	for _, b := range r.rebuilds {
+		errs = append(errs, b.after(ctx, i))
+	}
+	return errors.Join(errs...)
+}
+
+// exec runs a statement in its session, if this run still has the lock.
+func (r *run) exec(ctx context.Context, s step.Step) error {
+	if err := r.lock.renew(ctx); err != nil {
+		return err
+	}
+	err := s.Exec(ctx, r.Server)
+	if err == nil {
+		return nil
+	}
+	// The server's message may quote the statement.
+	message := err.Error()
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		message = failed.Err.Error()
+	}
+	for _, found := range secret.Find(s.Stmt.Tokens) {
+		message = strings.NewReplacer(found.Token.Text, lex.Quote(secret.Hidden), found.Value, secret.Hidden).Replace(message)
+	}
+	return r.failure(summary(s.Stmt.SQL), errors.New(message))
+}
+
+// execOwn runs a statement that is no part of the plan.
+func (r *run) execOwn(ctx context.Context, session step.Session, sql string) error {
+	s := step.Of(source.Statement{SQL: sql})
+	s.Session = session
+	return r.exec(ctx, s)
+}
+
+// tidy undoes what must not outlive the run, even after an interrupt.
+func (r *run) tidy(ctx context.Context) {
+	defer atexit.Add(func() {})() // the process waits for this
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer time.AfterFunc(timeToTidyAfterAStop, cancel).Stop()
+	for _, b := range r.rebuilds {
+		if err := b.resumeMerges(ctx); err != nil {
+			r.Say(fmt.Sprintf("warning: %v; the next apply starts them", err))
+		}
+	}
+	if err := r.lock.release(ctx); err != nil {
+		r.Say(fmt.Sprintf("warning: %v; it expires in %s", err, r.Lease))
+	}
+}
+
+const summaryLength = 100
+
+func summary(sql string) string {
+	text := []rune(lex.Code(secret.Hide(sql)).String())
+	if len(text) > summaryLength {
+		return string(text[:summaryLength]) + "…"
+	}
+	return string(text)
+}

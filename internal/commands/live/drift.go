@@ -1,0 +1,143 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"chgate/internal/check"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/plan"
+	"chgate/internal/model/schema"
+	"chgate/report"
+)
+
+// Drift is how a server differs from the declared schema.
+type Drift struct {
+	Version int            `json:"version"`
+	Verdict report.Verdict `json:"verdict"`
+	Server  string         `json:"server"`
+	// Changes lead from the server to the schema: a create is missing on the server, and a drop is not declared.
+	Changes     []report.Change `json:"changes"`
+	NotCompared []Gap           `json:"not_compared"`
+	Notes       []string        `json:"notes"`
+	Error       string          `json:"error,omitempty"`
+}
+
+// NewDrift is a result with nothing in it yet.
+func NewDrift(verdict report.Verdict) *Drift {
+	return &Drift{Version: report.Version, Verdict: verdict, Changes: []report.Change{}, NotCompared: []Gap{}, Notes: []string{}}
+}
+
+// Drift lists the differences, but for objects whose database.name matches a pattern in ignore.
+func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error) {
+	var model *check.Model
+	err := check.WithServer(ctx, c.Change.Policy.ClickHouse[0], c.Change, c.opts.Options, func(server *deploy.Server) (err error) {
+		c.opts.Progress("comparing")
+		model, err = check.Read(ctx, server, c.Change)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(refused(model.HeadFaults), c.modelled(model)); err != nil {
+		return nil, err
+	}
+	drift := NewDrift(report.Pass)
+	drift.Server, drift.NotCompared, drift.Notes = c.server.Version, append(drift.NotCompared, c.Gaps...), append(drift.Notes, c.leftovers()...)
+	for _, change := range model.Changes {
+		found := report.Change{Object: change.Name().String(), Class: change.Class, Details: append([]report.Detail{}, change.Details()...)}
+		if change.After != nil {
+			found.File, found.Line = change.After.Place().File, change.After.Place().Line
+		}
+		if !c.carried[change.Name()] {
+			drift.Changes = append(drift.Changes, found)
+		}
+	}
+	for _, d := range c.undeclared {
+		drift.Changes = append(drift.Changes, report.Change{Object: d.Name.String(), Class: report.Drop, Details: []report.Detail{}})
+	}
+	drift.Changes = slices.DeleteFunc(drift.Changes, func(change report.Change) bool {
+		return slices.ContainsFunc(ignore, func(pattern string) bool {
+			matched, _ := path.Match(pattern, change.Object)
+			return matched
+		})
+	})
+	if len(drift.Changes) > 0 {
+		drift.Verdict = report.Fail
+	}
+	return drift, nil
+}
+
+// leftovers names the tables that earlier plans made.
+func (c *Comparison) leftovers() []string {
+	var notes []string
+	for _, d := range c.catalog.sorted() {
+		switch {
+		case !d.isOwn() || !c.databases[d.Name.Database] || c.mentions(d.Name):
+		case slices.ContainsFunc(c.catalog.copies, func(r copyRecord) bool { return r.OldUUID == d.uuid }):
+			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has. Keep it until apply has checked that.", d.Name))
+		case !plan.IsKept(&schema.Object{Object: d.Object}):
+			notes = append(notes, fmt.Sprintf("%s is left from an interrupted plan, which apply finishes.", d.Name))
+		default:
+			notes = append(notes, fmt.Sprintf("%s holds the rows from before a rebuild. Drop it once you have checked the result.", d.Name))
+		}
+	}
+	return notes
+}
+
+// Text is the result for a person to read.
+func (d *Drift) Text() string {
+	var out strings.Builder
+	line := func(format string, args ...any) {
+		out.WriteString(strings.ReplaceAll(report.Printable(fmt.Sprintf(format, args...)), "\n", `\n`) + "\n")
+	}
+	for _, change := range d.Changes {
+		place := ""
+		if change.File != "" {
+			place = fmt.Sprintf("%s:%d: ", change.File, change.Line)
+		}
+		switch change.Class {
+		case report.Create:
+			line("%s%s is missing on the server", place, change.Object)
+		case report.Drop:
+			line("%s is on the server, and not in the schema", change.Object)
+		default:
+			line("%s%s differs (%s)", place, change.Object, change.Class)
+		}
+		for _, detail := range change.Details {
+			line("  %s", detail.Field)
+			line("    server:   %s", visible(detail.Before))
+			line("    declared: %s", visible(detail.After))
+		}
+	}
+	for _, gap := range d.NotCompared {
+		line("%s", gap)
+	}
+	for _, note := range d.Notes {
+		line("%s", note)
+	}
+	switch n := len(d.Changes); n {
+	case 0:
+		line("No drift on ClickHouse %s.", d.Server)
+	case 1:
+		line("1 object differs on ClickHouse %s.", d.Server)
+	default:
+		line("%d objects differ on ClickHouse %s.", n, d.Server)
+	}
+	return out.String()
+}
+
+// visible quotes a value whose spaces could not be seen otherwise.
+func visible(value string) string {
+	switch {
+	case value == "":
+		return "(none)"
+	case value != strings.TrimSpace(value) || strings.ContainsAny(value, "\t\n"):
+		return fmt.Sprintf("%q", value)
+	}
+	return value
+}

@@ -1,0 +1,210 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"chgate/internal/model/step"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// Late rows are those that clients insert into the old table once its copy has begun. While merges are stopped
+// they stay in parts of their own, whose block numbers are above the write counter at the copy.
+
+// catchUp runs before the exchange. If the old table was written to, nothing says which of those rows the copy
+// saw. So it copies again, this time exactly the parts up to a known block, or else stops the plan.
+func (b *rebuild) catchUp(ctx context.Context) error {
+	if err := b.writeRecord(ctx); err != nil {
+		return err
+	}
+	if b.canBringOver() {
+		// Without the grant for this, the rebuild goes on as long as nothing writes.
+		err := b.conn.Exec(ctx, "SYSTEM STOP MERGES "+b.table.SQL())
+		if b.mergesStopped = !isRefusal(err); err != nil && b.mergesStopped {
+			return b.failure("stop the merges of "+b.table.String(), err)
+		}
+	}
+	counter, err := b.writeCounter(ctx, b.old, b.table)
+	switch {
+	case err != nil || counter <= b.copied:
+		return err
+	case !b.mergesStopped:
+		return fmt.Errorf("%s was written to during the copy, so the tables were not exchanged, and it still has every row. Stop its writers", b.table)
+	}
+	b.Say(fmt.Sprintf("%s was written to during the copy; copying it again, with its merges stopped", b.table))
+	b.copied = counter
+	if err := b.updateRecord(ctx); err != nil {
+		return err
+	}
+	if uuid, err := b.uuid(ctx, b.copy); err != nil || uuid != b.copyUUID {
+		// checkCopy says that the copy is not this run's.
+		return err
+	}
+	if err := b.execOwn(ctx, step.Session{}, "TRUNCATE TABLE "+b.copy.SQL()+" SETTINGS max_table_size_to_drop = 0"); err != nil {
+		return err
+	}
+	return b.copyBlocks(ctx, b.copy, b.table, blocks(0, b.copied))
+}
+
+// canBringOver reports whether late rows can be picked out, and mean the same when they arrive after newer ones.
+func (b *rebuild) canBringOver() bool {
+	if b.fill < 0 || !b.old.IsMergeTree() || b.old.Kind != ddl.Table || b.fresh().Kind != ddl.Table {
+		return false
+	}
+	engine := b.fresh().Engine
+	anyOrder := slices.Contains([]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree", "VersionedCollapsingMergeTree"}, engine.Name) ||
+		engine.Name == "ReplacingMergeTree" && len(engine.Args) > 0
+	_, _, source, _ := b.fillParts()
+	return anyOrder && source.Key() == lex.Code(b.table.SQL()).Key()
+}
+
+// fillParts splits the plan's INSERT INTO copy columns SELECT selection FROM source settings.
+func (b *rebuild) fillParts() (columns, selection, source, settings lex.Tokens) {
+	body := b.plan.Steps[b.fill].Stmt.Body
+	if i := body.Find("SETTINGS"); i >= 0 {
+		body, settings = body[:i], body[i:]
+	}
+	start, from := body.Find("SELECT"), body.Find("FROM")
+	if start < 0 || from < start {
+		return nil, nil, nil, nil
+	}
+	return body[:start], body[start+1 : from], body[from+1:], settings
+}
+
+// blocks is the condition for the rows whose parts begin after one block number, and up to another.
+func blocks(after, through uint64) string {
+	const first = "toUInt64(splitByChar('_', _part)[2])"
+	switch {
+	case through == math.MaxUint64:
+		return fmt.Sprintf("%s > %d", first, after)
+	case after == 0:
+		return fmt.Sprintf("%s <= %d", first, through)
+	}
+	return fmt.Sprintf("%s BETWEEN %d AND %d", first, after+1, through)
+}
+
+// copyQuery is the SELECT of the plan's copy, for some of the rows.
+func (b *rebuild) copyQuery(from ddl.Name, condition string) string {
+	_, selection, _, settings := b.fillParts()
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s %s", selection, from.SQL(), condition, settings)
+}
+
+func (b *rebuild) copyBlocks(ctx context.Context, to, from ddl.Name, condition string) error {
+	columns, _, _, _ := b.fillParts()
+	return b.execOwn(ctx, b.plan.Steps[b.fill].Session, fmt.Sprintf("INSERT INTO %s %s %s", to.SQL(), columns, b.copyQuery(from, condition)))
+}
+
+// bringOver runs after the exchange, when the old table has the copy's name. What it cannot bring over, the record reports at the end.
+func (b *rebuild) bringOver(ctx context.Context) error {
+	if !b.mergesStopped {
+		return nil
+	}
+	if err := b.awaitInserts(ctx, b.atStart, b.table); err != nil {
+		return err
+	}
+	counter, err := b.writeCounter(ctx, b.old, b.copy)
+	if err != nil {
+		return err
+	}
+	apart, err := b.areApart(ctx, b.copy, b.copied)
+	if err != nil {
+		return err
+	}
+	if counter > b.copied && apart {
+		if err := b.moveLateRows(ctx, counter); err != nil {
+			return err
+		}
+	}
+	return b.resumeMerges(ctx)
+}
+
+// areApart reports whether all that was written to a table after a block is in parts of its own: no merge and no mutation spans it.
+func (s *Server) areApart(ctx context.Context, table ddl.Name, block uint64) (bool, error) {
+	mixed, err := s.strings(ctx, fmt.Sprintf("SELECT name FROM system.parts WHERE active AND %s AND (startsWith(partition_id, 'patch-') OR min_block_number <= %[2]d"+
+		" AND (max_block_number > %[2]d OR data_version > %[2]d)) LIMIT 1", isTable(table), block))
+	if err != nil {
+		return false, s.failure("list the parts of "+table.String(), err)
+	}
+	return len(mixed) == 0, nil
+}
+
+// moveLateRows goes by way of the record's table. An INSERT into the table itself would feed its views a second time, and a moved partition does not.
+func (b *rebuild) moveLateRows(ctx context.Context, through uint64) error {
+	staging := b.record.name
+	if err := b.copyBlocks(ctx, staging, b.copy, blocks(b.copied, through)); err != nil {
+		return err
+	}
+	b.copied = through
+	if err := b.updateRecord(ctx); err != nil {
+		return err
+	}
+	return b.moveStaged(ctx, staging, b.table)
+}
+
+// moveStaged moves each partition in one step, so that it can be run again after a kill.
+func (r *run) moveStaged(ctx context.Context, staging, table ddl.Name) error {
+	partitions, err := queryRows[[]string](ctx, r.Server, "SELECT [partition_id, toString(sum(rows))] FROM system.parts WHERE active AND rows > 0 AND "+
+		isTable(staging)+" GROUP BY partition_id ORDER BY partition_id")
+	if err != nil {
+		return r.failure("list the parts of "+staging.String(), err)
+	}
+	var rows uint64
+	for _, partition := range partitions {
+		if err := r.execOwn(ctx, step.Session{}, fmt.Sprintf("ALTER TABLE %s MOVE PARTITION ID %s TO TABLE %s", staging.SQL(), lex.Quote(partition[0]), table.SQL())); err != nil {
+			return err
+		}
+		rows += number(partition[1])
+	}
+	if rows > 0 {
+		r.Say(fmt.Sprintf("brought over what was inserted into %s during its rebuild (rows: %d)", table, rows))
+	}
+	return nil
+}
+
+// awaitInserts waits for the inserts that are running into a table, or into what feeds it.
+// One that began before the exchange writes to the old table, however long it lasts.
+func (r *run) awaitInserts(ctx context.Context, c *catalog, table ddl.Name) error {
+	// A server with no such queue refuses this, and so does one that has not granted it.
+	if err := r.conn.Exec(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE"); err != nil && !isRefusal(err) {
+		return r.failure("flush asynchronous inserts", err)
+	}
+	names := []string{table.Object}
+	for _, name := range c.upstream(table) {
+		names = append(names, name.Object)
+	}
+	query := "SELECT query_id FROM system.processes WHERE query_kind IN ('Insert', 'AsyncInsertFlush') AND arrayExists(name -> position(query, name) > 0, " + quotedList(names) + ")"
+	running, err := r.strings(ctx, query)
+	for waits := 0; err == nil && len(running) > 0; waits++ {
+		if waits == 1 {
+			r.Say(fmt.Sprintf("waiting for the inserts that may still write to the old %s, such as the query %s", table, running[0]))
+		}
+		if err = sleep(ctx, pollInterval); err == nil {
+			running, err = r.strings(ctx, query+" AND query_id IN "+quotedList(running))
+		}
+	}
+	if err != nil {
+		return r.failure("wait for the inserts into "+table.String(), err)
+	}
+	return nil
+}
+
+// resumeMerges lets the old table merge again, under whichever name it has.
+func (b *rebuild) resumeMerges(ctx context.Context) error {
+	if !b.mergesStopped {
+		return nil
+	}
+	now, err := b.catalog(ctx)
+	if err != nil {
+		return fmt.Errorf("start the merges of %s: %w", b.table, err)
+	}
+	if old := now.withUUID(b.old.uuid); old != nil {
+		if err := b.conn.Exec(ctx, "SYSTEM START MERGES "+old.Name.SQL()); err != nil {
+			return b.failure("start the merges of "+old.Name.String(), err)
+		}
+	}
+	b.mergesStopped = false
+	return nil
+}

@@ -1,0 +1,109 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"chgate/internal/check"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/report"
+)
+
+// The rules that --allow-destructive accepts.
+const (
+	destructiveChange = "destructive-change"
+	rebuildRequired   = "rebuild-required"
+)
+
+// DestructiveRules are the rules that consent to a destructive plan accepts.
+var DestructiveRules = []string{destructiveChange, rebuildRequired}
+
+// Rehearse plans the way from the server to the schema, and tries that plan in a sandbox.
+// The result always has a model, whose plan is empty if there is nothing to do.
+func (c *Comparison) Rehearse(ctx context.Context) (*check.Result, error) {
+	result, err := check.Run(ctx, c.Change, c.opts.Options)
+	if err != nil {
+		return nil, err
+	}
+	if result.Model == nil {
+		result.Model = &check.Model{Base: schema.New(nil), Head: schema.New(nil)}
+	}
+	if err := c.modelled(result.Model); err != nil {
+		return nil, err
+	}
+	r := result.Report
+	for i, f := range r.Findings {
+		if f.Accept == "" {
+			continue
+		}
+		f.AcceptHow, f.Accept = "pass", "--allow "+f.Rule
+		if slices.Contains(DestructiveRules, f.Rule) {
+			f.Accept = "--allow-destructive"
+		}
+		r.Findings[i] = f.Composed()
+	}
+	r.Notes = slices.Concat(r.Notes, c.notes(result.Model))
+	return result, nil
+}
+
+func (c *Comparison) notes(m *check.Model) []string {
+	var notes []string
+	for _, d := range c.undeclared {
+		if !c.opts.Prune {
+			notes = append(notes, fmt.Sprintf("%s is not in the schema, and is left alone. --prune would drop it.", d.Name))
+		}
+	}
+	for _, change := range m.Changes {
+		if change.Before == nil {
+			continue
+		}
+		for _, view := range m.Base.Next(change.Before.Name) {
+			if c.carried[view.Name] {
+				notes = append(notes, fmt.Sprintf("%s is not in the schema and reads %s, which changes (%s). It is part of the rehearsal.", view.Name, change.Before.Name, change.Class))
+			}
+		}
+	}
+	for _, gap := range c.Gaps {
+		notes = append(notes, gap.String())
+	}
+	for _, lock := range c.catalog.locks {
+		if c.databases[lock.Database] {
+			notes = append(notes, fmt.Sprintf("%s is the lock of another apply, which is running or was killed.", lock))
+		}
+	}
+	return append(notes, c.leftovers()...)
+}
+
+// Unrunnable says why a plan cannot be run or written as it stands, whatever is allowed.
+func Unrunnable(m *check.Model) []string {
+	var reasons []string
+	for _, s := range m.Plan {
+		if s.Origin == step.ByHand {
+			reasons = append(reasons, "a step has to be done by hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- "))
+		} else if slices.ContainsFunc(s.Stmt.Tokens, isHidden) {
+			reasons = append(reasons, fmt.Sprintf("the statement on %s needs a secret that the server hides", s.Object))
+		}
+	}
+	return reasons
+}
+
+// Unaccepted names each rule that has an error which nothing accepts, with its objects.
+func Unaccepted(r *report.Report) []string {
+	objects := map[string][]string{}
+	for _, f := range r.Findings {
+		// However unsure the rehearsal is that rows go, a server gets no such plan unasked.
+		stops := f.Severity == report.Error || f.Severity == report.Warning && f.Rule == destructiveChange
+		if stops && f.Allowed == "" && !slices.Contains(objects[f.Rule], f.Object) {
+			objects[f.Rule] = append(objects[f.Rule], f.Object)
+		}
+	}
+	var reasons []string
+	for _, rule := range slices.Sorted(maps.Keys(objects)) {
+		reasons = append(reasons, fmt.Sprintf("the rehearsal found %s in %s", rule, strings.Join(objects[rule], ", ")))
+	}
+	return reasons
+}

@@ -1,0 +1,164 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"chgate/internal/check"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/plan"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/secret"
+	"chgate/report"
+)
+
+// AskForAMigration are the rules whose findings end once the plan is written as one.
+var AskForAMigration = []string{"rebuild-required", "schema-diverged"}
+
+// Migration is a plan as the statements of a migration, each with its comments.
+type Migration struct {
+	Up, Down []string
+	Warnings []string
+}
+
+// NewMigration writes a plan with its variables as the files have them. A secret that the
+// head's files spell out stays as it is, and any other becomes a variable.
+func NewMigration(result *check.Result, head []source.Statement, same diff.Same) Migration {
+	m := result.Model
+	w := &writer{declared: head}
+	w.Up = w.statements(m.Plan, m.Head, m.Base, result.Report.Findings)
+	var classes []string
+	for _, c := range result.Report.Changes {
+		classes = append(classes, fmt.Sprintf("%s: %s (%s)", c.Object, c.Class, c.Class.Disruption()))
+	}
+	if len(w.Up) > 0 {
+		w.Up[0] = comment(strings.Join(classes, "\n")) + w.Up[0]
+	}
+	if tables := result.Report.WritersToStop; len(tables) > 0 {
+		w.warnf("stop the clients that write to %s while this migration runs, and tell chgate check so with writers: paused", strings.Join(tables, ", "))
+	}
+	back, obstacle := wayBack(result, same)
+	if obstacle != "" {
+		w.Warnings = append(w.Warnings, "no way back is written: "+obstacle)
+	}
+	w.Down = w.statements(back, m.Base, m.Head, nil)
+	return w.Migration
+}
+
+type writer struct {
+	Migration
+	declared []source.Statement
+	names    Names
+}
+
+func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings []report.Finding) []string {
+	vars := newVariables(to, from)
+	var statements []string
+	var current step.Session
+	for _, step := range steps {
+		o := to.Get(step.Object)
+		sql, added := w.names.ForSecrets(vars.restore(step.Stmt.SQL, step.Object, nil), step.Object, w.isInRepository)
+		for _, name := range added {
+			w.warnf("a secret of %s is written as ${%s}", step.Object, name)
+		}
+		if creates(step, o) {
+			for _, template := range lost(sql, o) {
+				w.warnf("%s in %s is written as its value, since the server spells that part in another way", template, step.Object)
+			}
+		}
+		for _, setup := range current.Enter(step.Session) {
+			w.warnf("%s needs %s; a tool that gives each statement a session of its own must get that from its DSN", step.Object, setup)
+			statements = append(statements, setup)
+		}
+		statements = append(statements, comment(step.Why)+allowLines(step, findings)+sql)
+	}
+	return statements
+}
+
+func (w *writer) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(w.Warnings, warning) {
+		w.Warnings = append(w.Warnings, warning)
+	}
+}
+
+// isInRepository reports whether the files hold a secret as it is, template or not.
+func (w *writer) isInRepository(s secret.Secret) bool {
+	return slices.ContainsFunc(w.declared, func(statement source.Statement) bool {
+		return slices.ContainsFunc(usesIn(statement), func(u use) bool { return u.written == s.Token.Text }) ||
+			slices.ContainsFunc(secret.Find(lex.Code(statement.SQL)), func(other secret.Secret) bool {
+				return other.Value == s.Value && !slices.ContainsFunc(statement.Variables, func(v source.Substitution) bool {
+					return v.Pos < other.Token.End() && other.Token.Pos < v.End && strings.Contains(s.Value, statement.SQL[v.Pos:v.End])
+				})
+			})
+	})
+}
+
+// allowLines carry the accepted findings over, since the migration is checked by itself.
+func allowLines(step step.Step, findings []report.Finding) string {
+	var lines []string
+	for _, f := range findings {
+		if f.Allowed != "" && f.Object == step.Object.String() && !slices.Contains(AskForAMigration, f.Rule) {
+			lines = append(lines, "chgate:allow "+f.Rule+" "+strings.Join(strings.Fields(f.Allowed), " "))
+		}
+	}
+	return comment(strings.Join(slices.Compact(lines), "\n"))
+}
+
+// wayBack plans from the head to the base, or says why no plan leads there.
+func wayBack(result *check.Result, same diff.Same) (steps []step.Step, obstacle string) {
+	m := result.Model
+	if len(m.Migrations) > 0 {
+		return nil, "the change has migrations of its own"
+	}
+	for _, f := range result.Report.Findings {
+		if f.Rule == "destructive-change" {
+			return nil, "what the plan deletes from " + f.Object + " cannot be brought back"
+		}
+	}
+	from := slices.Clone(m.Head.Objects())
+	var to []*schema.Object
+	for _, o := range m.Base.Objects() {
+		if !plan.IsOwn(o) {
+			to = append(to, reversed(o, m))
+		}
+	}
+	// The tables that hold old rows keep their names.
+	from = append(from, schema.Filter(m.Base.Objects(), plan.IsKept)...)
+	for _, c := range m.Changes {
+		if c.Class == report.Rebuild {
+			// Its engine holds the Keeper path that it still has.
+			from = append(from, &schema.Object{Object: ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name()), Engine: c.Before.Engine}})
+		}
+	}
+	head, base := schema.New(from), schema.New(to)
+	steps = plan.Make(head, base, slices.DeleteFunc(diff.Compare(head, base, same), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }))
+	for _, s := range steps {
+		switch o := base.Get(s.Object); {
+		case s.Origin == step.ByHand:
+			return nil, "undoing the change to " + s.Object.String() + " takes a step by hand"
+		case o != nil && (o.Detached || o.Comment == plan.Temporary):
+			return nil, "an interrupted plan left " + s.Object.String() + " as it is"
+		}
+	}
+	return steps, ""
+}
+
+// reversed is a base's object, with the renames that lead to it from the head.
+func reversed(before *schema.Object, m *check.Model) *schema.Object {
+	o := *before
+	o.RenamedFrom, o.RenamedColumns, o.Fill = ddl.Name{}, nil, ""
+	if after := diff.Successor(m.Base, m.Head, before); after != nil {
+		if after.Name != o.Name {
+			o.RenamedFrom = after.Name
+		}
+		for _, rename := range slices.Backward(after.RenamedColumns) {
+			o.RenamedColumns = append(o.RenamedColumns, schema.ColumnRename{From: rename.To, To: rename.From})
+		}
+	}
+	return &o
+}

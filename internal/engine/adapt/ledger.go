@@ -1,0 +1,205 @@
+package adapt
+
+import (
+	"maps"
+	"slices"
+
+	"chgate/internal/model/stream"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+)
+
+// Release is a stream table of the base that a step dropped or detached.
+type Release struct {
+	// Name is its name in the base.
+	Name     ddl.Name
+	By       source.Statement
+	Detached bool
+	// HandedOver says that another table held its position when it was dropped.
+	HandedOver bool
+}
+
+// Begin ends the base. From now on the server has this side's configuration, and renames and releases are noted.
+func (a *Adapter) Begin(side *source.Side) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.side, a.released = side, nil
+	for name, r := range a.records {
+		r.was, r.renamedColumns = name, nil
+	}
+}
+
+// Released lists what has been dropped or detached since Begin.
+func (a *Adapter) Released() []Release {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.released)
+}
+
+// Done records a statement that the server has accepted. For a DETACH, stored is the
+// table's definition as the server had it, since it lists it no more.
+func (a *Adapter) Done(p *Prepared, stored string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := a.records[p.Name()]
+	switch {
+	case p.Verb == ddl.Create && old != nil && !old.implicit && !p.OrReplace:
+		// IF NOT EXISTS met an object.
+	case p.Verb == ddl.Create:
+		a.records[p.Name()] = p.record
+		a.release(old, p.Source, false)
+	case p.Verb == ddl.Grant:
+		a.records[p.Name()] = &record{origin: p.Source, textOnly: true, declared: ddl.Object{Kind: ddl.Access, Name: p.Name(), Rest: p.Tokens.String()}}
+	case p.Verb == ddl.Alter && p.record != nil:
+		a.records[p.Name()] = p.record
+	case p.Verb == ddl.Alter && old != nil:
+		old.alterText(p)
+	case p.Verb == ddl.Drop:
+		a.drop(p)
+	case p.Verb == ddl.Rename || p.Verb == ddl.Exchange:
+		for pair := range slices.Chunk(p.Names, 2) {
+			a.move(pair[0], pair[1], p)
+		}
+	case p.Verb == ddl.Detach && old != nil:
+		old.detached, old.detachedBy = stored, p.Source
+		a.release(old, p.Source, true)
+	case p.Verb == ddl.Attach && old != nil:
+		old.detached = ""
+	}
+}
+
+func (a *Adapter) drop(p *Prepared) {
+	for _, name := range p.Names {
+		for _, other := range a.within(name) {
+			old := a.records[other]
+			delete(a.records, other)
+			a.release(old, p.Source, false)
+		}
+	}
+}
+
+// within is the name itself, and for a database the names in it too.
+func (a *Adapter) within(name ddl.Name) []ddl.Name {
+	if name.Object != "" {
+		return []ddl.Name{name}
+	}
+	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(a.records), ddl.Name.Compare), func(n ddl.Name) bool { return n.Database != name.Database })
+}
+
+func (a *Adapter) move(from, to ddl.Name, p *Prepared) {
+	for _, name := range a.within(from) {
+		if from.Object == "" {
+			to.Object = name.Object
+		}
+		moved, displaced := a.records[name], a.records[to]
+		delete(a.records, name)
+		for _, step := range []struct {
+			r    *record
+			name ddl.Name
+		}{{moved, to}, {displaced, name}} {
+			if step.r != nil {
+				step.r.declared.Name, step.r.edits = step.name, append(slices.Clone(step.r.edits), p.Source)
+				a.records[step.name] = step.r
+			}
+		}
+	}
+}
+
+func (a *Adapter) release(r *record, by source.Statement, detached bool) {
+	if r == nil || !r.isStream() || r.was == (ddl.Name{}) {
+		return
+	}
+	table := a.resolve(r)
+	release := Release{Name: r.was, By: by, Detached: detached}
+	for _, other := range a.records {
+		if keeper := table.Engine.Keeper(table); keeper != "" && other != r && other.declared.Engine.Name == table.Engine.Name() {
+			// A RabbitMQ queue is spared only while a second table consumes from it, and a replaced table has no successor yet.
+			replacing := other.origin.Place == by.Place && other.origin.SQL == by.SQL
+			release.HandedOver = release.HandedOver ||
+				table.Engine.Keeper(a.resolve(other)) == keeper && (!replacing || table.Engine.Name() != "RabbitMQ")
+		}
+	}
+	a.released = append(a.released, release)
+}
+
+// resolve reads a record's stream arguments, or gives nil.
+func (a *Adapter) resolve(r *record) *stream.Table {
+	if !r.isStream() {
+		return nil
+	}
+	o := r.declared
+	o.Settings = r.settings
+	var collections []stream.Collection
+	if len(o.Engine.Args) > 0 {
+		if c := a.records[ddl.Name{Object: ddl.Literal(o.Engine.Args[0])}]; c != nil && c.declared.Kind == ddl.NamedCollection {
+			collections = append(collections, c.collection())
+		}
+	}
+	t := stream.Resolve(&o, r.side, collections)
+	t.Alterable = a.target.Alterable
+	return t
+}
+
+// Has reports whether the ledger knows an object, and whether the sandbox lacks it all the same.
+func (a *Adapter) Has(name ddl.Name) (known, unrun bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.records[name]
+	return r != nil, r != nil && r.unrun != ""
+}
+
+// Imply records a database that chgate created because no statement does.
+func (a *Adapter) Imply(name ddl.Name) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.records[name] = &record{declared: ddl.Object{Kind: ddl.Database, Name: name}, implicit: true, textOnly: true}
+}
+
+// GiveUp records an object that the sandbox cannot hold, through no fault of its statement.
+func (a *Adapter) GiveUp(p *Prepared, why string) {
+	if p.Verb == ddl.Create {
+		p.record.unrun = why
+		a.Done(p, "")
+	}
+}
+
+// Consumers are the attached stream tables that consume, in the order of their names.
+func (a *Adapter) Consumers() []Consumer {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var consumers []Consumer
+	for name, r := range a.records {
+		if r.consumer != nil && r.detached == "" {
+			c := *r.consumer
+			c.Name = name
+			consumers = append(consumers, c)
+		}
+	}
+	slices.SortFunc(consumers, func(a, b Consumer) int { return a.Name.Compare(b.Name) })
+	return consumers
+}
+
+// Held is an object in the sandbox.
+type Held struct {
+	Name     ddl.Name
+	Kind     ddl.Kind
+	Detached bool
+	// Unrun marks an object that the sandbox lacks, or holds in an older form.
+	Unrun bool
+	// Target is a view's TO table, and Was the object's name when Begin was called.
+	Target, Was ddl.Name
+}
+
+// Holdings lists what the sandbox holds, in the order of their names.
+func (a *Adapter) Holdings() []Held {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var held []Held
+	for name, r := range a.records {
+		if !r.textOnly || r.declared.Kind == ddl.Database {
+			held = append(held, Held{Name: name, Kind: r.declared.Kind, Detached: r.detached != "", Unrun: r.unrun != "", Target: r.declared.Target, Was: r.was})
+		}
+	}
+	slices.SortFunc(held, func(a, b Held) int { return a.Name.Compare(b.Name) })
+	return held
+}

@@ -1,0 +1,169 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/refusal"
+)
+
+// Workers bounds the statements that run side by side and wait for the processor.
+const Workers = 4
+
+// Clone creates a model's objects, which is quicker than running the history that made them.
+// The side's INSERTs fill its lookup tables, before any view exists.
+// Different pipelines are created side by side.
+func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, side *source.Side, pipelines *scope.Pipelines) error {
+	var databases, tables, views []*schema.Object
+	for _, o := range model.Ordered() {
+		switch {
+		case o.Kind == ddl.Access:
+		case o.Kind == ddl.Database:
+			databases = append(databases, o)
+		case o.Kind == ddl.MaterializedView || len(views) > 0:
+			views = append(views, o)
+		default:
+			tables = append(tables, o)
+		}
+	}
+	for _, objects := range [][]*schema.Object{databases, tables} {
+		if err := d.createAll(ctx, objects, pipelines); err != nil {
+			return err
+		}
+	}
+	if err := d.fill(ctx, model, side); err != nil {
+		return err
+	}
+	if err := d.createAll(ctx, views, pipelines); err != nil {
+		return err
+	}
+	for _, o := range slices.Backward(slices.Concat(tables, views)) {
+		if o.Detached {
+			if err := d.Exec(ctx, source.Statement{SQL: "DETACH TABLE " + o.Name.SQL()}, Lenient); err != nil {
+				return fmt.Errorf("detach %s in the sandbox: %s", o.Name, err.Error())
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Deployment) createAll(ctx context.Context, objects []*schema.Object, pipelines *scope.Pipelines) error {
+	grouped := map[scope.Pipeline][]*schema.Object{}
+	for _, o := range objects {
+		grouped[pipelines.Of(o.Name)] = append(grouped[pipelines.Of(o.Name)], o)
+	}
+	var group errgroup.Group
+	group.SetLimit(Workers)
+	for _, pipeline := range grouped {
+		group.Go(func() error {
+			for _, o := range pipeline {
+				if err := d.create(ctx, o); err != nil {
+					// The server has accepted this once, so a refusal is no finding: it must not pass for one.
+					return fmt.Errorf("create %s again in the sandbox: %s", o.Name, err.Error())
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
+	definition := o.Object
+	definition.Fill = ""
+	s := source.Statement{SQL: definition.SQL(), Database: o.Origin.Database, Settings: o.Origin.Settings}
+	if o.Kind == ddl.Database {
+		s.SQL = "CREATE DATABASE IF NOT EXISTS " + o.Name.SQL()
+	}
+	return d.Exec(ctx, s, Lenient)
+}
+
+// Refill empties a model's tables, and then fills them as Clone does.
+func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *source.Side) error {
+	// Not every engine counts its rows.
+	rows, err := Rows[[]string](ctx, d.Server.Conn, fmt.Sprintf("SELECT [database, name, if(active_parts > %d, create_table_query, '')] "+
+		"FROM system.tables WHERE database != 'system' AND ifNull(total_rows, 1) > 0", fewParts))
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		o := model.Get(ddl.Name{Database: row[0], Object: row[1]})
+		if o != nil && (o.Stores() || o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil) {
+			err = errors.Join(err, d.empty(ctx, o, row[2]))
+		}
+	}
+	if err := errors.Join(err, d.fill(ctx, model, side)); err != nil {
+		return err
+	}
+	for _, o := range model.Objects() {
+		if o.Kind == ddl.Dictionary && o.Unrun == "" && o.StandIn == "" {
+			err = errors.Join(err, refusal.Ignore(d.Server.Exec(ctx, "SYSTEM RELOAD DICTIONARY "+o.Name.SQL())))
+		}
+	}
+	return err
+}
+
+// fewParts is the number of parts up to which TRUNCATE, which writes an empty part for each, is quicker than a new table.
+const fewParts = 3
+
+// empty takes a table's rows away. Given the definition that the server stores, it makes the table anew. Views know it by its name, and stay attached.
+func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition string) error {
+	if definition == "" || table.Kind != ddl.Table {
+		return refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+table.Name.SQL()))
+	}
+	dropping := clickhouse.Settings{"check_table_dependencies": 0, "check_referential_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}
+	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropping)), "DROP TABLE "+table.Name.SQL()) != nil {
+		return d.empty(ctx, table, "")
+	}
+	create := func(checks Checks) error {
+		session, err := d.Session(ctx, table.Origin, checks)
+		if err != nil {
+			return err
+		}
+		// The definition has the columns as they are, flattened or not.
+		session.Settings = session.Settings.With("flatten_nested", "0").With("data_type_default_nullable", "0")
+		return session.Exec(ctx, d.Server, definition)
+	}
+	err := create(Strict)
+	if err != nil {
+		err = create(Lenient)
+	}
+	if err != nil {
+		// The server has accepted this once, so a refusal is no finding: it must not pass for one.
+		return fmt.Errorf("create %s again in the sandbox: %s", table.Name, err.Error())
+	}
+	return nil
+}
+
+// Fillings are the INSERTs that fill a side's tables before any traffic. An old migration's copy is not among them.
+func Fillings(side *source.Side) []source.Statement {
+	own := slices.DeleteFunc(slices.Clone(side.Statements), func(s source.Statement) bool {
+		first, _ := lex.After(s.SQL, 0)
+		return !first.Is("INSERT") || ddl.Parse(s.SQL, s.Database).Body.Find("FROM") >= 0
+	})
+	return append(own, side.Fixtures...)
+}
+
+func (d *Deployment) fill(ctx context.Context, model *schema.Schema, side *source.Side) error {
+	for _, s := range Fillings(side) {
+		if model.Get(ddl.Parse(s.SQL, s.Database).Name()) == nil {
+			continue
+		}
+		d.Filled = true
+		// An old INSERT may not fit the table as it is now.
+		if err := refusal.Ignore(d.Exec(ctx, s, Lenient)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+// Package plan turns changes into statements, in an order that loses no message and stores none twice.
+// A plan that is cut short can be made again from the server as it then is, and goes on from there.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"chgate/internal/model/cluster"
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/model/stream"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/imitate"
+	"chgate/report"
+)
+
+// Make plans the changes from base to head.
+func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
+	return MakeFor(0, base, head, changes)
+}
+
+// MakeFor is Make, with nothing in the plan that the oldest requested version lacks.
+func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.Change) []step.Step {
+	p := &planner{
+		base: base, head: head, catalog: cluster.Of(head),
+		changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
+	}
+	changes = p.pairViews(changes)
+	for _, c := range changes {
+		if c.Before != nil {
+			p.gone[c.Before.Name] = c
+		}
+		if c.After != nil {
+			p.changes[c.After.Name] = c
+		}
+	}
+	p.chooseHolds(changes)
+	p.dropInsteadOfDetaching(oldest)
+	forward, backward := head.Ordered(), base.Ordered()
+	slices.Reverse(backward)
+
+	each(backward, p.tidy)
+	each(forward, p.prepare)
+	each(upstreamFirst(base), p.stopQueue)
+	each(backward, p.dropViewFirst)
+	each(forward, p.rename)
+	each(forward, p.build)
+	each(backward, p.dropViewLast)
+	slices.Reverse(forward)
+	each(forward, p.narrow)
+	starting := upstreamFirst(head)
+	slices.Reverse(starting)
+	each(starting, p.startQueue)
+	p.steps = append(p.steps, p.afterStart...)
+	each(backward, p.drop)
+	p.awaitReplicas()
+	p.stopClients(changes)
+	p.leaveUnknownSteps(oldest)
+	return p.steps
+}
+
+type planner struct {
+	base, head *schema.Schema
+	catalog    *cluster.Catalog
+	// changes are by their names in the head, and gone by their names in the base.
+	changes, gone map[ddl.Name]diff.Change
+	// queues says how each stream table is held back, under its names in both sides.
+	queues     map[ddl.Name]hold
+	steps      []step.Step
+	afterStart []step.Step
+}
+
+// changeOf finds an object's change by its name in either side.
+func (p *planner) changeOf(name ddl.Name) (diff.Change, bool) {
+	c, changed := p.changes[name]
+	if !changed {
+		c, changed = p.gone[name]
+	}
+	return c, changed
+}
+
+func each(objects []*schema.Object, visit func(*schema.Object)) {
+	for _, o := range objects {
+		visit(o)
+	}
+}
+
+func (p *planner) add(o *schema.Object, why, sql string) {
+	p.steps = append(p.steps, p.statement(o, why, sql))
+}
+
+func (p *planner) manual(o *schema.Object, format string, args ...any) {
+	p.steps = append(p.steps, step.Manual(o.Name, fmt.Sprintf(format, args...)))
+}
+
+// on is the start of a statement about an object, as in "DROP TABLE t ON CLUSTER c".
+func on(verb string, o *schema.Object) string { return verb + " " + o.Name.SQL() + o.OnCluster() }
+
+// prepare makes the databases, functions, collections and users that everything else may need.
+func (p *planner) prepare(o *schema.Object) {
+	c, changed := p.changes[o.Name]
+	switch {
+	case o.Implicit && p.base.Get(o.Name) == nil && o.Name.Database != "default":
+		p.add(o, "No file creates this database.", "CREATE DATABASE IF NOT EXISTS "+o.Name.SQL())
+	case changed && o.Kind == ddl.Database && c.Before != nil:
+		p.alterDatabase(c)
+	case changed && o.Kind == ddl.Database:
+		p.add(o, "", o.SQL())
+	case changed && o.Kind == ddl.Function:
+		p.add(o, "", o.ReplaceSQL())
+	case changed && o.Kind == ddl.NamedCollection:
+		p.collection(c)
+	}
+}
+
+// build creates an object, or makes the changes that must precede those of the objects that read it.
+func (p *planner) build(o *schema.Object) {
+	c, changed := p.changes[o.Name]
+	if changed && c.Has(diff.Cluster) && c.Class == report.Metadata {
+		p.manual(o, "Create or drop %s on the nodes that its new ON CLUSTER clause adds or leaves out.", o.Name)
+	}
+	switch {
+	case o.Stream != nil && c.Class != report.Rebuild:
+		p.buildQueue(o)
+	case !changed, o.Kind == ddl.Database, o.Kind == ddl.Function, o.Kind == ddl.NamedCollection:
+	case o.Kind == ddl.Access:
+		p.access(c)
+	case c.Class == report.Rebuild:
+		p.rebuild(c)
+	case o.Kind == ddl.MaterializedView:
+		p.buildView(c)
+	case c.Before == nil:
+		p.add(o, "", definition(o).SQL())
+	case c.Before.Kind == o.Kind && o.Kind != ddl.Table:
+		p.add(o, "", definition(o).ReplaceSQL())
+	case c.Class == report.Replace && replacesAtOnce(c):
+		p.add(o, "It holds no rows, and one statement leaves no moment without it.", definition(o).ReplaceSQL())
+	case c.Class == report.Replace:
+		p.clear(c)
+		p.add(o, "", definition(o).SQL())
+	default:
+		p.widen(c)
+	}
+	if changed && c.Has(diff.Detached) && o.Stream == nil && !o.Detached && c.Class == report.Metadata && !p.recreatesView(c) {
+		p.add(o, "", on("ATTACH TABLE", o))
+	}
+}
+
+// replacesAtOnce reports whether CREATE OR REPLACE can put a table in the place of one that holds no rows.
+// It builds the table under a random name, which would end up in a Keeper path.
+func replacesAtOnce(c diff.Change) bool {
+	isPlainTable := func(o *schema.Object) bool { return o.Kind == ddl.Table && o.Stream == nil && !o.Engine.Replicated() }
+	return isPlainTable(c.Before) && isPlainTable(c.After) && !c.Has(diff.Cluster)
+}
+
+// clear drops the object that holds a name and no rows, unless an earlier step has.
+func (p *planner) clear(c diff.Change) {
+	if old := *c.Before; old.Stream == nil && old.Kind != ddl.MaterializedView {
+		old.Name = c.After.Name
+		p.add(c.After, "It holds no rows.", dropSQL(&old))
+	}
+}
+
+// definition is the object without the columns that the server would derive anyway.
+func definition(o *schema.Object) *ddl.Object {
+	d := o.Object
+	if o.Derived && (o.Kind == ddl.View || o.Kind == ddl.MaterializedView && !o.OwnsStorage()) {
+		d.Columns = nil
+	}
+	// The server adds this setting to every table.
+	d.Settings = d.Settings.Without(func(name string) bool { return name == "index_granularity" && d.Settings.Get(name) == "8192" })
+	return &d
+}
+
+func (p *planner) rename(o *schema.Object) {
+	c := p.changes[o.Name]
+	if !c.Has(diff.Renamed) || c.Before.Stream != nil || p.recreatesView(c) {
+		return
+	}
+	kind := "TABLE"
+	if c.Before.Kind == ddl.Dictionary {
+		kind = "DICTIONARY"
+	}
+	p.add(o, "", fmt.Sprintf("RENAME %s %s TO %s%s", kind, c.Before.Name.SQL(), o.Name.SQL(), o.OnCluster()))
+}
+
+func (p *planner) drop(o *schema.Object) {
+	c, changed := p.gone[o.Name]
+	if !changed || c.After != nil || o.Stream != nil || o.Kind == ddl.MaterializedView || IsOwn(o) {
+		return
+	}
+	why := ""
+	if o.Stores() {
+		why = "This deletes its rows."
+	}
+	p.add(o, why, dropSQL(o))
+}
+
+func dropSQL(o *schema.Object) string {
+	switch o.Kind {
+	case ddl.Access:
+		return dropAccess(o)
+	case ddl.Function, ddl.NamedCollection:
+		return on("DROP "+string(o.Kind), o)
+	case ddl.MaterializedView:
+		return on("DROP VIEW", o) + " SYNC"
+	}
+	return on("DROP "+string(o.Kind), o) + " SYNC"
+}
+
+// hold is how a stream table is kept from consuming while its pipeline changes.
+type hold int
+
+const (
+	running hold = iota
+	// detached keeps the table, and with it any position.
+	detached
+	// dropped is for a table that has to be replaced anyway.
+	dropped
+	// renamed is detached, and changes its name while it has no views.
+	renamed
+)
+
+// keepsPosition reports whether a table's position outlives it.
+func keepsPosition(t *stream.Table) bool {
+	return len(stream.Risks([]stream.Reader{{Table: t, Becomes: t.Name, Dropped: true}}, []stream.Reader{{Table: t}})) == 0
+}

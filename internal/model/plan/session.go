@@ -1,0 +1,25 @@
+package plan
+
+import (
+	"slices"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// statement is a step for an object. A CREATE or an ALTER runs in the session of the file that declares the object.
+func (p *planner) statement(o *schema.Object, why, sql string) step.Step {
+	s, tokens := source.Statement{SQL: lex.Layout(sql)}, lex.Code(sql)
+	if declared := p.head.Get(o.Name); declared != nil && tokens.At(0).Is("CREATE", "ALTER", "GRANT", "REVOKE") {
+		s.Settings = declared.Origin.Settings
+		// The server's spelling names every database, so only text that is kept as written needs a USE.
+		asWritten := declared.Kind == ddl.Access || declared.Query != "" && (declared.StandIn != "" || declared.Unrun != "")
+		if asWritten || slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is("currentDatabase") }) {
+			s.Database = declared.Origin.Database
+		}
+	}
+	return step.Planned(o.Name, why, s)
+}

@@ -1,0 +1,98 @@
+package step
+
+import (
+	"strings"
+
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// actions gives the effect of each ALTER action, by its first words. The first match counts.
+var actions = []struct {
+	phrase string
+	kind   Kind
+}{
+	{"ADD COLUMN", AddsColumn}, {"DROP COLUMN", DropsColumn}, {"RENAME COLUMN", RenamesColumn},
+	{"MODIFY COLUMN", ModifiesColumn}, {"ALTER COLUMN", ModifiesColumn},
+	{"CLEAR COLUMN", Overwrites}, {"MATERIALIZE COLUMN", Overwrites}, {"UPDATE", Overwrites},
+	{"MODIFY TTL", Expires},
+
+	{"DELETE", DeletesRows}, {"DROP PARTITION", DeletesRows}, {"DROP PART", DeletesRows}, {"DETACH PARTITION", DeletesRows}, {"DETACH PART", DeletesRows},
+	{"DROP DETACHED", DeletesRows}, {"REPLACE PARTITION", DeletesRows},
+	{"ATTACH PARTITION", Copies}, {"ATTACH PART", Copies},
+
+	{"MATERIALIZE INDEX", Rewrites}, {"MATERIALIZE PROJECTION", Rewrites}, {"MATERIALIZE STATISTICS", Rewrites}, {"MATERIALIZE TTL", Rewrites},
+	{"APPLY DELETED MASK", Rewrites}, {"APPLY PATCHES", Rewrites}, {"REWRITE PARTS", Rewrites},
+
+	{"COMMENT COLUMN", Alters}, {"MODIFY COMMENT", Alters}, {"MODIFY QUERY", Alters}, {"MODIFY REFRESH", Alters},
+	{"MODIFY SETTING", Alters}, {"RESET SETTING", Alters}, {"MODIFY SQL SECURITY", Alters}, {"MODIFY DEFINER", Alters},
+	{"MODIFY ORDER BY", Alters}, {"MODIFY SAMPLE BY", Alters}, {"REMOVE SAMPLE BY", Alters}, {"REMOVE TTL", Alters},
+	{"ADD INDEX", Alters}, {"DROP INDEX", Alters}, {"CLEAR INDEX", Alters},
+	{"ADD PROJECTION", Alters}, {"DROP PROJECTION", Alters}, {"CLEAR PROJECTION", Alters},
+	{"ADD CONSTRAINT", Alters}, {"DROP CONSTRAINT", Alters},
+	{"ADD STATISTICS", Alters}, {"MODIFY STATISTICS", Alters}, {"DROP STATISTICS", Alters}, {"CLEAR STATISTICS", Alters},
+
+	{"FREEZE", Maintains}, {"UNFREEZE", Maintains}, {"FETCH", Maintains}, {"FORGET PARTITION", Maintains}, {"MOVE", Maintains},
+}
+
+func alterEffects(s ddl.Statement, database string) []Effect {
+	if !s.Tokens.At(0).Is("ALTER") {
+		// CREATE INDEX and DROP INDEX are ALTERs of their table.
+		return []Effect{{Kind: Alters, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, Words: s.Tokens}}
+	}
+	var effects []Effect
+	for _, words := range s.Actions() {
+		effects = append(effects, actionEffects(Effect{Object: s.Name(), Words: words}, database)...)
+	}
+	return effects
+}
+
+func actionEffects(effect Effect, database string) []Effect {
+	words := effect.Words
+	rest := words
+	for _, action := range actions {
+		if phrase := strings.Fields(action.phrase); words.HasAt(0, phrase...) {
+			effect.Kind, rest = action.kind, words[len(phrase):]
+			break
+		}
+	}
+	if effect.Guarded = rest.At(0).Is("IF") && rest.Find("EXISTS") > 0; effect.Guarded {
+		rest = rest.From(rest.Find("EXISTS") + 1)
+	}
+	effect.Partial = effect.Kind == DeletesRows || words.Find("IN", "PARTITION") > 0
+	switch destination := words.Find("TO", "TABLE"); {
+	case words.At(0).Is("UPDATE"):
+		return assignments(effect, rest)
+	case words.At(0).Is("DELETE"):
+		effect.Where = condition(words)
+	case words.At(1).Is("COLUMN"):
+		column, size := ddl.NameAt(rest, 0, "")
+		effect.Column = column.String()
+		if effect.Kind == RenamesColumn {
+			column, _ = ddl.NameAt(rest, size+1, "")
+			effect.NewColumn = column.String()
+		}
+	case words.At(0).Is("REPLACE"):
+		return []Effect{effect, {Kind: Copies, Object: effect.Object, Partial: true, Words: words}}
+	case words.At(0).Is("MOVE") && destination > 0:
+		to, _ := ddl.NameAt(words, destination+2, database)
+		effect.Kind, effect.Partial = DeletesRows, true
+		return []Effect{effect, {Kind: Copies, Object: to, Partial: true, Words: words}}
+	}
+	return []Effect{effect}
+}
+
+// assignments gives one effect for each `column = value` of an UPDATE.
+func assignments(effect Effect, words lex.Tokens) []Effect {
+	effect.Kind, effect.Partial, effect.Where = Overwrites, true, condition(words)
+	var effects []Effect
+	for _, assignment := range before(words, "WHERE", "IN PARTITION").List() {
+		column, size := ddl.NameAt(assignment, 0, "")
+		effect.Column, effect.Value = column.String(), assignment.From(size+1)
+		effects = append(effects, effect)
+	}
+	if len(effects) == 0 {
+		return []Effect{{Object: effect.Object, Words: words}}
+	}
+	return effects
+}

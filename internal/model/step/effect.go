@@ -1,0 +1,195 @@
+package step
+
+import (
+	"slices"
+	"strings"
+
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// Kind is a kind of effect.
+type Kind int
+
+// The kinds. Whatever the tables in this package do not list is Unknown, and a gap in the rehearsal.
+const (
+	Unknown Kind = iota
+	// Creates makes an object. With OR REPLACE, a Drops effect precedes it.
+	Creates
+	Drops
+	// Renames moves an object to the name To. An EXCHANGE has two.
+	Renames
+	Detaches
+	Attaches
+	// Alters changes a definition and no stored row: a comment, a setting, an index, a view's query.
+	Alters
+	AddsColumn
+	// ModifiesColumn may change a column's type, default, codec or TTL.
+	ModifiesColumn
+	RenamesColumn
+	DropsColumn
+	// Expires sets a table's TTL.
+	Expires
+	// DeletesRows takes rows out of a table, even if they can be attached again.
+	DeletesRows
+	// Overwrites gives a column of stored rows other values.
+	Overwrites
+	// Rewrites writes parts again with the same rows, as MATERIALIZE INDEX does.
+	Rewrites
+	// Merges brings a table's merges forward.
+	Merges
+	// Inserts adds rows that the statement spells out, and Copies rows that it reads from elsewhere.
+	Inserts
+	Copies
+	// Refreshes runs a refreshable view.
+	Refreshes
+	// Maintains changes neither a definition nor a row, as SYSTEM SYNC REPLICA and FREEZE do.
+	Maintains
+)
+
+// RowKinds are the effects that act on a table's stored rows, and leave its definition as it is.
+var RowKinds = []Kind{DeletesRows, Overwrites, Rewrites, Merges, Inserts, Copies}
+
+// Effect is one thing that a step does to one object.
+type Effect struct {
+	Kind Kind
+	// Object has no Object part where the effect is on a whole database, or on every table in it.
+	Object ddl.Name
+	// To is the new name of a renamed object.
+	To ddl.Name
+	// Column is the column acted on, and NewColumn its name after a rename.
+	Column, NewColumn string
+	// Partial marks an effect on the rows that a condition or a partition picks.
+	Partial bool
+	// Guarded marks IF EXISTS or IF NOT EXISTS.
+	Guarded bool
+	// Words are the ALTER action, or else the statement's body. Where is the condition in them, and
+	// Value the expression that a column is set to, or the query whose rows are copied.
+	Words, Where, Value lex.Tokens
+}
+
+// upkeep are the statements that change nothing a rehearsal could show, by their first words.
+var upkeep = []string{
+	"BACKUP", "SYSTEM RELOAD", "SYSTEM SYNC", "SYSTEM FLUSH", "SYSTEM WAIT", "SYSTEM START", "SYSTEM RESTART REPLICA", "SYSTEM RESTART REPLICAS",
+	"SYSTEM STOP MERGES", "SYSTEM STOP TTL MERGES", "SYSTEM STOP MOVES", "SYSTEM STOP VIEW", "SYSTEM STOP VIEWS", "SYSTEM CANCEL VIEW", "KILL QUERY",
+	"USE", "SET", "BEGIN", "COMMIT",
+}
+
+func effectsOf(s ddl.Statement, database string) []Effect {
+	effect := Effect{Object: s.Name(), Guarded: s.Guarded, Words: s.Body}
+	switch {
+	case s.Verb == ddl.Read:
+		return nil
+	case s.Verb == ddl.Create:
+		return createEffects(s, effect)
+	case s.Verb == ddl.Rename || s.Verb == ddl.Exchange:
+		return renameEffects(s)
+	case s.Verb == ddl.Drop || s.Verb == ddl.Detach || s.Verb == ddl.Attach:
+		effect.Kind = map[ddl.Verb]Kind{ddl.Drop: Drops, ddl.Detach: Detaches, ddl.Attach: Attaches}[s.Verb]
+		return onEach(effect, s.Names)
+	case s.Kind == ddl.Access || s.Kind == ddl.NamedCollection:
+		effect.Kind = Alters
+	case s.Verb == ddl.Alter:
+		return alterEffects(s, database)
+	case s.Verb == ddl.Update:
+		return assignments(effect, s.Body.From(1))
+	case s.Verb == ddl.Truncate:
+		effect.Kind, effect.Partial = DeletesRows, s.Body.Find("LIKE") >= 0 || s.Body.Find("ILIKE") >= 0
+	case s.Verb == ddl.Delete:
+		effect.Kind, effect.Partial, effect.Where = DeletesRows, true, condition(s.Body)
+	case s.Verb == ddl.Optimize && s.Body.Find("DEDUPLICATE") >= 0:
+		effect.Kind, effect.Partial = DeletesRows, true
+	case s.Verb == ddl.Optimize:
+		effect.Kind = Merges
+	case s.Verb == ddl.Insert && len(s.Names) > 0:
+		effect.Kind, effect.Value = insertKind(s.Body)
+		effect.Where = condition(effect.Value)
+	case s.Tokens.HasAt(0, "SYSTEM", "REFRESH", "VIEW"):
+		effect.Kind = Refreshes
+		effect.Object, _ = ddl.NameAt(s.Tokens, 3, database)
+	case isUpkeep(s.Tokens):
+		effect.Kind = Maintains
+	}
+	return []Effect{effect}
+}
+
+func isUpkeep(tokens lex.Tokens) bool {
+	dropsCache := tokens.At(0).Is("SYSTEM") && tokens.At(1).Is("DROP", "CLEAR") && tokens.Find("CACHE") > 0
+	return dropsCache || slices.ContainsFunc(upkeep, func(phrase string) bool { return tokens.HasAt(0, strings.Fields(phrase)...) })
+}
+
+func onEach(effect Effect, names []ddl.Name) []Effect {
+	effects := make([]Effect, len(names))
+	for i, name := range names {
+		effects[i], effects[i].Object = effect, name
+	}
+	return effects
+}
+
+func createEffects(s ddl.Statement, effect Effect) []Effect {
+	var effects []Effect
+	add := func(kind Kind) {
+		effect.Kind = kind
+		effects = append(effects, effect)
+	}
+	if s.OrReplace {
+		add(Drops)
+	}
+	add(Creates)
+	selects := s.Kind == ddl.Table && s.Object.Query != "" && len(s.Clause("EMPTY").Tokens) == 0
+	if selects || s.Object.Fill == "POPULATE" || len(s.Clause("CLONE").Tokens) > 0 {
+		effect.Value = ddl.Unwrap(s.Clause(ddl.AsQuery).Body)
+		effect.Where = condition(effect.Value)
+		add(Copies)
+	}
+	return effects
+}
+
+func renameEffects(s ddl.Statement) []Effect {
+	var effects []Effect
+	for pair := range slices.Chunk(s.Names, 2) {
+		effects = append(effects, Effect{Kind: Renames, Object: pair[0], To: pair[1], Guarded: s.Guarded})
+		if s.Verb == ddl.Exchange {
+			effects = append(effects, Effect{Kind: Renames, Object: pair[1], To: pair[0]})
+		}
+	}
+	return effects
+}
+
+// insertKind reads what follows an INSERT's table. Rows from a file on the client's machine are unknown.
+func insertKind(body lex.Tokens) (Kind, lex.Tokens) {
+	for i := 0; i < len(body); i = body.Close(i) + 1 {
+		query := ddl.Unwrap(body.From(i))
+		switch {
+		case body.HasAt(i, "FROM", "INFILE"):
+			return Unknown, nil
+		case body[i].Is("VALUES", "FORMAT"):
+			return Inserts, nil
+		case query.At(0).Is("SELECT", "WITH") || body[i].Is("(") && body.At(i+1).Is("SELECT", "WITH"):
+			if slices.ContainsFunc(query, func(t lex.Token) bool { return t.Is("FROM") }) {
+				return Copies, query
+			}
+			return Inserts, query
+		}
+	}
+	return Unknown, nil
+}
+
+// condition is the expression after the first WHERE outside brackets.
+func condition(words lex.Tokens) lex.Tokens {
+	where := words.Find("WHERE")
+	if where < 0 {
+		return nil
+	}
+	return before(words.From(where+1), "GROUP BY", "ORDER BY", "LIMIT", "SETTINGS", "UNION", "HAVING")
+}
+
+// before is the tokens up to the first of these phrases outside brackets.
+func before(tokens lex.Tokens, phrases ...string) lex.Tokens {
+	for _, phrase := range phrases {
+		if i := tokens.Find(strings.Fields(phrase)...); i >= 0 {
+			tokens = tokens[:i]
+		}
+	}
+	return tokens
+}

@@ -1,0 +1,193 @@
+package source
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"sync"
+
+	"chgate/internal/project/config"
+	"chgate/internal/project/migration"
+	"chgate/internal/sql/ddl"
+)
+
+// role is what a file that is no migration means to a side's histories.
+type role int
+
+const (
+	declares   role = iota // part of a declared schema, which runs after the migrations
+	precedes               // the same, but the migrations need it first
+	bootstraps             // a script in a history's folder, from which that history starts
+	copies                 // declares again what the migrations build
+	ignored                // lies in a tool's folder under a name that the tool does not run
+)
+
+// roles are by file, but for copies, which go by folder. Both sides give a file the same role.
+type roles struct {
+	files   map[string]role
+	folders map[string]bool // whether each one is a copy
+	strays  map[string]bool // whether each file is one
+}
+
+// assignRoles settles the files beside the migrations. The base goes first, as it does for layouts.
+func assignRoles(base, head *reader) {
+	all := roles{files: map[string]role{}, folders: map[string]bool{}, strays: map[string]bool{}}
+	baseNeeds := base.findPrerequisites(all)
+	head.findPrerequisites(all)
+	for _, file := range head.besideMigrations() {
+		if all.files[file.Path] != bootstraps || base.tree.Has(file.Path) || len(base.side.Histories) == 0 {
+			continue
+		}
+		if head.outline(file).provides(baseNeeds) {
+			// The change only brings into the repository what servers have had all along.
+			base.baseline = append(base.baseline, sqlFile{File: file})
+		} else {
+			delete(all.files, file.Path)
+		}
+	}
+	for _, r := range []*reader{base, head} {
+		for _, file := range r.declared {
+			if _, known := all.strays[file.Path]; !known {
+				all.strays[file.Path] = r.isStray(file)
+			}
+		}
+	}
+	base.findCopies(all)
+	// To delete the whole copy changes no server.
+	if !head.isEmpty() && !slices.ContainsFunc(head.declared, func(file migration.File) bool { return all.folders[path.Dir(file.Path)] }) {
+		base.declared = slices.DeleteFunc(slices.Clone(base.declared), func(file migration.File) bool {
+			return all.folders[path.Dir(file.Path)] && all.files[file.Path] == declares
+		})
+	}
+	base.takeRoles(all)
+	head.takeRoles(all)
+}
+
+// besideMigrations are the declared files, and those with no number that layout: migrations has made migrations.
+func (r *reader) besideMigrations() []migration.File {
+	files := slices.Clone(r.declared)
+	for _, h := range r.side.Histories {
+		for _, m := range h.Migrations {
+			if h.Format == migration.Pinned && m.Version == "" {
+				files = append(files, m.File)
+			}
+		}
+	}
+	return files
+}
+
+func (r *reader) migrationOutline() outline {
+	var all outline
+	for _, h := range r.side.Histories {
+		numbered := slices.DeleteFunc(slices.Clone(h.Migrations), func(m migration.Migration) bool { return h.Format == migration.Pinned && m.Version == "" })
+		all = append(all, r.outline(filesOf(numbered)...)...)
+	}
+	return all
+}
+
+func (r *reader) historyOf(file string) (migration.History, bool) {
+	for _, h := range r.side.Histories {
+		if h.Holds(file) {
+			return h, true
+		}
+	}
+	return migration.History{}, false
+}
+
+// findPrerequisites marks the files that create what the migrations use and never create. It returns what they so need.
+func (r *reader) findPrerequisites(all roles) names {
+	files := r.besideMigrations()
+	if len(r.side.Histories) == 0 || len(files) == 0 && !r.isBase {
+		return nil
+	}
+	migrations := r.migrationOutline()
+	missing, founded := slices.Concat(r.outline(plainFiles(r.baseline)...), migrations).needed(), migrations.founded()
+	for name := range founded {
+		missing[ddl.Name{Database: name.Database}] = name.Database != r.config.Database
+	}
+	for _, s := range migrations {
+		if s.Verb == ddl.Create && s.Kind == ddl.Database {
+			delete(missing, s.Name())
+		}
+	}
+	// A prerequisite may have its own, so the search goes on until it finds no more.
+	for found := true; found; {
+		found = false
+		files = slices.DeleteFunc(files, func(file migration.File) bool {
+			o := r.outline(file)
+			// A copy of the schema creates the database too, and cannot run first.
+			if created := o.created(); !o.provides(missing) || len(created) > 0 && created.shared(missing) == 0 {
+				return false
+			}
+			all.files[file.Path], found = precedes, true
+			if _, inHistory := r.historyOf(file.Path); inHistory {
+				all.files[file.Path] = bootstraps
+			}
+			for name := range o.needed() {
+				missing[name] = missing[name] || !founded[name]
+			}
+			return true
+		})
+	}
+	return missing
+}
+
+// provides reports whether the statements create one of the objects or databases.
+func (o outline) provides(objects names) bool {
+	return slices.ContainsFunc(o, func(s ddl.Statement) bool { return s.Verb == ddl.Create && objects[s.Name()] })
+}
+
+// findCopies marks the folders whose declared files mostly repeat what the migrations create.
+func (r *reader) findCopies(all roles) {
+	if len(r.side.Histories) == 0 {
+		return
+	}
+	folders, groups := byFolder(slices.DeleteFunc(slices.Clone(r.declared), func(file migration.File) bool {
+		return all.files[file.Path] != declares || all.strays[file.Path]
+	}))
+	migrated := sync.OnceValue(func() names { return r.migrationOutline().created() })
+	for _, folder := range folders {
+		all.folders[folder] = r.outline(groups[folder]...).created().mostlyIn(migrated())
+	}
+}
+
+var flywayCallback = regexp.MustCompile(`^(before|after)(Each)?Migrate`)
+
+// isStray reports whether a file in a tool's folder is one that nothing runs. A file of plain
+// declarations is taken to be deployed by other means, unless layout: says that there are none.
+func (r *reader) isStray(file migration.File) bool {
+	h, inHistory := r.historyOf(file.Path)
+	named := slices.ContainsFunc(r.config.Schema, func(v config.Value) bool { return v.Text == file.Path })
+	if !inHistory || h.Format.IsPlain() || named || h.Format.SpansFolders() && flywayCallback.MatchString(path.Base(file.Path)) {
+		return false
+	}
+	return r.pinned == config.Migrations || migration.NamedAsMigration(file.Path) || !r.outline(file).onlyDeclares()
+}
+
+// takeRoles moves each file to where its role puts it.
+func (r *reader) takeRoles(all roles) {
+	for _, file := range r.besideMigrations() {
+		if all.files[file.Path] == bootstraps {
+			r.baseline = append(r.baseline, sqlFile{File: file})
+		}
+	}
+	for i, h := range r.side.Histories {
+		r.side.Histories[i].Migrations = slices.DeleteFunc(h.Migrations, func(m migration.Migration) bool { return all.files[m.Path] == bootstraps })
+	}
+	r.roles = map[string]role{}
+	for _, file := range r.declared {
+		switch assigned := all.files[file.Path]; {
+		case assigned != declares:
+			r.roles[file.Path] = assigned
+		case all.strays[file.Path]:
+			r.roles[file.Path] = ignored
+		case all.folders[path.Dir(file.Path)] && len(r.side.Histories) > 0:
+			r.roles[file.Path] = copies
+		}
+	}
+}
+
+// declaredAs lists the files beside the migrations that have a role.
+func (r *reader) declaredAs(wanted role) []migration.File {
+	return slices.DeleteFunc(slices.Clone(r.declared), func(file migration.File) bool { return r.roles[file.Path] != wanted })
+}

@@ -1,0 +1,52 @@
+package source
+
+import (
+	"slices"
+
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+var otherStores = []string{"Log", "TinyLog", "StripeLog", "Join", "Set", "EmbeddedRocksDB", "KeeperMap"}
+
+// findLoose gives the statements that a change adds to declared files, and that take or change stored rows.
+// A plan would pass over them, yet whoever runs the file runs them.
+func findLoose(base, head []Statement) []Statement {
+	var candidates []int
+	for i, s := range head {
+		if first, _ := lex.After(s.SQL, 0); s.isDeclared() && first.Is("TRUNCATE", "DELETE", "UPDATE", "OPTIMIZE", "ALTER", "DROP") {
+			candidates = append(candidates, i)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	before, had, stores := outlineOf(base), map[string]int{}, names{}
+	for i, s := range before {
+		had[base[i].key()]++
+		if s.Verb == ddl.Create && s.Object != nil && (s.Object.IsMergeTree() || slices.Contains(otherStores, s.Object.Engine.Name)) {
+			stores[s.Name()] = true
+		}
+	}
+	parsed := outlineOf(head)
+	existing, created := before.created(), parsed.created()
+	var loose []Statement
+	for _, i := range candidates {
+		s := parsed[i]
+		if had[head[i].key()]--; had[head[i].key()] >= 0 || created[s.Name()] && !existing[s.Name()] {
+			continue
+		}
+		recreates := func(later ddl.Statement) bool { return later.Verb == ddl.Create && later.Name() == s.Name() }
+		if ChangesRows(s) {
+			loose = append(loose, head[i])
+		} else if n := slices.IndexFunc(parsed[i:], recreates); s.Verb == ddl.Drop && stores[s.Name()] && n > 0 {
+			loose = append(loose, head[i], head[i+n])
+		}
+	}
+	return loose
+}
+
+func (s Statement) isDeclared() bool { return !s.Migration && !s.Baseline && !s.Copy }
+
+// key is equal for statements that differ only in spacing and comments.
+func (s Statement) key() string { return s.Database + "\x00" + lex.Code(s.SQL).Key() }

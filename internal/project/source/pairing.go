@@ -1,0 +1,127 @@
+package source
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"chgate/internal/project/migration"
+	"chgate/internal/sql/lex"
+)
+
+// pairing says which migration of the base each of the head's is. Its maps go by Migration.Key.
+type pairing struct {
+	format   *migration.Format
+	partners map[string]migration.Migration
+	// kept are the base's migrations that have a partner.
+	kept map[string]bool
+	// twins are those of them that shared a version with one that stays where it was.
+	twins map[string]bool
+	// recorded are the identities that a server at the base remembers, and latest is the last that it ran.
+	recorded map[string]bool
+	latest   migration.Migration
+	// latestStays is set if the head still has a migration with the version of latest.
+	latestStays bool
+}
+
+// pair goes by name first, since two files may share a version. Content comes before the version,
+// so that a file with a new number is not taken for an edit of the one that had the number.
+func (c *comparison) pair(format *migration.Format, before, after []migration.Migration) pairing {
+	p := pairing{format: format, partners: map[string]migration.Migration{}, kept: map[string]bool{}, twins: map[string]bool{}, recorded: map[string]bool{}}
+	p.match(before, after, migration.Migration.Key, migration.Migration.Key)
+	name := func(m migration.Migration) string { return path.Base(m.Path) + "::" + m.ID }
+	p.match(before, after, name, name)
+	stays := map[string]bool{}
+	for _, m := range p.partners {
+		stays[format.VersionKey(m)] = true
+	}
+	for _, m := range before {
+		p.recorded[format.Identity(m)] = true
+		p.twins[m.Key()] = !p.kept[m.Key()] && stays[format.VersionKey(m)]
+		if m.Version != "" {
+			p.latest = m
+		}
+	}
+	p.latestStays = slices.ContainsFunc(after, func(m migration.Migration) bool { return format.VersionKey(m) == format.VersionKey(p.latest) })
+	p.match(before, after, c.base.content, c.head.content)
+	p.match(before, after, func(m migration.Migration) string {
+		if !p.twins[m.Key()] {
+			return ""
+		}
+		return description(m)
+	}, description)
+	p.match(before, after, format.Identity, format.Identity)
+	return p
+}
+
+// match pairs the migrations that are still free, and that have the same key. An empty key matches none.
+func (p *pairing) match(before, after []migration.Migration, keyBefore, keyAfter func(migration.Migration) string) {
+	free := map[string][]migration.Migration{}
+	for _, m := range before {
+		if !p.kept[m.Key()] {
+			key := keyBefore(m)
+			free[key] = append(free[key], m)
+		}
+	}
+	for _, m := range after {
+		if _, paired := p.partners[m.Key()]; paired || len(free) == 0 {
+			continue
+		}
+		if key := keyAfter(m); key != "" && len(free[key]) > 0 {
+			old := free[key][0]
+			p.partners[m.Key()], p.kept[old.Key()], free[key] = old, true, free[key][1:]
+		}
+	}
+}
+
+// content is a migration's statements as written, without comments and spacing.
+func (r *reader) content(m migration.Migration) string {
+	var out strings.Builder
+	for _, p := range r.scripts[m.Key()].pieces {
+		out.WriteString(lex.Code(p.text).Key() + ";")
+	}
+	return out.String()
+}
+
+// description is a file's name after its version.
+func description(m migration.Migration) string {
+	_, rest, _ := strings.Cut(path.Base(m.Path), m.Version)
+	return rest
+}
+
+// confusesServers reports whether a server at the base would take a renumbered migration for
+// one to run, or would be left at a version that the history no longer has.
+func (p pairing) confusesServers(m migration.Migration) bool {
+	passed := p.format.KeepsOnlyLatest() && p.format.Compare(m, p.latest) < 0
+	return !p.latestStays || !passed && !p.recorded[p.format.Identity(m)]
+}
+
+// misordered finds the new migrations that sort before one that stays, or that repeat a version.
+func (p pairing) misordered(after []migration.Migration) map[string]Misorder {
+	isNew := func(m migration.Migration) bool {
+		old, found := p.partners[m.Key()]
+		return !found || p.twins[old.Key()] && p.format.Identity(old) != p.format.Identity(m)
+	}
+	versions := map[string]string{} // a file of the head, by version
+	// The last that both sides have. Files with no version have an order of their own.
+	newest := map[bool]migration.Migration{}
+	for _, m := range after {
+		if !isNew(m) && !m.Repeatable {
+			versions[p.format.VersionKey(m)], newest[m.Version == ""] = m.Path, m
+		}
+	}
+	found := map[string]Misorder{}
+	for _, m := range after {
+		if !isNew(m) {
+			continue
+		}
+		version := p.format.VersionKey(m)
+		if other, repeats := versions[version]; repeats {
+			found[m.Key()] = Misorder{File: m.Path, Line: m.Line, Other: other, Repeats: true}
+		} else if last, ran := newest[m.Version == ""]; ran && !m.Repeatable && p.format.Compare(m, last) < 0 {
+			found[m.Key()] = Misorder{File: m.Path, Other: last.Path}
+		}
+		versions[version] = m.Path
+	}
+	return found
+}

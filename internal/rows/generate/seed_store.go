@@ -1,0 +1,179 @@
+package generate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/sql/chtype"
+	"chgate/internal/sql/ddl"
+	"chgate/sandbox"
+)
+
+// firstSeed keeps the keys of seeded rows apart from those of messages.
+const firstSeed = 22500
+
+// serialsPerRound is how many rows in a row have numbers that no other column has.
+const serialsPerRound = 100
+
+// Seeding says which rows to store before a change, so that they tell it apart from a harmless one.
+type Seeding struct {
+	// Table is where the rows are inserted, and Downstream the views and tables that they reach, in flow order.
+	Table      *ddl.Object
+	Downstream []*schema.Object
+	// Number keeps the values of this table apart from those of the others that are seeded.
+	Number int
+	// Clock is what now() gives.
+	Clock time.Time
+
+	// Ordinary asks for this many everyday rows, and for nothing that follows.
+	Ordinary int
+	// Conditions are SQL text. Each literal that it compares with a column gets rows below, on and above it.
+	Conditions []string
+	// TTLs are those of both sides, and of the steps between them.
+	TTLs []string
+	// Keys are the columns of each sorting key and GROUP BY, old or new.
+	Keys [][]string
+	// Unique are columns whose values, together, no two rows may share.
+	Unique []string
+	// Takes, if set, says which extreme values to store.
+	Takes func(Extreme) bool
+}
+
+// Extreme is a value at the very edge of a column's type.
+type Extreme struct {
+	Table  ddl.Name
+	Column string
+	Value  string
+	// IsNumber marks a value that would overflow a sum.
+	IsNumber bool
+}
+
+func (s Seeding) tables() []*ddl.Object {
+	return append([]*ddl.Object{s.Table}, definitions(s.Downstream)...)
+}
+
+// Store inserts the rows into a table, or into a view with its own storage, and lists the extreme values
+// among them. It leaves out what the table or its views refuse, which may be everything.
+func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme, error) {
+	input := withoutDerivedTimes(seeding.Table)
+	s := newShape(input)
+	if len(s.columns) == 0 {
+		return nil, nil
+	}
+	defer claim(sb, seeding.tables())()
+	if err := loadDictionariesOf(ctx, sb, seeding.Downstream); err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
+	read, err := readClauses(ctx, sb, append([]*schema.Object{{Object: *seeding.Table}}, seeding.Downstream...)...)
+	if err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
+	own := follow(s, seeding.Table, "", seeding.Downstream, read)
+	s.fillObjects()
+	p := newPlan(s, own, &flow{})
+	seeds := &seeder{search: search{shape: s}, first: firstSeed + seeding.Number%8*1100 + seeding.Number/8}
+	seeds.send = func(ctx context.Context, rows []*row) error { return insertRows(ctx, sb, input, s, rows) }
+	extremes, err := seeds.store(ctx, newSeedPlan(p, seeding))
+	if err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
+	return extremes, nil
+}
+
+// withoutDerivedTimes leaves a time that defaults to another column's to the server, so that the two agree.
+func withoutDerivedTimes(table *ddl.Object) *ddl.Object {
+	input := *table
+	input.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c ddl.Column) bool {
+		isSource := func(other ddl.Column) bool { return other.Name != c.Name && ddl.Mentions(c.Default, other.Name) }
+		return c.DefaultKind == "DEFAULT" && chtype.Parse(c.Type).IsDated() && slices.ContainsFunc(table.Columns, isSource)
+	})
+	return &input
+}
+
+// seeder numbers rows and has the server store them.
+type seeder struct {
+	search
+	first, made int
+}
+
+// nextSerial counts on. A number is a row's serial plus 100 for each field before it, so each round of 100 starts past them all.
+func (s *seeder) nextSerial() int {
+	defer func() { s.made++ }()
+	return s.first + s.made%serialsPerRound + s.made/serialsPerRound*serialsPerRound*s.shape.count
+}
+
+func (s *seeder) number(recipes []row) []*row {
+	rows := pointers(recipes)
+	for _, r := range rows {
+		r.serial = s.nextSerial()
+	}
+	return rows
+}
+
+func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
+	if p.Ordinary > 0 {
+		routes := p.ordinary()
+		_, _, err := s.settle(ctx, s.number(slices.Repeat(routes, (p.Ordinary+len(routes)-1)/len(routes))))
+		return nil, err
+	}
+	ordinary := s.number(p.everyday())
+	firsts, seconds := p.pairs(s.nextSerial)
+	boundaries, extremes := p.extremes()
+	special := slices.Concat(pointers(firsts), s.number(p.literals()), s.number(boundaries))
+	repeats := p.repeats()
+	ordinary, special = slices.DeleteFunc(ordinary, repeats), slices.DeleteFunc(special, repeats)
+	refused, err := s.try(ctx, slices.Concat(ordinary, special)...)
+	if refused != nil {
+		if _, refused, err = s.settle(ctx, ordinary); refused == nil && err == nil {
+			err = s.sift(ctx, special)
+		}
+	}
+	if refused != nil || err != nil {
+		return nil, err
+	}
+	// The second of each pair goes into another part, where only a merge meets the first.
+	return extremes, s.sift(ctx, slices.DeleteFunc(pointers(seconds), repeats))
+}
+
+// extremes gives the rows with boundary values. An enum's members, NULL and empty containers are
+// everyday values, so they are always there; of the others, those that the seeding takes.
+func (s *seedPlan) extremes() ([]row, []Extreme) {
+	// A field with a flavour has no boundaries.
+	flavours := make([]flavour, len(s.times))
+	for i, f := range s.times {
+		flavours[i], f.flavour = f.flavour, nil
+	}
+	rows := s.boundaries(firstSeed + s.Number)
+	for i, f := range s.times {
+		f.flavour = flavours[i]
+	}
+	var taken []Extreme
+	for i := range rows {
+		rows[i].edges = slices.DeleteFunc(slices.Clone(rows[i].edges), func(e edge) bool {
+			v, t := e.value(e.field, 0), e.field.meaning()
+			if v.kind != scalar || t.Is(chtype.Enum, chtype.Bool) {
+				return false
+			}
+			extreme := Extreme{Table: s.Table.Name, Column: e.field.column().name, Value: v.text, IsNumber: t.IsNumber()}
+			if s.Takes != nil && !s.Takes(extreme) {
+				return true
+			}
+			if !slices.Contains(taken, extreme) {
+				taken = append(taken, extreme)
+			}
+			return false
+		})
+	}
+	return rows, taken
+}
+
+func pointers(rows []row) []*row {
+	all := make([]*row, len(rows))
+	for i, r := range rows {
+		all[i] = &r
+	}
+	return all
+}

@@ -1,0 +1,234 @@
+// Package seeding reads from the steps of a change which tables need stored rows, and which rows would show harm to them.
+// It only decides: package probe builds the rows.
+package seeding
+
+import (
+	"slices"
+	"time"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
+	"chgate/internal/model/step"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
+)
+
+// Change is what the rows are built against.
+type Change struct {
+	Base, Head *schema.Schema
+	Steps      []step.Step
+	// Runs are the indexes of the steps to run, in their order.
+	Runs      []int
+	Pipelines *scope.Pipelines
+	// Refreshed are the head's refreshable views that run once after the steps.
+	Refreshed []*schema.Object
+	// Followed, if set, picks the tables that need no seeds as long as no step can harm their rows.
+	Followed func(ddl.Name) bool
+}
+
+// Plan says what to seed.
+type Plan struct {
+	Change
+	// Watched are the base's tables whose rows are followed, each after those that feed it.
+	Watched []*schema.Object
+	// Clock is what now() gives while the steps run.
+	Clock time.Time
+
+	// Course is the history of a run in which every step is accepted. It has no readings.
+	Course  *survival.History
+	demands map[scope.Pipeline]*demand
+}
+
+// demand is what the steps of one pipeline ask of its seeds.
+type demand struct {
+	conditions, ttls []string
+	keys             [][]string
+	// copies says that rows move between its tables, and rewrites that any row or value may come out differently.
+	copies, rewrites bool
+	retypes          bool
+	addsUp           bool
+}
+
+// fewRows are enough for a table whose rows no step picks or rewrites.
+const fewRows = 3
+
+// New plans the seeds. Today is the real time.
+func New(change Change, today time.Time) *Plan {
+	p := &Plan{Change: change, Course: survival.Follow(change.Base, change.Steps), demands: map[scope.Pipeline]*demand{}}
+	for _, i := range change.Runs {
+		for _, e := range change.Steps[i].Effects {
+			p.noteEffect(change.Steps[i], e)
+		}
+		p.Course.Ran(i)
+	}
+	for _, view := range change.Refreshed {
+		d := p.demand(view.Name)
+		d.copies, d.rewrites, d.conditions = true, true, append(d.conditions, view.Query)
+	}
+	p.noteTables()
+	p.Watched = schema.Filter(change.Base.Objects(), func(o *schema.Object) bool {
+		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(p.Course.Of(o.Name))
+	})
+	slices.SortStableFunc(p.Watched, func(a, b *schema.Object) int {
+		return len(change.Base.Upstream(a.Name)) - len(change.Base.Upstream(b.Name))
+	})
+	p.Clock = p.clock(today)
+	return p
+}
+
+func (p *Plan) needsRows(life *survival.Life) bool {
+	mayHarm := func(act survival.Act) bool {
+		return act.Kind == step.Drops || act.Kind == step.Detaches || act.Kind != step.Inserts && survival.ChangesRows(act.Effect)
+	}
+	isFollowed := p.Followed != nil && p.Followed(life.Was)
+	return p.demand(life.Was).copies || slices.ContainsFunc(life.Acts, mayHarm) || len(life.Acts) > 0 && !isFollowed
+}
+
+func (p *Plan) demand(name ddl.Name) *demand {
+	pipeline := p.Pipelines.Of(name)
+	if p.demands[pipeline] == nil {
+		p.demands[pipeline] = &demand{}
+	}
+	return p.demands[pipeline]
+}
+
+func (p *Plan) noteEffect(s step.Step, e step.Effect) {
+	d := p.demand(e.Object)
+	if created := s.Stmt.Object; e.Kind == step.Creates && created != nil {
+		d.noteTable(created, survival.Folds(created))
+	}
+	if !survival.ChangesRows(e) || e.Kind == step.Inserts {
+		return
+	}
+	d.rewrites, d.copies = true, d.copies || e.Kind == step.Copies
+	d.conditions = append(d.conditions, e.Value.String())
+	d.keys = append(d.keys, groupings(e.Words)...)
+	switch ttl := e.Words.Find("TTL"); {
+	case e.Kind == step.Copies && len(e.Value) > 0:
+	case e.Kind == step.Expires, e.Kind == step.ModifiesColumn && ttl >= 0:
+		d.ttls = append(d.ttls, e.Words.From(ttl+1).String())
+	default:
+		d.conditions = append(d.conditions, e.Where.String())
+	}
+	d.retypes = d.retypes || e.Kind == step.ModifiesColumn
+	for _, life := range slices.Concat(p.Course.Targets(e), p.Course.Sources(s)) {
+		table := p.Base.Get(life.Was)
+		if table == nil {
+			continue
+		}
+		d.conditions = append(d.conditions, partitionCondition(&table.Object, e.Words))
+		if e.Words.Find("DEDUPLICATE") >= 0 {
+			d.keys = append(d.keys, survival.KeyColumns(&table.Object))
+		}
+	}
+}
+
+// noteTables adds what the definitions of both sides ask for.
+func (p *Plan) noteTables() {
+	for _, table := range slices.Concat(p.Base.Objects(), p.Head.Objects()) {
+		d := p.demand(table.Name)
+		d.noteTable(&table.Object, d.rewrites && survival.Folds(&table.Object))
+		if before := p.Base.Get(table.Name); before != nil && table.Stores() {
+			d.retypes = d.retypes || slices.ContainsFunc(table.Columns, func(c ddl.Column) bool {
+				old, had := before.Column(c.Name)
+				return had && old.Type != c.Type
+			})
+		}
+	}
+}
+
+func (d *demand) noteTable(table *ddl.Object, needsPairs bool) {
+	ttls := []string{table.TTL}
+	for _, column := range table.Columns {
+		ttls = append(ttls, column.TTL)
+	}
+	for _, ttl := range ttls {
+		if ddl.Expired(ttl, "now()") != "" && !slices.Contains(d.ttls, ttl) {
+			d.ttls = append(d.ttls, ttl)
+		}
+	}
+	if needsPairs {
+		d.keys = append(d.keys, keyNames(table))
+	}
+	d.addsUp = d.addsUp || survival.AddsUp(table)
+}
+
+// clock is generate.Now, so that reports repeat. But where a step names a date, and it matters how long ago
+// that is, it is noon tomorrow: not behind the real clock, by which the server's own TTLs go.
+func (p *Plan) clock(today time.Time) time.Time {
+	for _, d := range p.demands {
+		for _, date := range generate.NamedDates(d.conditions) {
+			if len(d.ttls) > 0 || date.After(today) && date.Before(generate.Now) {
+				return today.UTC().Truncate(24 * time.Hour).Add(36 * time.Hour)
+			}
+		}
+	}
+	return generate.Now
+}
+
+// Inlets are the tables to insert into, so that a table gets its rows as it does in production: through its views.
+func Inlets(s *schema.Schema, table *schema.Object) []*schema.Object {
+	inlets := schema.Filter(s.Upstream(table.Name), func(o *schema.Object) bool {
+		isFront := o.Behind() != ddl.Name{} && len(s.Next(o.Name)) == 1
+		return o.Kind == ddl.Table && !isFront && !o.Detached && o.Unrun == "" && (o.Stream != nil || !isFed(s, o))
+	})
+	if len(inlets) == 0 {
+		return []*schema.Object{table}
+	}
+	return inlets
+}
+
+func isFed(s *schema.Schema, table *schema.Object) bool {
+	return slices.ContainsFunc(s.Upstream(table.Name), func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView })
+}
+
+// For says which rows to insert into a table of the base. Takes, if set, narrows the extreme values among them.
+func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) generate.Seeding {
+	seeding := Into(p.Base, table, p.Clock)
+	d := p.demand(table.Name)
+	if !d.rewrites {
+		seeding.Ordinary = fewRows
+		return seeding
+	}
+	seeding.Conditions, seeding.TTLs, seeding.Keys = d.conditions, d.ttls, d.keys
+	// A view counts every version of a row, and a rollup that is rebuilt with FINAL only the latest.
+	// That is no loss, so a table that only serves as a source gets one version of each.
+	if life := p.Course.Of(table.Name); life != nil && survival.PicksOne(&table.Object) && len(p.Base.Sinks(table.Name)) > 0 && !isRewritten(life) {
+		seeding.Unique = survival.ColumnsIn(&table.Object, table.OrderBy)
+		own := keyNames(&table.Object)
+		seeding.Keys = slices.DeleteFunc(slices.Clone(d.keys), func(key []string) bool { return slices.Equal(key, own) })
+	}
+	seeding.Takes = func(e generate.Extreme) bool {
+		// A sum that overflows depends on how its rows were grouped.
+		spoilsSums := e.IsNumber && d.addsUp && !d.retypes
+		return !spoilsSums && (takes == nil || takes(e))
+	}
+	return seeding
+}
+
+// Into is a seeding of a table that asks for nothing in particular.
+func Into(s *schema.Schema, table *schema.Object, clock time.Time) generate.Seeding {
+	reached := s.Downstream(table.Name)
+	downstream := schema.Filter(s.Ordered(), func(o *schema.Object) bool { return slices.Contains(reached, o) })
+	// A view follows all that feeds it.
+	slices.SortStableFunc(downstream, func(a, b *schema.Object) int { return len(s.Upstream(a.Name)) - len(s.Upstream(b.Name)) })
+	return generate.Seeding{Table: &table.Object, Downstream: downstream, Number: slices.Index(s.Objects(), table), Clock: clock}
+}
+
+// Copies reports whether any step or refresh moves rows within an object's pipeline.
+func (p *Plan) Copies(name ddl.Name) bool { return p.demand(name).copies }
+
+// PassesOn reports whether rows that are inserted under a name may reach other tables, at some time during the steps.
+func (p *Plan) PassesOn(name ddl.Name) bool {
+	return len(p.Base.Next(name))+len(p.Head.Next(name)) > 0 || slices.ContainsFunc(p.Steps, func(s step.Step) bool {
+		created := s.Stmt.Object
+		return created != nil && (created.Name == name && !created.IsMergeTree() || created.Kind == ddl.MaterializedView && slices.Contains(s.Mentions(), name))
+	})
+}
+
+func isRewritten(life *survival.Life) bool {
+	return slices.ContainsFunc(life.Acts, func(act survival.Act) bool {
+		return act.Kind == step.Drops || act.Kind == step.Renames || survival.ChangesRows(act.Effect)
+	})
+}

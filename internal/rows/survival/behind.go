@@ -1,0 +1,64 @@
+package survival
+
+import (
+	"slices"
+
+	"chgate/internal/model/step"
+	"chgate/internal/sql/ddl"
+)
+
+// leftBehind finds what a table that is set aside still holds, and the new table under its name does not.
+// Nothing is deleted, but whoever reads that name no longer sees it.
+func (h *History) leftBehind(life *Life) []Loss {
+	successor, renames := h.Successor(life), life.With(step.Renames)
+	isReplaced := successor != nil && successor != life && successor.Was == ddl.Name{} && successor.Name == life.Was
+	if !isReplaced || len(renames) == 0 || life.Last().Table == nil || !h.Steps[renames[0].Step].IsWritten() {
+		return nil
+	}
+	// To rename a table and start an empty one under its name is how one archives.
+	isArchived := len(life.CopiedBy) == 0 && len(successor.With(step.Renames)) == 0
+	// A table that stores no rows, such as a Merge table, has no reading, and may well read the old one.
+	reading := successor.Last()
+	if isArchived || reading.Table == nil {
+		return nil
+	}
+	s := h.compare(life, afterAll)
+	live := s.newHome(successor, reading)
+	live.isLive = true
+	live.pairTheRest()
+	s.judgeColumns(live, life)
+	loss := Loss{Table: life.Was, Home: life.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: life.copySteps()}
+	for row := range s.base.Rows {
+		if live.row(row) != nil {
+			continue
+		}
+		if loss.Rows++; loss.Rows == 1 {
+			loss.Before, _ = s.example(harm{row: row})
+		}
+	}
+	if loss.Rows > 0 {
+		return []Loss{loss}
+	}
+	if len(life.CopiedBy) == 1 && leavesRowsOut(life.Readings[0], life.CopiedBy[0]) {
+		return []Loss{loss}
+	}
+	for row, values := range s.base.Rows {
+		counted := false
+		for c, column := range s.base.Columns {
+			if live.counterpart[c] >= 0 || live.isFillable(c, values[c]) || values[c] == unknown || s.keeps(live, row, c) {
+				continue
+			}
+			if !slices.Contains(loss.Columns, column.Name) {
+				loss.Columns = append(loss.Columns, column.Name)
+			}
+			counted = true
+		}
+		if counted {
+			loss.Rows++
+		}
+	}
+	if loss.Rows == 0 {
+		return nil
+	}
+	return []Loss{loss}
+}

@@ -1,0 +1,69 @@
+package survival
+
+import (
+	"slices"
+	"strings"
+
+	"chgate/internal/rows/trace"
+)
+
+// exampleColumns is how many columns of a row an example shows.
+const exampleColumns = 4
+
+// example shows a harmed row before and after. It has the harmed columns, the
+// first of the key, and those that a condition picked the row by.
+func (s *state) example(found harm) (before, after Row) {
+	row := found.before
+	if row == nil {
+		row = s.base.Rows[found.row]
+	}
+	var harmed, differing, all []int
+	for c, column := range s.base.Columns {
+		isHarmed := func(other harm) bool { return other.row == found.row && other.column == column.Name }
+		other := trace.Table{Columns: found.columns}.Index(column.Name)
+		definition, _ := s.table.Column(column.Name)
+		switch {
+		case row[c] == unknown:
+		case slices.ContainsFunc(s.harms, isHarmed):
+			harmed = append(harmed, c)
+		case definition.DefaultKind == "MATERIALIZED":
+		case found.after != nil && other >= 0 && !equal(row[c], found.after[other]):
+			differing = append(differing, c)
+		default:
+			all = append(all, c)
+		}
+	}
+	key := slices.DeleteFunc(s.key(), func(c int) bool { return !slices.Contains(all, c) })
+	first := func(columns []int, n int) []int { return columns[:min(n, len(columns))] }
+	var shown []int
+	for _, c := range slices.Concat(first(harmed, 2), first(key, 1), first(s.picking(all), 2), first(differing, 2), all) {
+		if len(shown) < exampleColumns && !slices.Contains(shown, c) {
+			shown = append(shown, c)
+		}
+	}
+	slices.Sort(shown)
+	for _, c := range shown {
+		name := s.base.Columns[c].Name
+		before = append(before, Cell{name, row[c]})
+		if other := (trace.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != unknown {
+			after = append(after, Cell{name, found.after[other]})
+		}
+	}
+	return before, after
+}
+
+// picking are those of the columns that a step's condition or a TTL names.
+func (s *state) picking(columns []int) []int {
+	return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !s.conditions.Mentions(s.base.Columns[c].Name) })
+}
+
+// oddness is higher for a row with empty or very long values, as those at the edges of a type are.
+func oddness(row []string) (n int) {
+	const longestOrdinary = 19 // a time
+	for _, value := range row {
+		if trace.IsEmpty(value) || len(value) > longestOrdinary || strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-") {
+			n++
+		}
+	}
+	return n
+}

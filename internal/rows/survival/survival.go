@@ -1,0 +1,166 @@
+// Package survival compares the rows that tables held before a change with what is left of them after it.
+// It follows tables through renames, swaps and copies, and needs no server: its input is readings of rows.
+package survival
+
+import (
+	"cmp"
+	"slices"
+
+	"chgate/internal/model/step"
+	"chgate/internal/sql/ddl"
+)
+
+// Kind is what became of rows, or of their values.
+type Kind int
+
+// The kinds. Those on whole rows come first.
+const (
+	RowsDeleted Kind = iota
+	// RowsExpired are deleted by a TTL that the base did not have.
+	RowsExpired
+	// RowsVolatile are left only in an engine that a restart empties.
+	RowsVolatile
+	// RowsCollapsed are stored, and a merge then folds them into other rows.
+	RowsCollapsed
+	RowsDoubled
+	// RowsRevived had been replaced or cancelled, and are now in a table that will never fold them.
+	RowsRevived
+	// VersionsUnordered are several versions of one key, copied into a table that keeps whichever came last.
+	VersionsUnordered
+
+	ValuesDeleted
+	// ValuesOverwritten have given way to a default, a constant, or a wrapped or cut form of themselves.
+	ValuesOverwritten
+	// ValuesCrossed have given way to those of another column.
+	ValuesCrossed
+	// ValuesChanged are computed from their old selves, or are still stored somewhere else.
+	ValuesChanged
+
+	// LeftBehind rows, or their values, are only in a table that has given its name to a new one. That table is the Home.
+	LeftBehind
+)
+
+// Loss is one thing that one step does to the stored rows of one table.
+type Loss struct {
+	// Table is the table's name in the base, and Home the final name of the table that shows the harm.
+	Table, Home ddl.Name
+	Step        int
+	Kind        Kind
+	// Columns is empty for a loss of whole rows.
+	Columns []string
+	// Rows of the Seeded ones were harmed. Both are 0 where no row could show it, and the loss is inferred from the step.
+	Rows, Seeded int
+	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
+	// For RowsCollapsed they are two rows that become one.
+	Before, After Row
+	// Copies are the steps that copied the table's rows, and Also the later ones that make the harm of a copy final.
+	Copies, Also []int
+}
+
+// Measured reports whether seeded rows showed the loss.
+func (l Loss) Measured() bool { return l.Rows > 0 }
+
+// Row is part of a row, as an example.
+type Row []Cell
+
+// Cell is one value of a row.
+type Cell struct{ Column, Value string }
+
+// Losses lists all harm to the base's tables, in the order of the steps.
+func (h *History) Losses() []Loss {
+	var losses []Loss
+	for _, life := range h.Lives {
+		if life.IsSeeded() && !life.Disposable {
+			measured := h.measure(life)
+			own := slices.Concat(measured, h.infer(life, measured))
+			if len(own) == 0 {
+				own = h.leftBehind(life)
+			}
+			losses = append(losses, own...)
+		}
+	}
+	slices.SortStableFunc(losses, func(a, b Loss) int { return a.Step - b.Step })
+	return losses
+}
+
+// measure finds the harm that is there after the last step, and blames each on the step since which it has been there.
+func (h *History) measure(life *Life) []Loss {
+	moments := h.moments(life)
+	states := map[int]*state{}
+	stateAt := func(moment int) *state {
+		if states[moment] == nil {
+			states[moment] = h.compare(life, moments[moment])
+		}
+		return states[moment]
+	}
+	if len(moments) == 0 {
+		return nil
+	}
+	final := stateAt(len(moments) - 1)
+	var losses []Loss
+	counted := map[[2]int]bool{} // a loss's index, and a row's
+	for _, found := range final.harms {
+		moment := len(moments) - 1
+		for ; moment > 0; moment-- {
+			earlier, ok := stateAt(moment-1).like(found, h.isCopy(moments[moment-1]))
+			if !ok {
+				break
+			}
+			// A column that is dropped and added again is deleted, whatever it reads as afterwards.
+			if earlier.kind == ValuesDeleted {
+				found = earlier
+			}
+		}
+		loss := Loss{Table: life.Was, Home: found.home, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: life.copySteps()}
+		i := slices.IndexFunc(losses, func(other Loss) bool { return other.Step == loss.Step && other.Kind == loss.Kind })
+		if i < 0 {
+			loss.Before, loss.After = final.example(found)
+			for _, act := range life.With(step.Drops) {
+				if h.isCopy(loss.Step) {
+					loss.Also = append(loss.Also, act.Step)
+				}
+			}
+			i, losses = len(losses), append(losses, loss)
+		}
+		if found.column != "" && !slices.Contains(losses[i].Columns, found.column) {
+			losses[i].Columns = append(losses[i].Columns, found.column)
+		}
+		if !counted[[2]int{i, found.row}] {
+			counted[[2]int{i, found.row}] = true
+			losses[i].Rows++
+		}
+	}
+	return oneForEachCause(losses)
+}
+
+// oneForEachCause leaves out a step's changed values where it also loses some, and its overwritten ones where it crosses columns or deletes rows.
+func oneForEachCause(losses []Loss) []Loss {
+	var kept []Loss
+	for _, loss := range losses {
+		isPlainer := func(other Loss) bool {
+			return other.Step == loss.Step && (other.Kind == ValuesCrossed || other.Kind == RowsDeleted)
+		}
+		isWorse := func(other Loss) bool { return other.Step == loss.Step && other.Kind != ValuesChanged }
+		switch {
+		case loss.Kind == ValuesChanged && slices.ContainsFunc(losses, isWorse):
+		case loss.Kind == ValuesOverwritten && slices.ContainsFunc(losses, isPlainer):
+		default:
+			kept = append(kept, loss)
+		}
+	}
+	return kept
+}
+
+// moments are the steps after which a table that may hold the life's rows was read, in order.
+func (h *History) moments(life *Life) []int {
+	var steps []int
+	for _, home := range h.homes(life) {
+		for _, reading := range home.Readings {
+			if reading.Step != Seeded {
+				steps = append(steps, reading.Step)
+			}
+		}
+	}
+	slices.SortFunc(steps, cmp.Compare)
+	return slices.Compact(steps)
+}

@@ -1,0 +1,164 @@
+package tally
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/chtype"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// movement is what the steps do to the rows that a sink has, or would have, before the first of them.
+type movement int
+
+const (
+	// untouched: no step of the pipeline moves rows.
+	untouched movement = iota
+	// kept: the rows are still there, or have been put back.
+	kept
+	// backfilled: the sink gets rows for messages that the base did not store in it. It is meant to have them all.
+	backfilled
+	// displaced: the rows are deleted, or go to another table. That is for the scenario on stored rows to judge.
+	displaced
+)
+
+// followControl reads the control run. It takes the columns that a step rewrites out of the identity,
+// since a row with a corrected value is still the same row.
+func (c *counter) followControl(s *sink, folded bool) movement {
+	control, moves := c.Control[s.after.Name]
+	if !moves {
+		return untouched
+	}
+	opening, openingColumn := s.head[0], func(p pair) int { return p.head }
+	if len(s.base[0].Rows) > 0 && (!s.headWorks || len(s.base[0].Rows) <= len(opening.Rows) || len(opening.Rows) == 0) {
+		opening, openingColumn = s.base[0], func(p pair) int { return p.base }
+	}
+	if len(opening.Rows) == 0 {
+		return kept
+	}
+	intact := slices.DeleteFunc(slices.Clone(s.identity), func(p pair) bool {
+		now := control.Values(p.head)
+		return slices.ContainsFunc(opening.Rows, func(row []string) bool { return now[row[openingColumn(p)]] == 0 })
+	})
+	fewer := len(control.Rows) < len(opening.Rows)
+	if len(control.Rows) == 0 || fewer && (!folded || len(intact) < len(s.identity)) {
+		if len(s.base[0].Rows) == 0 {
+			return kept
+		}
+		return displaced
+	}
+	if s.identity = intact; len(s.base[0].Rows) == 0 {
+		return backfilled
+	}
+	return kept
+}
+
+// fold says how to count a sink whose rows a copy has summed up or merged, so that one stands for several messages.
+type fold struct {
+	// measure is a column whose values add up. Without one, a key that is there counts as whole.
+	measure *pair
+	// aggregated says that a view sums the rows up. A second row of a key may then be a harmless part of its state.
+	aggregated bool
+}
+
+// foldOf gives a sink's fold, or nil. With one, rows are told apart by their sorting key alone.
+func (c *counter) foldOf(s *sink) *fold {
+	aggregated := slices.ContainsFunc(append(c.Head.Upstream(s.after.Name), s.after), func(o *schema.Object) bool {
+		return o.Kind == ddl.MaterializedView && o.View.PerBlock()
+	})
+	merging := s.after.IsMergeTree() && s.after.Engine.Family() != "MergeTree"
+	folded := false
+	for _, st := range c.Steps {
+		for _, e := range st.With(step.Copies) {
+			if c.Pipelines.Of(e.Object) == c.Pipelines.Of(s.after.Name) {
+				folded = folded || aggregated && st.IsWritten() || merging && slices.ContainsFunc(e.Value, func(t lex.Token) bool { return t.Is("GROUP", "FINAL") })
+			}
+		}
+	}
+	if !folded {
+		return nil
+	}
+	f := &fold{aggregated: aggregated}
+	inKey := func(p pair) bool { return ddl.Mentions(s.after.OrderBy, s.final.Columns[p.head].Name) }
+	for _, p := range s.identity {
+		column := s.final.Columns[p.head]
+		if f.measure == nil && !inKey(p) && s.after.Engine.Sums(column.Name, chtype.Parse(column.Type)) && isPositive(s.head, p.head) {
+			f.measure = &p
+		}
+	}
+	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool { return !inKey(p) })
+	return f
+}
+
+// isPositive reports whether every row adds something to a column's total, so that a missing one shows.
+func isPositive(phases []trace.Table, column int) bool {
+	return !slices.ContainsFunc(phases[:len(phases)-1], func(t trace.Table) bool {
+		return slices.ContainsFunc(t.Rows, func(row []string) bool { return number(row[column]) <= 0 })
+	})
+}
+
+func number(text string) float64 {
+	n, _ := strconv.ParseFloat(text, 64)
+	return n
+}
+
+// totals sums a column for each key.
+func totals(t trace.Table, key []int, column int) map[string]float64 {
+	sums := map[string]float64{}
+	for _, row := range t.Rows {
+		sums[trace.Key(row, key)] += number(row[column])
+	}
+	return sums
+}
+
+// tolerance covers the rounding of a Float32 sum.
+const tolerance = 1e-6
+
+// unfold says how many of the expected rows the stored ones stand for, by their totals.
+func (f *fold) unfold(s *sink, rows trace.Table, expected []expectation) trace.Bag {
+	baseKey, headKey := s.columns()
+	least, most := trace.Bag{}, trace.Bag{}
+	low, high := map[string]float64{}, map[string]float64{}
+	for i, e := range expected {
+		var base, head map[string]float64
+		if f.measure != nil {
+			base, head = totals(s.base[i], baseKey, f.measure.base), totals(s.head[i], headKey, f.measure.head)
+		}
+		for key, count := range e.most {
+			least[key], most[key], high[key] = least[key]+e.least[key], most[key]+count, high[key]+max(base[key], head[key])
+			switch {
+			case e.least[key] == 0:
+			case base[key] == 0 || head[key] == 0:
+				low[key] += base[key] + head[key]
+			default:
+				low[key] += min(base[key], head[key])
+			}
+		}
+	}
+	stored := rows.Keys(headKey)
+	var sums map[string]float64
+	if f.measure != nil {
+		sums = totals(rows, headKey, f.measure.head)
+	}
+	for key := range stored {
+		share := func(count int, total float64) int { return int(math.Round(float64(count) * sums[key] / total)) }
+		switch {
+		case high[key] == 0 && !f.aggregated:
+			stored[key] = max(stored[key], least[key])
+		case high[key] == 0:
+			stored[key] = min(max(stored[key], least[key]), most[key])
+		case sums[key] < low[key]*(1-tolerance):
+			stored[key] = min(share(least[key], low[key]), least[key]-1)
+		case sums[key] > high[key]*(1+tolerance):
+			stored[key] = max(share(most[key], high[key]), most[key]+1)
+		default:
+			stored[key] = min(max(share(most[key], high[key]), least[key]), most[key])
+		}
+	}
+	return stored
+}

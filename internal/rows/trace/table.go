@@ -1,0 +1,102 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+
+	"chgate/internal/sql/ddl"
+)
+
+const (
+	// Null is how NULL reads.
+	Null = `\N`
+	// NoMember is how a number reads that its enum has no member for. A cast
+	// between enums keeps such a number with no error, and every later SELECT throws.
+	NoMember = "(no member of its enum)"
+)
+
+// Column is a stored column, with its type in the server's spelling.
+type Column struct{ Name, Type string }
+
+// Table is a table's rows, as text that does not depend on the width of a type. An aggregate's state reads as its result.
+type Table struct {
+	Columns []Column
+	Rows    [][]string
+	// Unread is the error of a table that the server would not read back.
+	Unread string
+}
+
+// Snapshot is some tables at one moment.
+type Snapshot map[ddl.Name]Table
+
+// Index is a column's place in the rows, or -1.
+func (t Table) Index(column string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
+}
+
+// Values counts the values of one column.
+func (t Table) Values(column int) Bag { return t.Keys([]int{column}) }
+
+// Keys counts the rows by what they hold in these columns.
+func (t Table) Keys(columns []int) Bag {
+	counts := Bag{}
+	for _, row := range t.Rows {
+		counts[Key(row, columns)]++
+	}
+	return counts
+}
+
+// Key is what a row holds in these columns, as one text.
+func Key(row []string, columns []int) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = row[column]
+	}
+	return strings.Join(parts, "\x00")
+}
+
+// Where is the table with only the rows that keep accepts.
+func (t Table) Where(keep func(row []string) bool) Table {
+	t.Rows = slices.DeleteFunc(slices.Clone(t.Rows), func(row []string) bool { return !keep(row) })
+	return t
+}
+
+// Since is the rows that an earlier reading of the same table does not have.
+func (t Table) Since(earlier Table) Table {
+	old := Bag{}
+	for _, row := range earlier.Rows {
+		old[strings.Join(row, "\x00")]++
+	}
+	return t.Where(func(row []string) bool {
+		key := strings.Join(row, "\x00")
+		old[key]--
+		return old[key] < 0
+	})
+}
+
+// Bag counts equal values, or equal rows.
+type Bag map[string]int
+
+// Size is the number of values, with their repeats.
+func (b Bag) Size() int { return b.Common(b) }
+
+// Common counts the values that both bags have.
+func (b Bag) Common(other Bag) int {
+	n := 0
+	for value, count := range b {
+		n += min(count, other[value])
+	}
+	return n
+}
+
+// Beyond lists, in order, the values that the bag has more of than the other.
+func (b Bag) Beyond(other Bag) []string {
+	var values []string
+	for value, count := range b {
+		if count > other[value] {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return values
+}

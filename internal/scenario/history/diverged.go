@@ -1,0 +1,96 @@
+package history
+
+import (
+	"slices"
+
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
+)
+
+// Moved says which description of an object a change alters.
+type Moved int
+
+// The descriptions.
+const (
+	Migrations Moved = iota
+	Declaration
+	Both
+)
+
+// Divergence is an object that the migrations build in one way, and that a declared copy describes in another.
+type Divergence struct {
+	// Change leads from what the migrations build to what is declared.
+	diff.Change
+	Moved Moved
+	// Place is in the head, unless it is empty.
+	Place source.Place
+	// Plannable is set if only the declaration moved, and the two agreed before. A plan then does what the migrations lack.
+	Plannable bool
+}
+
+// Sides is one description of the schema, before and after a change.
+type Sides struct{ Base, Head *schema.Schema }
+
+// Diverge finds the objects that a change leaves different in the two descriptions.
+// It answers only for what it moves: an old difference is none of its business.
+func Diverge(migrated, declared Sides, compare func(a, b *schema.Schema) []diff.Change) []Divergence {
+	differing := func(a, b *schema.Schema) map[ddl.Name]bool {
+		names := map[ddl.Name]bool{}
+		for _, c := range compare(a, b) {
+			if names[c.Name()] = !c.Derived; c.Before != nil {
+				names[c.Before.Name] = !c.Derived
+			}
+		}
+		return names
+	}
+	byMigrations, byDeclaration := differing(migrated.Base, migrated.Head), differing(declared.Base, declared.Head)
+	apartBefore := map[ddl.Name]bool{}
+	for _, c := range compare(migrated.Base, declared.Base) {
+		apartBefore[c.Name()] = !c.Derived && !onlyReorders(c)
+	}
+	var found []Divergence
+	for _, c := range compare(migrated.Head, declared.Head) {
+		name := c.Name()
+		d := Divergence{Change: c}
+		neverDeclared := declared.Base.Get(name) == nil && migrated.Base.Get(name) != nil && c.After == nil
+		// A declaration that moves while it differs may be catching up.
+		if c.Derived || c.Object().Kind == ddl.Database || neverDeclared || apartBefore[name] && byDeclaration[name] {
+			continue
+		}
+		switch {
+		case byMigrations[name] && onlyReorders(c):
+			continue
+		case byMigrations[name] && byDeclaration[name]:
+			d.Moved = Both
+		case byDeclaration[name]:
+			d.Moved, d.Plannable = Declaration, true
+		case !byMigrations[name]:
+			continue
+		}
+		if c.After != nil {
+			d.Place = c.After.Place()
+		}
+		found = append(found, d)
+	}
+	return found
+}
+
+// onlyReorders reports whether two forms of a table differ only in the order of their columns,
+// as they do when a migration adds at the end what a declaration has in the middle.
+func onlyReorders(c diff.Change) bool {
+	return len(c.Differences) > 0 && len(c.Of(diff.ColumnOrder)) == len(c.Differences)
+}
+
+// Overlay is a schema with the result of some changes laid over it.
+func Overlay(s *schema.Schema, changes []diff.Change) *schema.Schema {
+	objects := slices.Clone(s.Objects())
+	for _, c := range changes {
+		objects = slices.DeleteFunc(objects, func(o *schema.Object) bool { return c.Before != nil && o.Name == c.Before.Name })
+		if c.After != nil {
+			objects = append(objects, c.After)
+		}
+	}
+	return schema.New(objects)
+}

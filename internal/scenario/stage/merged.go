@@ -1,0 +1,101 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"chgate/internal/engine/adapt"
+	"chgate/internal/model/schema"
+	"chgate/internal/rows/survival"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/refusal"
+)
+
+// MaxFollowed is how many rows of a table can be compared. A reading with more is cut short.
+const MaxFollowed = 5000
+
+// Readings reads tables as they are and as merges will leave them. FINAL merges as it reads, so the parts stay as they
+// are for the steps to come. A TTL acts as it would at the scenario's clock: the server works out what it has passed.
+func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]survival.Reading, error) {
+	readings := make([]survival.Reading, len(tables))
+	var selections []selection
+	var into []*trace.Table
+	for i, table := range tables {
+		r := &readings[i]
+		r.Table = table
+		add := func(rows *trace.Table, from string) {
+			selections, into = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)}), append(into, rows)
+		}
+		name, expired := table.Name.SQL(), s.expired(table.TTL)
+		add(&r.Stored, s.unexpired(table, name))
+		if survival.Folds(&table.Object) {
+			add(&r.Merged, s.unexpired(table, name+" FINAL"))
+		}
+		if expired != "" {
+			add(&r.Expired, name+" WHERE "+expired)
+		}
+	}
+	read, err := s.readAll(ctx, selections)
+	if err != nil {
+		return nil, err
+	}
+	for i, rows := range read {
+		*into[i] = rows
+	}
+	for i, r := range readings {
+		if !survival.Folds(&r.Table.Object) {
+			readings[i].Merged = r.Stored
+		}
+	}
+	return readings, nil
+}
+
+func (s *Stage) expired(ttl string) string {
+	clock := s.Scenario.clock()
+	return ddl.Expired(adapt.Frozen(ttl, clock), fmt.Sprintf("toDateTime(%d)", clock.Unix()))
+}
+
+// unexpired is a subquery for the rows and the values of a table that no TTL has passed.
+func (s *Stage) unexpired(table *schema.Object, from string) string {
+	var columns []string
+	hasTTL := false
+	for _, column := range table.Columns {
+		name := lex.Ident(column.Name)
+		if expired := s.expired(column.TTL); expired != "" {
+			name, hasTTL = fmt.Sprintf("if(%s, defaultValueOfTypeName(%s), %s) AS %[3]s", expired, lex.Quote(column.Type), name), true
+		}
+		if column.Stored() {
+			columns = append(columns, name)
+		}
+	}
+	if expired := s.expired(table.TTL); expired != "" {
+		from += " WHERE NOT (" + expired + ")"
+	}
+	if !hasTTL {
+		return from
+	}
+	return "(SELECT " + strings.Join(columns, ", ") + " FROM " + from + ")"
+}
+
+// Expire deletes the rows that a table's TTL has passed, as production's merges do, so that no later step finds them.
+func (s *Stage) Expire(ctx context.Context, table *schema.Object) error {
+	return refusal.Ignore(s.Server.Exec(ctx, "ALTER TABLE "+table.Name.SQL()+" DELETE WHERE "+s.expired(table.TTL)))
+}
+
+// Refresh runs a refreshable view once. The error is a *refusal.Refusal if its query fails.
+func (s *Stage) Refresh(ctx context.Context, view ddl.Name) error {
+	var err error
+	for _, command := range []string{"START", "REFRESH", "WAIT"} {
+		if err == nil {
+			err = s.Server.Exec(ctx, "SYSTEM "+command+" VIEW "+view.SQL())
+		}
+	}
+	if stopErr := s.Server.Exec(ctx, "SYSTEM STOP VIEW "+view.SQL()); err == nil {
+		return stopErr
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package stage
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/engine/adapt"
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/scope"
+	"chgate/internal/model/step"
+	"chgate/internal/project/source"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/refusal"
+)
+
+// Begin comes before the first step. From then on the server has this side's configuration, and renames are followed.
+func Begin(side *source.Side) Event {
+	return func(ctx context.Context, s *Stage) error { return s.Begin(ctx, side) }
+}
+
+// Exec runs steps of different pipelines side by side. It leaves out one whose pipeline has had a step refused.
+func Exec(steps ...int) Event {
+	return func(ctx context.Context, s *Stage) error {
+		held, t := s.Holdings(), s.Trace
+		var group errgroup.Group
+		for _, i := range slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return s.Failed(s.Scenario.Pipelines.OfStep(s.Scenario.Steps[i])) }) {
+			for _, h := range held {
+				if s.Scenario.Steps[i].ActsOn(h.Name) {
+					t.Touches = append(t.Touches, trace.Touch{Step: i, Table: h.Was})
+				}
+			}
+			group.Go(func() error { return s.exec(ctx, i) })
+		}
+		err := group.Wait()
+		for _, failures := range [][]trace.Failure{t.Failures, t.Relaxed} {
+			slices.SortFunc(failures, func(a, b trace.Failure) int { return a.Step - b.Step })
+		}
+		return err
+	}
+}
+
+// exec runs a step as production will. If only the strict checks stand in its way, that is noted and the run goes on.
+func (s *Stage) exec(ctx context.Context, i int) error {
+	st := s.Scenario.Steps[i]
+	skipped := st.Stmt.Verb != ddl.Create && st.Does(step.RowKinds...) && s.OnlyParses(st.Source)
+	err := s.Exec(ctx, st.Source, deploy.Strict)
+	refused, isRefusal := refusal.Of(err)
+	// A statement that has moved rows must not run twice.
+	if isRefusal && !refused.IsMutation() && !st.Does(step.RowKinds...) {
+		err = s.Exec(ctx, st.Source, deploy.Lenient)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case refusal.Ignore(err) != nil:
+		return err
+	case err != nil:
+		s.Trace.Failures = append(s.Trace.Failures, trace.Failure{Step: i, Refusal: *refused})
+		return nil
+	case isRefusal:
+		s.Trace.Relaxed = append(s.Trace.Relaxed, trace.Failure{Step: i, Refusal: *refused})
+	}
+	if skipped {
+		s.Trace.Skipped = append(s.Trace.Skipped, i)
+	}
+	return nil
+}
+
+// Failed reports whether a step of a pipeline, or one on a whole database, has been refused in this run.
+func (s *Stage) Failed(pipeline scope.Pipeline) bool {
+	return s.Trace.Failed(s.Scenario.Steps, s.Scenario.Pipelines, pipeline)
+}
+
+// Holds reports whether the sandbox has an object now, attached.
+func (s *Stage) Holds(name ddl.Name) bool {
+	return slices.ContainsFunc(s.Holdings(), func(h adapt.Held) bool { return h.Name == name && !h.Detached && !h.Unrun })
+}
+
+// ReadSchema records the schema that the server has.
+func ReadSchema(label trace.Label) Event {
+	return func(ctx context.Context, s *Stage) (err error) {
+		s.Trace.Schemas[label], err = s.Schema(ctx)
+		return err
+	}
+}
