@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"chgate/internal/project/config"
 	"chgate/internal/check"
-	"chgate/internal/rules"
+	"chgate/internal/project/config"
 	"chgate/internal/project/source"
+	"chgate/internal/rules"
 	"chgate/report"
 	"chgate/sandbox"
 )
