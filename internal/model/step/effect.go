@@ -63,6 +63,8 @@ type Effect struct {
 	Partial bool
 	// Guarded marks IF EXISTS or IF NOT EXISTS.
 	Guarded bool
+	// Sources are the names that a copy may take its rows from. It errs on the side of too many: the caller knows which exist.
+	Sources []ddl.Name
 	// Words are the ALTER action, or else the statement's body. Where is the condition in them, and
 	// Value the expression that a column is set to, or the query whose rows are copied.
 	Words, Where, Value lex.Tokens
@@ -76,6 +78,37 @@ var upkeep = []string{
 }
 
 func effectsOf(s ddl.Statement, database string) []Effect {
+	effects := statementEffects(s, database)
+	for i, e := range effects {
+		if e.Kind == Copies {
+			effects[i].Sources = sourcesOf(e, s, database)
+		}
+	}
+	return effects
+}
+
+func sourcesOf(copied Effect, s ddl.Statement, database string) []ddl.Name {
+	if len(copied.Value) > 0 {
+		return candidates(copied.Value, database, copied.Object.Database)
+	}
+	// A partition or a clone comes from the other table that the statement names.
+	names := candidates(s.Tokens, database, s.Name().Database)
+	return slices.DeleteFunc(names, func(name ddl.Name) bool { return name == copied.Object })
+}
+
+// candidates lists, once each, the names that tokens might refer to. A bare name may be in any of the databases.
+func candidates(tokens lex.Tokens, databases ...string) []ddl.Name {
+	var names []ddl.Name
+	seen := map[ddl.Name]bool{}
+	ddl.Candidates(tokens, databases, func(name ddl.Name) {
+		if !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	})
+	return names
+}
+
+func statementEffects(s ddl.Statement, database string) []Effect {
 	effect := Effect{Object: s.Name(), Guarded: s.Guarded, Words: s.Body}
 	switch {
 	case s.Verb == ddl.Read:

@@ -99,14 +99,7 @@ func (s Step) ActsOn(name ddl.Name) bool {
 
 // Mentions lists every name that the step might refer to. It errs on the side of too many: the caller knows which exist.
 func (s Step) Mentions() []ddl.Name {
-	var names []ddl.Name
-	seen := map[ddl.Name]bool{}
-	ddl.Candidates(s.Stmt.Tokens, []string{s.Source.Database, s.Stmt.Name().Database}, func(name ddl.Name) {
-		if !seen[name] {
-			seen[name], names = true, append(names, name)
-		}
-	})
-	return names
+	return candidates(s.Stmt.Tokens, s.Source.Database, s.Stmt.Name().Database)
 }
 
 // IsResumedBy reports whether another step is the SYSTEM START of what this one stops.
