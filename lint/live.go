@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"chgate/internal/commands/kafka"
+	"chgate/internal/model/stream"
 	"chgate/internal/rules"
 )
 
@@ -28,13 +29,13 @@ func (l LiveBrokers) production(ctx context.Context) (func() *rules.Production, 
 	}
 	// Offsets move, so each question is asked once: every rule and every server must see the same numbers.
 	var mu sync.Mutex
-	answers := map[string]func() ([]kafka.Position, error){}
-	positions := func(sources []kafka.Source) ([]kafka.Position, error) {
+	answers := map[string]func() ([]stream.Position, error){}
+	positions := func(sources []stream.Subscription) ([]stream.Position, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		question := fmt.Sprintf("%q", sources)
 		if answers[question] == nil {
-			answers[question] = sync.OnceValues(func() ([]kafka.Position, error) { return cluster.Positions(ctx, sources) })
+			answers[question] = sync.OnceValues(func() ([]stream.Position, error) { return cluster.Positions(ctx, sources) })
 		}
 		return answers[question]()
 	}

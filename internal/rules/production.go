@@ -5,21 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/commands/kafka"
 	"chgate/internal/model/stream"
 )
 
 // Production puts the real cluster's numbers into position findings.
 type Production struct {
 	// Positions looks offsets up. Each call with the same sources must give the same answer.
-	Positions func([]kafka.Source) ([]kafka.Position, error)
+	Positions func([]stream.Subscription) ([]stream.Position, error)
 	// failure is why there are no numbers for the table called object.
 	failure error
 	object  *stream.Table
 }
 
 func (p *Production) inform(risks []positionRisk) {
-	var sources []kafka.Source
+	var sources []stream.Subscription
 	var asked []*positionRisk
 	for i := range risks {
 		risk := &risks[i]
@@ -36,7 +35,7 @@ func (p *Production) inform(risks []positionRisk) {
 			continue
 		}
 		asked = append(asked, risk)
-		sources = append(sources, kafka.Source{Topic: risk.Source.Name, Group: from}, kafka.Source{Topic: risk.Source.Name, Group: to})
+		sources = append(sources, stream.Subscription{Topic: risk.Source.Name, Group: from}, stream.Subscription{Topic: risk.Source.Name, Group: to})
 	}
 	if len(asked) == 0 {
 		return
@@ -59,7 +58,7 @@ func (p *Production) inform(risks []positionRisk) {
 	}
 }
 
-func informAbandoned(risk *positionRisk, old kafka.Position) {
+func informAbandoned(risk *positionRisk, old stream.Position) {
 	var lag int64
 	for _, partition := range old.Partitions {
 		lag += partition.Lag()
@@ -72,7 +71,7 @@ func informAbandoned(risk *positionRisk, old kafka.Position) {
 	risk.production = fmt.Sprintf("In production, the group %q has no lag there now. That may no longer hold at deployment.", old.Group)
 }
 
-func informReset(risk *positionRisk, old, next kafka.Position) {
+func informReset(risk *positionRisk, old, next stream.Position) {
 	var replayed, skipped int64
 	for i, partition := range old.Partitions {
 		// A group with no offset, or one that retention has passed, starts where auto_offset_reset says.
@@ -97,7 +96,7 @@ func informReset(risk *positionRisk, old, next kafka.Position) {
 	switch {
 	case len(effects) > 0:
 		risk.production = fmt.Sprintf("In production, this %s on %s.", strings.Join(effects, " and "), partitions)
-	case slices.ContainsFunc(next.Partitions, func(o kafka.Offsets) bool { return o.Committed != kafka.NoOffset }):
+	case slices.ContainsFunc(next.Partitions, func(o stream.Offsets) bool { return o.Committed != stream.NoOffset }):
 		risk.Outcome, risk.Consequence = stream.AtRisk, strings.Replace(risk.Consequence, "will ", "may ", 1)
 		risk.Cause = fmt.Sprintf("%s changes from %q to %q.", stream.GroupField, old.Group, next.Group)
 		risk.production = fmt.Sprintf("In production, the new group has the old one's offsets on %s now. That may no longer hold at deployment.", partitions)

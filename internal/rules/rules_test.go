@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"chgate/internal/commands/kafka"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -89,7 +88,7 @@ func TestASinkWithNoCountNeverPassesInSilence(t *testing.T) {
 }
 
 func TestProductionsNumbers(t *testing.T) {
-	const none = kafka.NoOffset
+	const none = stream.NoOffset
 	for _, c := range []struct {
 		start, end, old, next int64
 		rules, says           string
@@ -103,10 +102,10 @@ func TestProductionsNumbers(t *testing.T) {
 		{0, 100, 90, 90, "position-at-risk", "may no longer hold"},
 	} {
 		judged := edited("'old'", "'new'")
-		judged.Production = &Production{Positions: func(sources []kafka.Source) ([]kafka.Position, error) {
-			return []kafka.Position{
-				{Source: sources[0], Partitions: []kafka.Offsets{{Start: c.start, End: c.end, Committed: c.old}}},
-				{Source: sources[1], Partitions: []kafka.Offsets{{Start: c.start, End: c.end, Committed: c.next}}},
+		judged.Production = &Production{Positions: func(sources []stream.Subscription) ([]stream.Position, error) {
+			return []stream.Position{
+				{Subscription: sources[0], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.old}}},
+				{Subscription: sources[1], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.next}}},
 			}, nil
 		}}
 		expect(t, judged, c.rules, c.says)
@@ -115,13 +114,13 @@ func TestProductionsNumbers(t *testing.T) {
 
 func TestProductionCannotSay(t *testing.T) {
 	c := edited("'old'", "'new'")
-	c.Production = &Production{Positions: func(sources []kafka.Source) ([]kafka.Position, error) {
-		return []kafka.Position{{Source: sources[0], Missing: true}, {Source: sources[1], Missing: true}}, nil
+	c.Production = &Production{Positions: func(sources []stream.Subscription) ([]stream.Position, error) {
+		return []stream.Position{{Subscription: sources[0], Missing: true}, {Subscription: sources[1], Missing: true}}, nil
 	}}
 	expect(t, c, "position-reset offsets-unavailable", `no topic "events"`)
 
 	c = edited("'k.invalid', 'events', 'old'", "'eu.invalid', 'events', 'new'")
-	c.Production = &Production{Positions: func([]kafka.Source) ([]kafka.Position, error) { return nil, errors.New("asked all the same") }}
+	c.Production = &Production{Positions: func([]stream.Subscription) ([]stream.Position, error) { return nil, errors.New("asked all the same") }}
 	expect(t, c, "position-reset offsets-unavailable", "which topic, group and cluster")
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"chgate/internal/model/stream"
 )
 
 // Refusal is the error for a copy that would be unsafe. Nothing was written.
@@ -26,14 +28,14 @@ type OffsetCopy struct {
 type CopyStep struct {
 	Topic string
 	// Offsets is the old group's place. Where it has committed nothing, nothing is copied.
-	Offsets
+	stream.Offsets
 	// Current is what the new group has committed, or NoOffset.
 	Current int64
 }
 
 // Conflicts reports whether the step would move an offset that the new group already has.
 func (s CopyStep) Conflicts() bool {
-	return s.Committed != NoOffset && s.Current != NoOffset && s.Current != s.Committed
+	return s.Committed != stream.NoOffset && s.Current != stream.NoOffset && s.Current != s.Committed
 }
 
 // PlanCopy reads both groups and writes nothing.
@@ -91,7 +93,7 @@ func hasMembers(group, who string) error {
 func (p OffsetCopy) commits() kadm.Offsets {
 	var offsets kadm.Offsets
 	for _, s := range p.Steps {
-		if o, _ := p.from.commits.Lookup(s.Topic, s.Partition); s.Committed != NoOffset {
+		if o, _ := p.from.commits.Lookup(s.Topic, s.Partition); s.Committed != stream.NoOffset {
 			offsets.Add(o.Offset)
 		}
 	}

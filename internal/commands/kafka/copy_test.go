@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"chgate/internal/model/stream"
 	"chgate/internal/testkit/kafkatest"
 )
 
@@ -41,8 +42,8 @@ func TestCopy(t *testing.T) {
 	b.Commit("old", "events", 7, 0)
 	for range 2 {
 		must(t, copyOffsets(t, c, false))
-		equal(t, commitsOf(t, c, "new"), []int64{7, 0, NoOffset})
-		equal(t, commitsOf(t, c, "old"), []int64{7, 0, NoOffset})
+		equal(t, commitsOf(t, c, "new"), []int64{7, 0, stream.NoOffset})
+		equal(t, commitsOf(t, c, "old"), []int64{7, 0, stream.NoOffset})
 	}
 
 	// The new group has moved on, so the same command would now make it replay.
@@ -69,7 +70,7 @@ func TestCopyRefusesWhileAGroupHasMembers(t *testing.T) {
 				err = copyOffsets(t, c, true)
 				wantRefusal(t, err, `group "`+group+`" has members (1, such as "reader"`)
 				wantRefusal(t, err, "until its session expires")
-				equal(t, commitsOf(t, c, "new"), []int64{NoOffset, NoOffset, NoOffset})
+				equal(t, commitsOf(t, c, "new"), []int64{stream.NoOffset, stream.NoOffset, stream.NoOffset})
 
 				member.Close()
 				must(t, copyOffsets(t, c, false))

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/model/stream"
 )
 
 // parallel is how many requests of one kind are in flight at once.
@@ -24,7 +26,7 @@ type Group struct {
 	Members []Member
 	// Positions covers each topic that the group has offsets for, or is assigned, by name.
 	// Start and End are NoOffset where a partition did not answer.
-	Positions []Position
+	Positions []stream.Position
 	// Err says why Positions is incomplete.
 	Err error
 
@@ -65,7 +67,7 @@ func (c *Client) Groups(ctx context.Context, names ...string) ([]Group, error) {
 	for i := range groups {
 		g := &groups[i]
 		for _, name := range g.topics() {
-			g.Positions = append(g.Positions, position(Source{name, g.Name}, topics, g.commits))
+			g.Positions = append(g.Positions, position(stream.Subscription{Topic: name, Group: g.Name}, topics, g.commits))
 			g.Err = cmp.Or(g.Err, topics[name].Err())
 		}
 	}

@@ -8,34 +8,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"chgate/internal/model/stream"
 )
-
-// Source is a topic as one group reads it.
-type Source struct{ Topic, Group string }
-
-// Position is how far a group has read a topic.
-type Position struct {
-	Source
-	Missing    bool // the topic does not exist
-	Partitions []Offsets
-}
-
-// Offsets is a group's place in one partition. A difference of offsets is an upper bound on
-// messages, since transaction markers take offsets and compaction leaves gaps.
-type Offsets struct {
-	Partition int32
-	Start     int64 // the oldest offset that is kept
-	End       int64 // the next offset to be written
-	// Committed is the next offset that the group reads, or NoOffset. Retention can leave it below Start.
-	Committed int64
-}
-
-// Lag is how many of the offsets that are kept the group has not read: all, if it has committed none.
-func (o Offsets) Lag() int64 { return max(0, o.End-max(o.Start, o.Committed)) }
 
 // Positions connects, returns one Position for each source in the same order, and disconnects.
 // It sends only metadata and offset requests, and fails rather than leave out a partition.
-func (c *Cluster) Positions(ctx context.Context, sources []Source) ([]Position, error) {
+func (c *Cluster) Positions(ctx context.Context, sources []stream.Subscription) ([]stream.Position, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
@@ -60,7 +39,7 @@ func (c *Cluster) Positions(ctx context.Context, sources []Source) ([]Position, 
 	if err != nil {
 		return nil, err
 	}
-	positions := make([]Position, len(sources))
+	positions := make([]stream.Position, len(sources))
 	for i, s := range sources {
 		if err := topics[s.Topic].Err(); err != nil {
 			return nil, err
@@ -70,11 +49,11 @@ func (c *Cluster) Positions(ctx context.Context, sources []Source) ([]Position, 
 	return positions, nil
 }
 
-func position(s Source, topics map[string]Topic, commits kadm.OffsetResponses) Position {
+func position(s stream.Subscription, topics map[string]Topic, commits kadm.OffsetResponses) stream.Position {
 	topic, exists := topics[s.Topic]
-	result := Position{Source: s, Missing: !exists}
+	result := stream.Position{Subscription: s, Missing: !exists}
 	for _, p := range topic.Partitions {
-		result.Partitions = append(result.Partitions, Offsets{
+		result.Partitions = append(result.Partitions, stream.Offsets{
 			Partition: p.ID, Start: p.Start, End: p.End, Committed: committed(commits, s.Topic, p.ID),
 		})
 	}
@@ -85,7 +64,7 @@ func committed(commits kadm.OffsetResponses, topic string, partition int32) int6
 	if o, ok := commits.Lookup(topic, partition); ok && o.At >= 0 {
 		return o.At
 	}
-	return NoOffset
+	return stream.NoOffset
 }
 
 // commits is empty for a group that does not exist.

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"chgate/internal/model/stream"
 	"chgate/internal/testkit/kafkatest"
 )
 
@@ -35,14 +36,14 @@ func TestPositions(t *testing.T) {
 	must(t, b.DeleteRecords("events", 1, 4))
 	b.Requests()
 
-	sources := []Source{{"events", "old"}, {"gone", "old"}, {"events", "new"}, {"", ""}}
+	sources := []stream.Subscription{{Topic: "events", Group: "old"}, {Topic: "gone", Group: "old"}, {Topic: "events", Group: "new"}, {Topic: "", Group: ""}}
 	got, err := cluster(t, Options{Brokers: b.ListenAddrs()}).Positions(t.Context(), sources)
 	must(t, err)
-	equal(t, got, []Position{
-		{Source: sources[0], Partitions: []Offsets{{0, 0, 10, 7}, {1, 4, 10, 2}, {2, 0, 0, NoOffset}}},
-		{Source: sources[1], Missing: true},
-		{Source: sources[2], Partitions: []Offsets{{0, 0, 10, NoOffset}, {1, 4, 10, NoOffset}, {2, 0, 0, NoOffset}}},
-		{Source: sources[3], Missing: true},
+	equal(t, got, []stream.Position{
+		{Subscription: sources[0], Partitions: []stream.Offsets{at(0, 0, 10, 7), at(1, 4, 10, 2), at(2, 0, 0, stream.NoOffset)}},
+		{Subscription: sources[1], Missing: true},
+		{Subscription: sources[2], Partitions: []stream.Offsets{at(0, 0, 10, stream.NoOffset), at(1, 4, 10, stream.NoOffset), at(2, 0, 0, stream.NoOffset)}},
+		{Subscription: sources[3], Missing: true},
 	})
 	equal(t, []int64{got[0].Partitions[0].Lag(), got[0].Partitions[1].Lag(), got[2].Partitions[0].Lag()}, []int64{3, 6, 10})
 
@@ -64,9 +65,9 @@ func TestPositionsWithSettingsFromTheEnvironment(t *testing.T) {
 	}
 	o, err := OptionsFromEnvironment(b.ListenAddrs())
 	must(t, err)
-	got, err := cluster(t, o).Positions(t.Context(), []Source{{"events", "g"}})
+	got, err := cluster(t, o).Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "g"}})
 	must(t, err)
-	equal(t, got[0].Partitions, []Offsets{{0, 0, 3, NoOffset}})
+	equal(t, got[0].Partitions, []stream.Offsets{at(0, 0, 3, stream.NoOffset)})
 
 	t.Setenv("CHGATE_TLS", "on")
 	_, err = OptionsFromEnvironment(b.ListenAddrs())
@@ -83,7 +84,7 @@ func TestPositionsAreCompleteOrFail(t *testing.T) {
 		b := kafkatest.Start(t, kfake.SeedTopics(2, "events"))
 		fault.Count = -1
 		b.Fault(fault)
-		_, err := cluster(t, Options{Brokers: b.ListenAddrs()}).Positions(t.Context(), []Source{{"events", "g"}})
+		_, err := cluster(t, Options{Brokers: b.ListenAddrs()}).Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "g"}})
 		wantError(t, err, fault.Err.Message)
 	}
 }
@@ -92,7 +93,7 @@ func TestPositionsOfAStoppedCluster(t *testing.T) {
 	b := kafkatest.Start(t)
 	c := cluster(t, Options{Brokers: b.ListenAddrs()})
 	b.Close()
-	_, err := c.Positions(t.Context(), []Source{{"events", "g"}})
+	_, err := c.Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "g"}})
 	wantError(t, err, "connection refused")
 }
 
@@ -114,7 +115,7 @@ func TestPositionsNameAnAdvertisedAddressThatDoesNotAnswer(t *testing.T) {
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return misadvertised{actual, claimed}, nil }))
 
 	c := cluster(t, Options{Brokers: []string{actual.Addr().String()}, Timeout: DefaultTimeout})
-	_, err = c.Positions(t.Context(), []Source{{"events", "g"}})
+	_, err = c.Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "g"}})
 	wantError(t, err, "no answer within 5s (the brokers advertise "+claimed.String())
 }
 
@@ -128,10 +129,14 @@ func TestPositionsNeedOnlyTheDescribePermission(t *testing.T) {
 	b.Commit("g", "events", 2)
 	o := secureOptions(b, files, "PLAIN")
 	o.User = "viewer"
-	got, err := cluster(t, o).Positions(t.Context(), []Source{{"events", "g"}})
+	got, err := cluster(t, o).Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "g"}})
 	must(t, err)
-	equal(t, got[0].Partitions, []Offsets{{0, 0, 3, 2}})
+	equal(t, got[0].Partitions, []stream.Offsets{at(0, 0, 3, 2)})
 
-	_, err = cluster(t, o).Positions(t.Context(), []Source{{"events", "other"}})
+	_, err = cluster(t, o).Positions(t.Context(), []stream.Subscription{{Topic: "events", Group: "other"}})
 	wantError(t, err, `group "other": GROUP_AUTHORIZATION_FAILED`)
+}
+
+func at(partition int32, start, end, committed int64) stream.Offsets {
+	return stream.Offsets{Partition: partition, Start: start, End: end, Committed: committed}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/model/stream"
 )
 
 // The limits of one Read, which holds its result in memory.
@@ -71,7 +73,7 @@ func (c *Client) Read(ctx context.Context, s Selection) (Page, error) {
 	pool.SetLimit(parallel)
 	for _, span := range page.spans {
 		pool.Go(func() error {
-			cursor := &cursor{client: c, topic: topic, partition: span.ID, leader: span.Leader, blank: NoOffset}
+			cursor := &cursor{client: c, topic: topic, partition: span.ID, leader: span.Leader, blank: stream.NoOffset}
 			read := cursor.first
 			if s.Start == Latest {
 				read = cursor.last
@@ -82,7 +84,7 @@ func (c *Client) Read(ctx context.Context, s Selection) (Page, error) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if cursor.blank != NoOffset {
+			if cursor.blank != stream.NoOffset {
 				page.Notes = append(page.Notes, fmt.Sprintf("partition %d ends at offset %d, but the broker had nothing from %d on",
 					span.ID, span.to, cursor.blank))
 			}

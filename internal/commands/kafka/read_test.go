@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"chgate/internal/model/stream"
 	"chgate/internal/testkit/kafkatest"
 )
 
@@ -166,7 +167,7 @@ func TestCursorCatchesUp(t *testing.T) {
 	c := connect(t, b)
 	topic, err := c.Topic(t.Context(), "events")
 	must(t, err)
-	stale := &cursor{client: c, topic: topic, leader: topic.Partitions[0].Leader, blank: NoOffset}
+	stale := &cursor{client: c, topic: topic, leader: topic.Partitions[0].Leader, blank: stream.NoOffset}
 	must(t, b.MoveTopicPartition("events", 0, (stale.leader+1)%3))
 	must(t, b.DeleteRecords("events", 0, 2))
 

@@ -13,10 +13,9 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-)
 
-// NoOffset stands for an offset that does not exist, or could not be read.
-const NoOffset int64 = -1
+	"chgate/internal/model/stream"
+)
 
 // Layout is a cluster's brokers and topics.
 type Layout struct {
@@ -92,7 +91,7 @@ func (c *Client) Layout(ctx context.Context, names ...string) (Layout, error) {
 		topic := Topic{Name: detail.Topic, Internal: detail.IsInternal || strings.HasPrefix(detail.Topic, "_"), id: detail.ID}
 		for _, p := range detail.Partitions.Sorted() {
 			topic.Partitions = append(topic.Partitions, Partition{
-				ID: p.Partition, Leader: p.Leader, Replicas: p.Replicas, InSync: p.ISR, Start: NoOffset, End: NoOffset,
+				ID: p.Partition, Leader: p.Leader, Replicas: p.Replicas, InSync: p.ISR, Start: stream.NoOffset, End: stream.NoOffset,
 			})
 		}
 		layout.Topics = append(layout.Topics, topic)
@@ -137,7 +136,7 @@ func (c *Client) listOffsets(ctx context.Context, list offsetLister, topics ...s
 func lookUp(listed kadm.ListedOffsets, reason error, topic string, partition int32) (int64, error) {
 	o, ok := listed.Lookup(topic, partition)
 	if !ok || o.Err != nil || o.Offset < 0 {
-		return NoOffset, cmp.Or(o.Err, reason, errors.New("the broker gave no offset"))
+		return stream.NoOffset, cmp.Or(o.Err, reason, errors.New("the broker gave no offset"))
 	}
 	return o.Offset, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"chgate/internal/commands/kafka"
+	"chgate/internal/model/stream"
 )
 
 type groupRow struct {
@@ -40,8 +41,8 @@ func summarize(g kafka.Group) groupRow {
 	return r
 }
 
-func lag(o kafka.Offsets) number {
-	if o.End == kafka.NoOffset {
+func lag(o stream.Offsets) number {
+	if o.End == stream.NoOffset {
 		return unknown
 	}
 	return number(o.Lag())

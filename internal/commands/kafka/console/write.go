@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"chgate/internal/commands/kafka"
+	"chgate/internal/model/stream"
 )
 
 type produce struct {
@@ -73,7 +74,7 @@ func (c copyOffsets) run(ctx context.Context, client *kafka.Client, out *output)
 		action := "none"
 		if s.Conflicts() {
 			action = "overwrite"
-		} else if s.Committed != kafka.NoOffset && s.Current == kafka.NoOffset {
+		} else if s.Committed != stream.NoOffset && s.Current == stream.NoOffset {
 			action = "copy"
 		}
 		if action != "none" {
