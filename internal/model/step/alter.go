@@ -1,6 +1,7 @@
 package step
 
 import (
+	"slices"
 	"strings"
 
 	"chgate/internal/sql/ddl"
@@ -9,7 +10,7 @@ import (
 
 // actions gives the effect of each ALTER action, by its first words. The first match counts.
 var actions = []struct {
-	phrase string
+	action Action
 	kind   Kind
 }{
 	{"ADD COLUMN", AddsColumn}, {"DROP COLUMN", DropsColumn}, {"RENAME COLUMN", RenamesColumn},
@@ -38,7 +39,11 @@ var actions = []struct {
 func alterEffects(s ddl.Statement, database string) []Effect {
 	if !s.Tokens.At(0).Is("ALTER") {
 		// CREATE INDEX and DROP INDEX are ALTERs of their table.
-		return []Effect{{Kind: Alters, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, Words: s.Tokens}}
+		action := Action("DROP INDEX")
+		if s.Tokens.At(0).Is("CREATE") {
+			action = "CREATE INDEX"
+		}
+		return []Effect{{Kind: Alters, Action: action, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, Words: s.Tokens}}
 	}
 	var effects []Effect
 	for _, words := range s.Actions() {
@@ -50,9 +55,9 @@ func alterEffects(s ddl.Statement, database string) []Effect {
 func actionEffects(effect Effect, database string) []Effect {
 	words := effect.Words
 	rest := words
-	for _, action := range actions {
-		if phrase := strings.Fields(action.phrase); words.HasAt(0, phrase...) {
-			effect.Kind, rest = action.kind, words[len(phrase):]
+	for _, known := range actions {
+		if phrase := strings.Fields(string(known.action)); words.HasAt(0, phrase...) {
+			effect.Kind, effect.Action, rest = known.kind, known.action, words[len(phrase):]
 			break
 		}
 	}
@@ -64,7 +69,7 @@ func actionEffects(effect Effect, database string) []Effect {
 	case words.At(0).Is("UPDATE"):
 		return assignments(effect, rest)
 	case words.At(0).Is("DELETE"):
-		effect.Where = condition(words)
+		effect.Condition = condition(words)
 	case words.At(1).Is("COLUMN"):
 		column, size := ddl.NameAt(rest, 0, "")
 		effect.Column = column.String()
@@ -72,23 +77,54 @@ func actionEffects(effect Effect, database string) []Effect {
 			column, _ = ddl.NameAt(rest, size+1, "")
 			effect.NewColumn = column.String()
 		}
+		if effect.Kind == AddsColumn || effect.Kind == ModifiesColumn {
+			effect.Definition = columnDefinition(rest, size)
+			effect.TTL = effect.Definition.TTL
+		}
+	case effect.Action == AddIndex, effect.Action == AddProjection, effect.Action == AddConstraint:
+		effect.Element = ddl.Element{Name: rest.At(0).Value(), Definition: withoutPosition(rest.From(1)).String()}
+	case effect.Kind == Expires:
+		effect.TTL = before(rest, "SETTINGS").String()
 	case words.At(0).Is("REPLACE"):
-		return []Effect{effect, {Kind: Copies, Object: effect.Object, Partial: true, Words: words}}
+		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: effect.Object, Partial: true, Words: words}}
 	case words.At(0).Is("MOVE") && destination > 0:
 		to, _ := ddl.NameAt(words, destination+2, database)
 		effect.Kind, effect.Partial = DeletesRows, true
-		return []Effect{effect, {Kind: Copies, Object: to, Partial: true, Words: words}}
+		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: to, Partial: true, Words: words}}
 	}
 	return []Effect{effect}
 }
 
+// columnDefinition reads what follows ADD COLUMN or MODIFY COLUMN. The name takes the first nameSize tokens.
+func columnDefinition(words lex.Tokens, nameSize int) ddl.Column {
+	rest := withoutPosition(words.From(nameSize))
+	switch {
+	case rest.At(0).Is("REMOVE", "MODIFY", "RESET"):
+		rest = nil
+	case rest.At(0).Is("TYPE"):
+		rest = rest.From(1)
+	}
+	return ddl.ParseColumn(slices.Concat(words[:min(nameSize, len(words))], rest))
+}
+
+// withoutPosition cuts off FIRST or AFTER, and the statement's own SETTINGS. A column's settings are in brackets.
+func withoutPosition(words lex.Tokens) lex.Tokens {
+	if at := words.Find("SETTINGS"); at >= 0 && !words.At(at+1).Is("(") {
+		words = words[:at]
+	}
+	if words.At(len(words) - 1).Is("FIRST") {
+		return words[:len(words)-1]
+	}
+	return before(words, "AFTER")
+}
+
 // assignments gives one effect for each `column = value` of an UPDATE.
 func assignments(effect Effect, words lex.Tokens) []Effect {
-	effect.Kind, effect.Partial, effect.Where = Overwrites, true, condition(words)
+	effect.Kind, effect.Partial, effect.Condition = Overwrites, true, condition(words)
 	var effects []Effect
 	for _, assignment := range before(words, "WHERE", "IN PARTITION").List() {
 		column, size := ddl.NameAt(assignment, 0, "")
-		effect.Column, effect.Value = column.String(), assignment.From(size+1)
+		effect.Column, effect.Assigned = column.String(), Expr{assignment.From(size + 1)}
 		effects = append(effects, effect)
 	}
 	if len(effects) == 0 {

@@ -52,23 +52,61 @@ var RowKinds = []Kind{DeletesRows, Overwrites, Rewrites, Merges, Inserts, Copies
 
 // Effect is one thing that a step does to one object.
 type Effect struct {
-	Kind Kind
+	Kind   Kind
+	Action Action
 	// Object has no Object part where the effect is on a whole database, or on every table in it.
 	Object ddl.Name
 	// To is the new name of a renamed object.
 	To ddl.Name
-	// Column is the column acted on, and NewColumn its name after a rename.
-	Column, NewColumn string
-	// Partial marks an effect on the rows that a condition or a partition picks.
-	Partial bool
 	// Guarded marks IF EXISTS or IF NOT EXISTS.
 	Guarded bool
+
+	// Column is the column acted on, and NewColumn its name after a rename.
+	Column, NewColumn string
+	// Definition is what ADD COLUMN or MODIFY COLUMN spells out. What a MODIFY leaves as it is, such as the type, is empty.
+	Definition ddl.Column
+	// Element is the index, projection or constraint that is added.
+	Element ddl.Element
+	// TTL is the SQL of the TTL that the table or the column gets.
+	TTL string
+
+	// Partial marks an effect on the rows that a condition or a partition picks.
+	Partial bool
+	// Partition and Part are the SQL after those words, such as 202401, ID 'all' or ALL.
+	Partition, Part string
+	// Condition is the WHERE of an UPDATE, of a DELETE, or of Query.
+	Condition Expr
+	// Assigned is the value that an UPDATE gives the column.
+	Assigned Expr
+	// Final marks OPTIMIZE … FINAL.
+	Final bool
+
+	// Query gives the rows that are inserted or copied. A copy of a partition or a clone has none.
+	Query Query
 	// Sources are the names that a copy may take its rows from. It errs on the side of too many: the caller knows which exist.
 	Sources []ddl.Name
-	// Words are the ALTER action, or else the statement's body. Where is the condition in them, and
-	// Value the expression that a column is set to, or the query whose rows are copied.
+
+	// Words, Where and Value are the tokens behind the fields above. Read those instead.
 	Words, Where, Value lex.Tokens
 }
+
+// ChangesRows reports whether the effect can leave other rows or values in a table that stays.
+func (e Effect) ChangesRows() bool {
+	switch e.Kind {
+	case DropsColumn, Expires, DeletesRows, Overwrites, Inserts, Copies:
+		return true
+	case ModifiesColumn:
+		return e.Definition.Type != "" || e.Definition.DefaultKind != "" || e.TTL != ""
+	}
+	// Merges fold rows by the sorting key.
+	return e.Action == ModifyOrderBy
+}
+
+// Text is the ALTER action, or else what follows the object's name, as SQL on one line.
+func (e Effect) Text() string { return e.Words.String() }
+
+// Mentions reports whether the ALTER action, or else the statement's body, has this identifier.
+func (e Effect) Mentions(name string) bool { return e.Words.Mentions(name) }
 
 // upkeep are the statements that change nothing a rehearsal could show, by their first words.
 var upkeep = []string{
@@ -77,9 +115,28 @@ var upkeep = []string{
 	"USE", "SET", "BEGIN", "COMMIT",
 }
 
+// withPartitions are the effects that may name a partition or a part.
+var withPartitions = []Kind{DeletesRows, Overwrites, Rewrites, Merges, Copies}
+
+// valueAfter is the SQL that follows PARTITION or PART, or empty.
+func valueAfter(words lex.Tokens, keyword string) string {
+	// A condition may have a column of that name.
+	words = before(words, "WHERE")
+	at := words.Find(keyword)
+	if at < 0 || words.At(at+1).Is("BY", "=") {
+		return ""
+	}
+	return before(words.From(at+1), "FROM", "TO", "FINAL", "DEDUPLICATE", "SETTINGS").String()
+}
+
 func effectsOf(s ddl.Statement, database string) []Effect {
 	effects := statementEffects(s, database)
 	for i, e := range effects {
+		effects[i].Query.database = database
+		effects[i].Where, effects[i].Value = e.Condition.tokens, slices.Concat(e.Assigned.tokens, e.Query.tokens)
+		if !e.Query.IsSet() && slices.Contains(withPartitions, e.Kind) {
+			effects[i].Partition, effects[i].Part = valueAfter(e.Words, "PARTITION"), valueAfter(e.Words, "PART")
+		}
 		if e.Kind == Copies {
 			effects[i].Sources = sourcesOf(e, s, database)
 		}
@@ -88,8 +145,8 @@ func effectsOf(s ddl.Statement, database string) []Effect {
 }
 
 func sourcesOf(copied Effect, s ddl.Statement, database string) []ddl.Name {
-	if len(copied.Value) > 0 {
-		return candidates(copied.Value, database, copied.Object.Database)
+	if copied.Query.IsSet() {
+		return candidates(copied.Query.tokens, database, copied.Object.Database)
 	}
 	// A partition or a clone comes from the other table that the statement names.
 	names := candidates(s.Tokens, database, s.Name().Database)
@@ -129,14 +186,14 @@ func statementEffects(s ddl.Statement, database string) []Effect {
 	case s.Verb == ddl.Truncate:
 		effect.Kind, effect.Partial = DeletesRows, s.Body.Find("LIKE") >= 0 || s.Body.Find("ILIKE") >= 0
 	case s.Verb == ddl.Delete:
-		effect.Kind, effect.Partial, effect.Where = DeletesRows, true, condition(s.Body)
+		effect.Kind, effect.Partial, effect.Condition = DeletesRows, true, condition(s.Body)
 	case s.Verb == ddl.Optimize && s.Body.Find("DEDUPLICATE") >= 0:
-		effect.Kind, effect.Partial = DeletesRows, true
+		effect.Kind, effect.Action, effect.Partial, effect.Final = DeletesRows, Deduplicate, true, s.Body.Find("FINAL") >= 0
 	case s.Verb == ddl.Optimize:
-		effect.Kind = Merges
+		effect.Kind, effect.Final = Merges, s.Body.Find("FINAL") >= 0
 	case s.Verb == ddl.Insert && len(s.Names) > 0:
-		effect.Kind, effect.Value = insertKind(s.Body)
-		effect.Where = condition(effect.Value)
+		effect.Kind, effect.Query.tokens = insertKind(s.Body)
+		effect.Condition = condition(effect.Query.tokens)
 	case s.Tokens.HasAt(0, "SYSTEM", "REFRESH", "VIEW"):
 		effect.Kind = Refreshes
 		effect.Object, _ = ddl.NameAt(s.Tokens, 3, database)
@@ -171,8 +228,8 @@ func createEffects(s ddl.Statement, effect Effect) []Effect {
 	add(Creates)
 	selects := s.Kind == ddl.Table && s.Object.Query != "" && len(s.Clause("EMPTY").Tokens) == 0
 	if selects || s.Object.Fill == "POPULATE" || len(s.Clause("CLONE").Tokens) > 0 {
-		effect.Value = ddl.Unwrap(s.Clause(ddl.AsQuery).Body)
-		effect.Where = condition(effect.Value)
+		effect.Query.tokens = ddl.Unwrap(s.Clause(ddl.AsQuery).Body)
+		effect.Condition = condition(effect.Query.tokens)
 		add(Copies)
 	}
 	return effects
@@ -206,15 +263,6 @@ func insertKind(body lex.Tokens) (Kind, lex.Tokens) {
 		}
 	}
 	return Unknown, nil
-}
-
-// condition is the expression after the first WHERE outside brackets.
-func condition(words lex.Tokens) lex.Tokens {
-	where := words.Find("WHERE")
-	if where < 0 {
-		return nil
-	}
-	return before(words.From(where+1), "GROUP BY", "ORDER BY", "LIMIT", "SETTINGS", "UNION", "HAVING")
 }
 
 // before is the tokens up to the first of these phrases outside brackets.

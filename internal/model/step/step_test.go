@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 var kindNames = strings.Fields(`unknown creates drops renames detaches attaches alters adds-column modifies-column renames-column
@@ -40,8 +41,8 @@ func TestEffects(t *testing.T) {
 		var got []string
 		for _, e := range Of(source.Statement{SQL: sql, Database: "db"}).Effects {
 			text := fmt.Sprint(kindNames[e.Kind], " ", e.Object, " ", e.Column)
-			if len(e.Where) > 0 {
-				text += " where " + e.Where.String()
+			if e.Condition.IsSet() {
+				text += " where " + e.Condition.String()
 			}
 			got = append(got, strings.Join(strings.Fields(text), " "))
 		}
@@ -64,5 +65,53 @@ func TestEnterSetsOnlyWhatDiffers(t *testing.T) {
 	got := script.Enter(SessionOf(source.Statement{Database: "shop", Settings: []string{"a = 1", "b = 3"}}))
 	if len(got) != 1 || got[0] != "SET b = 3" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func effectOf(sql string) Effect {
+	effects := Of(source.Statement{SQL: sql, Database: "db"}).Effects
+	return effects[len(effects)-1]
+}
+
+func TestColumnDefinitions(t *testing.T) {
+	for action, want := range map[string]ddl.Column{
+		"ADD COLUMN IF NOT EXISTS n.a Int8 DEFAULT 1 AFTER b": {Name: "n.a", Type: "Int8", DefaultKind: "DEFAULT", Default: "1"},
+		"MODIFY COLUMN a String SETTINGS mutations_sync = 2":  {Name: "a", Type: "String"},
+		"ALTER COLUMN a TYPE String FIRST":                    {Name: "a", Type: "String"},
+		"MODIFY COLUMN a TTL d + 1":                           {Name: "a", TTL: "d + 1"},
+		"MODIFY COLUMN a CODEC(ZSTD)":                         {Name: "a", Codec: "CODEC(ZSTD)"},
+		"MODIFY COLUMN a REMOVE TTL":                          {Name: "a"},
+		"MODIFY COLUMN a AFTER b":                             {Name: "a"},
+	} {
+		if got := effectOf("ALTER TABLE t " + action).Definition; got != want {
+			t.Errorf("%s: got %+v, want %+v", action, got, want)
+		}
+	}
+}
+
+func TestPartitions(t *testing.T) {
+	for sql, want := range map[string]string{
+		"ALTER TABLE t DROP PARTITION ALL":                            "ALL",
+		"ALTER TABLE t REPLACE PARTITION (1, 2) FROM u":               "(1, 2)",
+		"ALTER TABLE t UPDATE a = 1 IN PARTITION ID '7' WHERE b":      "ID '7'",
+		"ALTER TABLE t DELETE WHERE partition > 1":                    "",
+		"OPTIMIZE TABLE t PARTITION 202401 FINAL DEDUPLICATE BY a":    "202401",
+		"INSERT INTO t SELECT partition FROM u":                       "",
+		"CREATE TABLE t ENGINE = MergeTree PARTITION BY a CLONE AS u": "",
+	} {
+		if got := effectOf(sql).Partition; got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
+		}
+	}
+}
+
+func TestAsksEmpty(t *testing.T) {
+	isEmpty := func(literal string) bool { return literal == "" || literal == "0" }
+	for where, want := range map[string]bool{
+		"a = ''": true, "id > 5 AND a IS NULL": true, "a != ''": false, "a = 'x'": false, "b = ''": false, "a = '' OR id = 5": false,
+	} {
+		if got := effectOf("UPDATE t SET a = 'y' WHERE "+where).Condition.AsksEmpty("a", isEmpty); got != want {
+			t.Errorf("%s: got %v", where, got)
+		}
 	}
 }

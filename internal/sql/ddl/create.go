@@ -151,11 +151,12 @@ func (o *Object) add(item lex.Tokens) {
 	case item.HasAt(0, "PRIMARY", "KEY"):
 		o.PrimaryKey = item.From(2).String()
 	default:
-		o.Columns = append(o.Columns, parseColumn(item))
+		o.Columns = append(o.Columns, ParseColumn(item))
 	}
 }
 
-func parseColumn(item lex.Tokens) Column {
+// ParseColumn reads a column's name, type and clauses.
+func ParseColumn(item lex.Tokens) Column {
 	name, size := NameAt(item, 0, "")
 	column, rest := Column{Name: name.String()}, item.From(size)
 	for _, c := range split(rest, func(i int, sofar []Clause) (string, int) {
