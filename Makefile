@@ -35,7 +35,7 @@ test-containers:
 tooltest:
 	go test -C tooltest -timeout 5m ./...
 
-# `make test` runs a small sample of this. See docs/oracle.md.
+# `make test` runs a small sample of this. See docs/contributing.md.
 CHANGES ?= 1000
 SEED ?= 1
 

@@ -1,5 +1,5 @@
 // Package bench measures chgate's speed and memory as ratios within one run.
-// `make bench` runs it, and docs/performance.md has the figures.
+// `make bench` runs it, and docs/contributing.md has the figures.
 package bench
 
 import (

@@ -64,7 +64,7 @@ func TestEveryRuleHasAFailingAndACleanCase(t *testing.T) {
 var ruleRows = regexp.MustCompile("(?m)(^\\| \\[`.*\n)+")
 
 func TestTheListHasEveryRule(t *testing.T) {
-	const file = "../docs/rules.md"
+	const file = "../docs/findings.md"
 	list, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)

@@ -1,5 +1,5 @@
 // Package oracle holds chgate's verdicts against what generated migrations really do to a stock server.
-// It shares no code with the rehearsal, so that the two have different blind spots. See docs/oracle.md.
+// It shares no code with the rehearsal, so that the two have different blind spots. See docs/contributing.md.
 package oracle
 
 import (

@@ -55,7 +55,7 @@ func TestActionInputsCoverTheFlags(t *testing.T) {
 		Inputs, Outputs map[string]struct{}
 		Runs            struct{ Steps []struct{ Run string } }
 	}
-	text, manual := readRepositoryFile(t, "action.yml"), readRepositoryFile(t, "docs/action.md")
+	text, manual := readRepositoryFile(t, "action.yml"), readRepositoryFile(t, "docs/setup.md")
 	if err := yaml.Unmarshal([]byte(text), &action); err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	actionlint := requireTool(t, "actionlint")
 	files, _ := filepath.Glob(repositoryRoot + "/.github/workflows/*.y*ml")
 	// The manual's workflow too, checked against action.yml's own inputs.
-	manual := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(readRepositoryFile(t, "docs/action.md"))
+	manual := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(readRepositoryFile(t, "docs/setup.md"))
 	if len(files) == 0 || manual == nil {
 		t.Fatal("found no workflows")
 	}

@@ -241,7 +241,7 @@ func TestSamples(t *testing.T) {
 }
 
 func TestDocsShowTheMessageOfTheirExample(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/messages.md")
+	page, err := os.ReadFile("../../../docs/checks.md")
 	must(t, err)
 	block := func(language string) string {
 		_, rest, _ := strings.Cut(string(page), "```"+language+"\n")
