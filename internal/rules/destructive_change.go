@@ -104,7 +104,7 @@ func (c *Case) expired(loss survival.Loss) Finding {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows that the base keeps were past it.", loss.Rows, loss.Seeded)
 	}
 	before, after := c.Base.Get(loss.Table).TTL, ""
-	if table := c.Head.Get(loss.Home); table != nil {
+	if table := c.Head.Get(loss.Holder); table != nil {
 		after = table.TTL
 	}
 	switch {
@@ -121,7 +121,7 @@ func (c *Case) expired(loss survival.Loss) Finding {
 func (c *Case) volatile(loss survival.Loss) Finding {
 	f := c.atLoss(loss, "ENGINE")
 	f.Consequence = fmt.Sprintf("the stored rows of %s are deleted at the next restart", loss.Table)
-	f.Cause, f.Fix = fmt.Sprintf("They are left only in %s, whose engine keeps them in memory.", loss.Home), "Give the table an engine that stores its rows, such as MergeTree."
+	f.Cause, f.Fix = fmt.Sprintf("They are left only in %s, whose engine keeps them in memory.", loss.Holder), "Give the table an engine that stores its rows, such as MergeTree."
 	return f
 }
 

@@ -78,7 +78,7 @@ func (c *Case) refusedAtExtremes() []Finding {
 func (c *Case) storedRowsDoubled() []Finding {
 	var findings []Finding
 	for _, loss := range c.lossesOf(survival.RowsDoubled) {
-		isCounted := slices.ContainsFunc(c.duplicatingTrips(), func(trip tally.Trip) bool { return trip.Sink == loss.Home && !c.backfillsNewTable(trip) })
+		isCounted := slices.ContainsFunc(c.duplicatingTrips(), func(trip tally.Trip) bool { return trip.Sink == loss.Holder && !c.backfillsNewTable(trip) })
 		repeatsAbove := slices.ContainsFunc(c.lossesOf(survival.RowsDoubled), func(above survival.Loss) bool {
 			return above.Step == loss.Step && above.Table != loss.Table && slices.Contains(c.below(above.Table), loss.Table)
 		})
@@ -114,7 +114,7 @@ func (c *Case) storedValuesChanged() []Finding {
 	var findings []Finding
 	for _, loss := range c.lossesOf(survival.ValuesChanged) {
 		loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool {
-			return slices.ContainsFunc(c.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Home && v.Column == column })
+			return slices.ContainsFunc(c.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Holder && v.Column == column })
 		})
 		if len(loss.Columns) == 0 {
 			continue

@@ -8,9 +8,9 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
-	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -37,7 +37,7 @@ func (c *Case) impliedLosses() []survival.Loss {
 		add := func(kind survival.Kind, columns ...string) {
 			isKnown := func(loss survival.Loss) bool { return loss.Kind == kind && slices.Equal(loss.Columns, columns) }
 			if !slices.ContainsFunc(own, isKnown) {
-				own = append(own, survival.Loss{Table: life.Was, Home: life.Name, Step: c.lastStepOn(life.Was), Kind: kind, Columns: columns})
+				own = append(own, survival.Loss{Table: life.Was, Holder: life.Name, Step: c.lastStepOn(life.Was), Kind: kind, Columns: columns})
 			}
 		}
 		change, changed := c.change(life.Was)
@@ -79,14 +79,14 @@ func (c *Case) unseenExpiry(before *schema.Object, life *survival.Life) []surviv
 		case !deletes(rule.String()) || strings.Contains(before.TTL, rule.String()):
 			return false
 		case where < 0:
-			return slices.ContainsFunc(survival.ColumnsIn(&after.Object, rule.String()), isNew)
+			return slices.ContainsFunc(after.ColumnsIn(rule.String()), isNew)
 		}
 		return !strings.Contains(before.TTL, rule[where:].String()) && generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)
 	}
 	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
 		return nil
 	}
-	return []survival.Loss{{Table: life.Was, Home: life.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
+	return []survival.Loss{{Table: life.Was, Holder: life.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
 }
 
 // isWritten reports whether a loss's step has a line of its own. The refresh that follows the steps has none.
@@ -139,7 +139,7 @@ func columnList(loss survival.Loss) string {
 	return list(names)
 }
 
-func showRow(row survival.Row) string {
+func showRow(row compare.Row) string {
 	cells := make([]string, len(row))
 	for i, cell := range row {
 		cells[i] = cell.Column + " = " + show(cell.Value)
@@ -156,11 +156,11 @@ func showChange(loss survival.Loss) string {
 }
 
 // rowOf gives some columns of a table's row.
-func rowOf(t trace.Table, row int, columns []string) survival.Row {
-	var cells survival.Row
+func rowOf(t compare.Table, row int, columns []string) compare.Row {
+	var cells compare.Row
 	for c, column := range t.Columns {
 		if slices.Contains(columns, column.Name) {
-			cells = append(cells, survival.Cell{Column: column.Name, Value: t.Rows[row][c]})
+			cells = append(cells, compare.Cell{Column: column.Name, Value: t.Rows[row][c]})
 		}
 	}
 	return cells

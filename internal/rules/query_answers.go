@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
 )
@@ -16,7 +17,7 @@ func (c *Case) answersChange() []Finding {
 	changed := c.queries(func(u *reading.Use) bool { _, differs := c.answerDifference(u); return differs })
 	causeOf := func(u *reading.Use) readCause {
 		d, _ := c.answerDifference(u)
-		if cause, lost := c.lostBehind(u.Behind, strings.Join(d.Missing, " ")); lost {
+		if cause, lost := c.lostBehind(u.Behind, strings.Join(d.MissingColumns, " ")); lost {
 			return cause
 		}
 		return c.changeBehind(u.Behind, u.SQL)
@@ -32,26 +33,32 @@ func (c *Case) answersChange() []Finding {
 	return findings
 }
 
-func (c *Case) answerDifference(u *reading.Use) (reading.Difference, bool) {
+func (c *Case) answerDifference(u *reading.Use) (compare.Difference, bool) {
 	otherRows := slices.ContainsFunc(u.Behind, func(name ddl.Name) bool { return slices.Contains(c.Readers.OtherRows, name) })
 	if !u.InBase || !u.InHead || !u.Was.Works() || !u.Is.Works() || u.Unstable || otherRows {
-		return reading.Difference{}, false
+		return compare.Difference{}, false
 	}
 	reordered := slices.ContainsFunc(c.Steps, func(s step.Step) bool { return s.Does(step.Copies) })
-	return reading.Compare(u.Was.Rows, u.Is.Rows, reordered && c.Readers.DependsOnOrder(u))
+	d := u.Is.Since(u.Was)
+	if reordered && c.Readers.DependsOnOrder(u) {
+		// Other values may follow from the new order alone, so the rows are only counted.
+		d.Gone, d.Added = compare.Table{}, compare.Table{}
+	}
+	return d, d.Any() || d.RowsBefore != d.RowsAfter
 }
 
 // answers shows the two answers, by where they differ.
-func answers(d reading.Difference) string {
+func answers(d compare.Difference) string {
+	before, after := d.Example()
 	switch counts := fmt.Sprintf("it gave %s, and now gives %d", plural(d.RowsBefore, "row"), d.RowsAfter); {
-	case len(d.Missing) > 0:
-		return fmt.Sprintf("its answer no longer has %s.", fewOf(d.Missing))
+	case len(d.MissingColumns) > 0:
+		return fmt.Sprintf("its answer no longer has %s.", fewOf(d.MissingColumns))
 	case d.RowsBefore == d.RowsAfter:
-		return fmt.Sprintf("it gave %s, and now gives %s.", d.Before, d.After)
-	case d.RowsBefore > d.RowsAfter && d.Before != "":
-		return fmt.Sprintf("%s. One that is gone has %s.", counts, d.Before)
-	case d.After != "":
-		return fmt.Sprintf("%s. One that is new has %s.", counts, d.After)
+		return fmt.Sprintf("it gave %s, and now gives %s.", before, after)
+	case d.RowsBefore > d.RowsAfter && before != nil:
+		return fmt.Sprintf("%s. One that is gone has %s.", counts, before)
+	case after != nil:
+		return fmt.Sprintf("%s. One that is new has %s.", counts, after)
 	default:
 		return counts + "."
 	}

@@ -10,7 +10,6 @@ import (
 	"chgate/internal/model/plan"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
-	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
@@ -79,7 +78,7 @@ func onlyExtendsKey(change diff.Change) bool {
 	if len(after) <= len(before) || !slices.Equal(before, after[:len(before)]) || change.After.Kind != ddl.Table || slices.ContainsFunc(change.Differences, needsCopy) {
 		return false
 	}
-	return !slices.ContainsFunc(survival.ColumnsIn(&change.After.Object, strings.Join(after[len(before):], ", ")), func(name string) bool {
+	return !slices.ContainsFunc(change.After.ColumnsIn(strings.Join(after[len(before):], ", ")), func(name string) bool {
 		column, _ := change.After.Column(name)
 		_, old := change.Former(name)
 		return old || column.Default != ""

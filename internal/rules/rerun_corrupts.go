@@ -6,7 +6,7 @@ import (
 
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/scenario/trial"
 	"chgate/internal/sql/ddl"
 )
@@ -71,21 +71,23 @@ func (c *Case) actsTwice(rerun trial.Rerun, table ddl.Name) int {
 }
 
 func showDifference(d trial.RowDifference) string {
-	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, plural(d.Twice, "row"), d.Once)
+	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, plural(d.RowsAfter, "row"), d.RowsBefore)
 	switch {
-	case len(d.Missing.Rows) == 0:
-		return counts + " One too many: " + showFirstRow(d.Extra) + "."
-	case len(d.Extra.Rows) == 0:
-		return counts + " One that is gone: " + showFirstRow(d.Missing) + "."
-	case d.Once == d.Twice:
-		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Extra.Rows), plural(d.Twice, "row"), d.Table)
+	case d.SameRows():
+		return fmt.Sprintf("%s lacked %s.", d.Table, fewOf(d.MissingColumns))
+	case len(d.Gone.Rows) == 0:
+		return counts + " One too many: " + showFirstRow(d.Added) + "."
+	case len(d.Added.Rows) == 0:
+		return counts + " One that is gone: " + showFirstRow(d.Gone) + "."
+	case d.RowsBefore == d.RowsAfter:
+		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Added.Rows), plural(d.RowsAfter, "row"), d.Table)
 	}
-	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Missing, d.Extra)), showFirstRow(differing(d.Extra, d.Missing)))
+	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Gone, d.Added)), showFirstRow(differing(d.Added, d.Gone)))
 }
 
 // differing is a table's first row, with only its first column and those in which the other table's first row differs.
-func differing(t, other trace.Table) trace.Table {
-	row := trace.Table{Rows: make([][]string, 1)}
+func differing(t, other compare.Table) compare.Table {
+	row := compare.Table{Rows: make([][]string, 1)}
 	for c, column := range t.Columns {
 		if o := other.Index(column.Name); c == 0 || o < 0 || other.Rows[0][o] != t.Rows[0][c] {
 			row.Columns, row.Rows[0] = append(row.Columns, column), append(row.Rows[0], t.Rows[0][c])

@@ -22,7 +22,7 @@ var rowsCollapsed = &Rule{
 				f.Measured += fmt.Sprintf(" %s and %s became one row.", showRow(loss.After), showRow(loss.Before))
 			}
 			f.Fix = "Put every column that tells two rows apart into ORDER BY, or use an engine that keeps all rows."
-			if table := c.Head.Get(loss.Home); table != nil {
+			if table := c.Head.Get(loss.Holder); table != nil {
 				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.", table.Engine.Family(), table.OrderBy)
 				// The key is the line to edit, and not the copy.
 				if c.isWritten(loss.Step) && !c.Change.IsApplied(table.Origin) {
@@ -38,7 +38,7 @@ var rowsCollapsed = &Rule{
 			}
 			f := c.at(folded.Table, folded.Column)
 			f.aliases, f.allowSites = append(f.aliases, folded.View), append(f.allowSites, c.editable(c.Head.Get(folded.View).Statements())...)
-			key := survival.KeyColumns(&table.Object)
+			key := table.KeyColumns()
 			shown := append(key[:min(len(key), 2):min(len(key), 2)], folded.Column)
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that differ in %s", folded.Table, folded.Column)
 			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View, folded.Column, ddl.Literal(table.OrderBy))

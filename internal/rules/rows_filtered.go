@@ -7,8 +7,8 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/project/config"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/tally"
-	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 )
 
@@ -56,7 +56,7 @@ func (c *Case) atFilter(filter tally.Filter) Finding {
 // shownColumns bounds an example row.
 const shownColumns = 6
 
-func showFirstRow(t trace.Table) string {
+func showFirstRow(t compare.Table) string {
 	var cells []string
 	for i, column := range t.Columns[:min(len(t.Columns), shownColumns)] {
 		cells = append(cells, column.Name+" = "+show(t.Rows[0][i]))

@@ -17,12 +17,12 @@ var rowsLeftBehind = &Rule{
 		for _, loss := range c.lossesOf(survival.LeftBehind) {
 			f := c.atLoss(loss, "")
 			f.Consequence = fmt.Sprintf("readers of %s no longer see some of its stored rows", loss.Table)
-			f.Cause = fmt.Sprintf("After %s they are only in %s.", c.Steps[loss.Step], loss.Home)
-			f.Fix = fmt.Sprintf("Copy them to the new table, unless they are meant to stay in %s.", loss.Home)
+			f.Cause = fmt.Sprintf("After %s they are only in %s.", c.Steps[loss.Step], loss.Holder)
+			f.Fix = fmt.Sprintf("Copy them to the new table, unless they are meant to stay in %s.", loss.Holder)
 			switch {
 			case !loss.Measured():
 				f.Consequence = fmt.Sprintf("readers of %s may no longer see some of its stored rows", loss.Table)
-				f.Cause = fmt.Sprintf("The copy has a limit or a filter, and any rows that it leaves out are only in %s.", loss.Home)
+				f.Cause = fmt.Sprintf("The copy has a limit or a filter, and any rows that it leaves out are only in %s.", loss.Holder)
 			case len(loss.Columns) > 0:
 				f.Consequence = fmt.Sprintf("readers no longer see the stored values of %s", columnList(loss))
 				f.Measured = fmt.Sprintf("%d of %d seeded rows lacked a value in the new table.", loss.Rows, loss.Seeded)

@@ -10,8 +10,8 @@ import (
 	"chgate/internal/sql/refusal"
 )
 
-// Tamed is a message of the full batch that another side refuses only for some of its boundary values.
-type Tamed struct {
+// Replacement is a message of the full batch that another side refuses only for some of its boundary values.
+type Replacement struct {
 	// Old is the message, and New the same with ordinary values in the place of those.
 	Old, New []byte
 	// Column and Value are the first of the values, and Refusal is what the other side says about it.
@@ -19,10 +19,10 @@ type Tamed struct {
 	Refusal       *refusal.Refusal
 }
 
-// Tame finds the boundary values at fault where another side refuses built messages. It only takes out those at
+// ReplaceRefusedExtremes finds the boundary values at fault where another side refuses built messages. It only takes out those at
 // the very edge of a type, unless all is set. Insert gives messages to that side.
-func (b Batches) Tame(ctx context.Context, insert func(context.Context, [][]byte) error, all bool) ([]Tamed, error) {
-	var tamed []Tamed
+func (b Batches) ReplaceRefusedExtremes(ctx context.Context, insert func(context.Context, [][]byte) error, all bool) ([]Replacement, error) {
+	var replacements []Replacement
 	for _, original := range b.special {
 		r := *original
 		isSuspect := func(e edge) bool { return all || e.isExtreme() }
@@ -58,12 +58,12 @@ func (b Batches) Tame(ctx context.Context, insert func(context.Context, [][]byte
 		}
 		for _, e := range suspects {
 			if !slices.ContainsFunc(taken, func(other edge) bool { return other.field == e.field }) && !bytes.Equal(r.message, original.message) {
-				tamed = append(tamed, Tamed{Old: original.message, New: r.message, Column: e.field.column().name, Value: e.String(), Refusal: refused})
+				replacements = append(replacements, Replacement{Old: original.message, New: r.message, Column: e.field.column().name, Value: e.String(), Refusal: refused})
 				break
 			}
 		}
 	}
-	return tamed, nil
+	return replacements, nil
 }
 
 // isExtreme reports whether the value is the lowest or highest of its type, and not one that occurs every day, such as zero.

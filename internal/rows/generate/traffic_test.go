@@ -155,7 +155,7 @@ func TestTameTakesOutOnlyTheExtremeAtFault(t *testing.T) {
 	batches := apply(t, "JSONEachRow", queue).accepted(0)
 	head := apply(t, "JSONEachRow", queue+`;
 		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT accurateCast(a, 'UInt32') AS x, intDiv(1, b) AS y FROM queue`)
-	tamed, err := batches.Tame(t.Context(), newCodec(head.sb, head.Queue).insert, false)
+	tamed, err := batches.ReplaceRefusedExtremes(t.Context(), newCodec(head.sb, head.Queue).insert, false)
 	must(t, err)
 	const top = "18446744073709551615"
 	if len(tamed) != 1 || tamed[0].Column != "a" || tamed[0].Value != top || bytes.Count(tamed[0].New, []byte(top)) != 1 {

@@ -96,7 +96,7 @@ func (p *Plan) demand(name ddl.Name) *demand {
 func (p *Plan) noteEffect(s step.Step, e step.Effect) {
 	d := p.demand(e.Object)
 	if created := s.Stmt.Object; e.Kind == step.Creates && created != nil {
-		d.noteTable(created, survival.Folds(created))
+		d.noteTable(created, created.Folds())
 	}
 	if !survival.ChangesRows(e) || e.Kind == step.Inserts {
 		return
@@ -119,7 +119,7 @@ func (p *Plan) noteEffect(s step.Step, e step.Effect) {
 		}
 		d.conditions = append(d.conditions, partitionCondition(&table.Object, e.Words))
 		if e.Words.Find("DEDUPLICATE") >= 0 {
-			d.keys = append(d.keys, survival.KeyColumns(&table.Object))
+			d.keys = append(d.keys, table.KeyColumns())
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (p *Plan) noteEffect(s step.Step, e step.Effect) {
 func (p *Plan) noteTables() {
 	for _, table := range slices.Concat(p.Base.Objects(), p.Head.Objects()) {
 		d := p.demand(table.Name)
-		d.noteTable(&table.Object, d.rewrites && survival.Folds(&table.Object))
+		d.noteTable(&table.Object, d.rewrites && table.Folds())
 		if before := p.Base.Get(table.Name); before != nil && table.Stores() {
 			d.retypes = d.retypes || slices.ContainsFunc(table.Columns, func(c ddl.Column) bool {
 				old, had := before.Column(c.Name)
@@ -151,7 +151,7 @@ func (d *demand) noteTable(table *ddl.Object, needsPairs bool) {
 	if needsPairs {
 		d.keys = append(d.keys, keyNames(table))
 	}
-	d.addsUp = d.addsUp || survival.AddsUp(table)
+	d.addsUp = d.addsUp || table.AddsUp()
 }
 
 // clock is generate.Now, so that reports repeat. But where a step names a date, and it matters how long ago
@@ -194,8 +194,8 @@ func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) gene
 	seeding.Conditions, seeding.TTLs, seeding.Keys = d.conditions, d.ttls, d.keys
 	// A view counts every version of a row, and a rollup that is rebuilt with FINAL only the latest.
 	// That is no loss, so a table that only serves as a source gets one version of each.
-	if life := p.Course.Of(table.Name); life != nil && survival.PicksOne(&table.Object) && len(p.Base.Sinks(table.Name)) > 0 && !isRewritten(life) {
-		seeding.Unique = survival.ColumnsIn(&table.Object, table.OrderBy)
+	if life := p.Course.Of(table.Name); life != nil && table.PicksOne() && len(p.Base.Sinks(table.Name)) > 0 && !isRewritten(life) {
+		seeding.Unique = table.ColumnsIn(table.OrderBy)
 		own := keyNames(&table.Object)
 		seeding.Keys = slices.DeleteFunc(slices.Clone(d.keys), func(key []string) bool { return slices.Equal(key, own) })
 	}

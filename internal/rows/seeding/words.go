@@ -1,7 +1,6 @@
 package seeding
 
 import (
-	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -52,5 +51,5 @@ func partitionCondition(table *ddl.Object, words lex.Tokens) string {
 
 // keyNames are the names in a table's keys. A CREATE TABLE … AS lists no columns to check them against.
 func keyNames(table *ddl.Object) []string {
-	return append(survival.KeyColumns(table), namesIn(lex.Code(table.OrderBy+", "+table.PartitionBy))...)
+	return append(table.KeyColumns(), namesIn(lex.Code(table.OrderBy+", "+table.PartitionBy))...)
 }

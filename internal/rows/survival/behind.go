@@ -27,7 +27,7 @@ func (h *History) leftBehind(life *Life) []Loss {
 	live.isLive = true
 	live.pairTheRest()
 	s.judgeColumns(live, life)
-	loss := Loss{Table: life.Was, Home: life.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: life.copySteps()}
+	loss := Loss{Table: life.Was, Holder: life.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: life.copySteps()}
 	for row := range s.base.Rows {
 		if live.row(row) != nil {
 			continue

@@ -7,7 +7,7 @@ import (
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -20,7 +20,7 @@ type harm struct {
 	home   ddl.Name
 	// after is the row that shows it, with these columns.
 	after   []string
-	columns []trace.Column
+	columns []compare.Column
 	// before is set where the row to show is not the harmed one.
 	before []string
 }
@@ -29,10 +29,10 @@ type harm struct {
 type state struct {
 	table *schema.Object
 	// base has each distinct row once, as merges leave it, and copies how many of each there were.
-	base   trace.Table
+	base   compare.Table
 	copies []int
 	// superseded are the rows that a merge would have replaced or cancelled.
-	superseded trace.Table
+	superseded compare.Table
 	sums       []bool
 	// conditions are the words that pick rows, in the steps and in the TTLs.
 	conditions lex.Tokens
@@ -83,11 +83,11 @@ func (h *History) compare(life *Life, moment int) *state {
 }
 
 func newState(seeded Reading) *state {
-	s := &state{table: seeded.Table, base: trace.Table{Columns: seeded.Merged.Columns}, sums: make([]bool, len(seeded.Merged.Columns))}
+	s := &state{table: seeded.Table, base: compare.Table{Columns: seeded.Merged.Columns}, sums: make([]bool, len(seeded.Merged.Columns))}
 	rows := seeded.Merged
-	if AddsUp(&s.table.Object) {
+	if s.table.AddsUp() {
 		for c, column := range rows.Columns {
-			s.sums[c] = IsSum(&s.table.Object, column)
+			s.sums[c] = s.table.IsSum(column.Name, column.Type)
 		}
 		rows = totals(rows, seeded.Stored, s.key(), s.sums)
 	} else {
@@ -106,7 +106,7 @@ func newState(seeded Reading) *state {
 	return s
 }
 
-func (s *state) key() []int { return indexes(s.base, KeyColumns(&s.table.Object)) }
+func (s *state) key() []int { return indexes(s.base, s.table.KeyColumns()) }
 
 func (s *state) newHome(life *Life, reading Reading) *home {
 	counterpart := make([]int, len(s.base.Columns))
@@ -125,8 +125,8 @@ func (s *state) newHome(life *Life, reading Reading) *home {
 }
 
 // pairWith pairs the base's rows with others. A rollup may have become finer, so its rows are first added up by the base's key.
-func (s *state) pairWith(rows trace.Table, counterpart []int) *pairing {
-	if !AddsUp(&s.table.Object) || len(rows.Rows) == 0 {
+func (s *state) pairWith(rows compare.Table, counterpart []int) *pairing {
+	if !s.table.AddsUp() || len(rows.Rows) == 0 {
 		return pair(s.base, rows, counterpart)
 	}
 	var key []int
@@ -143,7 +143,7 @@ func (s *state) pairWith(rows trace.Table, counterpart []int) *pairing {
 		}
 		key = append(key, counterpart[c])
 	}
-	return pair(s.base, totals(rows, trace.Table{}, key, sums), counterpart)
+	return pair(s.base, totals(rows, compare.Table{}, key, sums), counterpart)
 }
 
 func (h *home) holdsMostColumns() bool {

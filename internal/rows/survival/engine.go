@@ -5,71 +5,27 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
-	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 )
-
-// Folds reports whether a table's merges make one row of those with the same sorting key.
-func Folds(table *ddl.Object) bool {
-	return AddsUp(table) || PicksOne(table)
-}
-
-// AddsUp reports whether a table's merges combine the values of rows with the same sorting key.
-func AddsUp(table *ddl.Object) bool {
-	return slices.Contains([]string{"SummingMergeTree", "AggregatingMergeTree", "CoalescingMergeTree"}, table.Engine.Family())
-}
-
-// PicksOne reports whether a table's merges keep at most one of the rows with the same sorting key, as it is.
-func PicksOne(table *ddl.Object) bool {
-	return slices.Contains([]string{"ReplacingMergeTree", "CollapsingMergeTree", "VersionedCollapsingMergeTree"}, table.Engine.Family())
-}
-
-// KeyColumns are the columns that rows must share to be folded: those of the sorting key and of the partition key.
-func KeyColumns(table *ddl.Object) []string {
-	key := table.OrderBy + ", " + table.PrimaryKey + ", " + table.PartitionBy
-	if args := table.Engine.OwnArgs(); table.Engine.Family() == "VersionedCollapsingMergeTree" && len(args) > 1 {
-		key += ", " + args[1]
-	}
-	return ColumnsIn(table, key)
-}
-
-// ColumnsIn lists the columns of a table that SQL text names.
-func ColumnsIn(table *ddl.Object, sql string) []string {
-	tokens := lex.Code(sql)
-	var names []string
-	for _, column := range table.Columns {
-		if tokens.Mentions(column.Name) {
-			names = append(names, column.Name)
-		}
-	}
-	return names
-}
-
-// IsSum reports whether merges add up the values of a column.
-func IsSum(table *ddl.Object, column trace.Column) bool {
-	t := chtype.Parse(column.Type)
-	return table.Engine.Sums(column.Name, t) && (t.Function.Name != "" || !slices.Contains(KeyColumns(table), column.Name))
-}
 
 // unknown stands for a value that depends on the order in which rows are merged. It equals every other.
 const unknown = "\x00unknown"
 
 // totals gives one row for each value of the key columns. It adds up the sums. Any other column is unknown
 // where the key has several rows, in the table or in its parts, unless all agree on a value that is no aggregate.
-func totals(t, parts trace.Table, key []int, sums []bool) trace.Table {
+func totals(t, parts compare.Table, key []int, sums []bool) compare.Table {
 	inParts := map[string][][]string{}
 	for _, row := range parts.Rows {
-		inParts[trace.Key(row, key)] = append(inParts[trace.Key(row, key)], row)
+		inParts[compare.Key(row, key)] = append(inParts[compare.Key(row, key)], row)
 	}
 	isAggregate := make([]bool, len(t.Columns))
 	for c, column := range t.Columns {
 		isAggregate[c] = chtype.Parse(column.Type).Function.Name != ""
 	}
-	result, places := trace.Table{Columns: t.Columns}, map[string]int{}
+	result, places := compare.Table{Columns: t.Columns}, map[string]int{}
 	for _, row := range t.Rows {
-		id := trace.Key(row, key)
+		id := compare.Key(row, key)
 		place, seen := places[id]
 		if !seen {
 			place, places[id], result.Rows = len(result.Rows), len(result.Rows), append(result.Rows, slices.Clone(row))
@@ -91,9 +47,9 @@ func totals(t, parts trace.Table, key []int, sums []bool) trace.Table {
 func add(a, b string) string {
 	x, y := number(a), number(b)
 	switch {
-	case a == trace.Null:
+	case a == compare.Null:
 		return b
-	case b == trace.Null:
+	case b == compare.Null:
 		return a
 	case x == nil || y == nil:
 		return unknown
@@ -121,22 +77,22 @@ func ratio(before, after string) float64 {
 
 // FoldedColumn finds one of some columns in which two rows with the same key differ, or one of the totals that two such rows have. It gives those
 // two rows and the one that merges make of them, or no column if the key keeps all values apart.
-func FoldedColumn(r Reading, columns, totals []string) (column string, rows trace.Table) {
-	key := indexes(r.Stored, KeyColumns(&r.Table.Object))
+func FoldedColumn(r Reading, columns, totals []string) (column string, rows compare.Table) {
+	key := indexes(r.Stored, r.Table.KeyColumns())
 	groups := map[string][][]string{}
 	for _, row := range r.Stored.Rows {
-		groups[trace.Key(row, key)] = append(groups[trace.Key(row, key)], row)
+		groups[compare.Key(row, key)] = append(groups[compare.Key(row, key)], row)
 	}
 	for _, merged := range r.Merged.Rows {
-		group := groups[trace.Key(merged, key)]
+		group := groups[compare.Key(merged, key)]
 		for _, c := range indexes(r.Stored, slices.Concat(columns, totals)) {
 			other := slices.IndexFunc(group, func(row []string) bool { return row[c] != group[0][c] })
 			if slices.Contains(totals, r.Stored.Columns[c].Name) {
 				other = len(group) - 1
 			}
 			// The smallest group is the clearest example.
-			if other > 0 && (column == "" || len(group) < len(groups[trace.Key(rows.Rows[0], key)])) {
-				column, rows = r.Stored.Columns[c].Name, trace.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}
+			if other > 0 && (column == "" || len(group) < len(groups[compare.Key(rows.Rows[0], key)])) {
+				column, rows = r.Stored.Columns[c].Name, compare.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}
 			}
 		}
 	}
@@ -144,7 +100,7 @@ func FoldedColumn(r Reading, columns, totals []string) (column string, rows trac
 }
 
 // indexes are the places of those of the columns that the table has.
-func indexes(t trace.Table, columns []string) []int {
+func indexes(t compare.Table, columns []string) []int {
 	var places []int
 	for _, name := range columns {
 		if c := t.Index(name); c >= 0 {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 )
 
 // exampleColumns is how many columns of a row an example shows.
@@ -12,7 +12,7 @@ const exampleColumns = 4
 
 // example shows a harmed row before and after. It has the harmed columns, the
 // first of the key, and those that a condition picked the row by.
-func (s *state) example(found harm) (before, after Row) {
+func (s *state) example(found harm) (before, after compare.Row) {
 	row := found.before
 	if row == nil {
 		row = s.base.Rows[found.row]
@@ -20,7 +20,7 @@ func (s *state) example(found harm) (before, after Row) {
 	var harmed, differing, all []int
 	for c, column := range s.base.Columns {
 		isHarmed := func(other harm) bool { return other.row == found.row && other.column == column.Name }
-		other := trace.Table{Columns: found.columns}.Index(column.Name)
+		other := compare.Table{Columns: found.columns}.Index(column.Name)
 		definition, _ := s.table.Column(column.Name)
 		switch {
 		case row[c] == unknown:
@@ -44,9 +44,9 @@ func (s *state) example(found harm) (before, after Row) {
 	slices.Sort(shown)
 	for _, c := range shown {
 		name := s.base.Columns[c].Name
-		before = append(before, Cell{name, row[c]})
-		if other := (trace.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != unknown {
-			after = append(after, Cell{name, found.after[other]})
+		before = append(before, compare.Cell{Column: name, Value: row[c]})
+		if other := (compare.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != unknown {
+			after = append(after, compare.Cell{Column: name, Value: found.after[other]})
 		}
 	}
 	return before, after
@@ -61,7 +61,7 @@ func (s *state) picking(columns []int) []int {
 func oddness(row []string) (n int) {
 	const longestOrdinary = 19 // a time
 	for _, value := range row {
-		if trace.IsEmpty(value) || len(value) > longestOrdinary || strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-") {
+		if compare.IsEmpty(value) || len(value) > longestOrdinary || strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-") {
 			n++
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -16,7 +16,7 @@ func (h *History) infer(life *Life, measured []Loss) []Loss {
 	add := func(kind Kind, act Act, columns ...string) {
 		isKnown := func(l Loss) bool { return l.Step == act.Step }
 		if !slices.ContainsFunc(measured, isKnown) && !slices.ContainsFunc(losses, isKnown) {
-			losses = append(losses, Loss{Table: life.Was, Home: life.Name, Step: act.Step, Kind: kind, Columns: columns})
+			losses = append(losses, Loss{Table: life.Was, Holder: life.Name, Step: act.Step, Kind: kind, Columns: columns})
 		}
 	}
 	holder := life
@@ -76,7 +76,7 @@ func asksEmpty(test lex.Tokens, column string) bool {
 	isLiteral := func(t lex.Token) bool { return t.Kind == lex.String || t.Kind == lex.Number }
 	negates := has(func(t lex.Token) bool { return t.Is("NOT", "!=", "<>", ">", "<", ">=", "notEmpty", "isNotNull") })
 	namesEmpty := has(func(t lex.Token) bool { return t.Is("NULL", "empty", "isNull") || isLiteral(t) })
-	namesValue := has(func(t lex.Token) bool { return isLiteral(t) && !trace.IsEmpty(t.Value()) })
+	namesValue := has(func(t lex.Token) bool { return isLiteral(t) && !compare.IsEmpty(t.Value()) })
 	return test.Mentions(column) && namesEmpty && !namesValue && !negates
 }
 
@@ -105,7 +105,7 @@ func (h *History) Implied(life *Life, table *ddl.Object) []Loss {
 	for _, act := range life.Acts {
 		column, _ := table.Column(act.Column)
 		isSaved := slices.ContainsFunc(life.CopiedBy, func(copied Act) bool { return copied.Step <= act.Step })
-		loss := Loss{Table: life.Was, Home: life.Name, Step: act.Step}
+		loss := Loss{Table: life.Was, Holder: life.Name, Step: act.Step}
 		switch {
 		case act.Kind == step.Drops && !isSaved, act.Kind == step.DeletesRows && !isSaved:
 			loss.Kind = RowsDeleted

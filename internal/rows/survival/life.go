@@ -5,7 +5,7 @@ import (
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
@@ -18,7 +18,7 @@ type Reading struct {
 	// Table is nil once the table is dropped or detached.
 	Table *schema.Object
 	// Stored are the rows in its parts, and Merged what merges will make of them. Neither has the Expired ones, which its TTL deletes.
-	Stored, Merged, Expired trace.Table
+	Stored, Merged, Expired compare.Table
 }
 
 // Act is one effect of one step.

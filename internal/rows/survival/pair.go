@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 )
 
 // pairing says which row of a home each row of the base has become.
 type pairing struct {
-	base, home trace.Table
+	base, home compare.Table
 	// counterpart has, for each column of the base, the home's column of the same name, or -1.
 	counterpart []int
 	// partner has, for each row of the base, its row in the home, or -1.
@@ -19,7 +19,7 @@ type pairing struct {
 // pair matches rows by the values that they share, in whatever columns, since a copy may have crossed them.
 // The rarer a value, the more it counts. Rows belong together if they share one that no other
 // row of the base has, or agree in every column that both tables have.
-func pair(base, home trace.Table, counterpart []int) *pairing {
+func pair(base, home compare.Table, counterpart []int) *pairing {
 	p := &pairing{base: base, home: home, counterpart: counterpart, partner: slices.Repeat([]int{-1}, len(base.Rows))}
 	holders := map[string][]int{}
 	for r, row := range home.Rows {
@@ -29,7 +29,7 @@ func pair(base, home trace.Table, counterpart []int) *pairing {
 			}
 		}
 	}
-	frequencies := make([]trace.Bag, len(base.Columns))
+	frequencies := make([]compare.Bag, len(base.Columns))
 	for c := range base.Columns {
 		frequencies[c] = base.Values(c)
 	}
@@ -48,7 +48,7 @@ func pair(base, home trace.Table, counterpart []int) *pairing {
 					weight = 2
 				}
 				scores[r] += weight / float64(frequency)
-				telling[r] = telling[r] || frequency == 1 && !trace.IsEmpty(value) && value != unknown
+				telling[r] = telling[r] || frequency == 1 && !compare.IsEmpty(value) && value != unknown
 			}
 		}
 		for r, score := range scores {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
@@ -70,17 +70,17 @@ func (s *state) findMissing(row int) {
 func (s *state) findCollapsed(in *home) bool {
 	table := &in.reading.Table.Object
 	keepsKey := in.isOriginal && len(ddl.KeyParts(table.OrderBy)) >= len(ddl.KeyParts(s.table.OrderBy))
-	if !Folds(table) || keepsKey {
+	if !table.Folds() || keepsKey {
 		return false
 	}
 	stored := s.pairWith(in.reading.Stored, in.counterpart)
-	key := indexes(in.reading.Stored, KeyColumns(table))
+	key := indexes(in.reading.Stored, table.KeyColumns())
 	groups, lost := map[string][]int{}, 0
 	for row := range s.base.Rows {
 		if stored.row(row) == nil {
 			continue
 		}
-		groups[trace.Key(stored.row(row), key)] = append(groups[trace.Key(stored.row(row), key)], row)
+		groups[compare.Key(stored.row(row), key)] = append(groups[compare.Key(stored.row(row), key)], row)
 		if in.row(row) == nil {
 			lost++
 		}
@@ -90,7 +90,7 @@ func (s *state) findCollapsed(in *home) bool {
 		if stored.row(row) == nil || lost == 0 {
 			continue
 		}
-		switch group := groups[trace.Key(stored.row(row), key)]; {
+		switch group := groups[compare.Key(stored.row(row), key)]; {
 		case group[0] != row && slices.ContainsFunc(group, func(member int) bool { return in.row(member) == nil }):
 			s.report(RowsCollapsed, row, in, stored.row(group[0]))
 		case len(group) == 1 && in.row(row) == nil:
@@ -109,20 +109,20 @@ func (s *state) findCollapsed(in *home) bool {
 func (s *state) findUnordered(h *History, in *home) (rows []int) {
 	engine := in.reading.Table.Engine
 	copies := slices.DeleteFunc(in.life.With(step.Copies), func(a Act) bool { return len(a.Value) == 0 })
-	if !PicksOne(&in.reading.Table.Object) || len(copies) == 0 {
+	if !in.reading.Table.PicksOne() || len(copies) == 0 {
 		return nil
 	}
 	// A Collapsing table's first argument is its sign. It has two states of one key only by the seeds' doing, so those are never reported.
 	version := indexes(in.reading.Stored, engine.OwnArgs()[:min(1, len(engine.OwnArgs()))])
-	key := indexes(in.reading.Stored, KeyColumns(&in.reading.Table.Object))
+	key := indexes(in.reading.Stored, in.reading.Table.KeyColumns())
 	stored, baseKey := pairing{home: in.reading.Stored, counterpart: in.counterpart}, s.key()
 	for _, old := range s.superseded.Rows {
-		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return trace.Key(row, baseKey) == trace.Key(old, baseKey) })
+		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return compare.Key(row, baseKey) == compare.Key(old, baseKey) })
 		if latest < 0 {
 			// A key that rounds a column folds rows which differ in it. Then only the swap itself shows the pair.
 			for row := range s.base.Rows {
 				if is := in.row(row); is != nil && in.agree(old, is) {
-					if was := stored.find(s.base.Rows[row]); was != nil && trace.Key(was, version) == trace.Key(is, version) {
+					if was := stored.find(s.base.Rows[row]); was != nil && compare.Key(was, version) == compare.Key(is, version) {
 						rows = append(rows, row)
 					}
 				}
@@ -130,7 +130,7 @@ func (s *state) findUnordered(h *History, in *home) (rows []int) {
 			continue
 		}
 		a, b, telling := stored.find(old), stored.find(s.base.Rows[latest]), slices.Concat(key, version)
-		if a == nil || b == nil || trace.Key(a, telling) != trace.Key(b, telling) {
+		if a == nil || b == nil || compare.Key(a, telling) != compare.Key(b, telling) {
 			continue
 		}
 		// Equal versions are the seeds' doing, and the plan's copy is not the change's.
@@ -142,7 +142,7 @@ func (s *state) findUnordered(h *History, in *home) (rows []int) {
 }
 
 func (s *state) findRevived(in *home) {
-	if Folds(&in.reading.Table.Object) {
+	if in.reading.Table.Folds() {
 		return
 	}
 	for i, old := range s.superseded.Rows {
@@ -181,12 +181,12 @@ func (s *state) findDoubled(in *home) {
 	if s.table.Engine.HasSign() && in.reading.Table.Engine.HasSign() && !slices.Contains(in.counterpart, -1) {
 		counts, canCount = in.reading.Stored.Keys(columns), true
 		for _, old := range s.superseded.Rows {
-			counts[trace.Key(s.project(old, in), columns)]--
+			counts[compare.Key(s.project(old, in), columns)]--
 		}
 	}
 	for row := range s.base.Rows {
 		if after := in.row(row); after != nil {
-			counts[trace.Key(after, columns)] -= s.copies[row]
+			counts[compare.Key(after, columns)] -= s.copies[row]
 		}
 	}
 	for row, values := range s.base.Rows {
@@ -198,7 +198,7 @@ func (s *state) findDoubled(in *home) {
 		for c, other := range in.counterpart {
 			grew = grew || other >= 0 && in.verdicts[c] == countedAgain && !sameNumber(values[c], after[other])
 		}
-		if grew || counts[trace.Key(after, columns)] > 0 && canCount {
+		if grew || counts[compare.Key(after, columns)] > 0 && canCount {
 			s.report(RowsDoubled, row, in, after)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
@@ -36,35 +37,29 @@ const (
 	// ValuesChanged are computed from their old selves, or are still stored somewhere else.
 	ValuesChanged
 
-	// LeftBehind rows, or their values, are only in a table that has given its name to a new one. That table is the Home.
+	// LeftBehind rows, or their values, are only in a table that has given its name to a new one. That table is the Holder.
 	LeftBehind
 )
 
 // Loss is one thing that one step does to the stored rows of one table.
 type Loss struct {
-	// Table is the table's name in the base, and Home the final name of the table that shows the harm.
-	Table, Home ddl.Name
-	Step        int
-	Kind        Kind
+	// Table is the table's name in the base, and Holder the final name of the table that shows the harm.
+	Table, Holder ddl.Name
+	Step          int
+	Kind          Kind
 	// Columns is empty for a loss of whole rows.
 	Columns []string
 	// Rows of the Seeded ones were harmed. Both are 0 where no row could show it, and the loss is inferred from the step.
 	Rows, Seeded int
 	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
 	// For RowsCollapsed they are two rows that become one.
-	Before, After Row
+	Before, After compare.Row
 	// Copies are the steps that copied the table's rows, and Also the later ones that make the harm of a copy final.
 	Copies, Also []int
 }
 
 // Measured reports whether seeded rows showed the loss.
 func (l Loss) Measured() bool { return l.Rows > 0 }
-
-// Row is part of a row, as an example.
-type Row []Cell
-
-// Cell is one value of a row.
-type Cell struct{ Column, Value string }
 
 // Losses lists all harm to the base's tables, in the order of the steps.
 func (h *History) Losses() []Loss {
@@ -111,7 +106,7 @@ func (h *History) measure(life *Life) []Loss {
 				found = earlier
 			}
 		}
-		loss := Loss{Table: life.Was, Home: found.home, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: life.copySteps()}
+		loss := Loss{Table: life.Was, Holder: found.home, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: life.copySteps()}
 		i := slices.IndexFunc(losses, func(other Loss) bool { return other.Step == loss.Step && other.Kind == loss.Kind })
 		if i < 0 {
 			loss.Before, loss.After = final.example(found)

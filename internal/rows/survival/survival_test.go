@@ -8,7 +8,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
@@ -20,9 +20,9 @@ func object(sql string) *schema.Object {
 
 // reading is rows written as "1 a, 2 b", with _ for an empty text. What merges make of them follows a bar.
 func reading(index int, table *schema.Object, text string) Reading {
-	rows := func(text string) (t trace.Table) {
+	rows := func(text string) (t compare.Table) {
 		for _, column := range table.Columns {
-			t.Columns = append(t.Columns, trace.Column{Name: column.Name, Type: column.Type})
+			t.Columns = append(t.Columns, compare.Column{Name: column.Name, Type: column.Type})
 		}
 		for row := range strings.SplitSeq(text, ",") {
 			if cells := strings.Fields(row); len(cells) > 0 {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
 )
 
@@ -49,8 +49,8 @@ func (s *state) differences(in *home, c int) (differing []difference, unchanged 
 // isFillable reports whether a value is empty, and so may be given any other. A NULL that
 // only a new type takes away, with no statement that says what it becomes, has been lost.
 func (h *home) isFillable(c int, value string) bool {
-	if value != trace.Null || !h.isOriginal || h.counterpart[c] < 0 {
-		return trace.IsEmpty(value)
+	if value != compare.Null || !h.isOriginal || h.counterpart[c] < 0 {
+		return compare.IsEmpty(value)
 	}
 	column := h.home.Columns[h.counterpart[c]]
 	isSet := slices.ContainsFunc(h.life.With(step.Overwrites), func(a Act) bool { return a.Column == column.Name || a.Value.Mentions(column.Name) })
@@ -77,7 +77,7 @@ func (s *state) judgeColumns(in *home, life *Life) {
 
 func (s *state) judge(in *home, c int, differing []difference, unchanged int, life *Life) verdict {
 	old, now := s.base.Columns[c], in.home.Columns[in.counterpart[c]]
-	before, after := trace.Bag{}, trace.Bag{}
+	before, after := compare.Bag{}, compare.Bag{}
 	for _, d := range differing {
 		before[d.before]++
 		after[d.after]++
@@ -85,7 +85,7 @@ func (s *state) judge(in *home, c int, differing []difference, unchanged int, li
 	every := func(holds func(difference) bool) bool {
 		return !slices.ContainsFunc(differing, func(d difference) bool { return !holds(d) })
 	}
-	emptied := every(func(d difference) bool { return trace.IsEmpty(d.after) })
+	emptied := every(func(d difference) bool { return compare.IsEmpty(d.after) })
 	flattened := emptied || len(after) == 1 && len(before) > 1
 	definition, _ := in.reading.Table.Column(now.Name)
 	assigned, fromItself := assignment(in.life, old.Name, now.Name, in.reading.Step)
@@ -104,7 +104,7 @@ func (s *state) judge(in *home, c int, differing []difference, unchanged int, li
 		return crossed
 	case s.sums[c] && old.Type == now.Type && !flattened && every(func(d difference) bool { return ratio(d.before, d.after) < 1 }):
 		return undercounted
-	case old.Type != now.Type && trace.Damage(before, after, trace.HasDefault(&in.reading.Table.Object, now.Name)) != nil:
+	case old.Type != now.Type && compare.Damage(before, after, compare.HasDefault(&in.reading.Table.Object, now.Name)) != nil:
 		return narrowed
 	case definition.DefaultKind == "MATERIALIZED" && !emptied:
 		return changed
@@ -112,7 +112,7 @@ func (s *state) judge(in *home, c int, differing []difference, unchanged int, li
 		return overwritten
 	case old.Type == now.Type:
 		return changed
-	case !trace.SameFamily(old.Type, now.Type):
+	case !compare.SameFamily(old.Type, now.Type):
 		return converted
 	case byQuery && len(differing) > unchanged && !every(func(d difference) bool { return math.Abs(ratio(d.before, d.after)-1) < 0.01 }):
 		// A type spoils the odd value or rounds them all, and arithmetic moves them all.
@@ -148,7 +148,7 @@ func (s *state) takesAnother(c int, differing []difference) bool {
 	for other := range s.base.Columns {
 		taken := 0
 		for _, d := range differing {
-			if other != c && !trace.IsEmpty(d.after) && s.base.Rows[d.row][other] == d.after {
+			if other != c && !compare.IsEmpty(d.after) && s.base.Rows[d.row][other] == d.after {
 				taken++
 			}
 		}
@@ -170,7 +170,7 @@ func (s *state) keeps(in *home, row, c int) bool {
 	}
 	for other, column := range in.home.Columns {
 		found := after[other] == value || len(value) >= minEmbedded && strings.Contains(after[other], value)
-		if found && !trace.IsEmpty(value) && (!slices.Contains(in.counterpart, other) || in.isFilledFrom(column.Name, s.base.Columns[c].Name)) {
+		if found && !compare.IsEmpty(value) && (!slices.Contains(in.counterpart, other) || in.isFilledFrom(column.Name, s.base.Columns[c].Name)) {
 			return true
 		}
 	}
@@ -198,7 +198,7 @@ func (s *state) findValues(row int, holders []*home) {
 			}
 		}
 		// An empty value shows nothing, unless the column has no other to show that it is gone.
-		tells := !trace.IsEmpty(value) && value != unknown || s.isBlank(c)
+		tells := !compare.IsEmpty(value) && value != unknown || s.isBlank(c)
 		if !hasColumn && !keptSomewhere && tells {
 			s.report(ValuesDeleted, row, holders[0], nil).column = column.Name
 		}
@@ -206,7 +206,7 @@ func (s *state) findValues(row int, holders []*home) {
 }
 
 func (s *state) isBlank(c int) bool {
-	return !slices.ContainsFunc(s.base.Rows, func(row []string) bool { return !trace.IsEmpty(row[c]) && row[c] != unknown })
+	return !slices.ContainsFunc(s.base.Rows, func(row []string) bool { return !compare.IsEmpty(row[c]) && row[c] != unknown })
 }
 
 func (s *state) kindOf(in *home, row, c int, keptSomewhere bool) (kind Kind, harms bool) {
@@ -229,7 +229,7 @@ func (s *state) kindOf(in *home, row, c int, keptSomewhere bool) (kind Kind, har
 // followsAnother reports whether a MATERIALIZED value differs only since a column that it is computed from does.
 func (s *state) followsAnother(in *home, row, c int) bool {
 	definition, _ := s.table.Column(s.base.Columns[c].Name)
-	return definition.DefaultKind == "MATERIALIZED" && slices.ContainsFunc(ColumnsIn(&s.table.Object, definition.Default), func(name string) bool {
+	return definition.DefaultKind == "MATERIALIZED" && slices.ContainsFunc(s.table.ColumnsIn(definition.Default), func(name string) bool {
 		source := s.base.Index(name)
 		return source >= 0 && in.counterpart[source] >= 0 && s.base.Rows[row][source] != in.row(row)[in.counterpart[source]]
 	})

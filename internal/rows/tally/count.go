@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"chgate/internal/model/schema"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
 // expectation is how many rows of each identity one phase must leave in a sink, and how many it may.
-type expectation struct{ least, most trace.Bag }
+type expectation struct{ least, most compare.Bag }
 
 // expect accepts what the base alone or the head alone makes of a phase. Before the first
 // step only the base can have acted, and after the last only the head.
@@ -20,7 +20,7 @@ func (c *counter) expect(s *sink, i int, moved movement) expectation {
 	if !s.headWorks {
 		head = base
 	}
-	e := expectation{least: trace.Bag{}, most: maps.Clone(base)}
+	e := expectation{least: compare.Bag{}, most: maps.Clone(base)}
 	for key, count := range head {
 		e.most[key] = max(count, base[key])
 		e.least[key] = min(count, base[key])
@@ -28,11 +28,11 @@ func (c *counter) expect(s *sink, i int, moved movement) expectation {
 	phase := c.Phases[i]
 	switch {
 	case c.wasRefused(s, phase), phase.From == c.Last() && slices.ContainsFunc(s.headSources, c.head.isStuck):
-		e.least = trace.Bag{}
+		e.least = compare.Bag{}
 	case phase.From >= len(c.Rounds), moved == backfilled:
 		e.least = head
 	case moved == displaced:
-		e.least = trace.Bag{}
+		e.least = compare.Bag{}
 	case phase.To == 0 && moved == untouched:
 		e.least = base
 	}
@@ -91,7 +91,7 @@ func (c *counter) count(s *sink) Trip {
 	_, headColumns := s.columns()
 	rows := s.final.Since(c.head.Readings[Initial][s.after.Name])
 	stored := rows.Keys(headColumns)
-	least, most, allowed := trace.Bag{}, trace.Bag{}, trace.Bag{}
+	least, most, allowed := compare.Bag{}, compare.Bag{}, compare.Bag{}
 	expected := make([]expectation, len(c.Phases))
 	for i, p := range c.Phases {
 		expected[i] = c.expect(s, i, moved)
@@ -107,7 +107,7 @@ func (c *counter) count(s *sink) Trip {
 	if fold != nil {
 		stored = fold.unfold(s, rows, expected)
 	}
-	missing := trace.Bag{}
+	missing := compare.Bag{}
 	for key := range most {
 		arrived := min(stored[key], allowed[key])
 		missing[key] = max(0, least[key]-arrived)
@@ -130,7 +130,7 @@ func (c *counter) count(s *sink) Trip {
 
 // gap finds the steps around the batches that are missing. Where batches hold the same
 // rows, as samples do, it takes the first and last step on the sink's route.
-func (c *counter) gap(s *sink, expected []expectation, missing, most trace.Bag) *Gap {
+func (c *counter) gap(s *sink, expected []expectation, missing, most compare.Bag) *Gap {
 	first, last := -1, -1
 	for i, e := range expected[1:] {
 		for key, count := range e.least {

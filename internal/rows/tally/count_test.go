@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
@@ -33,8 +34,8 @@ type run struct {
 	refused int
 }
 
-func table(rows string) trace.Table {
-	t := trace.Table{Columns: []trace.Column{{Name: "id", Type: "UInt64"}, {Name: "value", Type: "UInt64"}}}
+func table(rows string) compare.Table {
+	t := compare.Table{Columns: []compare.Column{{Name: "id", Type: "UInt64"}, {Name: "value", Type: "UInt64"}}}
 	for row := range strings.FieldsSeq(rows) {
 		t.Rows = append(t.Rows, strings.Split(row, ":"))
 	}
@@ -46,12 +47,12 @@ func alone(batches, again string) *trace.Trace {
 	list := strings.Split(batches, "|")
 	for i, batch := range list {
 		sofar += " " + batch
-		t.Readings[BatchLabel(i)] = trace.Snapshot{events: table(sofar)}
+		t.Readings[BatchLabel(i)] = compare.Snapshot{events: table(sofar)}
 	}
 	if again == "" {
 		again = list[0]
 	}
-	t.Readings[Again] = trace.Snapshot{events: table(sofar + " " + again)}
+	t.Readings[Again] = compare.Snapshot{events: table(sofar + " " + again)}
 	return t
 }
 
@@ -82,9 +83,9 @@ func (r run) count() Evidence {
 		Base: side, Head: side, Changes: []diff.Change{{Before: objects[2], After: objects[2]}}, Steps: steps, Pipelines: scope.NewPipelines(steps, side),
 		Script: NewScript([][]int{{0}, {1}, {2}}, EachBatch), Feeds: []*Feed{feed}, BaseAlone: alone(r.base, ""), HeadAlone: alone(r.head, r.again), Changed: trace.New(),
 	}
-	t.Changed.Readings[Final] = trace.Snapshot{events: table(r.final)}
+	t.Changed.Readings[Final] = compare.Snapshot{events: table(r.final)}
 	if r.control != nil {
-		t.Control = trace.Snapshot{events: table(*r.control)}
+		t.RowsWithoutTraffic = compare.Snapshot{events: table(*r.control)}
 	}
 	if r.refused > 0 {
 		t.Changed.Stalls[BatchLabel(r.refused)] = map[ddl.Name]*refusal.Refusal{inbox: {Message: "No."}}

@@ -1,7 +1,7 @@
 package tally
 
 import (
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
 )
@@ -84,7 +84,7 @@ type ValueChange struct {
 	Column string
 	// Lost says that the new value is a default, another column's, or the old one wrapped or cut.
 	Lost bool
-	trace.Example
+	compare.Example
 }
 
 // Filter is a sink that the head gives fewer rows of the same messages.
@@ -93,7 +93,7 @@ type Filter struct {
 	// Before and After count the rows that each side stores.
 	Before, After int
 	// Example is a row that is now left out.
-	Example trace.Table
+	Example compare.Table
 }
 
 // Unreached is an inlet, or one of its sinks, that no message got through to.

@@ -7,7 +7,7 @@ import (
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -30,7 +30,7 @@ const (
 // followControl reads the control run. It takes the columns that a step rewrites out of the identity,
 // since a row with a corrected value is still the same row.
 func (c *counter) followControl(s *sink, folded bool) movement {
-	control, moves := c.Control[s.after.Name]
+	control, moves := c.RowsWithoutTraffic[s.after.Name]
 	if !moves {
 		return untouched
 	}
@@ -96,8 +96,8 @@ func (c *counter) foldOf(s *sink) *fold {
 }
 
 // isPositive reports whether every row adds something to a column's total, so that a missing one shows.
-func isPositive(phases []trace.Table, column int) bool {
-	return !slices.ContainsFunc(phases[:len(phases)-1], func(t trace.Table) bool {
+func isPositive(phases []compare.Table, column int) bool {
+	return !slices.ContainsFunc(phases[:len(phases)-1], func(t compare.Table) bool {
 		return slices.ContainsFunc(t.Rows, func(row []string) bool { return number(row[column]) <= 0 })
 	})
 }
@@ -108,10 +108,10 @@ func number(text string) float64 {
 }
 
 // totals sums a column for each key.
-func totals(t trace.Table, key []int, column int) map[string]float64 {
+func totals(t compare.Table, key []int, column int) map[string]float64 {
 	sums := map[string]float64{}
 	for _, row := range t.Rows {
-		sums[trace.Key(row, key)] += number(row[column])
+		sums[compare.Key(row, key)] += number(row[column])
 	}
 	return sums
 }
@@ -120,9 +120,9 @@ func totals(t trace.Table, key []int, column int) map[string]float64 {
 const tolerance = 1e-6
 
 // unfold says how many of the expected rows the stored ones stand for, by their totals.
-func (f *fold) unfold(s *sink, rows trace.Table, expected []expectation) trace.Bag {
+func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compare.Bag {
 	baseKey, headKey := s.columns()
-	least, most := trace.Bag{}, trace.Bag{}
+	least, most := compare.Bag{}, compare.Bag{}
 	low, high := map[string]float64{}, map[string]float64{}
 	for i, e := range expected {
 		var base, head map[string]float64

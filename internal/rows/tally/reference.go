@@ -3,6 +3,7 @@ package tally
 import (
 	"slices"
 
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
@@ -29,13 +30,13 @@ func newReference(t *trace.Trace, s Script) reference {
 }
 
 // added is the rows that a table gained just before a reading. Where the full batch was not sent by itself, it was the opening one.
-func (r reference) added(table ddl.Name, label trace.Label) trace.Table {
+func (r reference) added(table ddl.Name, label trace.Label) compare.Table {
 	if _, sent := r.Readings[Full]; label == Full && !sent {
 		label = BatchLabel(0)
 	}
 	now, sent := r.Readings[label][table]
 	if !sent {
-		return trace.Table{}
+		return compare.Table{}
 	}
 	for _, earlier := range slices.Backward(r.labels[:slices.Index(r.labels, label)]) {
 		if snapshot, read := r.Readings[earlier]; read {
@@ -61,8 +62,8 @@ func (r reference) isStuck(table ddl.Name) bool {
 }
 
 // AddedByLastBatch is the rows that the head alone stores for the batch in its own shape.
-func (t Traffic) AddedByLastBatch() trace.Snapshot {
-	head, added := newReference(t.HeadAlone, t.Script), trace.Snapshot{}
+func (t Traffic) AddedByLastBatch() compare.Snapshot {
+	head, added := newReference(t.HeadAlone, t.Script), compare.Snapshot{}
 	for name := range head.Readings[head.last] {
 		added[name] = head.added(name, head.last)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
@@ -18,9 +18,9 @@ type sink struct {
 	baseSources, headSources []ddl.Name
 	baseFeeds, headFeeds     []*Feed
 	// base and head are the rows that each reference adds in each phase, and baseFull and headFull for the full batch.
-	base, head         []trace.Table
-	baseFull, headFull trace.Table
-	final              trace.Table
+	base, head         []compare.Table
+	baseFull, headFull compare.Table
+	final              compare.Table
 	// identity are the columns that base and head fill alike, by which rows are counted.
 	identity []pair
 	// headWorks is false where the head alone stores nothing to go by.
@@ -73,7 +73,7 @@ func (c *counter) newSink(after *schema.Object) *sink {
 		}
 	}
 	for _, p := range c.Phases {
-		var base trace.Table
+		var base compare.Table
 		if s.before != nil {
 			base = c.base.added(s.before.Name, BatchLabel(p.From))
 		}
@@ -102,7 +102,7 @@ func (c *counter) judgeSink(table *schema.Object) {
 	c.findStrayMembers(s)
 	filtered := c.findFilter(s)
 	c.Trips = append(c.Trips, c.count(s))
-	reached := len(s.headFull.Rows) > 0 || slices.ContainsFunc(s.head, func(t trace.Table) bool { return len(t.Rows) > 0 })
+	reached := len(s.headFull.Rows) > 0 || slices.ContainsFunc(s.head, func(t compare.Table) bool { return len(t.Rows) > 0 })
 	affected := len(c.changesTo(c.Head.Route(table))) > 0
 	if !reached && !filtered && s.headWorks && len(s.headSources) > 0 && affected && !c.collectsErrors(table) {
 		c.Unreached = append(c.Unreached, Unreached{Queue: s.headSources[0], Sink: table.Name, Sampled: anySampled(s.headFeeds)})

@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 )
@@ -27,9 +28,9 @@ type Traffic struct {
 	BaseAlone, HeadAlone *trace.Trace
 	// Changed ran the steps between the batches, and was read at Final.
 	Changed *trace.Trace
-	// Control is what the steps left of the opening batch, with no traffic between them.
+	// RowsWithoutTraffic is what the steps left of the opening batch, with no traffic between them.
 	// It has only the sinks of pipelines whose steps move rows.
-	Control trace.Snapshot
+	RowsWithoutTraffic compare.Snapshot
 }
 
 // Feed is the messages of one inlet: a topic, a folder, or a table that clients write to.

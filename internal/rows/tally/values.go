@@ -7,11 +7,11 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 )
 
 // isVolatile reports whether a column got other values when the same messages were sent again.
-func isVolatile(first, again trace.Table, column int) bool {
+func isVolatile(first, again compare.Table, column int) bool {
 	return column >= 0 && column < len(first.Columns) && len(first.Rows) == len(again.Rows) && !maps.Equal(first.Values(column), again.Values(column))
 }
 
@@ -21,7 +21,7 @@ func (c *counter) compareValues(s *sink) {
 	// invented are the columns that the base takes from the message, and that the head makes up anew each time.
 	var invented []pair
 	headAgain := c.head.added(s.after.Name, Again)
-	var baseAgain trace.Table
+	var baseAgain compare.Table
 	if inBase {
 		baseAgain = c.base.added(s.before.Name, Again)
 	}
@@ -50,8 +50,8 @@ func (c *counter) compareValues(s *sink) {
 		return
 	}
 	for _, p := range invented {
-		if before := base.Rows[0][p.base]; !trace.IsEmpty(before) && s.messagesWith(before) > 0 {
-			example := trace.Example{Before: before, After: "(another value each time)"}
+		if before := base.Rows[0][p.base]; !compare.IsEmpty(before) && s.messagesWith(before) > 0 {
+			example := compare.Example{Before: before, After: "(another value each time)"}
 			c.Values = append(c.Values, ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Lost: true, Example: example})
 		}
 	}
@@ -64,13 +64,13 @@ func (c *counter) compareValues(s *sink) {
 	})
 }
 
-func (c *counter) valueChange(s *sink, p pair, base, head trace.Table) ValueChange {
+func (c *counter) valueChange(s *sink, p pair, base, head compare.Table) ValueChange {
 	before, after := base.Values(p.base), head.Values(p.head)
-	change := ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Example: trace.AnyDifference(before, after)}
-	harm := trace.Damage(before, after, trace.HasDefault(&s.after.Object, change.Column))
+	change := ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Example: compare.AnyDifference(before, after)}
+	harm := compare.Damage(before, after, compare.HasDefault(&s.after.Object, change.Column))
 	// One value in every row may be a view's constant, and no message's.
 	// A flag or a count that is 0 for more rows, and still 1 for others, has been computed in another way.
-	recomputed := harm != nil && trace.IsEmpty(harm.After) && after[harm.Before] > 0
+	recomputed := harm != nil && compare.IsEmpty(harm.After) && after[harm.Before] > 0
 	if harm != nil && !recomputed && (len(before) > 1 || s.messagesWith(harm.Before) > 0) {
 		change.Lost, change.Example = true, *harm
 	} else {
@@ -80,7 +80,7 @@ func (c *counter) valueChange(s *sink, p pair, base, head trace.Table) ValueChan
 }
 
 // holdsAnothersValues reports whether a column's new values are those that the base stores in another column.
-func holdsAnothersValues(base trace.Table, column int, values trace.Bag) bool {
+func holdsAnothersValues(base compare.Table, column int, values compare.Bag) bool {
 	for other := range base.Columns {
 		if other != column && maps.Equal(base.Values(other), values) {
 			return true
@@ -106,13 +106,13 @@ func (c *counter) findFilter(s *sink) bool {
 	baseColumns, headColumns := s.columns()
 	kept := s.headFull.Keys(headColumns)
 	// A row that the base stores twice and the head once is not left out.
-	gone := s.baseFull.Where(func(row []string) bool { return kept[trace.Key(row, baseColumns)] == 0 })
+	gone := s.baseFull.Where(func(row []string) bool { return kept[compare.Key(row, baseColumns)] == 0 })
 	if len(gone.Rows) == 0 || after >= before && (!c.refilters(s) || len(gone.Rows) == before) {
 		return false
 	}
 	// A row with no empty value makes the clearest example.
 	empties := func(row []string) int {
-		return len(slices.DeleteFunc(slices.Clone(row), func(v string) bool { return !trace.IsEmpty(v) }))
+		return len(slices.DeleteFunc(slices.Clone(row), func(v string) bool { return !compare.IsEmpty(v) }))
 	}
 	after = min(after, max(before-len(gone.Rows), 1))
 	gone.Rows = [][]string{slices.MinFunc(gone.Rows, func(a, b []string) int { return empties(a) - empties(b) })}
@@ -126,9 +126,9 @@ func (c *counter) findStrayMembers(s *sink) {
 	for i, column := range last.Columns {
 		known := slices.ContainsFunc(c.Values, func(v ValueChange) bool { return v.Sink == s.after.Name && v.Column == column.Name })
 		old := s.baseFull.Index(column.Name)
-		inBase := old >= 0 && s.baseFull.Values(old)[trace.NoMember] > 0
-		if last.Values(i)[trace.NoMember] > 0 && !known && !inBase {
-			example := trace.Example{Before: "(the enum's new member)", After: trace.NoMember}
+		inBase := old >= 0 && s.baseFull.Values(old)[compare.NoMember] > 0
+		if last.Values(i)[compare.NoMember] > 0 && !known && !inBase {
+			example := compare.Example{Before: "(the enum's new member)", After: compare.NoMember}
 			c.Values = append(c.Values, ValueChange{Sink: s.after.Name, Column: column.Name, Lost: true, Example: example})
 		}
 	}
@@ -155,7 +155,7 @@ func (c *counter) onlyTypesDiffer(s *sink, column string) bool {
 			return false
 		}
 		for _, d := range change.Of(diff.ColumnType) {
-			retyped = retyped || d.Name == column && trace.SameFamily(d.Before, d.After)
+			retyped = retyped || d.Name == column && compare.SameFamily(d.Before, d.After)
 		}
 	}
 	return retyped
@@ -165,11 +165,11 @@ func (c *counter) onlyTypesDiffer(s *sink, column string) bool {
 // filter lets different ones through. It follows the column that most rows share a unique value in.
 // LikelyAll says that both sides read the same inlets through the same filters. It reports false if
 // nothing says which rows belong together.
-func sameMessages(base, head trace.Table, columns []pair, likelyAll bool, ambiguous func(value string) bool) (_, _ trace.Table, matched bool) {
+func sameMessages(base, head compare.Table, columns []pair, likelyAll bool, ambiguous func(value string) bool) (_, _ compare.Table, matched bool) {
 	var anchor pair
-	var shared trace.Bag
+	var shared compare.Bag
 	for _, p := range columns {
-		ours, theirs, both := base.Values(p.base), head.Values(p.head), trace.Bag{}
+		ours, theirs, both := base.Values(p.base), head.Values(p.head), compare.Bag{}
 		for value, count := range ours {
 			if count == 1 && theirs[value] == 1 && (likelyAll || !ambiguous(value)) {
 				both[value] = 1

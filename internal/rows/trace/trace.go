@@ -9,6 +9,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
 )
@@ -18,7 +19,7 @@ type Label string
 
 // Trace is the record of one run. Steps are given by their index in the scenario's list.
 type Trace struct {
-	Readings map[Label]Snapshot
+	Readings map[Label]compare.Snapshot
 	Schemas  map[Label]*schema.Schema
 	// Stalls has, for each batch, the stream tables that were stuck on it and the tables that refused it to their clients.
 	Stalls map[Label]map[ddl.Name]*refusal.Refusal
@@ -37,7 +38,7 @@ type Trace struct {
 
 // New is the trace of a run in which nothing has happened yet.
 func New() *Trace {
-	return &Trace{Readings: map[Label]Snapshot{}, Schemas: map[Label]*schema.Schema{}, Stalls: map[Label]map[ddl.Name]*refusal.Refusal{}, Resent: map[Label][]ddl.Name{}}
+	return &Trace{Readings: map[Label]compare.Snapshot{}, Schemas: map[Label]*schema.Schema{}, Stalls: map[Label]map[ddl.Name]*refusal.Refusal{}, Resent: map[Label][]ddl.Name{}}
 }
 
 // Failure is a refused step.

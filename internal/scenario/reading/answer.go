@@ -3,10 +3,9 @@ package reading
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"chgate/internal/rows/trace"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/refusal"
 )
@@ -19,7 +18,7 @@ type Answer struct {
 	// Unsound marks a refusal that no other rows or parameters would avoid, as for a missing column.
 	Unsound bool
 	// Rows and Served are kept for a listed SELECT.
-	Rows   trace.Table
+	Rows   compare.Table
 	Served []Shortcut
 	// Skipped is the refusal that an INSERT would get, if the server did not skip fields that have no column.
 	Skipped *refusal.Refusal
@@ -41,6 +40,11 @@ func (a Answer) WorseThan(earlier Answer) bool {
 	return a.Refusal != nil && earlier.Gap == "" && (earlier.Refusal == nil || a.Unsound && !earlier.Unsound)
 }
 
+// Since is how the answer's rows differ from those of an earlier one, apart from rounding.
+func (a Answer) Since(earlier Answer) compare.Difference {
+	return compare.Rows(earlier.Rows.Rounded(), a.Rows.Rounded())
+}
+
 // unsoundCodes are the server's errors on names, types and syntax.
 var unsoundCodes = []int32{
 	8, 10, 16, 47, // a missing column
@@ -58,125 +62,20 @@ func isUnsound(r *refusal.Refusal) bool {
 }
 
 // parseRows reads TabSeparatedWithNames. Values keep that format's escapes.
-func parseRows(text string) trace.Table {
-	var t trace.Table
+func parseRows(text string) compare.Table {
+	var t compare.Table
 	for line := range strings.Lines(text) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		switch {
 		case t.Columns == nil:
 			for _, name := range fields {
-				t.Columns = append(t.Columns, trace.Column{Name: name})
+				t.Columns = append(t.Columns, compare.Column{Name: name})
 			}
 		case len(fields) == len(t.Columns): // a blank line stands before the totals
 			t.Rows = append(t.Rows, fields)
 		}
 	}
 	return t
-}
-
-// Difference is how two answers to one query differ.
-type Difference struct {
-	// Missing are the columns that only the earlier answer has.
-	Missing []string
-	// Before and After are a row that only that answer has, in the columns that differ. Either may be empty.
-	Before, After         string
-	RowsBefore, RowsAfter int
-}
-
-// Compare tells two answers apart, whatever the order of their rows. A column that only the later one has,
-// as after SELECT *, is no difference. With countOnly, rows are only counted.
-func Compare(before, after trace.Table, countOnly bool) (Difference, bool) {
-	d := Difference{RowsBefore: len(before.Rows), RowsAfter: len(after.Rows)}
-	var names []string
-	var old, now []int
-	for i, c := range before.Columns {
-		at := after.Index(c.Name)
-		if i < len(after.Columns) && after.Columns[i].Name == c.Name {
-			at = i // a name may repeat
-		}
-		if at < 0 {
-			d.Missing = append(d.Missing, c.Name)
-		} else {
-			names, old, now = append(names, c.Name), append(old, i), append(now, at)
-		}
-	}
-	before, after = rounded(before), rounded(after)
-	gone, come := before.Keys(old).Beyond(after.Keys(now)), after.Keys(now).Beyond(before.Keys(old))
-	if countOnly || len(gone)+len(come) == 0 {
-		return d, len(d.Missing) > 0 || d.RowsBefore != d.RowsAfter
-	}
-	d.Before, d.After = example(names, gone, come)
-	return d, true
-}
-
-// SameRows reports whether two readings of a table agree in the columns that both have.
-func SameRows(before, after trace.Table) bool {
-	d, _ := Compare(before, after, false)
-	return d.Before+d.After == "" && d.RowsBefore == d.RowsAfter
-}
-
-// example shows the first row that went, and the row that came which is most like it.
-func example(names []string, gone, come []string) (before, after string) {
-	const mostColumns = 4
-	var old, now []string
-	if len(gone) > 0 {
-		old = strings.Split(gone[0], "\x00")
-	}
-	best := -1
-	for _, key := range come {
-		row, same := strings.Split(key, "\x00"), 0
-		for i := range min(len(row), len(old)) {
-			if row[i] == old[i] {
-				same++
-			}
-		}
-		if same > best {
-			now, best = row, same
-		}
-	}
-	show := func(row, other []string) string {
-		var parts []string
-		for i := range min(len(row), len(names)) {
-			if (i >= len(other) || row[i] != other[i]) && len(parts) < mostColumns {
-				parts = append(parts, names[i]+" = "+shorten(row[i]))
-			}
-		}
-		return strings.Join(parts, ", ")
-	}
-	return show(old, now), show(now, old)
-}
-
-func shorten(value string) string {
-	const limit = 40
-	if runes := []rune(value); len(runes) > limit {
-		value = string(runes[:limit]) + "…"
-	}
-	if _, err := strconv.ParseFloat(value, 64); err == nil {
-		return value
-	}
-	if value == trace.Null {
-		return "NULL"
-	}
-	return strconv.Quote(value)
-}
-
-var (
-	fraction     = regexp.MustCompile(`^-?\d+\.\d{6,}$`)
-	zeroFraction = regexp.MustCompile(`^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|-?\d+)\.0+$`)
-)
-
-// rounded drops what a wider type or another order of summing changes: trailing zeros, and a float's last digits.
-func rounded(t trace.Table) trace.Table {
-	rows := make([][]string, len(t.Rows))
-	for i, row := range t.Rows {
-		for _, value := range row {
-			if number, err := strconv.ParseFloat(value, 64); err == nil && fraction.MatchString(value) {
-				value = strconv.FormatFloat(number, 'g', 12, 64)
-			}
-			rows[i] = append(rows[i], zeroFraction.ReplaceAllString(value, "$1"))
-		}
-	}
-	return trace.Table{Columns: t.Columns, Rows: rows}
 }
 
 var orderedFunction = regexp.MustCompile(`(?i)^(any(Last|Heavy|If)?$|any_value|first_value|last_value|groupArray|groupUniqArray|groupConcat|topK|argM(in|ax)|row_?number|neighbor|running)`)

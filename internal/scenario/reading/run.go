@@ -125,11 +125,11 @@ func (a *asker) askAgain(ctx context.Context, u *Use) (err error) {
 	if u.Is, err = a.ask(ctx, u); err != nil || !u.InBase || !u.Was.Works() || !u.Is.Works() {
 		return err
 	}
-	if _, differs := Compare(u.Was.Rows, u.Is.Rows, false); !differs {
+	if !u.Is.Since(u.Was).Any() {
 		return nil
 	}
 	again, err := a.ask(ctx, u)
-	_, u.Unstable = Compare(u.Is.Rows, again.Rows, false)
+	u.Unstable = again.Since(u.Is).Any()
 	return err
 }
 

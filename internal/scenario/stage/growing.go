@@ -6,6 +6,7 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/schema"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 )
@@ -79,7 +80,7 @@ func (g *Growing) Read(ctx context.Context, s *Stage) error {
 	for i, all := range read {
 		name, last := selections[i].Name, len(all.Columns)-1
 		for label, parts := range g.parts {
-			then := trace.Table{Columns: all.Columns[:last], Unread: all.Unread}
+			then := compare.Table{Columns: all.Columns[:last], Unread: all.Unread}
 			for _, row := range all.Rows {
 				if slices.Contains(parts[name], row[last]) {
 					then.Rows = append(then.Rows, row[:last:last])

@@ -8,8 +8,8 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/model/schema"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/survival"
-	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/refusal"
@@ -23,16 +23,16 @@ const MaxFollowed = 5000
 func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]survival.Reading, error) {
 	readings := make([]survival.Reading, len(tables))
 	var selections []selection
-	var into []*trace.Table
+	var into []*compare.Table
 	for i, table := range tables {
 		r := &readings[i]
 		r.Table = table
-		add := func(rows *trace.Table, from string) {
+		add := func(rows *compare.Table, from string) {
 			selections, into = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)}), append(into, rows)
 		}
 		name, expired := table.Name.SQL(), s.expired(table.TTL)
 		add(&r.Stored, s.unexpired(table, name))
-		if survival.Folds(&table.Object) {
+		if table.Folds() {
 			add(&r.Merged, s.unexpired(table, name+" FINAL"))
 		}
 		if expired != "" {
@@ -47,7 +47,7 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 		*into[i] = rows
 	}
 	for i, r := range readings {
-		if !survival.Folds(&r.Table.Object) {
+		if !r.Table.Folds() {
 			readings[i].Merged = r.Stored
 		}
 	}

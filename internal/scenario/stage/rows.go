@@ -12,6 +12,7 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/lex"
@@ -35,13 +36,13 @@ func Empty(model *schema.Schema, side *source.Side) Event {
 const tablesPerQuery = 25
 
 // Rows reads the stored columns of some tables.
-func (s *Stage) Rows(ctx context.Context, tables []*schema.Object) (trace.Snapshot, error) {
+func (s *Stage) Rows(ctx context.Context, tables []*schema.Object) (compare.Snapshot, error) {
 	selections := make([]selection, len(tables))
 	for i, table := range tables {
 		selections[i] = selection{table, table.Name.SQL()}
 	}
 	read, err := s.readAll(ctx, selections)
-	all := trace.Snapshot{}
+	all := compare.Snapshot{}
 	for i, rows := range read {
 		all[tables[i].Name] = rows
 	}
@@ -54,8 +55,8 @@ type selection struct {
 	from string
 }
 
-func (s *Stage) readAll(ctx context.Context, selections []selection) ([]trace.Table, error) {
-	read := make([]trace.Table, len(selections))
+func (s *Stage) readAll(ctx context.Context, selections []selection) ([]compare.Table, error) {
+	read := make([]compare.Table, len(selections))
 	for start := 0; start < len(selections); start += tablesPerQuery {
 		end := min(start+tablesPerQuery, len(selections))
 		if err := s.readInto(ctx, read[start:end], selections[start:end]); err != nil {
@@ -66,15 +67,15 @@ func (s *Stage) readAll(ctx context.Context, selections []selection) ([]trace.Ta
 }
 
 // readInto reads tables with one query, which costs much less than one each. Each row ends with its table's number.
-func (s *Stage) readInto(ctx context.Context, read []trace.Table, tables []selection) error {
+func (s *Stage) readInto(ctx context.Context, read []compare.Table, tables []selection) error {
 	spellers := make([][]func(string) string, len(tables))
 	selects := make([]string, len(tables))
 	for i, table := range tables {
-		read[i] = trace.Table{}
+		read[i] = compare.Table{}
 		var texts []string
 		for _, column := range table.Columns {
 			if t := chtype.Parse(column.Type); column.Stored() {
-				read[i].Columns = append(read[i].Columns, trace.Column{Name: column.Name, Type: column.Type})
+				read[i].Columns = append(read[i].Columns, compare.Column{Name: column.Name, Type: column.Type})
 				texts, spellers[i] = append(texts, asText(column.Name, t)), append(spellers[i], speller(t))
 			}
 		}
@@ -114,7 +115,7 @@ func asText(column string, t *chtype.Type) string {
 			names, numbers = append(names, lex.Quote(member.Name)), append(numbers, strconv.Itoa(member.Number))
 		}
 		value = fmt.Sprintf("if(isNull(%s), NULL, transform(toInt16(assumeNotNull(%[1]s)), [%s]::Array(Int16), [%s], %s))",
-			value, strings.Join(numbers, ", "), strings.Join(names, ", "), lex.Quote(trace.NoMember))
+			value, strings.Join(numbers, ", "), strings.Join(names, ", "), lex.Quote(compare.NoMember))
 	case chtype.AggregateState:
 		value = "finalizeAggregation(" + value + ")"
 	case chtype.DateTime:
@@ -123,7 +124,7 @@ func asText(column string, t *chtype.Type) string {
 	if !t.TakesNull() && !t.Is(chtype.AggregateState, chtype.Unknown) {
 		return "toString(" + value + ")"
 	}
-	return "ifNull(toString(" + value + "), " + lex.Quote(trace.Null) + ")"
+	return "ifNull(toString(" + value + "), " + lex.Quote(compare.Null) + ")"
 }
 
 var (

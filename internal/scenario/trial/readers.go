@@ -7,6 +7,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/project/appquery"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/scenario/reading"
@@ -133,7 +134,8 @@ func (t *trial) readBeforeAndAfter(ctx context.Context, round reading.Round) err
 			return err
 		}
 		for _, table := range sinks(t.WholeBase) {
-			if now, kept := s.Trace.Readings[after][table.Name]; kept && !reading.SameRows(s.Trace.Readings[before][table.Name], now) {
+			now, kept := s.Trace.Readings[after][table.Name]
+			if kept && !compare.Rows(s.Trace.Readings[before][table.Name].Rounded(), now.Rounded()).SameRows() {
 				t.Readers.OtherRows = append(t.Readers.OtherRows, table.Name)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/stage"
@@ -151,7 +152,7 @@ func (t *trial) interrupt(ctx context.Context, m migration, stop runner.Stop, pi
 type outcome struct {
 	// refused is the step that the server refused in the second run.
 	refused *trace.Failure
-	rows    trace.Snapshot
+	rows    compare.Snapshot
 }
 
 // playTwice runs some steps from the base, and then others as a tool does: in order, up to the first that is refused.
@@ -187,13 +188,13 @@ func (t *trial) playTwice(ctx context.Context, m migration, picked pipelines, wi
 }
 
 // mergedRows reads every table that the server holds, as merges will leave it.
-func mergedRows(ctx context.Context, s *stage.Stage) (trace.Snapshot, error) {
+func mergedRows(ctx context.Context, s *stage.Stage) (compare.Snapshot, error) {
 	model, err := s.Tables(ctx)
 	if err != nil {
 		return nil, err
 	}
 	readings, err := s.Readings(ctx, schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && !o.Detached && o.Unrun == "" }))
-	rows := trace.Snapshot{}
+	rows := compare.Snapshot{}
 	for _, reading := range readings {
 		rows[reading.Table.Name] = reading.Merged
 	}

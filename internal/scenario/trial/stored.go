@@ -100,7 +100,7 @@ func (t *trial) recordRows(watch *rowWatch, run *trace.Trace) {
 			t.Surveyed, names = append(t.Surveyed, life.Was), append(names, life.Was)
 		}
 		t.note(report.TriedRows, names...)
-		if last.Table != nil && survival.Folds(&last.Table.Object) {
+		if last.Table != nil && last.Table.Folds() {
 			t.note(report.TriedMerges, life.Name)
 		}
 	}

@@ -100,7 +100,7 @@ func (t *trial) copiedSpan(course *survival.History, copied survival.Act) time.D
 // values. An enum, a LowCardinality or a small integer holds few, and so may a column that a view or the table computes.
 func (t *trial) partitionQuery(table *schema.Object, block Crowded) string {
 	columns := []string{"number AS chgate_row"}
-	for _, name := range survival.ColumnsIn(&table.Object, table.PartitionBy) {
+	for _, name := range table.ColumnsIn(table.PartitionBy) {
 		column, _ := table.Column(name)
 		typ := chtype.Parse(column.Type)
 		value := "defaultValueOfTypeName(" + lex.Quote(column.Type) + ")"

@@ -6,10 +6,10 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/rows/survival"
-	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
@@ -25,7 +25,7 @@ type FoldedDimension struct {
 	// IsTotal marks a column that holds a sum or a count, which the merges do not add up.
 	IsTotal bool
 	// Rows are two that the view wrote, and then the one that a merge makes of them.
-	Rows trace.Table
+	Rows compare.Table
 }
 
 // rollup is a merging table, with the columns that its view groups by and its key leaves out.
@@ -66,7 +66,7 @@ func rollupsOf(side *schema.Schema) []rollup {
 		if table != nil && table.Behind() != (ddl.Name{}) {
 			table = side.Get(table.Behind())
 		}
-		if table == nil || !survival.AddsUp(&table.Object) {
+		if table == nil || !table.AddsUp() {
 			continue
 		}
 		r, q := rollup{table: table, view: view}, view.View.Query.Selects()[0]
@@ -74,12 +74,12 @@ func rollupsOf(side *schema.Schema) []rollup {
 			column, stored := table.Column(output.Name)
 			isGrouped := slices.Contains(query.Strings(q.GroupBy), output.Expr.String())
 			isAggregate := chtype.Parse(column.Type).Function.Name != ""
-			if !stored || isAggregate || slices.Contains(survival.KeyColumns(&table.Object), column.Name) {
+			if !stored || isAggregate || slices.Contains(table.KeyColumns(), column.Name) {
 				continue
 			}
 			isTotal := output.Expr.Kind == query.Aggregate && slices.Contains([]string{"sum", "sumIf", "count", "countIf"}, output.Expr.Name)
 			switch {
-			case isTotal && !survival.IsSum(&table.Object, trace.Column{Name: column.Name, Type: column.Type}):
+			case isTotal && !table.IsSum(column.Name, column.Type):
 				r.loose, r.totals = append(r.loose, column.Name), append(r.totals, column.Name)
 			case isGrouped:
 				r.loose = append(r.loose, column.Name)
@@ -103,7 +103,7 @@ func (t *trial) tryRollups(ctx context.Context, s *stage.Stage) error {
 		if err := s.Server.Exec(ctx, "TRUNCATE TABLE "+r.table.Name.SQL()); refusal.Ignore(err) != nil {
 			return err
 		}
-		key := survival.KeyColumns(&r.table.Object)
+		key := r.table.KeyColumns()
 		for _, inlet := range seeding.Inlets(t.Head, r.table) {
 			pairs := seeding.Into(t.Head, inlet, s.Scenario.Clock)
 			pairs.Keys, pairs.Takes = [][]string{key, slices.Concat(key, r.loose)}, func(generate.Extreme) bool { return false }

@@ -70,7 +70,7 @@ type traffic struct {
 }
 
 func (t *trial) newTraffic(picked pipelines, rounds [][]int, grain tally.Grain) *traffic {
-	tr := &traffic{t: t, Traffic: tally.Traffic{Changes: t.Changes, Steps: t.Steps, Pipelines: t.Pipelines, Control: t.control, Script: tally.NewScript(rounds, grain)}}
+	tr := &traffic{t: t, Traffic: tally.Traffic{Changes: t.Changes, Steps: t.Steps, Pipelines: t.Pipelines, RowsWithoutTraffic: t.control, Script: tally.NewScript(rounds, grain)}}
 	tr.update(picked)
 	return tr
 }

@@ -14,6 +14,7 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/project/production"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/stage"
@@ -75,7 +76,7 @@ type trial struct {
 	server *deploy.Server
 	feeds  []*feed
 	// control is tally.Traffic.Control.
-	control trace.Snapshot
+	control compare.Snapshot
 }
 
 // Run rehearses the change.

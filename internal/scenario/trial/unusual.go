@@ -225,7 +225,7 @@ func (t *trial) tryOnHead(ctx context.Context, s *stage.Stage, f *feed, table *s
 }
 
 func (t *trial) tame(ctx context.Context, o *order, table *schema.Object, insert func(context.Context, [][]byte) error, unproved bool) error {
-	tamed, err := o.result.Tame(ctx, insert, unproved)
+	tamed, err := o.result.ReplaceRefusedExtremes(ctx, insert, unproved)
 	route := append(schema.Names(t.Head.Downstream(table.Name)), table.Name)
 	for _, found := range tamed {
 		// A narrower column type refuses many more values than the last one.

@@ -1,4 +1,6 @@
-package trace
+// Package compare holds rows as text, and tells two sets of them apart: as a whole, row by row, and value by value.
+// It needs no server and knows no scenario, so traffic, stored rows, queries and reruns are all compared by it.
+package compare
 
 import (
 	"slices"
@@ -47,13 +49,9 @@ func (t Table) Keys(columns []int) Bag {
 }
 
 // Key is what a row holds in these columns, as one text.
-func Key(row []string, columns []int) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		parts[i] = row[column]
-	}
-	return strings.Join(parts, "\x00")
-}
+func Key(row []string, columns []int) string { return wholeKey(pick(row, columns)) }
+
+func wholeKey(row []string) string { return strings.Join(row, "\x00") }
 
 // Where is the table with only the rows that keep accepts.
 func (t Table) Where(keep func(row []string) bool) Table {
@@ -65,10 +63,10 @@ func (t Table) Where(keep func(row []string) bool) Table {
 func (t Table) Since(earlier Table) Table {
 	old := Bag{}
 	for _, row := range earlier.Rows {
-		old[strings.Join(row, "\x00")]++
+		old[wholeKey(row)]++
 	}
 	return t.Where(func(row []string) bool {
-		key := strings.Join(row, "\x00")
+		key := wholeKey(row)
 		old[key]--
 		return old[key] < 0
 	})
@@ -99,4 +97,32 @@ func (b Bag) Beyond(other Bag) []string {
 	}
 	slices.Sort(values)
 	return values
+}
+
+// Indexes are the places of those of the columns that the table has.
+func (t Table) Indexes(columns []string) []int {
+	var places []int
+	for _, name := range columns {
+		if c := t.Index(name); c >= 0 {
+			places = append(places, c)
+		}
+	}
+	return places
+}
+
+// Select is the table with only the columns at these places, in this order.
+func (t Table) Select(columns []int) Table {
+	selected := Table{Columns: pick(t.Columns, columns)}
+	for _, row := range t.Rows {
+		selected.Rows = append(selected.Rows, pick(row, columns))
+	}
+	return selected
+}
+
+func pick[T any](items []T, places []int) []T {
+	picked := make([]T, len(places))
+	for i, place := range places {
+		picked[i] = items[place]
+	}
+	return picked
 }
