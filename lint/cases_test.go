@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"chgate/internal/engine/zookeeper"
+	"chgate/internal/engine/process"
 	"chgate/internal/testkit/kafkatest"
 	"chgate/lint"
 	"chgate/report"
@@ -65,7 +65,7 @@ func TestCases(t *testing.T) {
 	for _, c := range loadCases(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			if c.want.Keeper && kind == sandbox.Embedded && !zookeeper.Installed() {
+			if c.want.Keeper && kind == sandbox.Embedded && !process.HasZooKeeper() {
 				if os.Getenv("CI") == "true" {
 					t.Fatal("ZooKeeper is not installed, and CI must measure S3Queue")
 				}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"chgate/internal/sql/imitate"
+	_ "chgate/internal/testkit/realparts"
 	"chgate/report"
 	"chgate/sandbox"
 )

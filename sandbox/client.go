@@ -22,7 +22,7 @@ func WithDatabase(ctx context.Context, name string) context.Context {
 }
 
 // connect fills Conn, DSN and Version.
-func (s *Sandbox) connect(ctx context.Context, addr string, server process, limit time.Duration) error {
+func (s *Sandbox) connect(ctx context.Context, addr string, server killable, limit time.Duration) error {
 	s.DSN = (&url.URL{Scheme: "http", User: url.UserPassword("default", s.password), Host: addr}).String()
 	options, err := clickhouse.ParseDSN(s.DSN)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"text/template"
-	"time"
 )
 
 //go:embed config/*.xml
@@ -15,13 +14,10 @@ var configFiles embed.FS
 
 var configTemplates = template.Must(template.ParseFS(configFiles, "config/*.xml"))
 
-// minSessionTimeout is the shortest consumer session that the broker accepts.
-const minSessionTimeout = 100 * time.Millisecond
-
 // serverConfig fills the templates in config/, which both kinds of sandbox share.
 type serverConfig struct {
 	Embedded    bool
-	Python      bool    // an embedded engine that is of the requested version
+	TestBuild   bool    // the embedded engine is an older build that a test chose
 	Version     version // as requested
 	KeepRows    bool
 	Interactive bool

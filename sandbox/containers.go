@@ -12,6 +12,8 @@ import (
 	"github.com/testcontainers/testcontainers-go/network"
 	"github.com/testcontainers/testcontainers-go/wait"
 	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/engine/process"
 )
 
 const (
@@ -124,7 +126,7 @@ func (s *Sandbox) runRedpanda(ctx context.Context, group *group, image string) (
 		network.WithNetworkName(nil, group.network),
 		redpanda.WithListener(brokerAddr),
 		group.publishPrivately("9092/tcp", "8081/tcp", "8082/tcp", "9644/tcp"),
-		redpanda.WithBootstrapConfig("group_min_session_timeout_ms", minSessionTimeout.Milliseconds()),
+		redpanda.WithBootstrapConfig("group_min_session_timeout_ms", process.MinSessionTimeout.Milliseconds()),
 		redpanda.WithBootstrapConfig("group_initial_rebalance_delay", 0), // or each first join waits 3 s
 		redpanda.WithBootstrapConfig("storage_min_free_bytes", 10<<20),   // or it refuses writes below 5 GiB
 		redpanda.WithBootstrapConfig("group_topic_partitions", 1),

@@ -2,18 +2,15 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"chgate/internal/engine/chdb"
-	"chgate/internal/engine/zookeeper"
-	"chgate/internal/testkit/apachekafka"
+	"chgate/internal/engine/process"
 )
 
 // The engine is this program started again. Checking here makes that work for any program
@@ -44,13 +41,15 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 		return err
 	}
 	cfg.Embedded, cfg.Root, cfg.Broker = true, root, s.Broker.Server
-	cfg.Python = os.Getenv(chdb.PythonVariable) != ""
+	if build := chdb.TestBuild(); build != "" {
+		library, cfg.TestBuild = build, true
+	}
 	// The engine has no native port. Naming one of ours keeps it away from a real server's.
 	cfg.NativePort = ports[0]
 	// The S3Queue of 24.8 sends requests that only ClickHouse's own Keeper knows.
-	needsRealKeeper := cfg.Python && !cfg.Version.AtLeast(25, 1)
-	if opts.ObjectStore && zookeeper.Installed() && !needsRealKeeper {
-		keeper, err := zookeeper.Start(ctx, filepath.Join(root, "zookeeper"))
+	needsRealKeeper := cfg.TestBuild && !cfg.Version.AtLeast(25, 1)
+	if opts.ObjectStore && process.HasZooKeeper() && !needsRealKeeper {
+		keeper, err := process.StartZooKeeper(ctx, filepath.Join(root, "zookeeper"))
 		if err != nil {
 			return err
 		}
@@ -65,14 +64,14 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 		return err
 	}
 	engine, err := chdb.Start(ctx, chdb.Config{
-		Library:    library,
-		Python:     os.Getenv(chdb.PythonVariable),
-		Dir:        root,
-		WorkDir:    filepath.Join(root, formatSchemasDir),
-		ConfigFile: filepath.Join(root, "server.xml"),
-		Password:   s.password,
-		Ports:      ports,
-		Unconfined: opts.withoutLandlock,
+		Library:     library,
+		IsTestBuild: cfg.TestBuild,
+		Dir:         root,
+		WorkDir:     filepath.Join(root, formatSchemasDir),
+		ConfigFile:  filepath.Join(root, "server.xml"),
+		Password:    s.password,
+		Ports:       ports,
+		Unconfined:  opts.withoutLandlock,
 	})
 	if err != nil {
 		return err
@@ -83,21 +82,12 @@ func (s *Sandbox) startEmbedded(ctx context.Context, opts Options, cfg serverCon
 
 // startBroker starts the broker and the registry, and returns their ports.
 func (s *Sandbox) startBroker(ctx context.Context, root string) ([]uint16, error) {
-	if apachekafka.Asked() {
-		broker, err := apachekafka.Start(ctx, filepath.Join(root, "kafka"))
-		if err != nil {
-			return nil, err
-		}
-		s.onClose(func() error { broker.Kill(); return nil })
-		s.Broker = local(broker.Addr)
-	} else {
-		broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(minSessionTimeout))
-		if err != nil {
-			return nil, fmt.Errorf("start the broker: %w", err)
-		}
-		s.onClose(func() error { broker.Close(); return nil })
-		s.Broker = local(broker.ListenAddrs()[0])
+	broker, err := process.StartBroker(ctx, filepath.Join(root, "kafka"))
+	if err != nil {
+		return nil, err
 	}
+	s.onClose(func() error { broker.Stop(); return nil })
+	s.Broker = local(broker.Addr)
 	registry := srfake.New()
 	s.onClose(func() error { registry.Close(); return nil })
 	s.Registry = local(registry.URL())

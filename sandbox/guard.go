@@ -21,8 +21,8 @@ var (
 	ErrCrashed = errors.New("ClickHouse crashed")
 )
 
-// process is the running server.
-type process interface {
+// killable is the running server.
+type killable interface {
 	kill()
 	// death waits for the server to end, and says how it did. It gives false if ctx ends first.
 	death(ctx context.Context) (string, bool)
@@ -35,7 +35,7 @@ const deathTimeout = 10 * time.Second
 // a crash into an error that says so.
 type guard struct {
 	next   http.RoundTripper
-	server process
+	server killable
 	limit  time.Duration
 	fatal  atomic.Pointer[error]
 }

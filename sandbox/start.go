@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"chgate/internal/engine/atexit"
+	"chgate/internal/engine/process"
 )
 
 // Start returns a sandbox that is ready for queries. The context bounds the start only:
@@ -23,7 +23,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 	s := &Sandbox{Requested: opts.Version, password: rand.Text(), interactive: opts.Interactive}
 	started := make(chan struct{})
 	defer close(started)
-	done := atexit.Add(func() { <-started; _ = s.Close() })
+	done := process.AtExit(func() { <-started; _ = s.Close() })
 	s.onClose(func() error { done(); return nil })
 	if err := s.start(ctx, opts); err != nil {
 		// After an interrupt, what it broke is of no interest.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"chgate/internal/engine/zookeeper"
+	"chgate/internal/engine/process"
 )
 
 func needZooKeeper(t *testing.T) {
 	t.Helper()
-	if zookeeper.Installed() {
+	if process.HasZooKeeper() {
 		return
 	}
 	if os.Getenv("CI") == "true" {

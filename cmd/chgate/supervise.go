@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"chgate/internal/engine/atexit"
+	"chgate/internal/engine/process"
 )
 
 // Go ends a program with status 2 when any goroutine panics, and nothing in that process can
@@ -99,7 +99,7 @@ func interruptible(work func(context.Context) int) int {
 	ended := make(chan int, 2)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)
-		atexit.Run()
+		process.CleanUp()
 		time.Sleep(cleanedGrace)
 		fmt.Fprintln(os.Stderr, "chgate: interrupted")
 		ended <- exitError

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"chgate/internal/engine/atexit"
+	"chgate/internal/engine/process"
 )
 
 // A test binary that is started with this variable plays one of the commands below.
@@ -25,7 +25,7 @@ var plays = map[string]func(context.Context) int{
 	},
 	"heedless": func(context.Context) int {
 		var done func()
-		done = atexit.Add(func() { fmt.Println("cleaned"); done() })
+		done = process.AtExit(func() { fmt.Println("cleaned"); done() })
 		fmt.Println("busy")
 		select {}
 	},

@@ -7,7 +7,7 @@
             {{- if .Embedded}}
             <compatibility>{{.Version}}</compatibility>
             <!-- chDB turns these on; a server does not. -->
-            {{- if or (not .Python) (.Version.AtLeast 25 1)}}
+            {{- if or (not .TestBuild) (.Version.AtLeast 25 1)}}
             <implicit_select>0</implicit_select>
             {{- end}}
             <allow_introspection_functions>0</allow_introspection_functions>
@@ -29,7 +29,7 @@
             <async_insert>0</async_insert>
             <mutations_sync>2</mutations_sync>
             <alter_sync>2</alter_sync>
-            {{- if or (not .Python) (.Version.AtLeast 26 1)}}
+            {{- if or (not .TestBuild) (.Version.AtLeast 26 1)}}
             <database_atomic_wait_for_drop_and_detach_synchronously>1</database_atomic_wait_for_drop_and_detach_synchronously>
             {{- end}}
             <distributed_foreground_insert>1</distributed_foreground_insert>
@@ -50,7 +50,7 @@
             <grants>
                 <query>GRANT ALL ON *.* WITH GRANT OPTION</query>
                 <query>REVOKE URL, MONGO, REDIS, MYSQL, POSTGRES, SQLITE, ODBC, JDBC, HDFS, HIVE ON *.*</query>
-                {{- if and .Embedded (not .Python)}}
+                {{- if and .Embedded (not .TestBuild)}}
                 <!-- chDB ignores the list of allowed hosts. -->
                 <query>REVOKE REMOTE, AZURE{{if not .KeeperPort}}, S3{{end}} ON *.*</query>
                 {{- end}}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"chgate/internal/engine/atexit"
+	"chgate/internal/engine/process"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
@@ -199,7 +199,7 @@ func (r *run) execOwn(ctx context.Context, session step.Session, sql string) err
 
 // tidy undoes what must not outlive the run, even after an interrupt.
 func (r *run) tidy(ctx context.Context) {
-	defer atexit.Add(func() {})() // the process waits for this
+	defer process.AtExit(func() {})() // the process waits for this
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer time.AfterFunc(timeToTidyAfterAStop, cancel).Stop()

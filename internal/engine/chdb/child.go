@@ -10,9 +10,18 @@ import (
 	"path/filepath"
 )
 
-// childMarker is the environment variable that turns the program into an engine.
-// It holds the Config.
-const childMarker = "CHGATE_ENGINE_CHILD"
+// The environment variables that turn the program into an engine. Each holds the Config.
+const (
+	childMarker     = "CHGATE_ENGINE_CHILD"
+	testBuildMarker = "CHGATE_ENGINE_CHILD_TEST_BUILD"
+)
+
+// TestBuild gives the path of a build of ClickHouse that is to run in the place of the library, or nothing.
+// Only test code replaces it, and must then call ServeTestBuild.
+var TestBuild = func() string { return "" }
+
+// Loader makes an engine that keeps its tables in dataDir.
+type Loader func(cfg Config, dataDir string) (Engine, error)
 
 // The files that the child inherits beside its standard ones.
 const (
@@ -24,31 +33,36 @@ const (
 )
 
 // ServeIfChild never returns in a process that Start started. Elsewhere it does nothing.
-func ServeIfChild() {
-	if os.Getenv(childMarker) == "" {
+func ServeIfChild() { serveIfMarked(childMarker, loadLibrary) }
+
+// ServeTestBuild is ServeIfChild for the build that TestBuild names, which runs unconfined.
+func ServeTestBuild(load Loader) { serveIfMarked(testBuildMarker, load) }
+
+func serveIfMarked(marker string, load Loader) {
+	if os.Getenv(marker) == "" {
 		return
 	}
-	fmt.Fprintln(os.Stderr, runChild())
+	fmt.Fprintln(os.Stderr, runChild(marker, load))
 	os.Exit(1)
 }
 
-func runChild() error {
+func runChild(marker string, load Loader) error {
 	var cfg Config
-	if err := json.Unmarshal([]byte(os.Getenv(childMarker)), &cfg); err != nil {
+	if err := json.Unmarshal([]byte(os.Getenv(marker)), &cfg); err != nil {
 		return err
 	}
-	if !cfg.Unconfined && cfg.Python == "" {
+	if !cfg.Unconfined && marker == childMarker {
 		if err := confine(cfg); err != nil {
 			return fmt.Errorf("confine the engine: %w", err)
 		}
 	}
 	// ClickHouse measures the stack of its thread, which for the main one means reading /proc.
 	failed := make(chan error)
-	go func() { failed <- serve(cfg) }()
+	go func() { failed <- serve(cfg, load) }()
 	return <-failed
 }
 
-func serve(cfg Config) error {
+func serve(cfg Config, load Loader) error {
 	// Only the parent holds the other end, so this sees it die, even by SIGKILL.
 	go func() {
 		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
@@ -68,16 +82,11 @@ func serve(cfg Config) error {
 	if err := os.MkdirAll(filepath.Join(data, "metadata"), 0o700); err != nil {
 		return err
 	}
-	var e engine
-	if cfg.Python != "" {
-		e, err = startPython(cfg, data)
-	} else {
-		e, err = loadLibrary(cfg.Library, []string{"clickhouse", "--path=" + data, "--config-file=" + cfg.ConfigFile})
-	}
+	e, err := load(cfg, data)
 	if err != nil {
 		return err
 	}
-	srv, err := newServer(e, cfg.Password)
+	srv, err := newHandler(e, cfg.Password)
 	if err != nil {
 		return err
 	}

@@ -24,12 +24,12 @@ type library struct {
 	destroy      func(result uintptr)
 }
 
-func loadLibrary(path string, args []string) (*library, error) {
-	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+func loadLibrary(cfg Config, dataDir string) (Engine, error) {
+	handle, err := purego.Dlopen(cfg.Library, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, err
 	}
-	lib := library{args: args}
+	lib := library{args: []string{"clickhouse", "--path=" + dataDir, "--config-file=" + cfg.ConfigFile}}
 	var handleSignals func(enabled int32)
 	for name, fn := range map[string]any{
 		"chdb_connect":                     &lib.connect,
@@ -43,7 +43,7 @@ func loadLibrary(path string, args []string) (*library, error) {
 	} {
 		addr, err := purego.Dlsym(handle, name)
 		if err != nil {
-			return nil, fmt.Errorf("%s is not a recent chDB library: %w", path, err)
+			return nil, fmt.Errorf("%s is not a recent chDB library: %w", cfg.Library, err)
 		}
 		purego.RegisterFunc(fn, addr)
 	}
@@ -57,7 +57,7 @@ type librarySession struct {
 	conn *uintptr
 }
 
-func (l *library) open() (session, error) {
+func (l *library) Open() (Session, error) {
 	args := l.args
 	var pins runtime.Pinner
 	defer pins.Unpin()
@@ -73,9 +73,9 @@ func (l *library) open() (session, error) {
 	return &librarySession{lib: l, conn: conn}, nil
 }
 
-func (s *librarySession) close() { s.lib.closeConn(s.conn) }
+func (s *librarySession) Close() { s.lib.closeConn(s.conn) }
 
-func (s *librarySession) run(sql, format string) ([]byte, error) {
+func (s *librarySession) Run(sql, format string) ([]byte, error) {
 	result := s.lib.query(*s.conn, unsafe.StringData(sql), uintptr(len(sql)), format, uintptr(len(format)))
 	if result == 0 {
 		return nil, errors.New("chDB returned no result")

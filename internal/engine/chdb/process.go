@@ -14,9 +14,9 @@ import (
 
 // Config describes one engine.
 type Config struct {
-	Library string
-	// Python, if set, takes the place of Library. See PythonVariable.
-	Python string
+	// Library is the path of libchdb, or with IsTestBuild the one that TestBuild gave.
+	Library     string
+	IsTestBuild bool
 	// Dir holds all that the engine reads and writes.
 	Dir string
 	// WorkDir is under Dir. chDB looks there for format schemas and FileLog's folders,
@@ -77,9 +77,13 @@ func Start(ctx context.Context, cfg Config) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	marker := childMarker
+	if cfg.IsTestBuild {
+		marker = testBuildMarker
+	}
 	cmd := exec.Command(self)
 	cmd.Dir = cfg.WorkDir
-	cmd.Env = []string{childMarker + "=" + string(encoded), "HOME=" + cfg.Dir, "TMPDIR=" + tmp, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true"}
+	cmd.Env = []string{marker + "=" + string(encoded), "HOME=" + cfg.Dir, "TMPDIR=" + tmp, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true"}
 	cmd.Stdout, cmd.Stderr = log, log
 	// In a group of its own, Ctrl-C reaches only the parent, which then stops it in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

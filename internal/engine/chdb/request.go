@@ -74,9 +74,9 @@ func (r *request) close() {
 	}
 }
 
-func (r *request) setUp(sess session) error {
+func (r *request) setUp(sess Session) error {
 	for _, sql := range r.setup {
-		if _, err := sess.run(sql, "Null"); err != nil {
+		if _, err := sess.Run(sql, "Null"); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // canOnlyAttach reports whether a view that the server refuses may be one that production holds all the same.
 // Before 24.9 no setting turns off the check of its query, but ATTACH does not make that check.
-func (s *Server) canOnlyAttach(p *adapt.Prepared) bool {
+func (s *Host) canOnlyAttach(p *adapt.Prepared) bool {
 	isWhole := p.Verb == ddl.Create && p.Kind == ddl.MaterializedView && p.Object.Target != ddl.Name{} && len(p.Object.Columns) > 0
 	return isWhole && !p.SyntaxOnly && !p.OrReplace && !slices.Contains(s.lenient, "allow_materialized_view_with_bad_select")
 }

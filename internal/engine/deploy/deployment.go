@@ -23,7 +23,7 @@ import (
 // Deployment is what one run has put on the server.
 type Deployment struct {
 	*adapt.Adapter
-	Server *Server
+	Server *Host
 	// Run names this run's groups and folders.
 	Run string
 	// Filled says that Clone has inserted rows.
@@ -39,7 +39,7 @@ type Deployment struct {
 }
 
 // Deploy takes away what the last run left, and starts another on a server that is configured as the side says.
-func (s *Server) Deploy(ctx context.Context, side *source.Side, opts adapt.Options) (*Deployment, error) {
+func (s *Host) Deploy(ctx context.Context, side *source.Side, opts adapt.Options) (*Deployment, error) {
 	if s.held != nil {
 		if err := s.held.wipe(ctx); err != nil {
 			return nil, fmt.Errorf("empty the sandbox: %w", err)

@@ -65,7 +65,7 @@ func (d *Deployment) settingNames(ctx context.Context) (_ []string, err error) {
 }
 
 // ExecIn runs SQL as it is, and makes the server a step.Server.
-func (s *Server) ExecIn(ctx context.Context, database, sql string) error {
+func (s *Host) ExecIn(ctx context.Context, database, sql string) error {
 	if database != "" {
 		ctx = sandbox.WithDatabase(ctx, database)
 	}

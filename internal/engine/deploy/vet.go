@@ -69,7 +69,7 @@ var (
 )
 
 // try gives the server's verdict on a trial, or nil. Both sides mostly ask the same, so answers are kept.
-func (s *Server) try(ctx context.Context, session step.Session, trial adapt.Trial) (*refusal.Refusal, error) {
+func (s *Host) try(ctx context.Context, session step.Session, trial adapt.Trial) (*refusal.Refusal, error) {
 	s.twin.Lock()
 	defer s.twin.Unlock()
 	key := [3]string{session.Settings.String(), trial.Setup, trial.SQL}
@@ -92,7 +92,7 @@ func (s *Server) try(ctx context.Context, session step.Session, trial adapt.Tria
 	return verdict, nil
 }
 
-func (s *Server) onTwin(ctx context.Context, session step.Session, trial adapt.Trial) (verdict *refusal.Refusal, err error) {
+func (s *Host) onTwin(ctx context.Context, session step.Session, trial adapt.Trial) (verdict *refusal.Refusal, err error) {
 	// An object queue takes a second to stop, so its twin stays, under a name of its own.
 	name, stays := adapt.Twin.Object, trial.Engine == stream.S3Queue
 	if stays {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"chgate/internal/engine/adapt"
-	"chgate/internal/engine/zookeeper"
+	"chgate/internal/engine/process"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/refusal"
 	"chgate/sandbox"
@@ -100,7 +100,7 @@ func TestWhatTheAdapterKeepsBackIsJudged(t *testing.T) {
 }
 
 func TestTheServerJudgesAnObjectQueuesAlter(t *testing.T) {
-	if !zookeeper.Installed() {
+	if !process.HasZooKeeper() {
 		t.Skip("ZooKeeper is not installed")
 	}
 	const ordered = "mode = 'ordered', keeper_path = '/q', s3queue_buckets = 2; ALTER TABLE q "

@@ -40,7 +40,7 @@ func (e *explained) put(key string, v *schema.View) {
 
 // withViews gives each view of a model its schema.View. Stored are the definitions as the sandbox holds
 // them: only those are adapted, so only those may be put to the server.
-func (s *Server) withViews(ctx context.Context, model *schema.Schema, stored []*ddl.Object) (*schema.Schema, error) {
+func (s *Host) withViews(ctx context.Context, model *schema.Schema, stored []*ddl.Object) (*schema.Schema, error) {
 	queries := map[ddl.Name]string{}
 	for _, o := range stored {
 		queries[o.Name] = o.Query

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"chgate/internal/engine/zookeeper"
+	"chgate/internal/engine/process"
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
@@ -51,7 +51,7 @@ var histories = map[string][]string{
 }
 
 func TestTheModelRefusesWhatTheEngineRefuses(t *testing.T) {
-	if !zookeeper.Installed() && os.Getenv("CI") == "" {
+	if !process.HasZooKeeper() && os.Getenv("CI") == "" {
 		t.Skip("ZooKeeper is not installed")
 	}
 	server, err := sandbox.Start(t.Context(), sandbox.Options{Kind: sandbox.Embedded, Version: "26.3", ObjectStore: true})

@@ -9,6 +9,7 @@ import (
 
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
+	_ "chgate/internal/testkit/realparts"
 	"chgate/sandbox"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"chgate/internal/engine/jvm"
+	"chgate/internal/engine/process"
 )
 
-// Variable names the folder of Kafka's jars. Where it is set, every embedded sandbox has such a broker.
+// Variable names the folder of Kafka's jars.
 const Variable = "CHGATE_TEST_KAFKA"
 
 // ClusterID is the same for every broker.
@@ -26,7 +26,7 @@ func Asked() bool { return os.Getenv(Variable) != "" }
 
 // Broker is a running broker.
 type Broker struct {
-	*jvm.Process
+	*process.Java
 	Addr string
 }
 
@@ -49,7 +49,7 @@ auto.create.topics.enable=false
 
 // Start keeps the data in dir, and returns when the broker can coordinate a group.
 func Start(ctx context.Context, dir string) (*Broker, error) {
-	ports, err := jvm.FreePorts(2)
+	ports, err := process.FreePorts(2)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func Start(ctx context.Context, dir string) (*Broker, error) {
 		return nil, err
 	}
 	defer client.Close()
-	b.Process, err = jvm.Start(ctx, jvm.Program{
+	b.Java, err = process.StartJava(ctx, process.JavaProgram{
 		Name: "Kafka", Dir: dir,
 		Files: map[string]string{
 			"server.properties":    fmt.Sprintf(properties, ports[0], ports[1]),

@@ -26,8 +26,11 @@ import (
 	"chgate/sandbox"
 )
 
-// Server is a sandbox, with what it has been asked about itself.
-type Server struct {
+// Server is another name for Host.
+type Server = Host
+
+// Host is a sandbox that takes deployments, one at a time. It knows what its ClickHouse has and accepts.
+type Host struct {
 	*sandbox.Sandbox
 	Target adapt.Target
 	// lenient are the strict checks that this server has.
@@ -53,8 +56,8 @@ const strictChecks = `^(allow_suspicious_.*|allow_deprecated_(syntax_for_merge_t
 const diskLimit = 512 << 20
 
 // Open asks a sandbox what it has.
-func Open(ctx context.Context, sb *sandbox.Sandbox) (*Server, error) {
-	s := &Server{Sandbox: sb, Target: adapt.Target{
+func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
+	s := &Host{Sandbox: sb, Target: adapt.Target{
 		Cluster: sandbox.Cluster, Broker: sb.Broker.Server, Registry: sb.Registry.Server, Bucket: sb.S3.Server, UserFiles: sb.UserFiles,
 		Alterable: &stream.Alterable{},
 	}}
@@ -102,12 +105,12 @@ func createIdleTopic(ctx context.Context, broker string) error {
 }
 
 // Exec runs a statement as it is. The error is a *refusal.Refusal if the server refuses it.
-func (s *Server) Exec(ctx context.Context, sql string) error {
+func (s *Host) Exec(ctx context.Context, sql string) error {
 	return refusal.Classify(s.Conn.Exec(ctx, sql))
 }
 
 // Strings runs a query of one String column.
-func (s *Server) Strings(ctx context.Context, query string) ([]string, error) {
+func (s *Host) Strings(ctx context.Context, query string) ([]string, error) {
 	return Rows[string](ctx, s.Conn, query)
 }
 
@@ -131,7 +134,7 @@ func Rows[T any](ctx context.Context, conn clickhouse.Conn, query string) ([]T, 
 
 // Same reports whether two expressions, queries or TTLs differ only in spelling. The server
 // keeps needless brackets, and its syntax tree leaves out such things as DESC, so both must agree.
-func (s *Server) Same(ctx context.Context, a, b string) (bool, error) {
+func (s *Host) Same(ctx context.Context, a, b string) (bool, error) {
 	if unbracketed(a) != unbracketed(b) {
 		return false, nil
 	}

@@ -12,43 +12,43 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 )
 
-// engine is one build of ClickHouse.
-type engine interface {
-	// open starts the engine if this is the first session.
-	open() (session, error)
+// Engine is one build of ClickHouse.
+type Engine interface {
+	// Open starts the engine if this is the first session.
+	Open() (Session, error)
 }
 
-// session is one connection to the engine, with its own settings and current database. It runs one query at a time.
-type session interface {
-	// run returns the result in format, or the server's exception text as an error.
-	run(sql, format string) ([]byte, error)
-	close()
+// Session is one connection to the engine, with its own settings and current database. It runs one query at a time.
+type Session interface {
+	// Run returns the result in format, or the server's exception text as an error.
+	Run(sql, format string) ([]byte, error)
+	Close()
 }
 
-// server answers ClickHouse's HTTP protocol from the engine in this process.
-type server struct {
-	engine   engine
+// handler answers ClickHouse's HTTP protocol from the engine in this process.
+type handler struct {
+	engine   Engine
 	password string
 	hello    []byte
 
 	// first keeps the engine alive, which stops with its last session.
-	first   session
+	first   Session
 	firstMu sync.Mutex
 	pool    pool
 }
 
-func newServer(e engine, password string) (*server, error) {
-	first, err := e.open()
+func newHandler(e Engine, password string) (*handler, error) {
+	first, err := e.Open()
 	if err != nil {
 		return nil, err
 	}
 	// chDB's default database also shows files as tables. A server's is plain Atomic.
 	for _, sql := range []string{"USE system", "DROP DATABASE default SYNC", "CREATE DATABASE default"} {
-		if _, err := first.run(sql, "Null"); err != nil {
+		if _, err := first.Run(sql, "Null"); err != nil {
 			return nil, err
 		}
 	}
-	version, err := first.run("SELECT version()", "RawBLOB")
+	version, err := first.Run("SELECT version()", "RawBLOB")
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func newServer(e engine, password string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &server{engine: e, password: password, hello: hello, first: first}, nil
+	return &handler{engine: e, password: password, hello: hello, first: first}, nil
 }
 
 // helloQuery opens each clickhouse-go connection.
@@ -82,13 +82,13 @@ func helloBlock(version string) ([]byte, error) {
 	return buf.Buf, err
 }
 
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	params := r.URL.Query()
 	if r.Method == http.MethodGet && !params.Has("query") {
 		_, _ = io.WriteString(w, "Ok.\n")
 		return
 	}
-	if !s.authorized(r) {
+	if !h.authorized(r) {
 		refuse(w, http.StatusForbidden, exception(516, "AUTHENTICATION_FAILED", "Authentication failed: password is incorrect"))
 		return
 	}
@@ -99,10 +99,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer req.close()
 	if req.sql == helloQuery && params.Has("client_protocol_version") {
-		_, _ = w.Write(s.hello)
+		_, _ = w.Write(h.hello)
 		return
 	}
-	out, err := s.run(req)
+	out, err := h.run(req)
 	if err != nil {
 		refuse(w, http.StatusInternalServerError, err)
 		return
@@ -111,10 +111,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(out)
 }
 
-func (s *server) authorized(r *http.Request) bool {
+func (h *handler) authorized(r *http.Request) bool {
 	_, basic, _ := r.BasicAuth()
 	for _, given := range []string{basic, r.Header.Get("X-ClickHouse-Key"), r.URL.Query().Get("password")} {
-		if subtle.ConstantTimeCompare([]byte(given), []byte(s.password)) == 1 {
+		if subtle.ConstantTimeCompare([]byte(given), []byte(h.password)) == 1 {
 			return true
 		}
 	}
@@ -122,38 +122,38 @@ func (s *server) authorized(r *http.Request) bool {
 }
 
 // run gives each request a session that no other has changed, so that no SET or USE outlives it.
-func (s *server) run(req *request) ([]byte, error) {
-	sess := s.pool.take(req.setup)
+func (h *handler) run(req *request) ([]byte, error) {
+	sess := h.pool.take(req.setup)
 	if sess == nil {
 		var err error
-		if sess, err = s.engine.open(); err != nil {
-			return s.runInFirst(req)
+		if sess, err = h.engine.Open(); err != nil {
+			return h.runInFirst(req)
 		}
 		if err := req.setUp(sess); err != nil {
-			sess.close()
+			sess.Close()
 			return nil, err
 		}
 	}
-	out, err := sess.run(req.sql, req.format)
+	out, err := sess.Run(req.sql, req.format)
 	// After an error a session may put what it had written before its next answer, or hang.
 	if err == nil && req.leavesSessionAlone() {
-		s.pool.put(sess, req.setup)
+		h.pool.put(sess, req.setup)
 	} else {
-		sess.close()
+		sess.Close()
 	}
 	return out, err
 }
 
 // runInFirst is for when no session opens: while the database "default" is dropped, and in older builds, which have only one.
-func (s *server) runInFirst(req *request) ([]byte, error) {
-	s.firstMu.Lock()
-	defer s.firstMu.Unlock()
-	defer func() { _, _ = s.first.run(req.undo(), "Null") }()
-	_, _ = s.first.run("USE default", "Null") // if it is there
-	if err := req.setUp(s.first); err != nil {
+func (h *handler) runInFirst(req *request) ([]byte, error) {
+	h.firstMu.Lock()
+	defer h.firstMu.Unlock()
+	defer func() { _, _ = h.first.Run(req.undo(), "Null") }()
+	_, _ = h.first.Run("USE default", "Null") // if it is there
+	if err := req.setUp(h.first); err != nil {
 		return nil, err
 	}
-	return s.first.run(req.sql, req.format)
+	return h.first.Run(req.sql, req.format)
 }
 
 // codePrefix opens the text of every ClickHouse exception.

@@ -1,5 +1,4 @@
-// Package jvm runs a throw-away server that is written in Java. The server ends when chgate does, however that ends.
-package jvm
+package process
 
 import (
 	"context"
@@ -21,8 +20,8 @@ const startTimeout = 2 * time.Minute
 // Only the parent holds the other end, so the server dies with it, even on SIGKILL.
 const tether = `exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@"`
 
-// Program describes a server.
-type Program struct {
+// JavaProgram describes a server that is written in Java.
+type JavaProgram struct {
 	Name string
 	// Dir is its working directory, in which Files are written first.
 	Dir   string
@@ -33,14 +32,14 @@ type Program struct {
 	Ready func() bool
 }
 
-// Process is a running server.
-type Process struct {
+// Java is a running server. It ends when chgate does, however that ends.
+type Java struct {
 	exited   chan struct{}
 	lifeline io.Closer
 }
 
-// Start returns when the server is ready.
-func Start(ctx context.Context, program Program) (*Process, error) {
+// StartJava returns when the server is ready.
+func StartJava(ctx context.Context, program JavaProgram) (*Java, error) {
 	java, err := exec.LookPath("java")
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func Start(ctx context.Context, program Program) (*Process, error) {
 	cmd.Dir, cmd.Env = program.Dir, []string{}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	p := &Process{exited: make(chan struct{})}
+	p := &Java{exited: make(chan struct{})}
 	if p.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -82,12 +81,12 @@ func Start(ctx context.Context, program Program) (*Process, error) {
 }
 
 // Kill ends the server and waits for it.
-func (p *Process) Kill() {
+func (p *Java) Kill() {
 	p.lifeline.Close()
 	<-p.exited
 }
 
-func (p *Process) await(ctx context.Context, ready func() bool) error {
+func (p *Java) await(ctx context.Context, ready func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for !ready() {

@@ -1,4 +1,4 @@
-package chdb
+package realparts
 
 import (
 	_ "embed"
@@ -12,12 +12,9 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"chgate/internal/engine/chdb"
 	"chgate/internal/sql/lex"
 )
-
-// PythonVariable names a virtual environment that holds one of chDB's Python builds. Tests set it to run
-// on versions of ClickHouse for which no library is published. Such an engine is not confined.
-const PythonVariable = "CHGATE_TEST_CHDB"
 
 //go:embed engine.py
 var pythonServer string
@@ -31,15 +28,15 @@ type python struct {
 	opened atomic.Bool
 }
 
-func startPython(cfg Config, data string) (*python, error) {
-	packages, _ := filepath.Glob(filepath.Join(cfg.Python, "lib", "python*", "site-packages"))
+func startPython(cfg chdb.Config, data string) (chdb.Engine, error) {
+	packages, _ := filepath.Glob(filepath.Join(cfg.Library, "lib", "python*", "site-packages"))
 	if len(packages) != 1 {
-		return nil, fmt.Errorf("%s: %s is not a virtual environment", PythonVariable, cfg.Python)
+		return nil, fmt.Errorf("%s: %s is not a virtual environment", pythonVariable, cfg.Library)
 	}
 	p := &python{socket: filepath.Join(cfg.Dir, "python.sock")}
 	_, noCore := os.Stat(filepath.Join(packages[0], "chdb", "_chdb.abi3.so"))
 	p.early = noCore != nil
-	cmd := exec.Command(filepath.Join(cfg.Python, "bin", "python"), "-c", pythonServer, packages[0], "file:"+data+"?config-file="+cfg.ConfigFile, p.socket)
+	cmd := exec.Command(filepath.Join(cfg.Library, "bin", "python"), "-c", pythonServer, packages[0], "file:"+data+"?config-file="+cfg.ConfigFile, p.socket)
 	cmd.Stderr = os.Stderr
 	ready, err := cmd.StdoutPipe()
 	if err := errors.Join(err, cmd.Start()); err != nil {
@@ -54,7 +51,7 @@ func startPython(cfg Config, data string) (*python, error) {
 	return p, err
 }
 
-func (p *python) open() (session, error) {
+func (p *python) Open() (chdb.Session, error) {
 	if p.opened.Swap(true) && p.early {
 		return nil, errors.New("this build has one session")
 	}
@@ -64,7 +61,7 @@ func (p *python) open() (session, error) {
 	}
 	s := pythonSession{p, conn}
 	if _, err := s.answer(); err != nil {
-		s.close()
+		s.Close()
 		return nil, err
 	}
 	return s, nil
@@ -75,9 +72,9 @@ type pythonSession struct {
 	conn net.Conn
 }
 
-func (s pythonSession) close() { s.conn.Close() }
+func (s pythonSession) Close() { s.conn.Close() }
 
-func (s pythonSession) run(sql, format string) ([]byte, error) {
+func (s pythonSession) Run(sql, format string) ([]byte, error) {
 	if s.early {
 		sql = withoutWaitingDrops(sql)
 	}
