@@ -13,13 +13,6 @@ type Coverage struct {
 	Gaps  []Gap
 }
 
-// Gap is something that applies to an object and could not be tried. It becomes a not-rehearsed finding.
-type Gap struct {
-	Object ddl.Name
-	// Consequence says what was not tried, Cause why, and Fix what would help.
-	Consequence, Cause, Fix string
-}
-
 // note records that a trial has run on some objects.
 func (c *Coverage) note(trial report.Trial, objects ...ddl.Name) {
 	if c.Tried == nil {

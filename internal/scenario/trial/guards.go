@@ -15,13 +15,6 @@ import (
 	"chgate/internal/sql/refusal"
 )
 
-// Ignored is a statement whose IF NOT EXISTS meets another definition, so that it changes nothing.
-type Ignored struct {
-	Step int
-	// Change leads from what exists to what the statement declares.
-	diff.Change
-}
-
 // watchGuards runs a round of steps, and first compares what each guarded one declares with what it will meet.
 func (t *trial) watchGuards(round ...int) stage.Event {
 	return func(ctx context.Context, s *stage.Stage) error {

@@ -18,23 +18,6 @@ import (
 // Reruns is the evidence on running an interrupted migration again.
 type Reruns struct{ Files []Rerun }
 
-// Rerun is what second runs of one migration showed. Steps are given by their index.
-type Rerun struct {
-	File  string
-	Steps []int
-	// Refusal and Corruption are the first of each that an interruption brought about.
-	Refusal    *Interruption
-	Corruption *Interruption
-}
-
-// Interruption is a run that stopped after a step, and the run from the top that followed.
-type Interruption struct {
-	After int
-	// Refused is set if the second run failed, and Differences if it left other rows than one clean run does.
-	Refused     *trace.Failure
-	Differences []RowDifference
-}
-
 // maxRowStops bounds the interruptions of one change that need seeded rows. Each costs about two runs of its pipeline.
 const maxRowStops = 12
 

@@ -8,13 +8,6 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-// RowDifference is a table that holds other rows after an interrupted run and a second one than after one clean run.
-type RowDifference struct {
-	Table ddl.Name
-	// The clean run is the earlier side of the Difference.
-	compare.Difference
-}
-
 // rowDifferences compares the tables that two runs left, by the columns in which a repeat of the clean one agrees with it.
 func rowDifferences(once, twice, repeat compare.Snapshot) []RowDifference {
 	var differences []RowDifference

@@ -28,12 +28,6 @@ type Stored struct {
 	Crowded   []Crowded
 }
 
-// ExtremeFailure is a step that the server refuses for one value. Value is empty if it takes several together.
-type ExtremeFailure struct {
-	trace.Failure
-	Extreme generate.Extreme
-}
-
 // tryStored seeds the tables that the steps act on, runs the steps, and looks for the rows.
 func (t *trial) tryStored(ctx context.Context) error {
 	course := survival.Course(t.Base, t.Steps)

@@ -13,15 +13,6 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-// Unawaited is a step that needs the mutation of an earlier one finished, which that one does not wait for.
-type Unawaited struct {
-	Mutation, Step int
-	// Table is the name in the base of the table that is mutated, or its last name if the steps create it.
-	Table ddl.Name
-	// Refusal is what the server said. It is empty for a copy, which runs and reads the rows as they were.
-	Refusal string
-}
-
 // tryMutations runs a mutation in the background, as production does, where a later step drops or renames
 // a column that it uses. Every other scenario waits for each mutation, so that what it reads is settled.
 func (t *trial) tryMutations(ctx context.Context, course *survival.History) error {

@@ -22,17 +22,6 @@ import (
 	"chgate/internal/sql/refusal"
 )
 
-// Crowded is a block of rows that falls into more partitions than the server takes at once.
-type Crowded struct {
-	Table ddl.Name
-	Key   string
-	// Copy is the step that copies such a block, or -1 for the table's everyday inserts.
-	Copy int
-	// The block had Rows, over this Span of time, which fell into Partitions. Limit is max_partitions_per_insert_block.
-	Rows, Partitions, Limit int
-	Span                    time.Duration
-}
-
 const (
 	blockRows             = 1000
 	defaultPartitionLimit = 100

@@ -6,7 +6,6 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/rows/survival"
@@ -17,16 +16,6 @@ import (
 	"chgate/internal/sql/refusal"
 	"chgate/report"
 )
-
-// FoldedDimension is a column that a view groups by or adds up, and of which its target's merges keep one row's value.
-type FoldedDimension struct {
-	Table, View ddl.Name
-	Column      string
-	// IsTotal marks a column that holds a sum or a count, which the merges do not add up.
-	IsTotal bool
-	// Rows are two that the view wrote, and then the one that a merge makes of them.
-	Rows compare.Table
-}
 
 // rollup is a merging table, with the columns that its view groups by and its key leaves out.
 type rollup struct {

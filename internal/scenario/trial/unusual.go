@@ -36,32 +36,6 @@ type Messages struct {
 	revised []scope.Pipeline
 }
 
-// BadSample is a sample that a table or its views refuse, and that built messages replace.
-type BadSample struct {
-	source.Place
-	Table ddl.Name
-	Why   string
-}
-
-// RareValue is a boundary value that the base accepts and the head throws on.
-type RareValue struct {
-	Queue         ddl.Name
-	Clients       bool
-	Column, Value string
-	refusal.Refusal
-	// Unproved says that the base accepts it only because one of its views does not apply.
-	Unproved bool
-}
-
-// StrayMember is a member of an enum in the head's format schema that the head refuses.
-type StrayMember struct {
-	Queue ddl.Name
-	generate.Member
-}
-
-// DefaultRow is a sink, and the stream table whose broken messages reach it.
-type DefaultRow struct{ Queue, Sink ddl.Name }
-
 // valueBlind are the differences that treat every value of a row alike, so that boundary values would show nothing more.
 var valueBlind = []diff.Part{diff.Renamed, diff.Cluster, diff.Comment, diff.TTL, diff.Setting, diff.ColumnDropped, diff.ColumnRenamed,
 	diff.ColumnComment, diff.ColumnCodec, diff.ColumnStatistics, diff.ColumnTTL, diff.ColumnSettings, diff.ViewColumns, diff.Security}

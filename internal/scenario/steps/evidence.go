@@ -1,0 +1,26 @@
+package steps
+
+import (
+	"chgate/internal/engine/adapt"
+	"chgate/internal/model/diff"
+	"chgate/internal/rows/trace"
+)
+
+// Evidence is what one plain run of the steps showed. Steps are given by their index.
+type Evidence struct {
+	// Relaxed are the steps that ran only with the strict checks off, and Skipped those that the server only parsed.
+	Relaxed []trace.Failure
+	Skipped []int
+	// Remaining is what still differs from the head once every step of chgate's own plan has run.
+	Remaining []diff.Change
+	// Released are the stream tables that a step dropped or detached.
+	Released []adapt.Release
+	Ignored  []Ignored
+}
+
+// Ignored is a statement whose IF NOT EXISTS meets another definition, so that it changes nothing.
+type Ignored struct {
+	Step int
+	// Change leads from what exists to what the statement declares.
+	diff.Change
+}

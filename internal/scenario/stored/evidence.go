@@ -1,0 +1,59 @@
+package stored
+
+import (
+	"time"
+
+	"chgate/internal/rows/compare"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/survival"
+	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+)
+
+// Evidence is what became of the rows that tables hold before the change. Steps are given by their index.
+type Evidence struct {
+	// Surveyed are the base's tables that held rows through the steps, and Losses what the steps did to those rows.
+	Surveyed []ddl.Name
+	Losses   []survival.Loss
+	// Extremes are the steps that fail only on a value at the very edge of its type.
+	Extremes  []ExtremeFailure
+	Unawaited []Unawaited
+	Folded    []FoldedDimension
+	Crowded   []Crowded
+}
+
+// ExtremeFailure is a step that the server refuses for one value. Extreme is empty if it takes several together.
+type ExtremeFailure struct {
+	trace.Failure
+	Extreme generate.Extreme
+}
+
+// Unawaited is a step that needs the mutation of an earlier one finished, which that one does not wait for.
+type Unawaited struct {
+	Mutation, Step int
+	// Table is the name in the base of the table that is mutated, or its last name if the steps create it.
+	Table ddl.Name
+	// Refusal is what the server said. It is empty for a copy, which runs and reads the rows as they were.
+	Refusal string
+}
+
+// FoldedDimension is a column that a view groups by or adds up, and of which its target's merges keep one row's value.
+type FoldedDimension struct {
+	Table, View ddl.Name
+	Column      string
+	// IsTotal marks a column that holds a sum or a count, which the merges do not add up.
+	IsTotal bool
+	// Rows are two that the view wrote, and then the one that a merge makes of them.
+	Rows compare.Table
+}
+
+// Crowded is a block of rows that falls into more partitions than the server takes at once.
+type Crowded struct {
+	Table ddl.Name
+	Key   string
+	// Copy is the step that copies such a block, or -1 for the table's everyday inserts.
+	Copy int
+	// The block had Rows, over this Span of time, which fell into Partitions. Limit is max_partitions_per_insert_block.
+	Rows, Partitions, Limit int
+	Span                    time.Duration
+}

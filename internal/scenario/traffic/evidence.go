@@ -1,0 +1,13 @@
+package traffic
+
+import (
+	"chgate/internal/rows/tally"
+	"chgate/internal/sql/ddl"
+)
+
+// Evidence is what became of the messages and inserts that were sent while the steps ran.
+type Evidence struct {
+	tally.Evidence
+	// StandIns are the stream tables that a Kafka table stood in for.
+	StandIns []ddl.Name
+}
