@@ -20,7 +20,7 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if !slices.Contains([]sandbox.Kind{"", sandbox.Auto, sandbox.Containers, sandbox.Embedded}, opts.Sandbox) {
 		return nil, &UsageError{Err: fmt.Errorf("--sandbox: %q is not auto, containers or embedded", opts.Sandbox)}
 	}
-	production, err := opts.LiveBrokers.production(ctx)
+	positions, err := opts.LiveBrokers.positions(ctx)
 	if err != nil {
 		return nil, &UsageError{Err: fmt.Errorf("--live-brokers: %w", err)}
 	}
@@ -33,7 +33,7 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if err := opts.override(&change.Policy); err != nil {
 		return nil, &UsageError{Err: err}
 	}
-	result, err := check.Run(ctx, change, check.Options{Sandbox: opts.Sandbox, Images: opts.Images, Production: production, Progress: opts.Progress})
+	result, err := check.Run(ctx, change, check.Options{Sandbox: opts.Sandbox, Images: opts.Images, Positions: positions, Progress: opts.Progress})
 	if _, input := errors.AsType[*source.InputError](err); input {
 		return nil, &UsageError{Err: err}
 	} else if err != nil {

@@ -7,11 +7,10 @@ import (
 
 	"chgate/internal/commands/kafka"
 	"chgate/internal/model/stream"
-	"chgate/internal/rules"
 )
 
-// production gives the rules their view of the brokers in the list, and of no others. It is nil without a list.
-func (l LiveBrokers) production(ctx context.Context) (func() *rules.Production, error) {
+// positions looks offsets up on the brokers in the list, and on no others. It is nil without a list.
+func (l LiveBrokers) positions(ctx context.Context) (func([]stream.Subscription) ([]stream.Position, error), error) {
 	if l.List == "" {
 		return nil, nil
 	}
@@ -27,10 +26,10 @@ func (l LiveBrokers) production(ctx context.Context) (func() *rules.Production, 
 	if err != nil {
 		return nil, err
 	}
-	// Offsets move, so each question is asked once: every rule and every server must see the same numbers.
+	// Offsets move, so each question is asked once: every server and every variant must see the same numbers.
 	var mu sync.Mutex
 	answers := map[string]func() ([]stream.Position, error){}
-	positions := func(sources []stream.Subscription) ([]stream.Position, error) {
+	return func(sources []stream.Subscription) ([]stream.Position, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		question := fmt.Sprintf("%q", sources)
@@ -38,6 +37,5 @@ func (l LiveBrokers) production(ctx context.Context) (func() *rules.Production, 
 			answers[question] = sync.OnceValues(func() ([]stream.Position, error) { return cluster.Positions(ctx, sources) })
 		}
 		return answers[question]()
-	}
-	return func() *rules.Production { return &rules.Production{Positions: positions} }, nil
+	}, nil
 }

@@ -16,7 +16,7 @@ import (
 // changes lists the objects whose declaration differs, and the tables whose rows a step changes.
 func (r *run) changes() []report.Change {
 	var changes []report.Change
-	for _, c := range r.judged.Changes {
+	for _, c := range r.judged.Diff {
 		if c.Derived {
 			continue
 		}
@@ -73,14 +73,14 @@ func (r *run) coverage(changes []report.Change) []report.Coverage {
 	for _, s := range r.judged.Steps {
 		names = append(names, subjects(s)...)
 	}
-	for _, gap := range r.judged.Untried {
+	for _, gap := range r.gaps {
 		names = append(names, gap.Object)
 	}
 	slices.SortFunc(names, ddl.Name.Compare)
 	var coverage []report.Coverage
 	for _, name := range slices.Compact(names) {
 		entry := report.Coverage{Object: name.String(), Tried: r.judged.TriedOn(name)}
-		for _, gap := range r.judged.Untried {
+		for _, gap := range r.gaps {
 			if gap.IsAbout(name) {
 				entry.Gaps = append(entry.Gaps, gap.Consequence)
 			}
@@ -115,8 +115,8 @@ func (r *run) shownPlan(steps []step.Step) []report.Step {
 		if s.Origin != step.ByHand {
 			line.Tried = report.TrialsOf(tried...)
 		}
-		if i := slices.IndexFunc(r.judged.Untried, func(gap rules.Finding) bool { return gap.IsAt(s) }); i >= 0 {
-			line.Gap = r.judged.Untried[i].Consequence
+		if i := slices.IndexFunc(r.gaps, func(gap rules.Finding) bool { return gap.IsAt(s) }); i >= 0 {
+			line.Gap = r.gaps[i].Consequence
 		}
 		shown = append(shown, line)
 	}

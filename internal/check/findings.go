@@ -38,7 +38,7 @@ func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
 			if m == nil {
 				m = &merged{Finding: f, run: run}
 				byKey[k], list = m, append(list, m)
-			} else if m.Inherited && !f.Inherited {
+			} else if m.IsRemark() && !f.IsRemark() {
 				m.Finding, m.run = f, run
 			}
 			if run.server.Requested != "" {

@@ -19,16 +19,16 @@ func (m *Model) steps(change *source.Change) []step.Step {
 }
 
 // newCase cuts the model down to the pipelines that the change touches. It includes the objects that are known only by their text.
-func (m *Model) newCase(change *source.Change) *rules.Case {
-	c := &rules.Case{Change: change, Steps: m.steps(change), BaseFaults: m.BaseFaults, HeadFaults: m.HeadFaults, History: m.History}
-	c.Base, c.Head, c.Changes = m.withUnapplied(change)
+func (m *Model) newCase(change *source.Change) *rules.Pass {
+	c := &rules.Pass{Source: change, Steps: m.steps(change), BaseFaults: m.BaseFaults, HeadFaults: m.HeadFaults, History: m.History}
+	c.Base, c.Head, c.Diff = m.withUnapplied(change)
 	linking := slices.Clone(c.Steps)
 	for _, fault := range m.HeadFaults {
 		linking = append(linking, fault.Step)
 	}
 	c.Pipelines = scope.NewPipelines(linking, c.Base, c.Head)
 	touched := map[scope.Pipeline]bool{}
-	for _, change := range c.Changes {
+	for _, change := range c.Diff {
 		touched[c.Pipelines.Of(change.Name())] = true
 	}
 	for _, s := range c.Steps {
@@ -47,7 +47,7 @@ func (m *Model) newCase(change *source.Change) *rules.Case {
 }
 
 // toRehearse leaves out of a case what the sandbox cannot run: the pipelines with a statement that the head newly gets refused.
-func (m *Model) toRehearse(c *rules.Case) trial.Input {
+func (m *Model) toRehearse(c *rules.Pass) trial.Input {
 	refused := map[scope.Pipeline]bool{}
 	for _, fault := range m.HeadFaults {
 		inBase := slices.ContainsFunc(m.BaseFaults, func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL })
@@ -55,7 +55,7 @@ func (m *Model) toRehearse(c *rules.Case) trial.Input {
 			refused[c.Pipelines.Of(fault.Object)] = true
 		}
 	}
-	in := trial.Input{Change: c.Change, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
+	in := trial.Input{Change: c.Source, Changes: m.Changes, Steps: c.Steps, Pipelines: c.Pipelines, Still: map[scope.Pipeline]bool{}}
 	for _, fault := range m.BaseFaults {
 		if !fault.Tolerated && m.Base.Get(fault.Object) == nil {
 			in.Unapplied = append(in.Unapplied, fault.Object)

@@ -109,7 +109,7 @@ func (r *run) notes() []string {
 	if note := r.judged.ClusterNote(); note != "" {
 		notes = append(notes, note)
 	}
-	return append(notes, r.judged.Survey.Notes(r.judged.Change.Production.Path, r.judged.Change.Date)...)
+	return append(notes, r.judged.Survey.Notes(r.judged.Source.Production.Path, r.judged.Source.Date)...)
 }
 
 // needsPlan names a queue for which the usual recipe, of detaching and attaching its views, would lose messages.

@@ -30,8 +30,8 @@ import (
 type Options struct {
 	Sandbox sandbox.Kind
 	Images  sandbox.Images
-	// Production, if set, gives each server's rules their view of the real brokers.
-	Production func() *rules.Production
+	// Positions, if set, looks offsets up on production's brokers. The same sources must always give the same answer.
+	Positions func([]stream.Subscription) ([]stream.Position, error)
 	// Progress, if set, may be called from several goroutines.
 	Progress func(stage string)
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
@@ -66,7 +66,7 @@ func runVariant(ctx context.Context, change *source.Change, opts Options) (*Resu
 	}
 	if change.Unchanged() {
 		empty := schema.New(nil)
-		findings := rules.Judge(&rules.Case{Change: change, Whole: change, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)})
+		findings := rules.Judge(&rules.Pass{Source: change, WholeBase: &change.Base, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)}).Findings
 		return &Result{Report: unchanged(change, findings)}, nil
 	}
 	if _, err := appquery.Of(&change.Head); err != nil {
@@ -133,8 +133,10 @@ func WithServer(ctx context.Context, version string, change *source.Change, opts
 type run struct {
 	server report.Server
 	*Model
-	judged   *rules.Case
+	judged   *rules.Pass
 	findings []rules.Finding
+	// gaps are the findings of not-rehearsed, even where the policy turns that rule off.
+	gaps []rules.Finding
 	// upgraded is the review of the whole schema, if the change adds this version.
 	upgraded *run
 }
@@ -153,12 +155,14 @@ func (s subject) review(ctx context.Context, server *deploy.Server, version stri
 	if err != nil {
 		return nil, err
 	}
-	judged.Whole, judged.Survey, judged.Target, judged.Evidence = s.whole, s.survey, server.Target, *evidence
-	if s.Production != nil {
-		judged.Production = s.Production()
+	judged.WholeBase, judged.Survey, judged.Target, judged.Evidence = &s.whole.Base, s.survey, server.Target, *evidence
+	if s.Positions != nil {
+		positions, err := s.Positions(rules.OffsetsWanted(judged))
+		judged.Offsets = &rules.Offsets{Positions: positions, Err: err}
 	}
+	judgement := rules.Judge(judged)
 	return &run{
 		server: report.Server{Requested: version, Actual: server.Version, Sandbox: string(server.Kind)},
-		Model:  model, judged: judged, findings: rules.Judge(judged),
+		Model:  model, judged: judged, findings: judgement.Findings, gaps: judgement.Gaps,
 	}, nil
 }

@@ -29,7 +29,7 @@ func (s subject) upgrade(ctx context.Context, server *deploy.Server, r *run) err
 		return err
 	}
 	for _, f := range whole.findings {
-		if i := slices.IndexFunc(r.findings, sameAs(f)); i >= 0 && !r.findings[i].Inherited {
+		if i := slices.IndexFunc(r.findings, sameAs(f)); i >= 0 && !r.findings[i].IsRemark() {
 			continue
 		}
 		f.Cause, f.OffersPlan = fmt.Sprintf("The change adds ClickHouse %s to %s. %s", version, s.whole.ConfigFile, f.Cause), false
@@ -50,9 +50,12 @@ func (s subject) withoutOldFaults(ctx context.Context, whole *run, versions []st
 		if err != nil {
 			return err
 		}
-		whole.judged.BaseFaults, whole.judged.Untried = before.HeadFaults, nil
-		whole.findings = slices.DeleteFunc(rules.Judge(whole.judged), func(f rules.Finding) bool {
-			return isNoGap(f) && !f.Inherited && slices.ContainsFunc(before.findings, sameAs(f))
+		again := *whole.judged
+		again.BaseFaults = before.HeadFaults
+		judgement := rules.Judge(&again)
+		whole.gaps = judgement.Gaps
+		whole.findings = slices.DeleteFunc(judgement.Findings, func(f rules.Finding) bool {
+			return isNoGap(f) && !f.IsRemark() && slices.ContainsFunc(before.findings, sameAs(f))
 		})
 		return nil
 	})
@@ -64,7 +67,7 @@ func (s subject) asFirstSchema() subject {
 	empty := head
 	empty.Statements, empty.Queries, empty.Dashboards, empty.Fixtures = nil, nil, nil, nil
 	first := &source.Change{Base: empty, Head: head, Policy: s.whole.Policy, ConfigFile: s.whole.ConfigFile}
-	s.change, s.whole, s.survey, s.Production = first, first, nil, nil
+	s.change, s.whole, s.survey, s.Positions = first, first, nil, nil
 	return s
 }
 
@@ -83,7 +86,7 @@ func noteUpgrades(r *report.Report, runs []*run) {
 			continue
 		}
 		r.Upgrades = append(r.Upgrades, on.server.Requested)
-		whole := merge(on.upgraded.judged.Change, []*run{on.upgraded}).Report
+		whole := merge(on.upgraded.judged.Source, []*run{on.upgraded}).Report
 		r.Coverage = union(r.Coverage, whole.Coverage, func(a, b report.Coverage) bool { return a.Object == b.Object })
 		r.RoundTrips = union(r.RoundTrips, whole.RoundTrips, func(a, b report.RoundTrip) bool { return a.Server == b.Server && a.Sink == b.Sink })
 	}

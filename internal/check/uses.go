@@ -66,7 +66,7 @@ func (r *run) concerns(inlet ddl.Name) bool {
 
 func (r *run) hasFault(name ddl.Name) bool {
 	for _, f := range r.findings {
-		if f.IsAbout(name) && !f.Inherited {
+		if f.IsAbout(name) && !f.IsRemark() {
 			return true
 		}
 	}

@@ -3,11 +3,14 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/cluster"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
+	"chgate/internal/project/production"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
@@ -16,37 +19,43 @@ import (
 
 var applyFailed = &Rule{
 	Name: "apply-failed", Level: config.Error,
-	Summary: "The server refuses a statement",
-	find: func(c *Case) []Finding {
-		var findings []Finding
-		for _, relaxed := range c.Relaxed {
-			if !c.Steps[relaxed.Step].IsWritten() {
-				findings = append(findings, c.needsLenience(relaxed))
-			}
-		}
-		for i, fault := range c.HeadFaults {
-			planned := fault.Tolerated && slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == fault.Object })
-			if !c.follows(i) && !planned {
-				findings = append(findings, c.refused(fault))
-			}
-		}
-		for _, failure := range c.Failures {
-			if c.dependsOnRows(failure) {
-				f := c.atStep(c.Steps[failure.Step].Object, failure.Step)
-				f.Consequence = fmt.Sprintf("the server refuses %s once the tables hold rows", c.Steps[failure.Step].String())
-				f.Measured = failure.Reason()
-				f.Fix = "Convert the values that do not fit first, or add a new column and fill it with a function that cannot fail, such as toUInt64OrZero."
-				findings = append(findings, f)
-			}
-		}
-		return findings
-	},
+	Summary:       "The server refuses a statement",
+	judgesText:    true,
+	stopsPipeline: true,
+	find:          allOf(sandboxRefusals, refusedMidMutation, refusedAtExtremes, clusterRefusals, tooLargeToDrop),
 }
 
-func (c *Case) refused(fault deploy.Fault) Finding {
+// sandboxRefusals finds the statements that the sandbox refused, on empty tables or on the seeded rows.
+func sandboxRefusals(p *Pass) []Finding {
+	var findings []Finding
+	for _, relaxed := range p.Relaxed {
+		if !p.Steps[relaxed.Step].IsWritten() {
+			findings = append(findings, needsRelaxedChecks(p, relaxed))
+		}
+	}
+	for i, fault := range p.HeadFaults {
+		planned := fault.Tolerated && slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == fault.Object })
+		if !followsFromAnotherFault(p, i) && !planned {
+			findings = append(findings, refusedStatement(p, fault))
+		}
+	}
+	for _, failure := range p.Failures {
+		if dependsOnRows(p, failure) {
+			f := p.atStep(p.Steps[failure.Step].Object, failure.Step)
+			refuses := fmt.Sprintf("the server refuses %s", p.Steps[failure.Step])
+			f.Consequence, f.otherNodeConsequence = refuses+" once the tables hold rows", refuses
+			f.quoteServer(failure.Reason())
+			f.Fix = "Convert the values that do not fit first, or add a new column and fill it with a function that cannot fail, such as toUInt64OrZero."
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	f := Finding{
 		Object: fault.Object, Place: fault.Place, Measured: fault.Message, allowSites: []source.Statement{fault.Statement},
-		Consequence: "the server refuses the statement", Fix: "Correct the statement.", Inherited: c.inherits(fault),
+		Consequence: "the server refuses the statement", Fix: "Correct the statement.", Preexisting: isPreexistingFault(p, fault),
 	}
 	if fault.Object != (ddl.Name{}) {
 		f.Consequence += " on " + fault.Object.String()
@@ -54,24 +63,24 @@ func (c *Case) refused(fault deploy.Fault) Finding {
 	if fault.Inferred {
 		f.Measured, f.Cause = "", fault.Message
 	}
-	switch o := c.Base.Get(fault.Object); {
+	switch o := p.Base.Get(fault.Object); {
 	case fault.Machine:
 		f.Doubtful, f.Consequence = true, "the sandbox refuses the statement on "+fault.Object.String()+", and a server with more cores may take it"
 		f.Fix = "Check the number of cores in production. SET kafka_disable_num_consumers_limit = 1 lifts the limit."
 	case fault.Tolerated:
 		f.Cause, f.Fix = strings.TrimSpace(f.Cause+" The base has the same fault. It was applied with the strict checks off."), "Correct it before the object is next created."
-	case f.Inherited:
+	case f.Preexisting:
 		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault.")
 	case imitate.Refused(&fault.Refusal):
-		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " + c.Change.ConfigFile + "."
+		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " + p.Source.ConfigFile + "."
 	case o != nil && o.Stream != nil && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
 		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
 			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.", o.Engine.Name, o.Name.SQL())
 	case strings.Contains(fault.Message, "(METADATA_MISMATCH)") && o != nil && o.Stream != nil:
 		f.Fix = "A table on the same keeper_path must have the same columns, format and mode. Give the new one its own keeper_path and a new prefix."
-	case c.detachedSource(fault.Step) != ddl.Name{}:
+	case detachedSource(p, fault.Step) != ddl.Name{}:
 		f.Fix = fmt.Sprintf("A view cannot be created or changed while its source is detached. Drop %s instead, change the views "+
-			"while an ENGINE = Null table holds its name, and create it last.", c.detachedSource(fault.Step))
+			"while an ENGINE = Null table holds its name, and create it last.", detachedSource(p, fault.Step))
 	case strings.Contains(fault.Message, "doesn't support DEFAULT"):
 		f.Fix = "Put the default in the view, or on the column of the target table."
 	case strings.Contains(fault.Message, "kafka_auto_offset_reset"):
@@ -81,8 +90,8 @@ func (c *Case) refused(fault deploy.Fault) Finding {
 }
 
 // detachedSource is the table that a statement reads and that the migrations have left detached by then, if there is one.
-func (c *Case) detachedSource(refused step.Step) (name ddl.Name) {
-	for _, s := range c.Steps {
+func detachedSource(p *Pass, refused step.Step) (name ddl.Name) {
+	for _, s := range p.Steps {
 		switch {
 		case s.Source.Place == refused.Source.Place:
 			return name
@@ -95,23 +104,23 @@ func (c *Case) detachedSource(refused step.Step) (name ddl.Name) {
 	return ddl.Name{}
 }
 
-// inherits reports whether the base has a fault too, or lacks for a fault of its own what the statement needs.
-func (c *Case) inherits(fault deploy.Fault) bool {
-	return slices.ContainsFunc(c.BaseFaults, func(old deploy.Fault) bool {
+// isPreexistingFault reports whether the base has a fault too, or lacks for a fault of its own what the statement needs.
+func isPreexistingFault(p *Pass, fault deploy.Fault) bool {
+	return slices.ContainsFunc(p.BaseFaults, func(old deploy.Fault) bool {
 		if fault.Statement.Migration && fault.Statement.Place != old.Statement.Place && !fault.Tolerated {
-			return !old.Tolerated && (c.Head.Get(old.Object) == nil || c.Head.Get(old.Object).Refused) && mentions(fault.Step, old.Object)
+			return !old.Tolerated && (p.Head.Get(old.Object) == nil || p.Head.Get(old.Object).Refused) && mentions(fault.Step, old.Object)
 		}
 		return old.Object == fault.Object && old.Code == fault.Code
 	})
 }
 
-// follows reports whether a statement is refused only because another one was.
-func (c *Case) follows(index int) bool {
-	fault := c.HeadFaults[index]
-	for i, other := range c.HeadFaults {
+// followsFromAnotherFault reports whether a statement is refused only because another one was.
+func followsFromAnotherFault(p *Pass, index int) bool {
+	fault := p.HeadFaults[index]
+	for i, other := range p.HeadFaults {
 		switch {
 		case i == index || other.Tolerated || fault.IsSyntax() || !sharesObject(fault.Step, other.Step):
-		case c.inherits(other) && !c.inherits(fault) && fault.Statement.Migration:
+		case isPreexistingFault(p, other) && !isPreexistingFault(p, fault) && fault.Statement.Migration:
 		case fault.Statement.Migration || other.Object == fault.Object || mentions(other.Step, fault.Object) && !other.IsSyntax():
 			if i < index {
 				return true
@@ -123,24 +132,136 @@ func (c *Case) follows(index int) bool {
 	return false
 }
 
-func mentions(s step.Step, name ddl.Name) bool { return slices.Contains(s.Mentions(), name) }
-
 // dependsOnRows reports whether a step failed for a reason that lies in the change, and not in chgate's plan for it.
-func (c *Case) dependsOnRows(failure trace.Failure) bool {
-	s := c.Steps[failure.Step]
+func dependsOnRows(p *Pass, failure trace.Failure) bool {
+	s := p.Steps[failure.Step]
 	return s.IsWritten() || failure.IsMutation() || s.Does(step.Copies)
 }
 
-// needsLenience is a step of the plan that repeats a deployed definition, which the server no longer takes as it stands.
-func (c *Case) needsLenience(relaxed trace.Failure) Finding {
-	f := c.atStep(c.Steps[relaxed.Step].Object, relaxed.Step)
-	f.Consequence, f.Measured = fmt.Sprintf("the server refuses %s, a step of the plan", c.Steps[relaxed.Step]), relaxed.Message
+// needsRelaxedChecks is a step of the plan that repeats a deployed definition, which the server no longer takes as it stands.
+func needsRelaxedChecks(p *Pass, relaxed trace.Failure) Finding {
+	f := p.atStep(p.Steps[relaxed.Step].Object, relaxed.Step)
+	f.Consequence, f.Measured = fmt.Sprintf("the server refuses %s, a step of the plan", p.Steps[relaxed.Step]), relaxed.Message
 	f.Cause = "The deployed object has the same fault, and the plan has to create it again."
-	f.Fix = fmt.Sprintf("Correct the definition. If production allows it, put the SET before the statement, or the setting under settings: in %s.", c.Change.ConfigFile)
+	f.Fix = fmt.Sprintf("Correct the definition. If production allows it, put the SET before the statement, or the setting under settings: in %s.", p.Source.ConfigFile)
 	return f
 }
 
 // sharesObject reports whether a step mentions any object that another acts on, under its old name or its new one.
 func sharesObject(s, other step.Step) bool {
 	return slices.ContainsFunc(other.Objects(), func(name ddl.Name) bool { return mentions(s, name) })
+}
+
+// tooLargeToDrop finds the statements that the sandbox runs, and that production refuses for the size of what they drop.
+func tooLargeToDrop(p *Pass) []Finding {
+	var findings []Finding
+	for i, sizes := range stepsWithSizes(p) {
+		s := p.Steps[i]
+		for _, e := range s.With(step.Drops, step.DeletesRows) {
+			for _, name := range sizes.under(e.Object) {
+				rows, what := sizes.tables[name], "it holds"
+				setting, limit := "max_table_size_to_drop", p.Survey.TableDropLimit
+				switch {
+				case e.Words.HasAt(0, "DROP", "PARTITION"):
+					setting, limit = "max_partition_size_to_drop", p.Survey.PartitionDropLimit
+					if !e.Words.At(2).Is("ALL") {
+						rows, what = rows.onePartition(), "a partition of it holds"
+					}
+				case e.Partial:
+					continue
+				}
+				allowed := dropLimit(p, s, setting, limit)
+				if allowed == 0 || rows.nodeBytes <= allowed || !rows.origin.IsMergeTree() {
+					continue
+				}
+				f, refuses, size := p.atStep(rows.origin.Name, i), "refuses", production.Bytes(rows.nodeBytes)
+				if f.Doubtful = rows.estimated; f.Doubtful {
+					refuses, size = "may refuse", "about "+size
+				}
+				f.Consequence = fmt.Sprintf("production %s to drop the rows of %s, which are too large", refuses, name)
+				f.Cause = fmt.Sprintf("At %s %s %s on one node, and %s is %s.", s, what, size, setting, production.Bytes(allowed))
+				f.Fix = fmt.Sprintf("End the statement with SETTINGS %s = 0.", setting)
+				if s.Stmt.Verb == ddl.Create {
+					f.Fix = fmt.Sprintf("Drop the table first, with SETTINGS %s = 0.", setting)
+				} else if !s.IsWritten() {
+					f.Fix = fmt.Sprintf("Run that step with SETTINGS %s = 0 at its end.", setting)
+				}
+				f.ranInSandbox = true
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// dropLimit is the most bytes that a step may drop, or 0 for any number.
+func dropLimit(p *Pass, s step.Step, setting string, ofServer production.Count) uint64 {
+	if limit, err := strconv.ParseFloat(s.Setting(setting, p.Source.Head.Server), 64); err == nil {
+		return uint64(min(max(limit, 0), 1<<62))
+	}
+	if ofServer.Known {
+		return ofServer.N
+	}
+	return production.DefaultDropLimit
+}
+
+// clusterRefusals are the steps that the sandbox's one node takes, and that a cluster refuses.
+func clusterRefusals(p *Pass) []Finding {
+	var findings []Finding
+	catalog := p.catalog()
+	for i, s := range p.Steps {
+		refusal := catalog.Run(s)
+		if refusal == nil {
+			refusal = keylessInsert(p, catalog, s)
+		}
+		if refusal != nil && s.Origin != step.Simulated {
+			f := p.atStep(s.Object, i)
+			f.Consequence = fmt.Sprintf("the server refuses the statement on %s: %s", s.Object, refusal.Reason)
+			f.Cause, f.Fix = refusal.Cause, refusal.Fix
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// keylessInsert refuses an INSERT into a Distributed table that cannot choose a shard.
+func keylessInsert(p *Pass, catalog *cluster.Catalog, s step.Step) *cluster.Refusal {
+	if !s.Does(step.Inserts, step.Copies) || !catalog.CannotRoute(s) || p.otherNode().Role != cluster.Shard {
+		return nil
+	}
+	return &cluster.Refusal{
+		Reason: "a Distributed table with several shards and no sharding key takes no INSERT",
+		Fix:    "Give its engine a sharding key as the fourth argument.",
+	}
+}
+
+func refusedMidMutation(p *Pass) []Finding {
+	var findings []Finding
+	for _, pair := range p.Unawaited {
+		if pair.Refusal == "" {
+			continue
+		}
+		f := p.atStep(pair.Table, pair.Step)
+		f.Consequence = fmt.Sprintf("the server refuses %s while a mutation is under way", p.Steps[pair.Step])
+		f.Cause = fmt.Sprintf("%s returns at once, and does its work in the background.", p.Steps[pair.Mutation])
+		f.Measured, f.Fix = pair.Refusal, fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation])
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func refusedAtExtremes(p *Pass) []Finding {
+	var findings []Finding
+	for _, failure := range p.Extremes {
+		s := p.Steps[failure.Step]
+		f := p.atStep(s.Object, failure.Step)
+		f.Consequence = fmt.Sprintf("the server refuses %s if a row holds values at the very edge of their types", s)
+		if e := failure.Extreme; e.Column != "" {
+			f.Consequence = fmt.Sprintf("the server refuses %s if %s.%s holds %s", s, e.Table, e.Column, show(e.Value))
+		}
+		f.Cause, f.Measured, f.Doubtful = "It runs on every ordinary row.", failure.Reason(), true
+		f.Fix = "Check that production holds no such value, or use a function that cannot fail."
+		findings = append(findings, f)
+	}
+	return findings
 }

@@ -9,5 +9,5 @@ var backlogAbandoned = &Rule{
 	Name: "backlog-abandoned", Level: config.Error,
 	Summary:   "Unread messages are left behind",
 	symptomOf: []*Rule{groupShared},
-	find:      func(c *Case) []Finding { return c.positionFindings(stream.Abandoned) },
+	find:      func(p *Pass) []Finding { return positionFindings(p, stream.Abandoned) },
 }

@@ -6,52 +6,113 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/rows/tally"
+	"chgate/internal/scenario/reading"
+	"chgate/internal/sql/ddl"
 )
 
 var clientsBreak = &Rule{
 	Name: "clients-break", Level: config.Warning,
 	Summary:   "A running client loses a name that it uses",
 	symptomOf: []*Rule{ingestionStalled, destructiveChange},
-	find: func(c *Case) []Finding {
-		var findings []Finding
-		for _, reject := range c.Rejects {
-			if !reject.Retyped || !c.Change.Policy.WritersPaused {
-				findings = append(findings, c.rejected(reject))
-			}
-		}
-		return findings
-	},
+	// To accept the loss of a table's rows is not to accept that its clients fail.
+	outlastsAcceptedCause: true,
+	find:                  allOf(runningInsertsBreak, runningQueriesBreak, skippedFields),
 }
 
-func (c *Case) rejected(reject tally.Reject) Finding {
-	f := c.atStep(reject.Table, reject.Opens)
+// runningInsertsBreak finds the tables that refuse what clients of the base insert.
+func runningInsertsBreak(p *Pass) []Finding {
+	var findings []Finding
+	for _, reject := range p.Rejects {
+		if !reject.Retyped || !p.Source.Policy.WritersPaused {
+			findings = append(findings, rejectedInserts(p, reject))
+		}
+	}
+	return findings
+}
+
+func rejectedInserts(p *Pass, reject tally.Reject) Finding {
+	f := p.atStep(reject.Table, reject.Opens)
 	f.Measured = reject.Reason()
 	if reject.Closes >= 0 {
 		f.Consequence = fmt.Sprintf("inserts into %s fail while the change runs", reject.Table)
-		f.Cause = fmt.Sprintf("They fail from %s until %s.", c.Steps[reject.Opens], c.Steps[reject.Closes])
-		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, or check that the clients retry." + c.pauseHint()
+		f.Cause = fmt.Sprintf("They fail from %s until %s.", p.Steps[reject.Opens], p.Steps[reject.Closes])
+		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, or check that the clients retry." + pauseHint(p)
 		return f
 	}
 	f.Cause = "Clients of the release before go on writing until they are deployed again."
 	if reject.Retyped {
 		f.Consequence = fmt.Sprintf("%s refuses values that running clients may still insert", reject.Table)
-		f.Fix = "Deploy clients that send only what the new type takes, and then change it." + c.pauseHint()
+		f.Fix = "Deploy clients that send only what the new type takes, and then change it." + pauseHint(p)
 		return f
 	}
-	f.Cause = sentences(f.Cause, c.oldQueriesOn(reject.Table))
+	f.Cause = sentences(f.Cause, oldQueriesOn(p, reject.Table))
 	f.Consequence = fmt.Sprintf("running clients can no longer insert into %s", reject.Table)
-	before := c.Base.Get(reject.Table)
-	if after := c.Head.Get(reject.Table); after != nil && after.TakesInserts() {
+	before := p.Base.Get(reject.Table)
+	if after := p.Head.Get(reject.Table); after != nil && after.TakesInserts() {
 		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool { return slices.Contains(after.InputColumns(), name) })
 		if len(gone) > 0 {
 			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", list(gone), reject.Table)
 		}
 	}
-	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + c.pauseHint()
+	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
 	return f
 }
 
-// pauseHint ends the fix of a finding that stopped clients would not have.
-func (c *Case) pauseHint() string {
-	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused", c.Change.ConfigFile)
+// runningQueriesBreak is the side of clients-break that listed queries show.
+func runningQueriesBreak(p *Pass) []Finding {
+	if p.Source.Policy.WritersPaused {
+		return nil
+	}
+	var findings []Finding
+	for _, uses := range groupBy(brokenOldQueries(p), func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
+		u, cause := uses[0], causeOfQuery(p, uses[0])
+		if slices.ContainsFunc(p.Rejects, func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }) {
+			continue // the finding on the table's inserts names them
+		}
+		f := atCause(p, cause)
+		if f.File == "" {
+			f.Place, f.InBase = u.Place, true
+		}
+		f.Consequence = fmt.Sprintf("running clients still send %s as the base has it, and it fails", queryName(u))
+		f.Cause, f.Measured = sentences(cause.sentence, likewise(uses)), refusedWith(u.Is)
+		f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// brokenOldQueries are those that only the base lists, and that fail after the change.
+func brokenOldQueries(p *Pass) []*reading.Use {
+	return listedQueries(p, func(u *reading.Use) bool { return !u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind) })
+}
+
+// oldQueriesOn is a sentence that names the base's queries which a table's change breaks, or "".
+func oldQueriesOn(p *Pass, table ddl.Name) string {
+	var names []string
+	for _, u := range brokenOldQueries(p) {
+		if causeOfQuery(p, u).object == table {
+			names = append(names, queryName(u))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "The change also breaks " + fewOf(names) + ", as they still send it."
+}
+
+// skippedFields finds the listed INSERTs with a field that no longer has a column. The server drops it with no error.
+func skippedFields(p *Pass) []Finding {
+	var findings []Finding
+	for _, u := range listedQueries(p, func(u *reading.Use) bool {
+		return u.InHead && u.Is.Works() && u.Is.Skipped != nil && u.Was.Skipped == nil
+	}) {
+		if cause, lost := lostNameAmong(p, u.Behind, u.Is.Skipped.Raw); lost {
+			f := atQuery(p, u, cause)
+			f.Consequence = fmt.Sprintf("%s sends %s, which is no longer stored", queryName(u), cause.column)
+			f.Cause, f.Measured = cause.sentence, "the server took the rows, and skipped that field with no error."
+			f.Fix = "Change the statement in the same pull request."
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }

@@ -18,20 +18,20 @@ import (
 var columnInUse = &Rule{
 	Name: "column-in-use", Level: config.Error,
 	Summary: "A table or column goes, or is renamed, and production's survey shows that it is used",
-	find: func(c *Case) []Finding {
-		if c.Survey == nil {
+	find: func(p *Pass) []Finding {
+		if p.Survey == nil {
 			return nil
 		}
 		var findings []Finding
-		for _, before := range c.Base.Objects() {
-			switch after := c.Head.Get(before.Name); {
+		for _, before := range p.Base.Objects() {
+			switch after := p.Head.Get(before.Name); {
 			case before.Name.Database == "" || before.Name.Object == "":
 			case after == nil:
-				findings = append(findings, c.tableGoes(before)...)
+				findings = append(findings, tableGoes(p, before)...)
 			case len(after.Columns) > 0:
 				for _, column := range before.Columns {
 					if _, stays := after.Column(column.Name); !stays {
-						findings = append(findings, c.columnGoes(before, after, column.Name)...)
+						findings = append(findings, columnGoes(p, before, after, column.Name)...)
 					}
 				}
 			}
@@ -46,11 +46,11 @@ type use struct {
 	users          []string
 }
 
-func (c *Case) tableGoes(table *schema.Object) []Finding {
-	surveyed := c.Survey.Table(table.Name)
+func tableGoes(p *Pass, table *schema.Object) []Finding {
+	surveyed := p.Survey.Table(table.Name)
 	u := use{reads: surveyed.Reads, users: slices.Clone(surveyed.Users)}
 	// The log also names a table in each insert that reaches it through a view, and those clients do not know it.
-	if len(c.Base.Prev(table.Name)) == 0 && table.Kind == ddl.Table {
+	if len(p.Base.Prev(table.Name)) == 0 && table.Kind == ddl.Table {
 		u.inserts = surveyed.Inserts
 	}
 	unread := len(surveyed.Columns) > 0
@@ -62,18 +62,18 @@ func (c *Case) tableGoes(table *schema.Object) []Finding {
 		}
 	}
 	u.reads.Known = u.reads.Known || unread
-	f, fate := c.at(table.Name, ""), "is dropped"
+	f, fate := p.at(table.Name, ""), "is dropped"
 	f.Fix = "Move its clients off it first, and drop it once a new survey shows no use."
-	if successor := diff.Successor(c.Base, c.Head, table); successor != nil {
-		f, fate = c.atStep(successor.Name, c.lastStepOn(table.Name)), "becomes "+successor.Name.String()
+	if successor := diff.Successor(p.Base, p.Head, table); successor != nil {
+		f, fate = p.atStep(successor.Name, p.lastStepOn(table.Name)), "becomes "+successor.Name.String()
 		f.aliases = append(f.aliases, table.Name)
 		f.Fix = "Keep the old name, as a view for readers, until its clients have moved."
 	}
-	return c.inUse(f, table, table.Name.String(), fate, u)
+	return inUse(p, f, table, table.Name.String(), fate, u)
 }
 
-func (c *Case) columnGoes(before, after *schema.Object, column string) []Finding {
-	surveyed := c.Survey.Table(before.Name).Columns[column]
+func columnGoes(p *Pass, before, after *schema.Object, column string) []Finding {
+	surveyed := p.Survey.Table(before.Name).Columns[column]
 	field, fate, fix := column, "is dropped", "Move its readers off it first, and drop it once a new survey shows no read."
 	for _, renamed := range after.Columns {
 		if after.FormerColumn(renamed.Name) == column {
@@ -81,20 +81,20 @@ func (c *Case) columnGoes(before, after *schema.Object, column string) []Finding
 			fix = fmt.Sprintf("Keep the old name until its readers have moved, as a column %s ALIAS %s.", column, renamed.Name)
 		}
 	}
-	f := c.at(before.Name, field)
-	for i, s := range c.Steps {
+	f := p.at(before.Name, field)
+	for i, s := range p.Steps {
 		for _, e := range s.With(step.DropsColumn, step.RenamesColumn) {
 			if s.IsWritten() && e.Object == before.Name && e.Column == column {
-				f = c.atStep(before.Name, i)
+				f = p.atStep(before.Name, i)
 			}
 		}
 	}
 	f.Fix = fix
-	return c.inUse(f, before, before.Name.String()+"."+column, fate, use{reads: surveyed.Reads, users: slices.Clone(surveyed.Users)})
+	return inUse(p, f, before, before.Name.String()+"."+column, fate, use{reads: surveyed.Reads, users: slices.Clone(surveyed.Users)})
 }
 
 // inUse completes a finding on a name that goes, or gives none if the survey shows no use.
-func (c *Case) inUse(f Finding, o *schema.Object, name, fate string, u use) []Finding {
+func inUse(p *Pass, f Finding, o *schema.Object, name, fate string, u use) []Finding {
 	var counts []string
 	if u.reads.N > 0 {
 		counts = append(counts, production.Amount(u.reads.N, "read"))
@@ -107,9 +107,9 @@ func (c *Case) inUse(f Finding, o *schema.Object, name, fate string, u use) []Fi
 	switch {
 	case len(counts) > 0:
 		f.Consequence = fmt.Sprintf("%s %s, and production still uses it", name, fate)
-		f.Cause = fmt.Sprintf("%s shows %s", c.Change.Production.Path, strings.Join(counts, " and "))
-		if c.Survey.Days > 0 {
-			f.Cause += " in " + plural(c.Survey.Days, "day")
+		f.Cause = fmt.Sprintf("%s shows %s", p.Source.Production.Path, strings.Join(counts, " and "))
+		if p.Survey.Days > 0 {
+			f.Cause += " in " + plural(p.Survey.Days, "day")
 		}
 		if slices.Sort(u.users); len(u.users) > 0 {
 			f.Cause += ", by " + cut(list(slices.Compact(u.users)), 200)
@@ -118,8 +118,8 @@ func (c *Case) inUse(f Finding, o *schema.Object, name, fate string, u use) []Fi
 	case u.reads.Known || isPlumbing:
 		return nil
 	default:
-		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it", name, fate, c.Change.Production.Path)
-		f.Fix, f.Inherited = "Refresh the file with chgate survey, and see to what it says is missing.", true
+		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it", name, fate, p.Source.Production.Path)
+		f.Fix, f.Harmless = "Refresh the file with chgate survey, and see to what it says is missing.", true
 	}
 	return []Finding{f}
 }

@@ -16,17 +16,18 @@ import (
 
 var credentialInSchema = &Rule{
 	Name: "credential-in-schema", Level: config.Warning,
-	Summary: "A changed statement holds a literal secret",
-	find: func(c *Case) []Finding {
+	Summary:    "A changed statement holds a literal secret",
+	judgesText: true,
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, s := range c.newStatements() {
+		for _, s := range p.newStatements() {
 			secrets := literalSecrets(s)
 			if len(secrets) == 0 {
 				continue
 			}
 			name := ddl.Parse(s.SQL, s.Database).Name()
 			var known []string
-			if before := c.Base.Get(name); before != nil {
+			if before := p.Base.Get(name); before != nil {
 				for _, old := range literalSecrets(before.Origin) {
 					known = append(known, old.Value)
 				}
@@ -34,7 +35,7 @@ var credentialInSchema = &Rule{
 			fresh := slices.IndexFunc(secrets, func(found secret.Secret) bool { return !slices.Contains(known, found.Value) })
 			found := secrets[max(fresh, 0)]
 			findings = append(findings, Finding{
-				Object: name, Place: schema.PlaceIn(s, found.Token.Pos), Inherited: fresh < 0,
+				Object: name, Place: schema.PlaceIn(s, found.Token.Pos), Preexisting: fresh < 0,
 				Consequence: fmt.Sprintf("the statement on %s holds a secret that anyone who can read the repository can read", name),
 				Cause:       fmt.Sprintf("It is written out as %s.", found.Name),
 				Fix:         "Put it in a named collection in the server's configuration, or write a ${VARIABLE} in its place. Then change the secret.",

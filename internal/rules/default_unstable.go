@@ -16,23 +16,23 @@ import (
 var defaultUnstable = &Rule{
 	Name: "default-unstable", Level: config.Warning,
 	Summary: "Old rows of a new column give another value on each read",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		course := survival.Course(c.Base, c.Steps)
+		course := survival.Course(p.Base, p.Steps)
 		for _, life := range course.Lives {
-			table := c.Head.Get(life.Name)
+			table := p.Head.Get(life.Name)
 			if table == nil || course.Named(life.Name) != life {
 				continue
 			}
 			for _, added := range life.With(step.AddsColumn) {
 				column, _ := table.Column(added.Column)
-				function := c.unstableCall(column.Default, 0)
-				if function == "" || !column.Stored() || !c.leavesUnwritten(life, added) {
+				function := unstableCall(p, column.Default, 0)
+				if function == "" || !column.Stored() || !leavesUnwritten(p, life, added) {
 					continue
 				}
-				f := c.at(table.Name, column.Name)
-				if c.isWritten(added.Step) {
-					f = c.atStep(table.Name, added.Step)
+				f := p.at(table.Name, column.Name)
+				if p.isWritten(added.Step) {
+					f = p.atStep(table.Name, added.Step)
 				}
 				f.Consequence = fmt.Sprintf("the old rows of %s give another %s on each read", table.Name, column.Name)
 				f.Cause = fmt.Sprintf("They do not store the new column, so %s() runs each time that one is read, until a merge happens to write it.", function)
@@ -48,18 +48,18 @@ var unstableFunction = regexp.MustCompile(`(?i)^(now(64|InBlock(64)?)?|today|yes
 	`rand(om)?([A-Z0-9]\w*)?|generate(UUID\w+|ULID|SnowflakeID|SerialID)|rowNumberIn\w+|blockNumber)$`)
 
 // unstableCall names a function in an expression, or in a function of the head that it calls, whose result differs from call to call.
-func (c *Case) unstableCall(sql string, depth int) string {
+func unstableCall(p *Pass, sql string, depth int) string {
 	const maxDepth = 8
 	tokens := lex.Code(sql)
 	for i, token := range tokens {
 		if !token.IsName() || !tokens.At(i+1).Is("(") {
 			continue
 		}
-		own := c.Head.Get(ddl.Name{Object: token.Value()})
+		own := p.Head.Get(ddl.Name{Object: token.Value()})
 		if own == nil && unstableFunction.MatchString(token.Value()) {
 			return token.Value()
 		}
-		if own != nil && depth < maxDepth && c.unstableCall(own.Query, depth+1) != "" {
+		if own != nil && depth < maxDepth && unstableCall(p, own.Query, depth+1) != "" {
 			return token.Value()
 		}
 	}
@@ -67,9 +67,9 @@ func (c *Case) unstableCall(sql string, depth int) string {
 }
 
 // leavesUnwritten reports whether a table has rows from before a column was added, and no later step writes the column in all of them.
-func (c *Case) leavesUnwritten(life *survival.Life, added survival.Act) bool {
+func leavesUnwritten(p *Pass, life *survival.Life, added survival.Act) bool {
 	hasRows := slices.ContainsFunc(life.With(step.Copies), func(copied survival.Act) bool { return copied.Step < added.Step })
-	if before := c.Base.Get(life.Was); before != nil {
+	if before := p.Base.Get(life.Was); before != nil {
 		_, had := before.Column(added.Column)
 		hasRows = !had || !added.Guarded
 	}

@@ -7,58 +7,64 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
+	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 	"chgate/report"
 )
 
 var destructiveChange = &Rule{
 	Name: "destructive-change", Level: config.Error,
 	Summary: "Stored rows or values are deleted",
-	find: func(c *Case) []Finding {
-		var findings []Finding
-		for _, loss := range slices.Concat(c.Losses, c.impliedLosses()) {
-			switch loss.Kind {
-			case survival.RowsDeleted:
-				findings = append(findings, c.rowsDeleted(loss))
-			case survival.RowsExpired:
-				findings = append(findings, c.expired(loss))
-			case survival.RowsVolatile:
-				findings = append(findings, c.volatile(loss))
-			case survival.VersionsUnordered:
-				findings = append(findings, c.unordered(loss))
-			case survival.ValuesDeleted:
-				findings = append(findings, c.valuesDeleted(loss))
-			case survival.ValuesOverwritten, survival.ValuesCrossed:
-				loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool { return c.losesValues(loss.Table, column) })
-				if len(loss.Columns) > 0 {
-					findings = append(findings, c.overwritten(loss))
-				}
+	find:    allOf(deletedData, copiedMidMutation),
+}
+
+// deletedData finds the stored rows and values that the steps delete, as measured or as their text implies.
+func deletedData(p *Pass) []Finding {
+	var findings []Finding
+	for _, loss := range slices.Concat(p.Losses, impliedLosses(p)) {
+		switch loss.Kind {
+		case survival.RowsDeleted:
+			findings = append(findings, rowsDeleted(p, loss))
+		case survival.RowsExpired:
+			findings = append(findings, rowsExpired(p, loss))
+		case survival.RowsVolatile:
+			findings = append(findings, rowsVolatile(p, loss))
+		case survival.VersionsUnordered:
+			findings = append(findings, versionsUnordered(p, loss))
+		case survival.ValuesDeleted:
+			findings = append(findings, valuesDeleted(p, loss))
+		case survival.ValuesOverwritten, survival.ValuesCrossed:
+			loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool { return losesValues(p, loss.Table, column) })
+			if len(loss.Columns) > 0 {
+				findings = append(findings, valuesOverwritten(p, loss))
 			}
 		}
-		for _, change := range c.Changes {
-			if change.Before != nil && change.Before.Stores() {
-				findings = append(findings, c.orphaning(change)...)
-			}
+	}
+	for _, change := range p.Diff {
+		if change.Before != nil && change.Before.Stores() {
+			findings = append(findings, droppedEnumMembers(p, change)...)
 		}
-		return findings
-	},
+	}
+	return findings
 }
 
 // losesValues reports whether the rule on values names a column, at no lower level. A narrower type is one cause.
-func (c *Case) losesValues(table ddl.Name, column string) bool {
-	return (c.level(valuesLost) == config.Error || c.Change.Policy.Rules["destructive-change"] != config.Error) &&
-		slices.ContainsFunc(c.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
+func losesValues(p *Pass, table ddl.Name, column string) bool {
+	return (p.level(valuesLost) == config.Error || p.Source.Policy.Rules["destructive-change"] != config.Error) &&
+		slices.ContainsFunc(p.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
 }
 
-func (c *Case) rowsDeleted(loss survival.Loss) Finding {
-	if loss.Step == len(c.Steps) {
-		return c.replacedByRefresh(loss)
+func rowsDeleted(p *Pass, loss survival.Loss) Finding {
+	if loss.Step == len(p.Steps) {
+		return replacedByRefresh(p, loss)
 	}
-	f := c.atLoss(loss, "")
-	isWhole := loss.Measured() && loss.Rows == loss.Seeded || !loss.Measured() && c.Head.Get(loss.Table) == nil
+	f := atLoss(p, loss, "")
+	isWhole := loss.Measured() && loss.Rows == loss.Seeded || !loss.Measured() && p.Head.Get(loss.Table) == nil
 	f.Consequence, f.Fix = fmt.Sprintf("some stored rows of %s are deleted", loss.Table), "Check which rows go, and copy any that are still wanted."
 	if isWhole {
 		f.Consequence, f.Fix = fmt.Sprintf("the stored rows of %s are deleted", loss.Table), "Keep the table, or copy its rows before they go."
@@ -67,44 +73,44 @@ func (c *Case) rowsDeleted(loss survival.Loss) Finding {
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
 	}
-	switch copies := c.writtenSteps(loss.Copies); {
-	case !c.isWritten(loss.Step):
-		if renamed := c.likelyTable(loss.Table); renamed != nil {
+	switch copies := p.writtenSteps(loss.Copies); {
+	case !p.isWritten(loss.Step):
+		if renamed := likelyTable(p, loss.Table); renamed != nil {
 			f.Fix += fmt.Sprintf(" If it is renamed, add above %s: -- chgate:renamed-from %s", renamed.Name, loss.Table.SQL())
 		}
 	case slices.Contains(loss.Copies, loss.Step) && !loss.Measured():
-		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.", c.Steps[loss.Step])
+		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.", p.Steps[loss.Step])
 		f.Fix = "Copy every row, or keep the old table."
 	case len(copies) > 0 && !isWhole:
-		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", c.Steps[loss.Step], list(copies))
+		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], list(copies))
 	default:
-		f.Cause = fmt.Sprintf("They go with %s.", c.Steps[loss.Step])
-		change, changed := c.change(loss.Table)
+		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
+		change, changed := p.diffOf(loss.Table)
 		f.OffersPlan = isWhole && changed && change.After != nil
 	}
 	if isWhole {
-		f.Cause = strings.TrimSpace(f.Cause + " " + c.Survey.Holds(loss.Table, ""))
+		f.Cause = strings.TrimSpace(f.Cause + " " + p.Survey.Holds(loss.Table, ""))
 	}
 	return f
 }
 
-func (c *Case) replacedByRefresh(loss survival.Loss) Finding {
-	f := c.atLoss(loss, "")
+func replacedByRefresh(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, "")
 	f.Consequence, f.reach = fmt.Sprintf("the first refresh deletes stored rows of %s", loss.Table), []ddl.Name{loss.Table}
 	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
-	f.Cause = strings.TrimSpace("Without APPEND, a refreshable view replaces all that its table holds. " + c.Survey.Holds(loss.Table, ""))
+	f.Cause = strings.TrimSpace("Without APPEND, a refreshable view replaces all that its table holds. " + p.Survey.Holds(loss.Table, ""))
 	f.Fix = "Add APPEND, or give the view a table of its own."
 	return f
 }
 
-func (c *Case) expired(loss survival.Loss) Finding {
-	f := c.atLoss(loss, "TTL")
+func rowsExpired(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, "TTL")
 	f.Consequence, f.Fix = fmt.Sprintf("stored rows of %s that the new TTL has passed are deleted", loss.Table), "Check that nothing older is still wanted, or copy it first."
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows that the base keeps were past it.", loss.Rows, loss.Seeded)
 	}
-	before, after := c.Base.Get(loss.Table).TTL, ""
-	if table := c.Head.Get(loss.Holder); table != nil {
+	before, after := p.Base.Get(loss.Table).TTL, ""
+	if table := p.Head.Get(loss.Holder); table != nil {
 		after = table.TTL
 	}
 	switch {
@@ -118,49 +124,49 @@ func (c *Case) expired(loss survival.Loss) Finding {
 	return f
 }
 
-func (c *Case) volatile(loss survival.Loss) Finding {
-	f := c.atLoss(loss, "ENGINE")
+func rowsVolatile(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, "ENGINE")
 	f.Consequence = fmt.Sprintf("the stored rows of %s are deleted at the next restart", loss.Table)
 	f.Cause, f.Fix = fmt.Sprintf("They are left only in %s, whose engine keeps them in memory.", loss.Holder), "Give the table an engine that stores its rows, such as MergeTree."
 	return f
 }
 
-func (c *Case) unordered(loss survival.Loss) Finding {
-	f := c.atLoss(loss, "")
+func versionsUnordered(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, "")
 	f.Consequence = fmt.Sprintf("an older version of a row of %s can replace the latest", loss.Table)
-	f.Cause = fmt.Sprintf("%s copies every version of a key, in no fixed order. With no version column, the new table keeps whichever came last.", c.Steps[loss.Step])
+	f.Cause = fmt.Sprintf("%s copies every version of a key, in no fixed order. With no version column, the new table keeps whichever came last.", p.Steps[loss.Step])
 	f.Fix = "Read the old table with FINAL."
 	return f
 }
 
-func (c *Case) valuesDeleted(loss survival.Loss) Finding {
-	f := c.atLoss(loss, loss.Columns[0])
+func valuesDeleted(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, loss.Columns[0])
 	f.Consequence, f.Fix = fmt.Sprintf("the stored values of %s are deleted", columnList(loss)), "Keep the column, or copy its values first."
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows lost their value.", loss.Rows, loss.Seeded)
 	}
-	if c.isWritten(loss.Step) {
-		f.Cause = fmt.Sprintf("They go with %s.", c.Steps[loss.Step])
-	} else if renamed := c.likelyColumn(loss.Table, loss.Columns[0]); renamed != "" {
+	if p.isWritten(loss.Step) {
+		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
+	} else if renamed := likelyColumn(p, loss.Table, loss.Columns[0]); renamed != "" {
 		f.Fix += fmt.Sprintf(" If it is renamed, add above %s: -- chgate:renamed-from %s", renamed, loss.Columns[0])
 	}
-	f.Cause = strings.TrimSpace(f.Cause + " " + c.Survey.Holds(loss.Table, loss.Columns[0]))
+	f.Cause = strings.TrimSpace(f.Cause + " " + p.Survey.Holds(loss.Table, loss.Columns[0]))
 	return f
 }
 
-func (c *Case) overwritten(loss survival.Loss) Finding {
-	f := c.atLoss(loss, loss.Columns[0])
+func valuesOverwritten(p *Pass, loss survival.Loss) Finding {
+	f := atLoss(p, loss, loss.Columns[0])
 	f.Consequence, f.Measured = fmt.Sprintf("stored values of %s are overwritten, wrapped or cut", columnList(loss)), showChange(loss)
 	f.Fix = "Keep every stored value, in a type that holds it, or put the new values in a new column."
-	if c.isWritten(loss.Step) {
-		f.Cause = fmt.Sprintf("They go with %s.", c.Steps[loss.Step])
+	if p.isWritten(loss.Step) {
+		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
 	}
-	switch change, _ := c.change(loss.Table); {
-	case loss.Step == len(c.Steps):
+	switch change, _ := p.diffOf(loss.Table); {
+	case loss.Step == len(p.Steps):
 		f.Cause, f.Fix = "Without APPEND, a refreshable view replaces all that its table holds.", "Add APPEND, or give the view a table of its own."
 	case loss.Kind == survival.ValuesCrossed:
 		f.Consequence = fmt.Sprintf("the stored rows get another column's values in %s", columnList(loss))
-		f.Cause = fmt.Sprintf("%s matches columns by position, whatever their names.", c.Steps[loss.Step])
+		f.Cause = fmt.Sprintf("%s matches columns by position, whatever their names.", p.Steps[loss.Step])
 		f.Fix = "List the columns, in the same order, after both INSERT INTO and SELECT."
 	case slices.ContainsFunc(change.Of(diff.ColumnTTL), func(d diff.Difference) bool { return d.Name == loss.Columns[0] }):
 		f.Consequence = fmt.Sprintf("stored values of %s that the new TTL has passed are deleted", columnList(loss))
@@ -170,13 +176,13 @@ func (c *Case) overwritten(loss survival.Loss) Finding {
 }
 
 // likelyTable is a new table with the columns of a dropped one.
-func (c *Case) likelyTable(dropped ddl.Name) *schema.Object {
-	for _, change := range c.Changes {
+func likelyTable(p *Pass, dropped ddl.Name) *schema.Object {
+	for _, change := range p.Diff {
 		lacks := func(column ddl.Column) bool {
 			_, has := change.After.Column(column.Name)
 			return !has
 		}
-		if change.Class == report.Create && change.After.Stores() && !slices.ContainsFunc(c.Base.Get(dropped).Columns, lacks) {
+		if change.Class == report.Create && change.After.Stores() && !slices.ContainsFunc(p.Base.Get(dropped).Columns, lacks) {
 			return change.After
 		}
 	}
@@ -184,8 +190,8 @@ func (c *Case) likelyTable(dropped ddl.Name) *schema.Object {
 }
 
 // likelyColumn is a new column with the type of a dropped one.
-func (c *Case) likelyColumn(table ddl.Name, dropped string) string {
-	change, _ := c.change(table)
+func likelyColumn(p *Pass, table ddl.Name, dropped string) string {
+	change, _ := p.diffOf(table)
 	for _, added := range change.Of(diff.ColumnAdded) {
 		before, _ := change.Before.Column(dropped)
 		if after, _ := change.After.Column(added.Name); after.Type == before.Type {
@@ -193,4 +199,60 @@ func (c *Case) likelyColumn(table ddl.Name, dropped string) string {
 		}
 	}
 	return ""
+}
+
+// droppedEnumMembers finds the enum members that a stored column loses. The server keeps their numbers, and then cannot read those rows.
+func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
+	var findings []Finding
+	for _, d := range change.Of(diff.ColumnType) {
+		before, after := enumMembers(d.Before), enumMembers(d.After)
+		var gone []string
+		for _, member := range before {
+			if !slices.ContainsFunc(after, func(other chtype.Member) bool { return other.Number == member.Number }) {
+				gone = append(gone, lex.Quote(member.Name))
+			}
+		}
+		measured := losesValues(p, change.Name(), d.Name) ||
+			slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), func(loss survival.Loss) bool {
+				return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
+			})
+		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
+			f := p.at(change.Name(), d.Name)
+			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, list(gone))
+			f.Cause = "The new enum has no member with that number. The server accepts the change, and a query that meets such a row fails."
+			f.Fix = "Keep the member, or update the rows that hold it first."
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// enumMembers are those of every enum in a type.
+func enumMembers(columnType string) []chtype.Member {
+	var members []chtype.Member
+	for _, t := range chtype.Parse(columnType).All() {
+		members = append(members, t.Members...)
+	}
+	return members
+}
+
+// copiedMidMutation finds the copies that race with a mutation. The result is wrong for good only if the mutated table then goes.
+func copiedMidMutation(p *Pass) []Finding {
+	var findings []Finding
+	course := survival.Course(p.Base, p.Steps)
+	for _, pair := range p.Unawaited {
+		life := course.Of(pair.Table)
+		isKnown := slices.ContainsFunc(p.Losses, func(loss survival.Loss) bool {
+			return loss.Step == pair.Mutation && loss.Kind != survival.ValuesChanged
+		})
+		if pair.Refusal != "" || life == nil || isKnown {
+			continue
+		}
+		f := p.atStep(pair.Table, pair.Step)
+		f.Consequence = fmt.Sprintf("the copy of %s can miss what a mutation before it changes", pair.Table)
+		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.", p.Steps[pair.Mutation], p.Steps[pair.Step])
+		f.Fix, f.Doubtful = fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation]), len(life.With(step.Drops)) == 0
+		findings = append(findings, f)
+	}
+	return findings
 }

@@ -15,17 +15,17 @@ import (
 var distributedOutOfStep = &Rule{
 	Name: "distributed-out-of-step", Level: config.Warning,
 	Summary:   "A Distributed table and the table behind it come to differ in their columns",
-	symptomOf: append([]*Rule{ingestionStalled, valuesLost}, readerRules.causes...),
-	find: func(c *Case) []Finding {
+	symptomOf: []*Rule{readerBroken, ingestionStalled, valuesLost},
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, front := range c.Head.Objects() {
+		for _, front := range p.Head.Objects() {
 			engine, ok := front.Distributed()
-			local := c.Head.Get(engine.Local)
-			if !ok || local == nil || len(front.Columns) == 0 || len(local.Columns) == 0 || c.explained(local.Name) {
+			local := p.Head.Get(engine.Local)
+			if !ok || local == nil || len(front.Columns) == 0 || len(local.Columns) == 0 || p.explained(local.Name) {
 				continue
 			}
-			if mismatches := c.newMismatches(front, local); len(mismatches) > 0 {
-				findings = append(findings, c.outOfStep(front, local, mismatches))
+			if mismatches := newMismatches(p, front, local); len(mismatches) > 0 {
+				findings = append(findings, outOfStep(p, front, local, mismatches))
 			}
 		}
 		return findings
@@ -33,16 +33,16 @@ var distributedOutOfStep = &Rule{
 }
 
 // newMismatches leaves out those that the base has too, and the columns that a Distributed table lacks on purpose.
-func (c *Case) newMismatches(front, local *schema.Object) []cluster.Mismatch {
+func newMismatches(p *Pass, front, local *schema.Object) []cluster.Mismatch {
 	var before []cluster.Mismatch
-	oldFront := c.Base.Get(front.Name)
-	if oldFront != nil && c.Base.Get(oldFront.Behind()) != nil {
-		before = cluster.Mismatches(&oldFront.Object, &c.Base.Get(oldFront.Behind()).Object)
+	oldFront := p.Base.Get(front.Name)
+	if oldFront != nil && p.Base.Get(oldFront.Behind()) != nil {
+		before = cluster.Mismatches(&oldFront.Object, &p.Base.Get(oldFront.Behind()).Object)
 	}
 	// A table that lists some of the columns is a common way to write, where another one has them all for reading.
 	listsSome := oldFront == nil || slices.ContainsFunc(before, func(m cluster.Mismatch) bool { return m.Front == "" })
 	inAnotherFront := func(column string) bool {
-		return slices.ContainsFunc(cluster.Fronts(c.Head, local.Name), func(other *schema.Object) bool {
+		return slices.ContainsFunc(cluster.Fronts(p.Head, local.Name), func(other *schema.Object) bool {
 			_, has := other.Column(column)
 			return has
 		})
@@ -53,12 +53,12 @@ func (c *Case) newMismatches(front, local *schema.Object) []cluster.Mismatch {
 	})
 }
 
-func (c *Case) outOfStep(front, local *schema.Object, mismatches []cluster.Mismatch) Finding {
+func outOfStep(p *Pass, front, local *schema.Object, mismatches []cluster.Mismatch) Finding {
 	edited := front.Name
-	if _, changed := c.change(front.Name); !changed {
+	if _, changed := p.diffOf(front.Name); !changed {
 		edited = local.Name
 	}
-	f := c.at(edited, mismatches[0].Column)
+	f := p.at(edited, mismatches[0].Column)
 	f.Object = front.Name
 	var causes, actions []string
 	for _, m := range mismatches {

@@ -9,14 +9,15 @@ import (
 
 var fileUnlisted = &Rule{
 	Name: "file-unlisted", Level: config.Notice,
-	Summary: "A file still exists, and has left the schema's paths",
-	find: func(c *Case) []Finding {
+	Summary:    "A file still exists, and has left the schema's paths",
+	judgesText: true,
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, file := range c.Change.Unlisted {
+		for _, file := range p.Source.Unlisted {
 			findings = append(findings, Finding{
 				Place:       source.Place{File: file, Line: 1},
 				Consequence: fmt.Sprintf("%s is no longer checked. What it declares is not taken to be dropped", file),
-				Fix:         fmt.Sprintf("If it is still deployed, list it under schema: in %s.", c.Change.ConfigFile),
+				Fix:         fmt.Sprintf("If it is still deployed, list it under schema: in %s.", p.Source.ConfigFile),
 			})
 		}
 		return findings

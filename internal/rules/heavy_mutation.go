@@ -16,19 +16,19 @@ import (
 var heavyMutation = &Rule{
 	Name: "heavy-mutation", Level: config.Warning,
 	Summary: "By production's survey, a step rewrites or copies a large table",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		threshold := uint64(cmp.Or(c.Change.Policy.HeavyBytes, config.DefaultHeavyBytes))
-		for i, sizes := range c.stepsWithSizes() {
-			s := c.Steps[i]
+		threshold := uint64(cmp.Or(p.Source.Policy.HeavyBytes, config.DefaultHeavyBytes))
+		for i, sizes := range stepsWithSizes(p) {
+			s := p.Steps[i]
 			for _, e := range s.With(step.Copies) {
 				if rows, ok := sizes.copied(s, e); ok && rows.bytes >= threshold {
-					findings = append(findings, c.heavyCopy(i, rows))
+					findings = append(findings, heavyCopy(p, i, rows))
 				}
 			}
-			w := c.rewriteBy(s, sizes.tables[s.Stmt.Name()])
+			w := rewriteBy(p, s, sizes.tables[s.Stmt.Name()])
 			if w.rows.bytes >= threshold && w.bytes() >= threshold/smallColumnShare {
-				findings = append(findings, c.heavyRewrite(i, w))
+				findings = append(findings, heavyRewrite(p, i, w))
 			}
 		}
 		return findings
@@ -51,11 +51,11 @@ type rewrite struct {
 func (w rewrite) bytes() uint64 { return cmp.Or(w.columnBytes, w.rows.bytes) }
 
 // rewriteBy says what a step writes again of the rows in its table.
-func (c *Case) rewriteBy(s step.Step, rows realRows) rewrite {
+func rewriteBy(p *Pass, s step.Step, rows realRows) rewrite {
 	var w rewrite
 	wholeParts, allPartitions := false, false
 	for _, e := range s.Effects {
-		if rows.origin == nil || !c.rewrites(s, e, rows.origin.Name) {
+		if rows.origin == nil || !rewritesData(p, s, e, rows.origin.Name) {
 			continue
 		}
 		w.rows, wholeParts = rows, wholeParts || e.Column == ""
@@ -70,7 +70,7 @@ func (c *Case) rewriteBy(s step.Step, rows realRows) rewrite {
 		w.columns = nil
 	}
 	for _, column := range w.columns {
-		size := c.Survey.Table(rows.origin.Name).Columns[column].Bytes
+		size := p.Survey.Table(rows.origin.Name).Columns[column].Bytes
 		if w.columnBytes += size.N; size.N == 0 {
 			w.columnBytes = 0
 			break
@@ -82,9 +82,9 @@ func (c *Case) rewriteBy(s step.Step, rows realRows) rewrite {
 	return w
 }
 
-// rewrites reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask or a patch.
-func (c *Case) rewrites(s step.Step, e step.Effect, table ddl.Name) bool {
-	appliesTTL := !slices.Contains([]string{"0", "false"}, s.Setting("materialize_ttl_after_modify", c.Change.Head.Server))
+// rewritesData reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask or a patch.
+func rewritesData(p *Pass, s step.Step, e step.Effect, table ddl.Name) bool {
+	appliesTTL := !slices.Contains([]string{"0", "false"}, s.Setting("materialize_ttl_after_modify", p.Source.Head.Server))
 	switch e.Kind {
 	case step.Rewrites:
 		return true
@@ -98,13 +98,13 @@ func (c *Case) rewrites(s step.Step, e step.Effect, table ddl.Name) bool {
 		return s.Stmt.Verb == ddl.Alter && !e.Words.At(0).Is("CLEAR")
 	case step.ModifiesColumn:
 		setsTTL := e.Words.Find("TTL") >= 0 && e.Words.Find("REMOVE") < 0
-		return setsTTL && appliesTTL || c.converts(table, e)
+		return setsTTL && appliesTTL || convertsColumn(p, table, e)
 	}
 	return false
 }
 
-// converts reports whether a MODIFY COLUMN gives the column a type that is stored in another way.
-func (c *Case) converts(table ddl.Name, e step.Effect) bool {
+// convertsColumn reports whether a MODIFY COLUMN gives the column a type that is stored in another way.
+func convertsColumn(p *Pass, table ddl.Name, e step.Effect) bool {
 	name := e.Words.Find("COLUMN") + 1
 	if e.Guarded {
 		name = e.Words.Find("EXISTS") + 1
@@ -113,7 +113,7 @@ func (c *Case) converts(table ddl.Name, e step.Effect) bool {
 	if e.Words.At(name+size).Is("DEFAULT", "MATERIALIZED", "COMMENT", "CODEC", "TTL", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") {
 		return false
 	}
-	change, _ := c.change(table)
+	change, _ := p.diffOf(table)
 	for _, d := range change.Of(diff.ColumnType) {
 		if d.Name == e.Column || change.After.FormerColumn(d.Name) == e.Column {
 			return !storedAlike(chtype.Parse(d.Before), chtype.Parse(d.After))
@@ -129,23 +129,23 @@ func storedAlike(before, after *chtype.Type) bool {
 	return sameShape && (before.Is(chtype.DateTime) || before.Is(chtype.Enum) && keepsMembers)
 }
 
-func (c *Case) heavyRewrite(index int, w rewrite) Finding {
+func heavyRewrite(p *Pass, index int, w rewrite) Finding {
 	table, field := w.rows.origin.Name, ""
 	if len(w.columns) > 0 {
 		field = w.columns[0]
 	}
-	f := c.at(table, field)
-	if c.Steps[index].IsWritten() {
-		f = c.atStep(table, index)
+	f := p.at(table, field)
+	if p.Steps[index].IsWritten() {
+		f = p.atStep(table, index)
 	}
 	f.Consequence = fmt.Sprintf("up to %s of %s are rewritten in production", production.Bytes(w.bytes()), table)
 	what := "each part that it touches"
 	if len(w.columns) > 0 {
 		what = list(w.columns) + " in " + what
 	}
-	f.Cause = fmt.Sprintf("%s rewrites %s, on every replica. %s", c.Steps[index], what, c.Survey.Holds(table, ""))
+	f.Cause = fmt.Sprintf("%s rewrites %s, on every replica. %s", p.Steps[index], what, p.Survey.Holds(table, ""))
 	f.Fix = "Run it at a quiet time, and see it finish before the table's next ALTER."
-	switch s := c.Steps[index]; {
+	switch s := p.Steps[index]; {
 	case w.byPartition:
 		f.Fix = "Run it for one partition at a time, and at a quiet time."
 	case s.Does(step.Expires):
@@ -156,12 +156,12 @@ func (c *Case) heavyRewrite(index int, w rewrite) Finding {
 	return f
 }
 
-func (c *Case) heavyCopy(index int, rows realRows) Finding {
+func heavyCopy(p *Pass, index int, rows realRows) Finding {
 	table := rows.origin.Name
-	f := c.atStep(table, index)
+	f := p.atStep(table, index)
 	f.Consequence = fmt.Sprintf("up to %s of %s are copied in production", production.Bytes(rows.bytes), table)
 	f.Cause = fmt.Sprintf("%s needs up to %s of free disk on a node, and starts from nothing if it fails. %s",
-		c.Steps[index], production.Bytes(rows.nodeBytes), c.Survey.Holds(table, ""))
+		p.Steps[index], production.Bytes(rows.nodeBytes), p.Survey.Holds(table, ""))
 	f.Fix = "Check the free disk and the client's timeout first, or copy one partition at a time."
 	return f
 }

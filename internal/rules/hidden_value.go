@@ -13,10 +13,11 @@ import (
 
 var hiddenValue = &Rule{
 	Name: "hidden-value", Level: config.Error,
-	Summary: "A changed statement holds the server's [HIDDEN] in the place of a secret",
-	find: func(c *Case) []Finding {
+	Summary:    "A changed statement holds the server's [HIDDEN] in the place of a secret",
+	judgesText: true,
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, s := range c.newStatements() {
+		for _, s := range p.newStatements() {
 			for _, found := range secret.Find(lex.Code(s.SQL)) {
 				if strings.Contains(found.Value, secret.Hidden) {
 					name := ddl.Parse(s.SQL, s.Database).Name()

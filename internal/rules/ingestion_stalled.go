@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/model/cluster"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
@@ -16,33 +17,36 @@ import (
 var ingestionStalled = &Rule{
 	Name: "ingestion-stalled", Level: config.Error,
 	Summary:   "After the change messages do not arrive",
-	symptomOf: []*Rule{groupShared, backlogUnreadable},
-	find: func(c *Case) []Finding {
-		var findings []Finding
-		for _, o := range c.Head.Objects() {
-			if f, ok := c.brokenLink(o); ok {
-				findings = append(findings, f)
-			}
+	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable},
+	find:      allOf(stoppedRoutes, strayMembers, rareValues, keylessTables),
+}
+
+// stoppedRoutes finds the routes that no row gets through: a link is missing, a view throws, or a filter matches nothing.
+func stoppedRoutes(p *Pass) []Finding {
+	var findings []Finding
+	for _, o := range p.Head.Objects() {
+		if f, ok := brokenLink(p, o); ok {
+			findings = append(findings, f)
 		}
-		for _, stall := range c.Stalls {
-			explained := slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, stall.Queue) })
-			if !stall.IsUnparsable() && !stall.Passing && !explained {
-				findings = append(findings, c.throwing(stall))
-			}
+	}
+	for _, stall := range p.Stalls {
+		explained := slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, stall.Queue) })
+		if !stall.IsUnparsable() && !stall.Passing && !explained {
+			findings = append(findings, throwingView(p, stall))
 		}
-		for _, filter := range c.firstFilters() {
-			if filter.After == 0 {
-				f := c.atFilter(filter)
-				f.Consequence, f.Fix = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink), "Correct the view's condition or join."
-				findings = append(findings, f)
-			}
+	}
+	for _, filter := range firstFilters(p) {
+		if filter.After == 0 {
+			f := atFilter(p, filter)
+			f.Consequence, f.Fix = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink), "Correct the view's condition or join."
+			findings = append(findings, f)
 		}
-		return findings
-	},
+	}
+	return findings
 }
 
 // linkFault says what keeps an object of a side from passing rows on, and names the object at fault.
-func (c *Case) linkFault(side *schema.Schema, o *schema.Object) (fault string, about ddl.Name) {
+func linkFault(p *Pass, side *schema.Schema, o *schema.Object) (fault string, about ddl.Name) {
 	missing := func(name ddl.Name) bool {
 		return name != ddl.Name{} && side.Get(name) == nil && name.Database != "system"
 	}
@@ -55,40 +59,40 @@ func (c *Case) linkFault(side *schema.Schema, o *schema.Object) (fault string, a
 	case missing(o.Target):
 		return "has lost its target, " + o.Target.String(), o.Target
 	// The table behind a Distributed one may be on other nodes only, so it counts only if the change takes it away.
-	case missing(o.Behind()) && c.Base.Get(o.Behind()) != nil:
+	case missing(o.Behind()) && p.Base.Get(o.Behind()) != nil:
 		return "has lost the table behind it, " + o.Behind().String(), o.Behind()
 	}
 	return "", ddl.Name{}
 }
 
-func (c *Case) brokenLink(o *schema.Object) (Finding, bool) {
-	fault, about := c.linkFault(c.Head, o)
+func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
+	fault, about := linkFault(p, p.Head, o)
 	if fault == "" {
 		return Finding{}, false
 	}
 	// A queue that no table replaces is the finding of the rule on backlogs.
-	if queue := c.Base.Get(about); about == o.Trigger() && queue != nil && queue.Stream != nil &&
-		slices.ContainsFunc(c.positionFindings(stream.Abandoned), func(f Finding) bool { return f.Object == about }) {
+	if queue := p.Base.Get(about); about == o.Trigger() && queue != nil && queue.Stream != nil &&
+		slices.ContainsFunc(positionFindings(p, stream.Abandoned), func(f Finding) bool { return f.Object == about }) {
 		return Finding{}, false
 	}
-	f := c.atStep(o.Name, c.lastStepOn(about))
+	f := p.atStep(o.Name, p.lastStepOn(about))
 	f.Consequence = fmt.Sprintf("%s %s, so rows no longer pass through it", o.Name, fault)
 	f.Fix = fmt.Sprintf("Keep %s, or change %s to use the table that takes its place.", about, o.Name)
 	if about == o.Name {
 		f.Fix = "End the change with ATTACH TABLE " + o.Name.SQL() + "."
 	}
-	f.reach = append(c.below(o.Name), about)
-	for _, queue := range slices.Concat(c.sources(c.Base, o.Name), c.sources(c.Head, o.Name)) {
+	f.reach = append(p.andBelow(o.Name), about)
+	for _, queue := range slices.Concat(p.sources(p.Base, o.Name), p.sources(p.Head, o.Name)) {
 		if about != o.Name {
-			f.reach = append(f.reach, c.below(queue.Name)...)
+			f.reach = append(f.reach, p.andBelow(queue.Name)...)
 		}
 	}
-	if before := c.Base.Get(o.Name); before != nil {
-		earlier, _ := c.linkFault(c.Base, before)
-		f.Inherited = earlier == fault
+	if before := p.Base.Get(o.Name); before != nil {
+		earlier, _ := linkFault(p, p.Base, before)
+		f.Preexisting = earlier == fault
 	}
-	for _, trip := range c.Trips {
-		if trip.Lost > 0 && slices.Contains(c.below(o.Name), trip.Sink) {
+	for _, trip := range p.Trips {
+		if trip.Lost > 0 && slices.Contains(p.andBelow(o.Name), trip.Sink) {
 			f.Measured = neverReached(trip) + "."
 			break
 		}
@@ -96,29 +100,30 @@ func (c *Case) brokenLink(o *schema.Object) (Finding, bool) {
 	return f, true
 }
 
-// throwing points at the changed object that the exception names, or else at the first changed one.
-func (c *Case) throwing(stall tally.Stall) Finding {
-	f := c.at(stall.Queue, "")
+// throwingView points at the changed object that the exception names, or else at the first changed one.
+func throwingView(p *Pass, stall tally.Stall) Finding {
+	f := p.at(stall.Queue, "")
 	var changed []diff.Change
-	for _, name := range append(schema.Names(c.Head.Downstream(stall.Queue)), stall.Queue) {
-		if change, ok := c.change(name); ok {
+	for _, name := range append(schema.Names(p.Head.Downstream(stall.Queue)), stall.Queue) {
+		if change, ok := p.diffOf(name); ok {
 			changed = append(changed, change)
 		}
 	}
 	if i := max(0, slices.IndexFunc(changed, func(change diff.Change) bool { return strings.Contains(stall.Message, change.Name().String()) })); i < len(changed) {
-		f = c.at(changed[i].Name(), "SELECT")
+		f = p.at(changed[i].Name(), "SELECT")
 		for _, d := range changed[i].Differences {
 			if d.Name != "" && ddl.Mentions(stall.Message, d.Name) {
-				f = c.atDifference(changed[i], changed[i].Name(), d)
+				f = atDifference(p, changed[i], changed[i].Name(), d)
 				break
 			}
 		}
 		if changed[i].Name() == stall.Queue {
-			f = c.atShape(stall.Queue, stall.Message)
+			f = atShape(p, stall.Queue, stall.Message)
 		}
 	}
 	f.Consequence = fmt.Sprintf("%s stops consuming: it fails on the same messages for ever", stall.Queue)
-	f.Measured, f.reach = stall.Reason(), c.below(stall.Queue)
+	f.quoteServer(stall.Reason())
+	f.reach = p.andBelow(stall.Queue)
 	if stall.Clients {
 		f.Consequence = fmt.Sprintf("inserts into %s fail after the change", stall.Queue)
 		f.Cause = strings.TrimSpace(f.Cause + " A client gets the error, and any table that is written before the failure keeps its rows.")
@@ -135,4 +140,92 @@ func (c *Case) throwing(stall tally.Stall) Finding {
 	f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
 		"If real messages never hold such a value, give some under samples: in chgate.yml."
 	return f
+}
+
+// keylessTables are the Distributed tables that rows will be written to, and that cannot choose a shard for them.
+// The sandbox's cluster has one shard, where that needs no key.
+func keylessTables(p *Pass) []Finding {
+	node := p.otherNode()
+	if node.Role != cluster.Shard || p.catalog().PicksAnyShard() {
+		return nil
+	}
+	var findings []Finding
+	for _, o := range p.Head.Objects() {
+		if !isKeyless(o) || !newlyNeedsShardingKey(p, o) {
+			continue
+		}
+		f := p.at(o.Name, "ENGINE")
+		f.Consequence = fmt.Sprintf("%s will refuse every insert, because it has no sharding key", o.Name)
+		f.Cause = fmt.Sprintf("With several shards, a Distributed table needs a key to choose one (STORAGE_REQUIRES_PARAMETER). "+
+			"The cluster is taken to have several, because %s.", node.Why)
+		f.Fix = "Give its engine a sharding key as the fourth argument. If production has one shard, say so with chgate survey."
+		f.reach = p.andBelow(o.Name)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func isKeyless(o *schema.Object) bool {
+	front, ok := o.Distributed()
+	return ok && front.ShardingKey == ""
+}
+
+// newlyNeedsShardingKey reports whether the change takes a table's sharding key away, or is the first to have a view write to a table without one.
+func newlyNeedsShardingKey(p *Pass, o *schema.Object) bool {
+	for _, old := range p.Base.Objects() {
+		// Production takes such inserts already, so its cluster has one shard.
+		if isKeyless(old) && len(p.Base.Prev(old.Name)) > 0 {
+			return false
+		}
+	}
+	hadKey := false
+	if before := p.Base.Get(o.Name); before != nil {
+		front, _ := before.Distributed()
+		hadKey = front.ShardingKey != ""
+	}
+	return hadKey || len(p.Head.Prev(o.Name)) > 0
+}
+
+// strayMembers finds the enum members that producers may send by the format schema, and that the head refuses.
+func strayMembers(p *Pass) []Finding {
+	var findings []Finding
+	for _, m := range p.StrayMembers {
+		if isStalled(p, m.Queue) || slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == m.Queue }) {
+			continue
+		}
+		f := atShape(p, m.Queue, "")
+		f.Consequence = fmt.Sprintf("%s cannot take a message whose %s is %s, which its format schema allows", m.Queue, m.Column, m.Name)
+		f.quoteServer(m.Why)
+		f.Fix = "Add the member to the enum of each table that the column passes, before any producer sends it."
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// rareValues finds the views that throw only at the very edge of a type.
+func rareValues(p *Pass) []Finding {
+	var findings []Finding
+	var reported []ddl.Name
+	for _, v := range p.RareValues {
+		if isStalled(p, v.Queue) || slices.Contains(reported, v.Queue) {
+			continue
+		}
+		f := throwingView(p, tally.Stall{Queue: v.Queue, Clients: v.Clients, Refusal: v.Refusal})
+		f.Consequence = fmt.Sprintf("%s stops consuming at a message whose %s is %s", v.Queue, v.Column, show(v.Value))
+		if v.Clients {
+			f.Consequence = fmt.Sprintf("an insert into %s fails after the change if its %s is %s", v.Queue, v.Column, show(v.Value))
+		}
+		f.Cause = "That is the very edge of the column's type. Ordinary values get through."
+		if v.Unproved {
+			f.Cause = "One of the base's views does not apply, so nothing shows that the value was stored before. Ordinary values get through."
+		}
+		// The other messages were followed without the value, so this finding explains none of theirs.
+		f.Doubtful, f.Harmless, f.reach = true, v.Unproved, nil
+		findings, reported = append(findings, f), append(reported, v.Queue)
+	}
+	return findings
+}
+
+func isStalled(p *Pass, queue ddl.Name) bool {
+	return slices.ContainsFunc(p.Stalls, func(stall tally.Stall) bool { return stall.Queue == queue && !stall.Passing })
 }

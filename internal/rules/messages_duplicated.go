@@ -7,100 +7,66 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
+	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
-	"chgate/internal/sql/ddl"
 )
 
 var messagesDuplicated = &Rule{
 	Name: "messages-duplicated", Level: config.Error,
 	Summary:   "A table stores messages twice, though no position is lost",
 	symptomOf: []*Rule{groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled},
-	find: func(c *Case) []Finding {
-		findings := c.republishings()
-		for _, trip := range c.duplicatingTrips() {
-			if c.backfillsNewTable(trip) {
-				continue
-			}
-			f := c.at(trip.Sink, "")
-			if steps := c.migrationSteps(append(schema.Names(c.Head.Upstream(trip.Sink)), trip.Sink)...); len(steps) > 0 {
-				f = c.atStep(trip.Sink, steps[0])
-			}
-			if change, ok := c.culprit(trip.Sink, func(change diff.Change) bool { return change.Before == nil }); ok {
-				f.Place = change.After.Place()
-			}
-			if c.doubled(trip) {
-				f.Consequence = fmt.Sprintf("%s will store every %s twice", trip.Sink, noun(trip))
-				f.Measured = "the head stores two rows wherever the base stores one" + c.fateOfCopies(trip.Sink) + "."
-				f.Fix = "Remove one of the two routes to the table, or give each a filter that excludes the other's messages."
-			} else {
-				f.Consequence = fmt.Sprintf("%s stores some %ss twice during the change", trip.Sink, noun(trip))
-				f.Measured = c.storedTwice(trip) + "."
-				f.Fix = "Change a view with MODIFY QUERY, or stop the stream table while two routes to the table exist."
-				f.OffersPlan = c.migrates(trip.Sink)
-				if trip.Clients {
-					f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist." + c.pauseHint()
-				}
-				c.blameCopy(&f, trip)
-				c.blameSameShards(&f)
-			}
-			findings = append(findings, f)
+	find:      allOf(trafficStoredTwice, storedRowsDoubled),
+}
+
+// trafficStoredTwice finds the sinks that get messages or inserted rows twice, during the change or from then on.
+func trafficStoredTwice(p *Pass) []Finding {
+	findings := republishingSteps(p)
+	for _, trip := range duplicatingTrips(p) {
+		if backfillsNewTable(p, trip) {
+			continue
 		}
-		return findings
-	},
-}
-
-// duplicatingTrips are the sinks that store messages twice, less those that only repeat a sink above them.
-func (c *Case) duplicatingTrips() []tally.Trip {
-	twice := func(t tally.Trip) bool {
-		// A backfill that overlaps its view is how a Replacing table is filled with no gap.
-		mergesAway := t.Clients && c.Head.Get(t.Sink).Engine.Family() == "ReplacingMergeTree"
-		return t.Duplicated > 0 && !mergesAway || c.doubled(t)
-	}
-	return slices.DeleteFunc(slices.Clone(c.Trips), func(trip tally.Trip) bool {
-		return !twice(trip) || slices.ContainsFunc(c.Trips, func(above tally.Trip) bool {
-			return above.Sink != trip.Sink && twice(above) && slices.Contains(c.below(above.Sink), trip.Sink)
-		})
-	})
-}
-
-// blameCopy moves a finding to the INSERT that fills its table, and reports whether there is one.
-func (c *Case) blameCopy(f *Finding, trip tally.Trip) (found bool) {
-	for _, i := range c.migrationSteps(f.Object) {
-		if s := c.Steps[i]; s.Stmt.Verb == ddl.Insert {
-			f.Place, f.OffersPlan, f.allowSites, found = s.Source.Place, false, append(f.allowSites, s.Source), true
-			f.Cause = fmt.Sprintf("A view has already written some of the rows that %s copies.", s)
-			if f.Fix = "Detach the stream table until the copy is done, or give the view and the copy one cut-off time."; trip.Clients {
-				f.Fix = "Give the view and the copy one cut-off time." + c.pauseHint()
-			}
+		f := p.at(trip.Sink, "")
+		if steps := p.migrationSteps(append(schema.Names(p.Head.Upstream(trip.Sink)), trip.Sink)...); len(steps) > 0 {
+			f = p.atStep(trip.Sink, steps[0])
 		}
+		if change, ok := p.culprit(trip.Sink, func(change diff.Change) bool { return change.Before == nil }); ok {
+			f.Place = change.After.Place()
+		}
+		if hasSecondRoute(p, trip) {
+			f.Consequence = fmt.Sprintf("%s will store every %s twice", trip.Sink, noun(trip))
+			f.Measured = "the head stores two rows wherever the base stores one" + fateOfCopies(p, trip.Sink) + "."
+			f.Fix = "Remove one of the two routes to the table, or give each a filter that excludes the other's messages."
+		} else {
+			f.Consequence = fmt.Sprintf("%s stores some %ss twice during the change", trip.Sink, noun(trip))
+			f.Measured = storedTwice(p, trip) + "."
+			f.Fix = "Change a view with MODIFY QUERY, or stop the stream table while two routes to the table exist."
+			f.OffersPlan = p.migrates(trip.Sink)
+			if trip.Clients {
+				f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist." + pauseHint(p)
+			}
+			blameCopy(p, &f, trip)
+			blameSameShards(p, &f)
+		}
+		findings = append(findings, f)
 	}
-	return found
+	return findings
 }
 
-// noun is what a trip's sources take.
-func noun(trip tally.Trip) string {
-	if trip.Clients {
-		return "inserted row"
-	}
-	return "message"
-}
-
-// republished are the sinks of a stream table that a step copies back into that table.
-func (c *Case) republished(s step.Step) []*schema.Object {
-	if queue := c.Head.Get(s.Object); queue == nil || queue.Stream == nil || !s.Does(step.Copies) {
+// republishedSinks are the sinks of a stream table that a step copies back into that table.
+func republishedSinks(p *Pass, s step.Step) []*schema.Object {
+	if queue := p.Head.Get(s.Object); queue == nil || queue.Stream == nil || !s.Does(step.Copies) {
 		return nil
 	}
-	return schema.Filter(c.Head.Sinks(s.Object), func(sink *schema.Object) bool { return mentions(s, sink.Name) })
+	return schema.Filter(p.Head.Sinks(s.Object), func(sink *schema.Object) bool { return mentions(s, sink.Name) })
 }
 
-// republishings are judged from the statement: the sandbox never inserts into a stream table.
-func (c *Case) republishings() []Finding {
+// republishingSteps are judged from the statement: the sandbox never inserts into a stream table.
+func republishingSteps(p *Pass) []Finding {
 	var findings []Finding
-	for i, s := range c.Steps {
-		for _, sink := range c.republished(s) {
-			f := c.atStep(sink.Name, i)
+	for i, s := range p.Steps {
+		for _, sink := range republishedSinks(p, s) {
+			f := p.atStep(sink.Name, i)
 			f.Consequence = fmt.Sprintf("%s will store its own rows a second time", sink.Name)
 			f.Cause = fmt.Sprintf("An INSERT into %s publishes the rows, and the table then consumes them.", s.Object)
 			f.Fix = "Insert into the table that is to get the rows, and not into the stream table."
@@ -110,18 +76,56 @@ func (c *Case) republishings() []Finding {
 	return findings
 }
 
-// doubled reports whether a new route brings every message a second time. A view that makes two rows of one means to.
-func (c *Case) doubled(trip tally.Trip) bool {
-	return trip.Doubled && c.oneCluster(trip) && len(c.Head.Upstream(trip.Sink)) > len(c.Base.Upstream(trip.Sink))
-}
-
-// oneCluster reports whether a sink's sources get the same messages in production, as they do in the sandbox.
-func (c *Case) oneCluster(trip tally.Trip) bool {
-	first := c.Head.Get(trip.Sources[0])
-	for _, name := range trip.Sources[1:] {
-		if other := c.Head.Get(name); first == nil || other == nil || first.Stream == nil || other.Stream == nil || !stream.SameCluster(first.Stream, other.Stream) {
-			return false
+// blameSameShards explains a finding on doubled rows, if a step copies its table into itself by way of a Distributed table.
+func blameSameShards(p *Pass, f *Finding) {
+	catalog := p.catalog()
+	for i, s := range p.Steps {
+		catalog.Follow(s)
+		if from, local, copies := catalog.Copied(s); copies && from == local && local == f.Object {
+			read, written := catalog.Sources(s)[0].Name, s.Stmt.Name()
+			if read == written {
+				continue
+			}
+			at := p.atStep(local, i)
+			f.Place, f.allowSites, f.OffersPlan = at.Place, append(f.allowSites, at.allowSites...), false
+			f.Consequence = fmt.Sprintf("%s will store its rows a second time", local)
+			f.Cause = fmt.Sprintf("%s and %s both stand for %s, so the copy writes to the table that it reads.", read, written, local)
+			f.Fix = "A Distributed table holds no rows, so a new one needs no copy. To move rows between shards, copy them to a new local table."
 		}
 	}
-	return true
+}
+
+func storedRowsDoubled(p *Pass) []Finding {
+	var findings []Finding
+	for _, loss := range lossesOf(p, survival.RowsDoubled) {
+		isCounted := slices.ContainsFunc(duplicatingTrips(p), func(trip tally.Trip) bool { return trip.Sink == loss.Holder && !backfillsNewTable(p, trip) })
+		repeatsAbove := slices.ContainsFunc(lossesOf(p, survival.RowsDoubled), func(above survival.Loss) bool {
+			return above.Step == loss.Step && above.Table != loss.Table && slices.Contains(p.andBelow(above.Table), loss.Table)
+		})
+		if isCounted || repeatsAbove {
+			continue
+		}
+		f := atLoss(p, loss, "")
+		f.Consequence = fmt.Sprintf("stored rows of %s are stored twice", loss.Table)
+		f.Measured = fmt.Sprintf("%d of %d seeded rows were there again, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
+		if !slices.Equal(loss.Before, loss.After) {
+			f.Consequence, f.Measured = fmt.Sprintf("stored rows of %s are counted twice", loss.Table), showChange(loss)
+		}
+		f.Fix = "Copy each row once. Let no two conditions overlap, and create a view only after its source is filled."
+		if p.isWritten(loss.Step) {
+			f.Cause = fmt.Sprintf("%s brings rows that the table already has.", p.Steps[loss.Step])
+		}
+		findings = append(findings, f)
+	}
+	for _, loss := range lossesOf(p, survival.RowsRevived) {
+		f := atLoss(p, loss, "ENGINE")
+		f.Consequence = fmt.Sprintf("rows of %s that were replaced or cancelled come back for good", loss.Table)
+		f.Cause = "The copy takes the rows that no merge has removed yet, and the new table's engine never will."
+		f.Measured, f.Fix = fmt.Sprintf("%s was there again.", showRow(loss.Before)), "Read the old table with FINAL."
+		// chgate's own plan answers for this, and not the change.
+		if p.isWritten(loss.Step) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }

@@ -11,41 +11,44 @@ import (
 
 var migrationEdited = &Rule{
 	Name: "migration-edited", Level: config.Error,
-	Summary: "A migration that the base already has is changed or removed",
-	find: func(c *Case) []Finding {
-		if renumbered := c.renumbered(); renumbered != nil {
+	Summary:    "A migration that the base already has is changed or removed",
+	judgesText: true,
+	// An applied migration cannot take an allow line.
+	acceptedInConfig: true,
+	find: func(p *Pass) []Finding {
+		if renumbered := renumberedMigrations(p); renumbered != nil {
 			// The rest of such a change is a part of the renumbering, unless it does harm of its own.
-			return append(renumbered, c.harmfulEdits()...)
+			return append(renumbered, harmfulEdits(p)...)
 		}
 		var findings []Finding
-		for _, edit := range c.editsOf(source.Untwinned) {
+		for _, edit := range editsOf(p, source.Untwinned) {
 			findings = append(findings, Finding{
-				Place: edit.Place, Inherited: true,
+				Place: edit.Place, Harmless: true,
 				Consequence: fmt.Sprintf("%s shared its version, and is checked as a new migration under the name %s", edit.OldFile, edit.File),
 				Fix:         "Check that no server has run it under the old name.",
 			})
 		}
-		for _, edit := range c.editsOf(source.Repaired) {
+		for _, edit := range editsOf(p, source.Repaired) {
 			findings = append(findings, Finding{
-				Place: edit.Place, InBase: edit.Removed, Inherited: true,
+				Place: edit.Place, InBase: edit.Removed, Harmless: true,
 				Consequence: fmt.Sprintf("%s is repaired: no server could finish it as it was, so what is left of it is checked as new", edit.File),
 				Fix:         "On a server that stopped in it, clear the failed version in the migration tool before the next run.",
 			})
 		}
-		if len(c.History.Harms) > 0 {
-			return append(findings, c.harmfulEdits()...)
+		if len(p.History.Harms) > 0 {
+			return append(findings, harmfulEdits(p)...)
 		}
-		return append(findings, c.harmlessEdits()...)
+		return append(findings, harmlessEdits(p)...)
 	},
 }
 
-func (c *Case) editsOf(kinds ...source.EditKind) []source.Edit {
-	return slices.DeleteFunc(slices.Clone(c.Change.Edited), func(e source.Edit) bool { return !slices.Contains(kinds, e.Kind) })
+func editsOf(p *Pass, kinds ...source.EditKind) []source.Edit {
+	return slices.DeleteFunc(slices.Clone(p.Source.Edited), func(e source.Edit) bool { return !slices.Contains(kinds, e.Kind) })
 }
 
-// renumbered is one finding, at the last file: when numbers move up, that is the one which runs again.
-func (c *Case) renumbered() []Finding {
-	edits := c.editsOf(source.Renumbered)
+// renumberedMigrations is one finding, at the last file: when numbers move up, that is the one which runs again.
+func renumberedMigrations(p *Pass) []Finding {
+	edits := editsOf(p, source.Renumbered)
 	if len(edits) == 0 {
 		return nil
 	}
@@ -67,9 +70,9 @@ func (c *Case) renumbered() []Finding {
 // maxEditFindings is how many files may each have a finding. More than that is one rewrite of the history.
 const maxEditFindings = 3
 
-func (c *Case) harmfulEdits() []Finding {
-	edits, harms := c.editsOf(source.Changed, source.Deleted, source.Squash), c.History.Harms
-	if isSquash := len(edits) > 1 && len(c.editsOf(source.Deleted)) > 0; len(harms) == 0 || !isSquash && len(harms) <= maxEditFindings {
+func harmfulEdits(p *Pass) []Finding {
+	edits, harms := editsOf(p, source.Changed, source.Deleted, source.Squash), p.History.Harms
+	if isSquash := len(edits) > 1 && len(editsOf(p, source.Deleted)) > 0; len(harms) == 0 || !isSquash && len(harms) <= maxEditFindings {
 		findings := make([]Finding, len(harms))
 		for i, harm := range harms {
 			findings[i] = harmful(harm)
@@ -101,14 +104,14 @@ func harmful(harm history.Harm) Finding {
 }
 
 // harmlessEdits is one notice for all. A baseline is meant to be regenerated, and gets none.
-func (c *Case) harmlessEdits() []Finding {
-	edits := slices.DeleteFunc(c.editsOf(source.Changed, source.Deleted, source.Squash), func(e source.Edit) bool { return e.Baseline })
+func harmlessEdits(p *Pass) []Finding {
+	edits := slices.DeleteFunc(editsOf(p, source.Changed, source.Deleted, source.Squash), func(e source.Edit) bool { return e.Baseline })
 	if len(edits) == 0 {
 		return nil
 	}
 	first := edits[max(slices.IndexFunc(edits, func(e source.Edit) bool { return !e.Removed }), 0)]
 	f := Finding{
-		Place: first.Place, InBase: first.Removed, Inherited: true,
+		Place: first.Place, InBase: first.Removed, Harmless: true,
 		Consequence: fmt.Sprintf("%s is edited, and old and new servers end up alike", first.File),
 		Fix:         "If the migration tool keeps checksums, as Flyway and Liquibase do, renew them on the servers that have run it.",
 	}

@@ -10,12 +10,13 @@ import (
 
 var migrationOutOfOrder = &Rule{
 	Name: "migration-out-of-order", Level: config.Error,
-	Summary: "A new migration sorts before one that the base has, or repeats its version",
-	find: func(c *Case) []Finding {
+	Summary:    "A new migration sorts before one that the base has, or repeats its version",
+	judgesText: true,
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, m := range c.Change.Misordered {
+		for _, m := range p.Source.Misordered {
 			// To make room for a file by renumbering others is one fault, which migration-edited reports.
-			if !m.Repeats && slices.ContainsFunc(c.editsOf(source.Renumbered), func(e source.Edit) bool { return e.File == m.Other }) {
+			if !m.Repeats && slices.ContainsFunc(editsOf(p, source.Renumbered), func(e source.Edit) bool { return e.File == m.Other }) {
 				continue
 			}
 			f := Finding{
@@ -31,7 +32,7 @@ var migrationOutOfOrder = &Rule{
 				f.Line, f.Consequence = m.Line, "Liquibase refuses a changelog in which two changesets have the same author and id"
 				f.Cause, f.Fix = "", "Give this one another id."
 			}
-			for _, s := range slices.Backward(c.Change.Migrations) {
+			for _, s := range slices.Backward(p.Source.Migrations) {
 				if s.File == m.File && s.Line >= m.Line {
 					f.Place, f.allowSites = s.Place, append(f.allowSites, s)
 				}

@@ -7,31 +7,30 @@ import (
 	"chgate/internal/model/runner"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
-	"chgate/internal/project/source"
 	"chgate/internal/scenario/trial"
 )
 
 var notRerunnable = &Rule{
 	Name: "not-rerunnable", Level: config.Notice,
 	Summary: "Run again after an interruption, a migration is refused",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, rerun := range c.Reruns.Files {
+		for _, rerun := range p.Reruns.Files {
 			if rerun.Refusal != nil {
-				findings = append(findings, c.refusedAgain(rerun))
+				findings = append(findings, refusedAgain(p, rerun))
 			}
 		}
 		return findings
 	},
 }
 
-func (c *Case) refusedAgain(rerun trial.Rerun) Finding {
+func refusedAgain(p *Pass, rerun trial.Rerun) Finding {
 	refused := rerun.Refusal.Refused
-	s := c.Steps[refused.Step]
-	f := c.atStep(s.Object, refused.Step)
-	f.allowSites = c.statementsAt(rerun.Steps)
+	s := p.Steps[refused.Step]
+	f := p.atStep(s.Object, refused.Step)
+	f.allowSites = p.statementsAt(rerun.Steps)
 	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", rerun.File)
-	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s", c.Steps[rerun.Refusal.After].Source.Line, refused.Reason())
+	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s", p.Steps[rerun.Refusal.After].Source.Line, refused.Reason())
 	guarded := runner.Guarded(s)
 	if guarded == "" {
 		f.Fix = "No guard helps this statement. Put it, and what it needs, in an earlier file than the rest."
@@ -40,23 +39,15 @@ func (c *Case) refusedAgain(rerun trial.Rerun) Finding {
 	f.Fix = "Guard the statement: " + guarded
 	var others []int
 	for _, i := range rerun.Steps {
-		if i != refused.Step && runner.Guarded(c.Steps[i]) != "" {
-			others = append(others, c.Steps[i].Source.Line)
+		if i != refused.Step && runner.Guarded(p.Steps[i]) != "" {
+			others = append(others, p.Steps[i].Source.Line)
 		}
 	}
 	if len(others) > 0 {
 		f.Fix += "\nDo the same on " + lines(others) + "."
 	}
-	if slices.ContainsFunc(rerun.Steps, func(i int) bool { return c.Steps[i].Does(step.Inserts, step.Copies) }) {
+	if slices.ContainsFunc(rerun.Steps, func(i int) bool { return p.Steps[i].Does(step.Inserts, step.Copies) }) {
 		f.Fix += "\nFirst make sure that the file's inserts can run twice: this refusal is what keeps a second run from them."
 	}
 	return f
-}
-
-func (c *Case) statementsAt(steps []int) []source.Statement {
-	statements := make([]source.Statement, len(steps))
-	for n, i := range steps {
-		statements[n] = c.Steps[i].Source
-	}
-	return statements
 }

@@ -9,7 +9,6 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
-	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
@@ -18,23 +17,22 @@ import (
 type positionRisk struct {
 	stream.Risk
 	production string
+	// unavailable, if set, says why there are no offsets for it.
+	unavailable error
 }
 
-// risks follows the base's positions into the head. The three rules on positions share them out.
-func (c *Case) risks() []positionRisk {
-	if c.positions != nil {
-		return *c.positions
-	}
+// positionRisks follows the base's positions into the head. The three rules on positions share them out.
+func positionRisks(p *Pass) []positionRisk {
 	var base, head []stream.Reader
-	for _, o := range c.Base.Streams() {
+	for _, o := range p.Base.Streams() {
 		// A table that views only write to has no position.
-		if idle := len(c.Base.Next(o.Name)) == 0; !idle || len(c.Base.Prev(o.Name)) == 0 {
-			base = append(base, c.baseReader(o, idle))
+		if idle := len(p.Base.Next(o.Name)) == 0; !idle || len(p.Base.Prev(o.Name)) == 0 {
+			base = append(base, baseReader(p, o, idle))
 		}
 	}
-	for _, o := range c.Head.Streams() {
-		if len(c.Head.Next(o.Name)) > 0 || len(c.Head.Prev(o.Name)) == 0 {
-			head = append(head, stream.Reader{Table: o.Stream, Sinks: schema.Names(c.Head.Sinks(o.Name)), Idle: len(c.Head.Next(o.Name)) == 0})
+	for _, o := range p.Head.Streams() {
+		if len(p.Head.Next(o.Name)) > 0 || len(p.Head.Prev(o.Name)) == 0 {
+			head = append(head, stream.Reader{Table: o.Stream, Sinks: schema.Names(p.Head.Sinks(o.Name)), Idle: len(p.Head.Next(o.Name)) == 0})
 		}
 	}
 	var risks []positionRisk
@@ -48,23 +46,21 @@ func (c *Case) risks() []positionRisk {
 		}
 		risks = append(risks, positionRisk{Risk: risk})
 	}
-	c.Production.inform(risks)
-	c.positions = &risks
 	return risks
 }
 
-func (c *Case) baseReader(o *schema.Object, idle bool) stream.Reader {
-	reader := stream.Reader{Table: o.Stream, Becomes: o.Name, Idle: idle, Paused: c.lastViewGoes(o.Name) >= 0}
-	if after := diff.Successor(c.Base, c.Head, o); after != nil {
+func baseReader(p *Pass, o *schema.Object, idle bool) stream.Reader {
+	reader := stream.Reader{Table: o.Stream, Becomes: o.Name, Idle: idle, Paused: lastViewGoes(p, o.Name) >= 0}
+	if after := diff.Successor(p.Base, p.Head, o); after != nil {
 		reader.Becomes = after.Name
 	}
-	for _, sink := range c.Base.Sinks(o.Name) {
-		if after := diff.Successor(c.Base, c.Head, sink); after != nil {
+	for _, sink := range p.Base.Sinks(o.Name) {
+		if after := diff.Successor(p.Base, p.Head, sink); after != nil {
 			reader.Sinks = append(reader.Sinks, after.Name)
 		}
 	}
 	seen := false
-	for _, release := range c.Released {
+	for _, release := range p.Released {
 		if release.Name == o.Name {
 			seen = true
 			reader.Paused = reader.Paused || release.Detached
@@ -72,24 +68,24 @@ func (c *Case) baseReader(o *schema.Object, idle bool) stream.Reader {
 		}
 	}
 	// Where the steps could not be run, the change itself says what they would have done.
-	if change, ok := c.change(o.Name); ok && !seen {
+	if change, ok := p.diffOf(o.Name); ok && !seen {
 		reader.Dropped = change.After == nil || change.Class == report.Replace && change.Way() == stream.Recreate
 	}
 	return reader
 }
 
 // lastViewGoes is the step that leaves a table with no view until a later one, or -1.
-func (c *Case) lastViewGoes(queue ddl.Name) int {
-	attached, known := map[ddl.Name]bool{}, schema.Names(c.Base.Next(queue))
+func lastViewGoes(p *Pass, queue ddl.Name) int {
+	attached, known := map[ddl.Name]bool{}, schema.Names(p.Base.Next(queue))
 	for _, view := range known {
 		attached[view] = true
 	}
-	for i, step := range c.Steps {
+	for i, step := range p.Steps {
 		switch parsed := step.Stmt; {
 		case parsed.Object != nil && parsed.Object.Trigger() == queue, parsed.Verb == ddl.Attach && slices.Contains(known, parsed.Name()):
 			attached[parsed.Name()] = true
 		case (parsed.Verb == ddl.Drop || parsed.Verb == ddl.Detach) && attached[parsed.Name()]:
-			if delete(attached, parsed.Name()); len(attached) == 0 && len(c.Head.Next(queue)) > 0 {
+			if delete(attached, parsed.Name()); len(attached) == 0 && len(p.Head.Next(queue)) > 0 {
 				return i
 			}
 		}
@@ -97,21 +93,21 @@ func (c *Case) lastViewGoes(queue ddl.Name) int {
 	return -1
 }
 
-// interruption is the statement of a migration that drops or pauses a stream table, or -1.
-func (c *Case) interruption(queue ddl.Name) int {
-	for _, release := range c.Released {
+// interruptingStep is the statement of a migration that drops or pauses a stream table, or -1.
+func interruptingStep(p *Pass, queue ddl.Name) int {
+	for _, release := range p.Released {
 		if release.Name == queue {
-			return slices.IndexFunc(c.Steps, func(s step.Step) bool { return s.IsWritten() && s.Source.Place == release.By.Place })
+			return slices.IndexFunc(p.Steps, func(s step.Step) bool { return s.IsWritten() && s.Source.Place == release.By.Place })
 		}
 	}
-	return c.lastViewGoes(queue)
+	return lastViewGoes(p, queue)
 }
 
 // positionFindings makes one finding for each table and cause, however many topics it touches.
-func (c *Case) positionFindings(outcome stream.Outcome) []Finding {
+func positionFindings(p *Pass, outcome stream.Outcome) []Finding {
 	var findings []Finding
 	var causes []string
-	for _, risk := range c.risks() {
+	for _, risk := range risksWithOffsets(p) {
 		if risk.Outcome != outcome {
 			continue
 		}
@@ -124,22 +120,22 @@ func (c *Case) positionFindings(outcome stream.Outcome) []Finding {
 		if risk.After != nil {
 			name = risk.After.Name
 		}
-		f := c.at(name, risk.Field)
-		if step := c.interruption(risk.Before.Name); risk.Field == "" && step >= 0 {
-			f = c.atStep(f.Object, step)
+		f := p.at(name, risk.Field)
+		if step := interruptingStep(p, risk.Before.Name); risk.Field == "" && step >= 0 {
+			f = p.atStep(f.Object, step)
 		}
 		f.aliases = append(f.aliases, risk.Before.Name)
-		for _, step := range c.migrationSteps(risk.Before.Name) {
-			f.allowSites = append(f.allowSites, c.Steps[step].Source)
+		for _, step := range p.migrationSteps(risk.Before.Name) {
+			f.allowSites = append(f.allowSites, p.Steps[step].Source)
 		}
 		f.Consequence, f.Fix = f.Object.String()+" "+risk.Consequence, risk.Fix
 		f.Cause = strings.TrimSpace(risk.Cause + "\n" + risk.production)
 		if risk.After != nil && name != risk.Before.Becomes {
 			f.Cause = fmt.Sprintf("It takes the %s over from %s. %s", risk.Source.Noun, risk.Before.Name, f.Cause)
 		}
-		f.reach = append(c.below(name), c.below(risk.Before.Name)...)
-		if outcome == stream.Reset && !slices.Contains(c.StandIns, name) {
-			f.Measured = c.replayCounts(name)
+		f.reach = append(p.andBelow(name), p.andBelow(risk.Before.Name)...)
+		if outcome == stream.Reset && !slices.Contains(p.StandIns, name) {
+			f.Measured = replayCounts(p, name)
 		}
 		findings, causes = append(findings, f), append(causes, cause)
 	}
@@ -147,13 +143,13 @@ func (c *Case) positionFindings(outcome stream.Outcome) []Finding {
 }
 
 // replayCounts says what a table's sinks got twice, or never.
-func (c *Case) replayCounts(queue ddl.Name) string {
+func replayCounts(p *Pass, queue ddl.Name) string {
 	var counts []string
-	for _, trip := range c.Trips {
+	for _, trip := range p.Trips {
 		switch {
 		case !slices.Contains(trip.Sources, queue) || trip.Stalled:
 		case trip.Duplicated > 0:
-			counts = append(counts, c.storedTwice(trip))
+			counts = append(counts, storedTwice(p, trip))
 		case trip.Lost > 0:
 			counts = append(counts, neverReached(trip))
 		case trip.Backdated > 0:
@@ -164,21 +160,4 @@ func (c *Case) replayCounts(queue ddl.Name) string {
 		return ""
 	}
 	return strings.Join(counts, "; ") + "."
-}
-
-func (c *Case) storedTwice(trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, plural(trip.Delivered, "row"), trip.Sink, c.fateOfCopies(trip.Sink))
-}
-
-// fateOfCopies says what a sink's engine does with a row that it gets twice.
-func (c *Case) fateOfCopies(sink ddl.Name) string {
-	switch engine := c.Head.Get(sink).Engine.Name; {
-	case strings.Contains(engine, "Replacing"), strings.Contains(engine, "Coalescing"):
-		return ", which merges the copies away in time: until then, queries without FINAL see both"
-	case strings.Contains(engine, "Summing"), strings.Contains(engine, "Aggregating"):
-		return ", where the totals double for good"
-	case strings.Contains(engine, "Collapsing"):
-		return ", where sums over the sign count both copies until they are merged"
-	}
-	return ""
 }

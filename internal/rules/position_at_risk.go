@@ -15,23 +15,23 @@ var positionAtRisk = &Rule{
 	Name: "position-at-risk", Level: config.Warning,
 	Summary:   "A position may be lost, depending on facts outside the repository",
 	symptomOf: []*Rule{groupShared},
-	find: func(c *Case) []Finding {
-		findings := c.positionFindings(stream.AtRisk)
-		for _, queue := range c.Head.Streams() {
+	find: func(p *Pass) []Finding {
+		findings := positionFindings(p, stream.AtRisk)
+		for _, queue := range p.Head.Streams() {
 			// Views that outlive their queue are what an interrupted replacement leaves.
-			if before := c.Base.Get(queue.Name); before != nil && (before.Stream != nil || before.Stores()) ||
-				!slices.ContainsFunc(c.Base.Objects(), func(view *schema.Object) bool { return view.Trigger() == queue.Name }) {
+			if before := p.Base.Get(queue.Name); before != nil && (before.Stream != nil || before.Stores()) ||
+				!slices.ContainsFunc(p.Base.Objects(), func(view *schema.Object) bool { return view.Trigger() == queue.Name }) {
 				continue
 			}
-			f := c.at(queue.Name, stream.GroupField)
+			f := p.at(queue.Name, stream.GroupField)
 			f.Consequence = fmt.Sprintf("%s may not start where its predecessor stopped", queue.Name)
 			f.Cause = "The base has its views and not the table, so there is no earlier position to compare with."
 			f.Fix = "Check that the table reads the same source under the same group as the one that was dropped."
-			f.reach = c.below(queue.Name)
+			f.reach = p.andBelow(queue.Name)
 			findings = append(findings, f)
 		}
-		for _, sink := range c.Head.Objects() {
-			if f, ok := c.changesReader(sink); ok && !slices.ContainsFunc(findings, func(other Finding) bool { return slices.Contains(other.reach, sink.Name) }) {
+		for _, sink := range p.Head.Objects() {
+			if f, ok := changesReader(p, sink); ok && !slices.ContainsFunc(findings, func(other Finding) bool { return slices.Contains(other.reach, sink.Name) }) {
 				findings = append(findings, f)
 			}
 		}
@@ -40,20 +40,20 @@ var positionAtRisk = &Rule{
 }
 
 // changesReader finds a sink that goes from one reader of a source to another, which was already reading at a position of its own.
-func (c *Case) changesReader(sink *schema.Object) (Finding, bool) {
-	before, after := c.Base.Feeders(sink.Name), c.Head.Feeders(sink.Name)
+func changesReader(p *Pass, sink *schema.Object) (Finding, bool) {
+	before, after := p.Base.Feeders(sink.Name), p.Head.Feeders(sink.Name)
 	for _, from := range before {
 		for _, to := range after {
 			source, common := stream.CommonSource(from.Stream, to.Stream)
-			if !sink.IsSink() || !common || len(c.Base.Next(to.Name)) == 0 ||
+			if !sink.IsSink() || !common || len(p.Base.Next(to.Name)) == 0 ||
 				slices.Contains(schema.Names(before), to.Name) || slices.Contains(schema.Names(after), from.Name) {
 				continue
 			}
-			f := c.at(sink.Name, "")
-			if change, ok := c.culprit(sink.Name, func(change diff.Change) bool { return change.Object().Kind == ddl.MaterializedView }); ok {
-				f = c.at(change.Name(), "FROM")
+			f := p.at(sink.Name, "")
+			if change, ok := p.culprit(sink.Name, func(change diff.Change) bool { return change.Object().Kind == ddl.MaterializedView }); ok {
+				f = p.at(change.Name(), "FROM")
 			}
-			f.Object, f.reach = sink.Name, c.below(sink.Name)
+			f.Object, f.reach = sink.Name, p.andBelow(sink.Name)
 			f.Consequence = fmt.Sprintf("%s may miss or repeat messages of %s %q", sink.Name, source.Noun, source.Name)
 			f.Cause = fmt.Sprintf("It was fed by %s and is now fed by %s, which has a position of its own.", from.Name, to.Name)
 			f.Fix = "Stop the producers, and let both tables drain before the change."

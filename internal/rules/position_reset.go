@@ -7,7 +7,9 @@ import (
 
 var positionReset = &Rule{
 	Name: "position-reset", Level: config.Error,
-	Summary:   "A source that both sides read starts again from another position, so it replays or skips",
-	symptomOf: []*Rule{groupShared},
-	find:      func(c *Case) []Finding { return c.positionFindings(stream.Reset) },
+	Summary:       "A source that both sides read starts again from another position, so it replays or skips",
+	symptomOf:     []*Rule{groupShared},
+	firstNodeOnly: true,
+	onWayBack:     true,
+	find:          func(p *Pass) []Finding { return positionFindings(p, stream.Reset) },
 }

@@ -12,16 +12,16 @@ import (
 var queryUnindexed = &Rule{
 	Name: "query-unindexed", Level: config.Warning,
 	Summary: "A listed query loses the key, index or projection that served it",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		slower := c.queries(func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
+		slower := listedQueries(p, func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
 		for _, uses := range groupBy(slower, func(u *reading.Use) string { return fmt.Sprint(u.Named, lostShortcuts(u), u.InBase) }) {
 			u, lost := uses[0], lostShortcuts(uses[0])
 			cause := readCause{step: -1, sentence: "The edit keeps the server from using it."}
 			if u.InBase {
-				cause = c.changeBehind(u.Behind, lost[0].Name)
+				cause = nearestChangeAmong(p, u.Behind, lost[0].Name)
 			}
-			f := c.atQuery(u, cause)
+			f := atQuery(p, u, cause)
 			f.Consequence, f.Cause = fmt.Sprintf("%s loses %s", queryName(u), list(lost)), sentences(cause.sentence, likewise(uses))
 			f.Measured = "by the server's plan, it now reads every row."
 			if len(u.Is.Served) > 0 {

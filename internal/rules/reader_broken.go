@@ -10,40 +10,41 @@ import (
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
+	"chgate/report"
 )
 
 var readerBroken = &Rule{
 	Name: "reader-broken", Level: config.Error,
 	Summary: "A view, dictionary or Distributed table that could be read can no longer be",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
 		var roots []*reading.Reader
-		for _, r := range c.Readers.Readers {
+		for _, r := range p.Readers.Readers {
 			switch {
-			case c.readsBroken(r.Behind[1:]), c.stallsItsViews(r.After):
-			case c.breaks(r):
+			case readsBroken(p, r.Behind[1:]), stallsItsViews(p, r.After):
+			case readerBreaks(p, r):
 				roots = append(roots, r)
-			case r.Is.Unsound && r.Was.Unsound && !c.readsElsewhere(r):
-				f := c.at(r.After.Name, "")
-				f.Consequence, f.Measured, f.Inherited = fmt.Sprintf("%s cannot be read, in the base either", r.After.Name), refusedWith(r.Is), true
+			case r.Is.Unsound && r.Was.Unsound && !readsElsewhere(p, r):
+				f := p.at(r.After.Name, "")
+				f.Consequence, f.Measured, f.Preexisting = fmt.Sprintf("%s cannot be read, in the base either", r.After.Name), refusedWith(r.Is), true
 				f.Fix = "Correct it, or drop it if nothing reads it."
 				findings = append(findings, f)
 			case r.Is.Works():
-				findings = append(findings, c.hollowed(r)...)
+				findings = append(findings, mergeOrBufferLosesColumns(p, r)...)
 			}
 		}
-		for _, group := range groupBy(roots, c.causeOfReader) {
-			findings = append(findings, c.brokenReaders(group))
+		for _, group := range groupBy(roots, func(r *reading.Reader) readCause { return causeOfReader(p, r) }) {
+			findings = append(findings, brokenReaders(p, group))
 		}
 		return findings
 	},
 }
 
-// breaks reports whether a reader fails, and the change answers for it. A new or edited one may fail on
+// readerBreaks reports whether a reader fails, and the change answers for it. A new or edited one may fail on
 // the rehearsal's rows and not on real ones, so it counts only if no rows would do.
-func (c *Case) breaks(r *reading.Reader) bool {
+func readerBreaks(p *Pass, r *reading.Reader) bool {
 	switch {
-	case r.Is.Refusal == nil || c.readsElsewhere(r):
+	case r.Is.Refusal == nil || readsElsewhere(p, r):
 		return false
 	case r.Before == nil:
 		return r.Is.Unsound
@@ -52,23 +53,23 @@ func (c *Case) breaks(r *reading.Reader) bool {
 }
 
 // readsElsewhere reports whether a reader fails for a table that neither side declares. Another server may have it.
-func (c *Case) readsElsewhere(r *reading.Reader) bool {
+func readsElsewhere(p *Pass, r *reading.Reader) bool {
 	const unknownDatabase = 81
 	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
-	_, lost := c.lostBehind(r.Behind, r.Is.Said())
+	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
 	return isMissing && !lost && r.After.Kind != ddl.View
 }
 
 // readsBroken reports whether any of these objects is a reader that the change breaks.
-func (c *Case) readsBroken(behind []ddl.Name) bool {
-	return slices.ContainsFunc(c.Readers.Readers, func(r *reading.Reader) bool { return slices.Contains(behind, r.After.Name) && c.breaks(r) })
+func readsBroken(p *Pass, behind []ddl.Name) bool {
+	return slices.ContainsFunc(p.Readers.Readers, func(r *reading.Reader) bool { return slices.Contains(behind, r.After.Name) && readerBreaks(p, r) })
 }
 
-func (c *Case) causeOfReader(r *reading.Reader) readCause {
-	if cause, ok := c.lostBehind(r.Behind[1:], r.Is.Said()); ok {
+func causeOfReader(p *Pass, r *reading.Reader) readCause {
+	if cause, ok := lostNameAmong(p, r.Behind[1:], r.Is.Said()); ok {
 		return cause
 	}
-	cause := c.changeBehind(r.Behind, r.Is.Said())
+	cause := nearestChangeAmong(p, r.Behind, r.Is.Said())
 	if cause.object == (ddl.Name{}) {
 		cause.object = r.After.Name
 	}
@@ -76,12 +77,12 @@ func (c *Case) causeOfReader(r *reading.Reader) readCause {
 }
 
 // brokenReaders is one finding for the readers that one cause breaks.
-func (c *Case) brokenReaders(readers []*reading.Reader) Finding {
-	first, cause := readers[0], c.causeOfReader(readers[0])
-	f := c.atCause(cause)
+func brokenReaders(p *Pass, readers []*reading.Reader) Finding {
+	first, cause := readers[0], causeOfReader(p, readers[0])
+	f := atCause(p, cause)
 	var names []ddl.Name
 	for _, r := range readers {
-		names, f.reach = append(names, r.After.Name), append(f.reach, c.stalledBy(r.After)...)
+		names, f.reach = append(names, r.After.Name), append(f.reach, stalledBy(p, r.After)...)
 	}
 	f.Object, f.aliases, f.reach = first.After.Name, append(f.aliases, append(names, cause.object)...), append(f.reach, names...)
 	verb := "be read"
@@ -103,10 +104,11 @@ func (c *Case) brokenReaders(readers []*reading.Reader) Finding {
 	if first.After.Kind == ddl.Dictionary && first.Before != nil {
 		parts = append(parts, "A loaded dictionary answers with its old rows until the server restarts.")
 	}
-	if also := c.failingWith(names); len(also) > 0 {
+	if also := failingWith(p, names); len(also) > 0 {
 		parts = append(parts, "That also breaks "+fewOf(also)+".")
 	}
-	f.Cause, f.Measured = sentences(parts...), refusedWith(first.Is)
+	f.Cause = sentences(parts...)
+	f.quoteServer(refusedWith(first.Is))
 	f.Fix = fmt.Sprintf("Change %s in the same pull request, or drop what nothing reads any more.", fewOf(names))
 	if slices.Contains(names, cause.object) {
 		f.Fix = "Correct its definition."
@@ -115,23 +117,23 @@ func (c *Case) brokenReaders(readers []*reading.Reader) Finding {
 }
 
 // failingWith names the readers, materialized views and listed queries that read through these broken objects.
-func (c *Case) failingWith(broken []ddl.Name) []string {
+func failingWith(p *Pass, broken []ddl.Name) []string {
 	through := func(behind []ddl.Name) bool {
 		return slices.ContainsFunc(behind, func(name ddl.Name) bool { return slices.Contains(broken, name) })
 	}
 	var names []string
-	for _, r := range c.Readers.Readers {
+	for _, r := range p.Readers.Readers {
 		if through(r.Behind[1:]) && r.Is.Refusal != nil {
 			names = append(names, r.After.Name.String())
 		}
 	}
-	for _, o := range c.Head.Objects() {
-		needs := slices.DeleteFunc(schema.Names(c.Head.Needs(o)), func(name ddl.Name) bool { return name == o.Target || name == o.Trigger() })
+	for _, o := range p.Head.Objects() {
+		needs := slices.DeleteFunc(schema.Names(p.Head.Needs(o)), func(name ddl.Name) bool { return name == o.Target || name == o.Trigger() })
 		if o.Kind == ddl.MaterializedView && o.Refresh == "" && through(needs) {
 			names = append(names, "the inserts that go through "+o.Name.String())
 		}
 	}
-	for _, u := range c.Readers.Queries {
+	for _, u := range p.Readers.Queries {
 		if through(u.Behind) && u.InHead && u.Is.Refusal != nil {
 			names = append(names, queryName(u))
 		}
@@ -140,12 +142,12 @@ func (c *Case) failingWith(broken []ddl.Name) []string {
 }
 
 // stalledBy are the objects whose traffic stops because a view on their way looks up a broken reader.
-func (c *Case) stalledBy(reader *schema.Object) []ddl.Name {
+func stalledBy(p *Pass, reader *schema.Object) []ddl.Name {
 	var names []ddl.Name
-	for _, o := range c.Head.Objects() {
-		if slices.Contains(c.Head.Needs(o), c.Head.Get(reader.Name)) && o.Target != reader.Name && o.Trigger() != reader.Name {
-			for _, above := range append(c.Head.Upstream(o.Name), o) {
-				names = append(names, c.below(above.Name)...)
+	for _, o := range p.Head.Objects() {
+		if slices.Contains(p.Head.Needs(o), p.Head.Get(reader.Name)) && o.Target != reader.Name && o.Trigger() != reader.Name {
+			for _, above := range append(p.Head.Upstream(o.Name), o) {
+				names = append(names, p.andBelow(above.Name)...)
 			}
 		}
 	}
@@ -153,6 +155,42 @@ func (c *Case) stalledBy(reader *schema.Object) []ddl.Name {
 }
 
 // stallsItsViews reports whether views write to a table that has lost the one behind it. That is the finding of the rule on stalls.
-func (c *Case) stallsItsViews(o *schema.Object) bool {
-	return o != nil && o.Behind() != ddl.Name{} && c.Head.Get(o.Behind()) == nil && len(c.Head.Prev(o.Name)) > 0
+func stallsItsViews(p *Pass, o *schema.Object) bool {
+	return o != nil && o.Behind() != ddl.Name{} && p.Head.Get(o.Behind()) == nil && len(p.Head.Prev(o.Name)) > 0
+}
+
+// mergeOrBufferLosesColumns finds a Merge or Buffer table that loses a column, or all its tables. It can still be read, so that is only a warning.
+func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
+	// What goes through a Buffer table shows the same loss, and the rules on traffic report it.
+	isIdleBuffer := r.After.Engine.Name == "Buffer" && !slices.Contains(p.Tried[r.After.Name], report.TriedTraffic)
+	if r.Before == nil || r.After.Engine.Name != "Merge" && !isIdleBuffer {
+		return nil
+	}
+	before, after := reading.TablesBehind(p.Base, r.Before), reading.TablesBehind(p.Head, r.After)
+	held := func(tables []*schema.Object, column string) bool {
+		return slices.ContainsFunc(tables, func(o *schema.Object) bool { _, ok := o.Column(column); return ok })
+	}
+	var lost []string
+	for _, column := range r.After.Columns {
+		if held(before, column.Name) && !held(after, column.Name) {
+			lost = append(lost, column.Name)
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	said, consequence := strings.Join(lost, " "), fmt.Sprintf("%s gives only defaults for %s", r.After.Name, fewOf(lost))
+	if len(after) == 0 {
+		said, consequence = before[0].Name.Object, fmt.Sprintf("%s no longer has a table to read, and gives no rows", r.After.Name)
+	}
+	cause, ok := lostNameAmong(p, schema.Names(before), said)
+	if !ok {
+		cause = nearestChangeAmong(p, r.Behind, said)
+	}
+	f := atCause(p, cause)
+	f.Object, f.aliases, f.Consequence = r.After.Name, append(f.aliases, cause.object), consequence
+	f.Doubtful = true
+	f.Cause = fmt.Sprintf("%s A %s table raises no error for that.", cause.sentence, r.After.Engine.Name)
+	f.Fix = fmt.Sprintf("Change %s in the same pull request, or drop it if nothing reads it.", r.After.Name)
+	return []Finding{f}
 }

@@ -21,21 +21,21 @@ type readCause struct {
 	sentence string
 }
 
-// lostBehind finds, among the objects that something reads, a name that the change takes away and the server asks for.
-func (c *Case) lostBehind(behind []ddl.Name, said string) (readCause, bool) {
+// lostNameAmong finds, among the objects that something reads, a name that the change takes away and the server asks for.
+func lostNameAmong(p *Pass, behind []ddl.Name, said string) (readCause, bool) {
 	for _, name := range behind {
-		if cause, ok := c.lostName(name, said); ok {
+		if cause, ok := lostName(p, name, said); ok {
 			return cause, true
 		}
 	}
 	return readCause{step: -1}, false
 }
 
-// changeBehind finds the nearest of these objects that changes, and the difference that the server's words point to.
-func (c *Case) changeBehind(behind []ddl.Name, said string) readCause {
+// nearestChangeAmong finds the nearest of these objects that changes, and the difference that the server's words point to.
+func nearestChangeAmong(p *Pass, behind []ddl.Name, said string) readCause {
 	for _, name := range behind {
-		if change, ok := c.change(name); ok && !change.Derived {
-			cause := readCause{object: name, step: c.stepThat(name, "", step.Renames, step.Creates)}
+		if change, ok := p.diffOf(name); ok && !change.Derived {
+			cause := readCause{object: name, step: lastStepWith(p, name, "", step.Renames, step.Creates)}
 			details := change.Details()
 			if i := max(slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(said, d.Name) }), 0); i < len(details) {
 				cause.sentence = differs(name, details[i])
@@ -47,22 +47,22 @@ func (c *Case) changeBehind(behind []ddl.Name, said string) readCause {
 		}
 	}
 	for _, name := range behind {
-		if index := c.lastStepOn(name); index >= 0 {
-			return readCause{object: name, step: index, sentence: fmt.Sprintf("It follows %s.", c.Steps[index])}
+		if index := p.lastStepOn(name); index >= 0 {
+			return readCause{object: name, step: index, sentence: fmt.Sprintf("It follows %s.", p.Steps[index])}
 		}
 	}
 	return readCause{step: -1}
 }
 
 // lostName explains a refusal by an object that is gone, or by a column of it that is gone and that the server names.
-func (c *Case) lostName(name ddl.Name, said string) (readCause, bool) {
-	before, after := c.Base.Get(name), c.Head.Get(name)
+func lostName(p *Pass, name ddl.Name, said string) (readCause, bool) {
+	before, after := p.Base.Get(name), p.Head.Get(name)
 	if before == nil {
 		return readCause{}, false
 	}
 	if after == nil || after.Detached {
-		cause := readCause{object: name, step: c.stepThat(name, "", step.Drops, step.Renames, step.Detaches)}
-		switch successor := diff.Successor(c.Base, c.Head, before); {
+		cause := readCause{object: name, step: lastStepWith(p, name, "", step.Drops, step.Renames, step.Detaches)}
+		switch successor := diff.Successor(p.Base, p.Head, before); {
 		case after != nil:
 			cause.sentence = fmt.Sprintf("It reads %s, which is left detached.", name)
 		case successor != nil:
@@ -84,39 +84,39 @@ func (c *Case) lostName(name ddl.Name, said string) (readCause, bool) {
 		}
 		return readCause{
 			object: name, column: column.Name, sentence: fmt.Sprintf("It uses the column %s of %s, which %s.", column.Name, name, fate),
-			step: c.stepThat(name, column.Name, step.DropsColumn, step.RenamesColumn, step.Renames, step.Creates),
+			step: lastStepWith(p, name, column.Name, step.DropsColumn, step.RenamesColumn, step.Renames, step.Creates),
 		}, true
 	}
 	return readCause{}, false
 }
 
-// stepThat is the last written step with one of these effects on an object or on this column of it. Failing that, it is the last on the object.
-func (c *Case) stepThat(name ddl.Name, column string, kinds ...step.Kind) int {
+// lastStepWith is the last written step with one of these effects on an object or on this column of it. Failing that, it is the last on the object.
+func lastStepWith(p *Pass, name ddl.Name, column string, kinds ...step.Kind) int {
 	fits := func(e step.Effect) bool {
 		return (e.Object == name || e.To == name) && (e.Column == column || e.Column == "")
 	}
-	for i, s := range slices.Backward(c.Steps) {
+	for i, s := range slices.Backward(p.Steps) {
 		if s.IsWritten() && slices.ContainsFunc(s.With(kinds...), fits) {
 			return i
 		}
 	}
-	return c.lastStepOn(name)
+	return p.lastStepOn(name)
 }
 
 // atCause starts a finding at the statement or the declaration that a cause names.
-func (c *Case) atCause(cause readCause) Finding {
+func atCause(p *Pass, cause readCause) Finding {
 	if cause.step >= 0 {
-		return c.atStep(cause.object, cause.step)
+		return p.atStep(cause.object, cause.step)
 	}
 	field := cause.column
-	if table := c.Head.Get(cause.object); table != nil {
+	if table := p.Head.Get(cause.object); table != nil {
 		for _, rename := range table.RenamedColumns {
 			if rename.From == field {
 				field = rename.To
 			}
 		}
 	}
-	return c.at(cause.object, field)
+	return p.at(cause.object, field)
 }
 
 func hasWord(text, word string) bool {
@@ -129,31 +129,4 @@ var quotedQuery = regexp.MustCompile(`(?s)\.? [Ii]n scope .*?(\. Maybe you meant
 // refusedWith is the server's reason, without the statement.
 func refusedWith(a reading.Answer) string {
 	return quotedQuery.ReplaceAllString(a.Refusal.Reason(), "$1$2$3")
-}
-
-// fewOf joins the first few items as a sentence does, and counts the rest.
-func fewOf[T any](items []T) string {
-	const most = 5
-	if len(items) <= most+1 {
-		return list(items)
-	}
-	var words []string
-	for _, item := range items[:most] {
-		words = append(words, fmt.Sprint(item))
-	}
-	return list(append(words, fmt.Sprintf("%d more", len(items)-most)))
-}
-
-// groupBy splits items by a key, and keeps the order in which the keys first appear.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
 }

@@ -39,19 +39,19 @@ type realSizes struct {
 }
 
 // stepsWithSizes gives each step's index, and the sizes just before it. It gives nothing without a survey.
-func (c *Case) stepsWithSizes() iter.Seq2[int, realSizes] {
+func stepsWithSizes(p *Pass) iter.Seq2[int, realSizes] {
 	return func(yield func(int, realSizes) bool) {
-		if c.Survey == nil {
+		if p.Survey == nil {
 			return
 		}
 		sizes := realSizes{tables: map[ddl.Name]realRows{}, behind: map[ddl.Name]ddl.Name{}}
-		for _, o := range c.Base.Objects() {
-			if table := c.Survey.Table(o.Name); table.Bytes.N > 0 && o.Stores() {
-				sizes.tables[o.Name] = realRows{origin: o, bytes: table.Bytes.N, nodeBytes: c.Survey.NodeBytes(o.Name), partitions: table.Partitions.N}
+		for _, o := range p.Base.Objects() {
+			if table := p.Survey.Table(o.Name); table.Bytes.N > 0 && o.Stores() {
+				sizes.tables[o.Name] = realRows{origin: o, bytes: table.Bytes.N, nodeBytes: p.Survey.NodeBytes(o.Name), partitions: table.Partitions.N}
 			}
 			sizes.behind[o.Name] = o.Behind()
 		}
-		for i, s := range c.Steps {
+		for i, s := range p.Steps {
 			if !yield(i, sizes) {
 				return
 			}

@@ -17,11 +17,11 @@ import (
 var rebuildRequired = &Rule{
 	Name: "rebuild-required", Level: config.Error,
 	Summary: "No ALTER makes the change, and no migration copies the table",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, change := range c.Changes {
-			planned := slices.ContainsFunc(c.Steps, func(s step.Step) bool { return !s.IsWritten() && s.Object == change.Name() })
-			if change.Class != report.Rebuild || !planned && c.migrates(change.Name()) {
+		for _, change := range p.Diff {
+			planned := slices.ContainsFunc(p.Steps, func(s step.Step) bool { return !s.IsWritten() && s.Object == change.Name() })
+			if change.Class != report.Rebuild || !planned && p.migrates(change.Name()) {
 				continue
 			}
 			i := slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return d.Class == report.Rebuild })
@@ -29,11 +29,11 @@ var rebuildRequired = &Rule{
 			if d.Name == "" {
 				d.Name = map[diff.Part]string{diff.Engine: "ENGINE", diff.SortingKey: "ORDER", diff.PrimaryKey: "PRIMARY", diff.PartitionKey: "PARTITION"}[d.Part]
 			}
-			f := c.at(change.Name(), d.Name)
+			f := p.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("%s has to be rebuilt: its rows must be copied to a new table", change.Name())
 			f.Cause = differs(change.Name(), detail) + " " + detail.Why
 			f.Fix = fmt.Sprintf("Run the plan, which pauses ingestion for the length of the copy and keeps the old rows as %s. It needs disk for both.",
-				plan.KeptName(c.Base, change.Name()))
+				plan.KeptName(p.Base, change.Name()))
 			switch {
 			case change.After.Stream != nil:
 				f.Consequence = fmt.Sprintf("%s holds rows, and the stream table that takes its place holds none", change.Name())
@@ -41,13 +41,13 @@ var rebuildRequired = &Rule{
 			case change.After.Kind == ddl.Database:
 				f.Consequence = fmt.Sprintf("the database %s has to be rebuilt: its tables must be moved to a new one", change.Name())
 				f.Fix = "Follow the manual step in the plan."
-			case slices.ContainsFunc(c.Steps, func(s step.Step) bool { return s.Origin == step.ByHand && s.Object == change.Name() }):
+			case slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Origin == step.ByHand && s.Object == change.Name() }):
 				f.Fix = "Follow the manual step in the plan: no statement is sure to copy all the rows."
 			case !change.After.IsSink():
 				f.Consequence = fmt.Sprintf("%s holds rows, and what takes its place holds none", change.Name())
-				f.Fix = fmt.Sprintf("Run the plan, which keeps the rows as %s, and copy them from there to where they belong.", plan.KeptName(c.Base, change.Name()))
+				f.Fix = fmt.Sprintf("Run the plan, which keeps the rows as %s, and copy them from there to where they belong.", plan.KeptName(p.Base, change.Name()))
 			default:
-				f.Fix += c.stopHint(change.Name())
+				f.Fix += stopHint(p, change.Name())
 			}
 			if onlyExtendsKey(change) {
 				f.Fix = fmt.Sprintf("Spell out the primary key as it is today, PRIMARY KEY %s, and one ALTER extends the sorting key with no copy. Otherwise: %s",
@@ -60,8 +60,8 @@ var rebuildRequired = &Rule{
 }
 
 // stopHint names the clients that the plan needs stopped while it works on an object.
-func (c *Case) stopHint(name ddl.Name) string {
-	for _, s := range c.Steps {
+func stopHint(p *Pass, name ddl.Name) string {
+	for _, s := range p.Steps {
 		if s.Object == name && s.Does(step.Copies) && len(s.Stops) > 0 {
 			return fmt.Sprintf(" Stop the clients that write to %s meanwhile.", list(s.Stops))
 		}

@@ -14,29 +14,29 @@ import (
 var rerunCorrupts = &Rule{
 	Name: "rerun-corrupts", Level: config.Warning,
 	Summary: "Run again after an interruption, a migration succeeds and leaves other rows than one run does",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, rerun := range c.Reruns.Files {
+		for _, rerun := range p.Reruns.Files {
 			if rerun.Corruption != nil {
-				findings = append(findings, c.corrupted(rerun))
+				findings = append(findings, corruptedByRerun(p, rerun))
 			}
 		}
 		return findings
 	},
 }
 
-func (c *Case) corrupted(rerun trial.Rerun) Finding {
+func corruptedByRerun(p *Pass, rerun trial.Rerun) Finding {
 	var tables []ddl.Name
 	for _, d := range rerun.Corruption.Differences {
 		tables = append(tables, d.Table)
 	}
 	after, first := rerun.Corruption.After, rerun.Corruption.Differences[0]
-	repeated := c.actsTwice(rerun, first.Table)
-	f := c.atStep(first.Table, repeated)
-	f.allowSites, f.aliases = c.statementsAt(rerun.Steps), tables
+	repeated := stepThatActsTwice(p, rerun, first.Table)
+	f := p.atStep(first.Table, repeated)
+	f.allowSites, f.aliases = p.statementsAt(rerun.Steps), tables
 	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", rerun.File, list(tables[:min(len(tables), 3)]))
-	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", c.Steps[after].Source.Line, showDifference(first))
-	switch s := c.Steps[repeated]; {
+	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
+	switch s := p.Steps[repeated]; {
 	case s.Does(step.Inserts, step.Copies):
 		f.Fix = "Empty a new table before it is filled, with TRUNCATE, or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
 	case s.Does(step.Overwrites):
@@ -49,11 +49,11 @@ func (c *Case) corrupted(rerun trial.Rerun) Finding {
 	return f
 }
 
-// actsTwice is the step that most likely harmed a table: the last before the stop that acts on rows, if possible on its own.
-func (c *Case) actsTwice(rerun trial.Rerun, table ddl.Name) int {
+// stepThatActsTwice is the step that most likely harmed a table: the last before the stop that acts on rows, if possible on its own.
+func stepThatActsTwice(p *Pass, rerun trial.Rerun, table ddl.Name) int {
 	likeliest := -1
 	for _, i := range slices.Backward(rerun.Steps) {
-		s := c.Steps[i]
+		s := p.Steps[i]
 		if i > rerun.Corruption.After || !s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn) {
 			continue
 		}

@@ -9,7 +9,6 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/runner"
 	"chgate/internal/model/step"
-	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
@@ -21,10 +20,10 @@ import (
 var rollbackFailed = &Rule{
 	Name: "rollback-failed", Level: config.Warning,
 	Summary: "A new migration's way back is refused, misses the base, or loses a position",
-	find: func(c *Case) []Finding {
-		findings := c.unsendableWaysBack()
-		for _, way := range c.Rollback.Ways {
-			found := slices.Concat(c.refusedOnTheWayBack(way), c.lostOnTheWayBack(way))
+	find: func(p *Pass) []Finding {
+		findings := unsendableWaysBack(p)
+		for _, way := range p.Rollback.Ways {
+			found := slices.Concat(refusedOnTheWayBack(p, way), lostOnTheWayBack(p, way))
 			for _, missed := range way.Missed {
 				if !slices.ContainsFunc(found, func(f Finding) bool { return f.IsAbout(missed.Name()) }) && !missed.Derived {
 					found = append(found, missesBase(way, missed))
@@ -36,14 +35,14 @@ var rollbackFailed = &Rule{
 	},
 }
 
-func (c *Case) unsendableWaysBack() []Finding {
+func unsendableWaysBack(p *Pass) []Finding {
 	var findings []Finding
-	for _, fault := range runner.Check(c.Change.Scripts) {
+	for _, fault := range runner.Check(p.Source.Scripts) {
 		if fault.Down {
-			findings = append(findings, c.unsendable(fault, fault.Migration+" cannot be rolled back"))
+			findings = append(findings, unsendableFile(p, fault, fault.Migration+" cannot be rolled back"))
 		}
 	}
-	for _, script := range c.Change.Scripts {
+	for _, script := range p.Source.Scripts {
 		if fault := script.DownFault; script.New && fault != nil {
 			findings = append(findings, Finding{
 				Place: fault.Place, Consequence: "the way back of " + script.File + " cannot be read: " + fault.Cause,
@@ -54,15 +53,15 @@ func (c *Case) unsendableWaysBack() []Finding {
 	return findings
 }
 
-func (c *Case) refusedOnTheWayBack(way trial.WayBack) []Finding {
+func refusedOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
 	// What the server refuses in the base too, it may refuse in a statement that brings the base back.
-	isInherited := func(failure trace.Failure) bool {
-		return slices.ContainsFunc(c.BaseFaults, func(old deploy.Fault) bool {
+	isPreexisting := func(failure trace.Failure) bool {
+		return slices.ContainsFunc(p.BaseFaults, func(old deploy.Fault) bool {
 			return old.Object == way.Downs[failure.Step].Object && (old.Code == failure.Code || !old.Tolerated)
 		})
 	}
 	var findings []Finding
-	for _, failure := range slices.DeleteFunc(slices.Concat(way.Refused, way.Relaxed), isInherited) {
+	for _, failure := range slices.DeleteFunc(slices.Concat(way.Refused, way.Relaxed), isPreexisting) {
 		s := way.Downs[failure.Step]
 		f := onTheWayBack(way, s.Object, s)
 		f.Consequence = fmt.Sprintf("a rollback stops at %s, which the server refuses", s)
@@ -76,22 +75,23 @@ func (c *Case) refusedOnTheWayBack(way trial.WayBack) []Finding {
 	return findings
 }
 
-// lostOnTheWayBack judges a way back by the rules on positions and lost messages, as a change of its own.
-func (c *Case) lostOnTheWayBack(way trial.WayBack) []Finding {
+// lostOnTheWayBack judges a way back as a change of its own, by the rules that ask for it.
+func lostOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
 	r := way.Streams
 	if r == nil {
 		return nil
 	}
-	back := &Case{
-		Change: r.Change, Whole: r.Change, Base: r.Base, Head: r.Head, Changes: r.Changes, Steps: r.Steps, Pipelines: r.Pipelines,
-		Target: c.Target, Evidence: r.Evidence,
+	back := &Pass{
+		Source: r.Change, WholeBase: p.WholeBase, Base: r.Base, Head: r.Head, Diff: r.Changes, Steps: r.Steps, Pipelines: r.Pipelines,
+		Target: p.Target, Evidence: r.Evidence, progress: p.progress,
 	}
-	back.Trips = slices.DeleteFunc(slices.Clone(back.Trips), func(trip tally.Trip) bool { return trip.Clients })
-	findings := back.positionFindings(stream.Reset)
-	back.explained = func(object ddl.Name) bool {
-		return slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, object) })
+	back.Trips = where(back.Trips, func(trip tally.Trip) bool { return !trip.Clients })
+	var findings []Finding
+	for _, rule := range p.progress.rules {
+		if rule.onWayBack {
+			findings = append(findings, back.forRule(rule, findings, nil).find()...)
+		}
 	}
-	findings = append(findings, messagesLost.find(back)...)
 	for i, f := range findings {
 		at := slices.IndexFunc(way.Downs, func(s step.Step) bool { return f.isIn(s.Source) })
 		found := onTheWayBack(way, f.Object, lastDownOn(way, f.Object))
@@ -124,7 +124,7 @@ func missesBase(way trial.WayBack, missed diff.Change) Finding {
 		}
 		f.Measured = strings.Join(sentences, "\n")
 		// No query that names its columns sees a comment, or the order of columns.
-		f.Inherited = len(missed.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)) == len(missed.Differences)
+		f.Harmless = len(missed.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)) == len(missed.Differences)
 	}
 	return f
 }

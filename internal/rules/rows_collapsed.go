@@ -12,32 +12,32 @@ import (
 var rowsCollapsed = &Rule{
 	Name: "rows-collapsed", Level: config.Error,
 	Summary: "Merges fold rows together that the base kept apart",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, loss := range c.lossesOf(survival.RowsCollapsed) {
-			f := c.atLoss(loss, "ORDER")
+		for _, loss := range lossesOf(p, survival.RowsCollapsed) {
+			f := atLoss(p, loss, "ORDER")
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that are apart today", loss.Table)
 			f.Measured = fmt.Sprintf("%d of %d seeded rows were gone after a merge.", loss.Rows, loss.Seeded)
 			if len(loss.After) > 0 {
 				f.Measured += fmt.Sprintf(" %s and %s became one row.", showRow(loss.After), showRow(loss.Before))
 			}
 			f.Fix = "Put every column that tells two rows apart into ORDER BY, or use an engine that keeps all rows."
-			if table := c.Head.Get(loss.Holder); table != nil {
+			if table := p.Head.Get(loss.Holder); table != nil {
 				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.", table.Engine.Family(), table.OrderBy)
 				// The key is the line to edit, and not the copy.
-				if c.isWritten(loss.Step) && !c.Change.IsApplied(table.Origin) {
+				if p.isWritten(loss.Step) && !p.Source.IsApplied(table.Origin) {
 					f.Place = table.Origin.Place
 				}
 			}
 			findings = append(findings, f)
 		}
-		for _, folded := range c.Folded {
-			table := c.Head.Get(folded.Table)
+		for _, folded := range p.Folded {
+			table := p.Head.Get(folded.Table)
 			if slices.ContainsFunc(findings, func(f Finding) bool { return f.IsAbout(folded.Table) }) {
 				continue
 			}
-			f := c.at(folded.Table, folded.Column)
-			f.aliases, f.allowSites = append(f.aliases, folded.View), append(f.allowSites, c.editable(c.Head.Get(folded.View).Statements())...)
+			f := p.at(folded.Table, folded.Column)
+			f.aliases, f.allowSites = append(f.aliases, folded.View), append(f.allowSites, editableStatements(p, p.Head.Get(folded.View).Statements())...)
 			key := table.KeyColumns()
 			shown := append(key[:min(len(key), 2):min(len(key), 2)], folded.Column)
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that differ in %s", folded.Table, folded.Column)

@@ -12,12 +12,12 @@ import (
 var rowsLeftBehind = &Rule{
 	Name: "rows-left-behind", Level: config.Warning,
 	Summary: "A new table takes an old one's name or readers, and lacks rows or values that stay in the old one",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, loss := range c.lossesOf(survival.LeftBehind) {
-			f := c.atLoss(loss, "")
+		for _, loss := range lossesOf(p, survival.LeftBehind) {
+			f := atLoss(p, loss, "")
 			f.Consequence = fmt.Sprintf("readers of %s no longer see some of its stored rows", loss.Table)
-			f.Cause = fmt.Sprintf("After %s they are only in %s.", c.Steps[loss.Step], loss.Holder)
+			f.Cause = fmt.Sprintf("After %s they are only in %s.", p.Steps[loss.Step], loss.Holder)
 			f.Fix = fmt.Sprintf("Copy them to the new table, unless they are meant to stay in %s.", loss.Holder)
 			switch {
 			case !loss.Measured():
@@ -34,30 +34,30 @@ var rowsLeftBehind = &Rule{
 			}
 			findings = append(findings, f)
 		}
-		return append(findings, c.readersOfStaleCopies()...)
+		return append(findings, readersOfStaleCopies(p)...)
 	},
 }
 
 // readersOfStaleCopies finds the views and dictionaries that move to a copy which nothing keeps up to date, while its source stays in use.
-func (c *Case) readersOfStaleCopies() []Finding {
+func readersOfStaleCopies(p *Pass) []Finding {
 	var findings []Finding
-	course := survival.Course(c.Base, c.Steps)
-	for _, change := range c.Changes {
+	course := survival.Course(p.Base, p.Steps)
+	for _, change := range p.Diff {
 		if change.Before == nil || change.After == nil || change.After.Kind != ddl.Dictionary && change.After.Kind != ddl.View {
 			continue
 		}
-		reads := c.Head.Needs(change.After)
-		for _, source := range c.Base.Needs(change.Before) {
+		reads := p.Head.Needs(change.After)
+		for _, source := range p.Base.Needs(change.Before) {
 			life := course.Of(source.Name)
 			staysInUse := life != nil && course.Named(source.Name) == life
-			if !staysInUse || slices.Contains(reads, c.Head.Get(source.Name)) {
+			if !staysInUse || slices.Contains(reads, p.Head.Get(source.Name)) {
 				continue
 			}
 			for _, table := range reads {
-				if !isCopyOf(course.Named(table.Name), life) || len(c.Head.Feeders(table.Name)) > 0 {
+				if !isCopyOf(course.Named(table.Name), life) || len(p.Head.Feeders(table.Name)) > 0 {
 					continue
 				}
-				f := c.at(change.Name(), "")
+				f := p.at(change.Name(), "")
 				f.Consequence = fmt.Sprintf("%s will not see the rows that %s gets from now on", change.Name(), source.Name)
 				f.Cause = fmt.Sprintf("It moves to %s, a copy that no view keeps up to date, and %s still takes inserts.", table.Name, source.Name)
 				f.Fix = fmt.Sprintf("Move all that writes to %s to %s before the copy, or feed the copy with a materialized view.", source.Name, table.Name)

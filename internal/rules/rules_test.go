@@ -28,7 +28,7 @@ CREATE MATERIALIZED VIEW shop.mv TO shop.events AS SELECT id FROM shop.queue`
 var queue, events = ddl.Name{Database: "shop", Object: "queue"}, ddl.Name{Database: "shop", Object: "events"}
 
 // edited is the pipeline, with to in the place of from in the head, and with no evidence.
-func edited(from, to string) *Case {
+func edited(from, to string) *Pass {
 	read := func(side *source.Side, text string) *schema.Schema {
 		var objects []*schema.Object
 		for i, sql := range strings.Split(text, "\n") {
@@ -38,10 +38,10 @@ func edited(from, to string) *Case {
 		}
 		return schema.New(objects)
 	}
-	c := &Case{Change: &source.Change{ConfigFile: "chgate.yml", Policy: config.Policy{Rules: Levels()}}}
-	c.Base, c.Head = read(&c.Change.Base, pipeline), read(&c.Change.Head, strings.Replace(pipeline, from, to, 1))
-	c.Changes = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
-	c.Whole, c.Pipelines = c.Change, scope.NewPipelines(nil, c.Base, c.Head)
+	c := &Pass{Source: &source.Change{ConfigFile: "chgate.yml", Policy: config.Policy{Rules: Levels()}}}
+	c.Base, c.Head = read(&c.Source.Base, pipeline), read(&c.Source.Head, strings.Replace(pipeline, from, to, 1))
+	c.Diff = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
+	c.WholeBase, c.Pipelines = &c.Source.Base, scope.NewPipelines(nil, c.Base, c.Head)
 	c.Tried = map[ddl.Name][]report.Trial{}
 	for _, o := range c.Head.Objects() {
 		c.Tried[o.Name] = []report.Trial{report.TriedTraffic}
@@ -50,7 +50,7 @@ func edited(from, to string) *Case {
 }
 
 // planned is a new column, with the step of chgate's plan that adds it and a clean round trip.
-func planned() *Case {
+func planned() *Pass {
 	c := edited("(id UInt64) ENGINE = MergeTree", "(id UInt64, note String) ENGINE = MergeTree")
 	c.Steps = []step.Step{step.Planned(events, "", source.Statement{SQL: "ALTER TABLE shop.events ADD COLUMN note String"})}
 	c.Trips = []tally.Trip{{Sources: []ddl.Name{queue}, Sink: events, Sent: 5, Delivered: 5}}
@@ -58,10 +58,10 @@ func planned() *Case {
 }
 
 // expect wants findings of exactly these rules, which between them say this text.
-func expect(t *testing.T, c *Case, rules, text string) {
+func expect(t *testing.T, c *Pass, rules, text string) {
 	t.Helper()
 	var names, said []string
-	for _, f := range Judge(c) {
+	for _, f := range Judge(c).Findings {
 		names, said = append(names, f.Rule.Name), append(said, f.Consequence, f.Cause, f.Measured)
 	}
 	if all := strings.Join(said, "\n"); strings.Join(names, " ") != rules || !strings.Contains(all, text) {
@@ -77,7 +77,7 @@ func TestPlanIncomplete(t *testing.T) {
 	expect(t, refused, "plan-incomplete", "stops at ALTER TABLE shop.events ADD COLUMN note")
 
 	short := planned()
-	short.Remaining = short.Changes
+	short.Remaining = short.Diff
 	expect(t, short, "plan-incomplete", `column note is "" and should be "String"`)
 }
 
@@ -102,11 +102,10 @@ func TestProductionsNumbers(t *testing.T) {
 		{0, 100, 90, 90, "position-at-risk", "may no longer hold"},
 	} {
 		judged := edited("'old'", "'new'")
-		judged.Production = &Production{Positions: func(sources []stream.Subscription) ([]stream.Position, error) {
-			return []stream.Position{
-				{Subscription: sources[0], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.old}}},
-				{Subscription: sources[1], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.next}}},
-			}, nil
+		sources := OffsetsWanted(judged)
+		judged.Offsets = &Offsets{Positions: []stream.Position{
+			{Subscription: sources[0], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.old}}},
+			{Subscription: sources[1], Partitions: []stream.Offsets{{Start: c.start, End: c.end, Committed: c.next}}},
 		}}
 		expect(t, judged, c.rules, c.says)
 	}
@@ -114,21 +113,26 @@ func TestProductionsNumbers(t *testing.T) {
 
 func TestProductionCannotSay(t *testing.T) {
 	c := edited("'old'", "'new'")
-	c.Production = &Production{Positions: func(sources []stream.Subscription) ([]stream.Position, error) {
-		return []stream.Position{{Subscription: sources[0], Missing: true}, {Subscription: sources[1], Missing: true}}, nil
-	}}
+	sources := OffsetsWanted(c)
+	c.Offsets = &Offsets{Positions: []stream.Position{{Subscription: sources[0], Missing: true}, {Subscription: sources[1], Missing: true}}}
 	expect(t, c, "position-reset offsets-unavailable", `no topic "events"`)
 
+	c.Offsets = &Offsets{Err: errors.New("no route")}
+	expect(t, c, "position-reset offsets-unavailable", "no route")
+
 	c = edited("'k.invalid', 'events', 'old'", "'eu.invalid', 'events', 'new'")
-	c.Production = &Production{Positions: func([]stream.Subscription) ([]stream.Position, error) { return nil, errors.New("asked all the same") }}
+	if wanted := OffsetsWanted(c); len(wanted) > 0 {
+		t.Errorf("asks one cluster about another's offsets: %v", wanted)
+	}
+	c.Offsets = &Offsets{}
 	expect(t, c, "position-reset offsets-unavailable", "which topic, group and cluster")
 }
 
 func TestAViewThatWasAlreadyOnOneNodeIsOnlyANotice(t *testing.T) {
 	c := edited("SELECT id FROM", "SELECT id + 1 AS id FROM")
 	c.Base.Get(queue).Cluster = "main"
-	c.Change.Base.Statements[0].SQL = c.Base.Get(queue).SQL()
-	if found := Judge(c); len(found) != 1 || found[0].Rule != onClusterMissing || found[0].Level != config.Notice {
+	c.Source.Base.Statements[0].SQL = c.Base.Get(queue).SQL()
+	if found := Judge(c).Findings; len(found) != 1 || found[0].Rule != onClusterMissing || found[0].Level != config.Notice {
 		t.Errorf("got %+v", found)
 	}
 }

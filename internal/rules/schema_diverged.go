@@ -10,23 +10,24 @@ import (
 
 var schemaDiverged = &Rule{
 	Name: "schema-diverged", Level: config.Warning,
-	Summary: "A change leaves the migrations and the declared schema beside them different",
-	find: func(c *Case) []Finding {
+	Summary:    "A change leaves the migrations and the declared schema beside them different",
+	judgesText: true,
+	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, moved := range []history.Moved{history.Declaration, history.Migrations, history.Both} {
-			all := slices.DeleteFunc(slices.Clone(c.History.Diverged), func(d history.Divergence) bool { return d.Moved != moved })
+			all := slices.DeleteFunc(slices.Clone(p.History.Diverged), func(d history.Divergence) bool { return d.Moved != moved })
 			if len(all) > 0 {
-				findings = append(findings, c.diverged(all))
+				findings = append(findings, divergedObjects(p, all))
 			}
 		}
 		return findings
 	},
 }
 
-// diverged is one finding for the objects that have moved in the same way.
-func (c *Case) diverged(all []history.Divergence) Finding {
+// divergedObjects is one finding for the objects that have moved in the same way.
+func divergedObjects(p *Pass, all []history.Divergence) Finding {
 	first := all[0]
-	f, subject := c.at(first.Name(), ""), first.Name().String()
+	f, subject := p.at(first.Name(), ""), first.Name().String()
 	if first.Place.File != "" {
 		f.Place, f.InBase = first.Place, false
 	}

@@ -12,24 +12,24 @@ import (
 var shardingChanged = &Rule{
 	Name: "sharding-changed", Level: config.Warning,
 	Summary: "Rows of one key will land on another shard than the stored ones",
-	find: func(c *Case) []Finding {
-		if c.otherNode().Role != cluster.Shard {
+	find: func(p *Pass) []Finding {
+		if p.otherNode().Role != cluster.Shard {
 			return nil
 		}
 		var findings []Finding
-		placements := cluster.Placements(c.Base, c.Steps)
-		for _, front := range c.Head.Objects() {
+		placements := cluster.Placements(p.Base, p.Steps)
+		for _, front := range p.Head.Objects() {
 			stored, known := placements[front.Behind()]
-			if local := c.Head.Get(front.Behind()); known && local != nil && c.misplaces(front, local, stored) {
-				findings = append(findings, c.resharded(front, local, stored))
+			if local := p.Head.Get(front.Behind()); known && local != nil && misplacesRows(p, front, local, stored) {
+				findings = append(findings, reshardedTable(p, front, local, stored))
 			}
 		}
 		return findings
 	},
 }
 
-// misplaces reports whether a Distributed table will send rows to other shards than those that hold their keys, as it did not in the base.
-func (c *Case) misplaces(front, local *schema.Object, stored cluster.Placement) bool {
+// misplacesRows reports whether a Distributed table will send rows to other shards than those that hold their keys, as it did not in the base.
+func misplacesRows(p *Pass, front, local *schema.Object, stored cluster.Placement) bool {
 	now, _ := front.Distributed()
 	if now.ShardingKey == "" || !local.Stores() || cluster.SpansShards(local.Engine) {
 		return false
@@ -37,23 +37,23 @@ func (c *Case) misplaces(front, local *schema.Object, stored cluster.Placement) 
 	routesAlike := func(key, clusterName string) bool {
 		return cluster.SameKey(key, now.ShardingKey) && clusterName == now.Cluster
 	}
-	didInBase := slices.ContainsFunc(cluster.Fronts(c.Base, local.Name), func(old *schema.Object) bool {
+	didInBase := slices.ContainsFunc(cluster.Fronts(p.Base, local.Name), func(old *schema.Object) bool {
 		then, _ := old.Distributed()
 		return routesAlike(then.ShardingKey, then.Cluster)
 	})
 	// A new table on another cluster of the same nodes is a common way to read them.
-	isNewReader := c.Base.Get(front.Name) == nil && len(c.Head.Prev(front.Name)) == 0 && len(cluster.Fronts(c.Head, local.Name)) > 1
+	isNewReader := p.Base.Get(front.Name) == nil && len(p.Head.Prev(front.Name)) == 0 && len(cluster.Fronts(p.Head, local.Name)) > 1
 	return !routesAlike(stored.Key, stored.Cluster) && !isNewReader && (stored.CopiedAt >= 0 || !didInBase)
 }
 
-func (c *Case) resharded(front, local *schema.Object, stored cluster.Placement) Finding {
+func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placement) Finding {
 	now, _ := front.Distributed()
-	f := c.at(front.Name, "ENGINE")
+	f := p.at(front.Name, "ENGINE")
 	f.Fix = "Keep the sharding as it is, or copy the stored rows to a new table through a Distributed table that shards in the new way, " +
 		"with SETTINGS parallel_distributed_insert_select = 0."
 	switch {
 	case stored.CopiedAt >= 0:
-		f = c.atStep(front.Name, stored.CopiedAt)
+		f = p.atStep(front.Name, stored.CopiedAt)
 		f.Cause = fmt.Sprintf("This copy places the stored rows by %s, and %s places new ones by %s.", stored.Key, front.Name, now.ShardingKey)
 		if stored.Key == "" {
 			f.Cause = "This copy reads every shard, and writes all the rows to the one that it runs on."

@@ -14,27 +14,27 @@ var sinkStarved = &Rule{
 	Name: "sink-starved", Level: config.Warning,
 	Summary:   "A table that a view fed still exists, and no view feeds it any more",
 	symptomOf: []*Rule{ingestionStalled},
-	find: func(c *Case) []Finding {
-		starved := schema.Filter(c.Head.Objects(), func(o *schema.Object) bool {
-			before := diff.Predecessor(c.Base, c.Head, o)
+	find: func(p *Pass) []Finding {
+		starved := schema.Filter(p.Head.Objects(), func(o *schema.Object) bool {
+			before := diff.Predecessor(p.Base, p.Head, o)
 			if !o.Stores() || before == nil {
 				return false
 			}
-			lostStreams := len(c.Base.Feeders(before.Name)) > 0 && len(c.Head.Feeders(o.Name)) == 0
-			lostViews := slices.ContainsFunc(c.Base.Prev(before.Name), isView) && c.Head.IsClientTable(o)
+			lostStreams := len(p.Base.Feeders(before.Name)) > 0 && len(p.Head.Feeders(o.Name)) == 0
+			lostViews := slices.ContainsFunc(p.Base.Prev(before.Name), isView) && p.Head.IsClientTable(o)
 			return lostStreams || lostViews
 		})
 		var findings []Finding
 		for _, sink := range starved {
-			if slices.ContainsFunc(c.Head.Upstream(sink.Name), func(o *schema.Object) bool { return slices.Contains(starved, o) }) {
+			if slices.ContainsFunc(p.Head.Upstream(sink.Name), func(o *schema.Object) bool { return slices.Contains(starved, o) }) {
 				continue
 			}
-			before := diff.Predecessor(c.Base, c.Head, sink)
-			f := c.at(sink.Name, "")
+			before := diff.Predecessor(p.Base, p.Head, sink)
+			f := p.at(sink.Name, "")
 			f.Consequence = fmt.Sprintf("%s stays, and gets no more rows", sink.Name)
-			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", list(schema.Names(c.sources(c.Base, before.Name))))
-			if change, ok := c.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok && c.migrates(sink.Name) {
-				f.Place = c.at(change.Name(), "").Place
+			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", list(schema.Names(p.sources(p.Base, before.Name))))
+			if change, ok := p.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok && p.migrates(sink.Name) {
+				f.Place = p.at(change.Name(), "").Place
 			}
 			f.Fix = "Keep a view that writes to it, or tell its readers that it no longer grows."
 			findings = append(findings, f)

@@ -11,11 +11,11 @@ import (
 var statementIgnored = &Rule{
 	Name: "statement-ignored", Level: config.Error,
 	Summary: "IF NOT EXISTS meets an object or column with another definition, so nothing changes",
-	find: func(c *Case) []Finding {
+	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, ignored := range c.Ignored {
-			s := c.Steps[ignored.Step]
-			f := c.atStep(s.Object, ignored.Step)
+		for _, ignored := range p.Ignored {
+			s := p.Steps[ignored.Step]
+			f := p.atStep(s.Object, ignored.Step)
 			f.Consequence = fmt.Sprintf("%s does not become what this statement declares", s.Object)
 			f.Cause = "IF NOT EXISTS meets another definition, so the server skips it with no error."
 			var differences []string

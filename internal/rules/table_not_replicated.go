@@ -10,9 +10,9 @@ import (
 var tableNotReplicated = &Rule{
 	Name: "table-not-replicated", Level: config.Warning,
 	Summary: "A new table on a replicated cluster is not replicated",
-	find: func(c *Case) []Finding {
-		catalog := c.catalog()
-		for _, s := range c.Steps {
+	find: func(p *Pass) []Finding {
+		catalog := p.catalog()
+		for _, s := range p.Steps {
 			catalog.Follow(s)
 		}
 		// ClickHouse Cloud makes a Shared table of any MergeTree.
@@ -20,13 +20,13 @@ var tableNotReplicated = &Rule{
 			return nil
 		}
 		var findings []Finding
-		for _, change := range c.Changes {
+		for _, change := range p.Diff {
 			o, before := change.After, change.Before
 			wasPlain := before != nil && before.IsMergeTree() && !before.Engine.Replicated()
 			if o == nil || !o.IsMergeTree() || o.Engine.Replicated() || wasPlain {
 				continue
 			}
-			f := c.at(o.Name, "ENGINE")
+			f := p.at(o.Name, "ENGINE")
 			switch peers := catalog.ReplicatedPeers(&o.Object); {
 			case catalog.InReplicatedDatabase(o.Name):
 				f.Cause = "A Replicated database gives each node the table's definition, and none of its rows."

@@ -5,97 +5,87 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
-	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 var valuesLost = &Rule{
 	Name: "values-lost", Level: config.Error,
 	Summary:   "A stored column that held the message's value now gets a default, or a wrapped or cut value",
-	symptomOf: []*Rule{groupShared, backlogUnreadable, ingestionStalled},
-	find: func(c *Case) []Finding {
-		return c.valueFindings(true, "%s will silently lose the values that messages carry",
-			"Keep the field's name, number and width from the message to the column. To rename a field, read both names until the old messages are gone.")
-	},
+	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
+	find:      allOf(lostMessageValues, unstoredOutputs),
 }
 
-// valueFindings makes one finding for each edit that changes what is stored, however many columns show it.
-func (c *Case) valueFindings(lost bool, consequence, fix string) []Finding {
+// lostMessageValues finds the columns that no longer get the value which a message carries.
+func lostMessageValues(p *Pass) []Finding {
+	return valueFindings(p, true, "%s will silently lose the values that messages carry",
+		"Keep the field's name, number and width from the message to the column. To rename a field, read both names until the old messages are gone.")
+}
+
+// unstoredOutputs are the values that a view newly selects, and that its target has no column for. The server drops them with no error.
+func unstoredOutputs(p *Pass) []Finding {
 	var findings []Finding
-	var columns [][]string
-	for _, v := range c.Values {
-		f := c.atValue(v)
-		// A column further down that is computed from a lost one is the same loss.
-		if v.Lost != lost || c.explained(v.Sink) || !lost && slices.ContainsFunc(c.Values, func(other tally.ValueChange) bool {
-			return other.Lost && c.atValue(other).Place == f.Place && other.Sink != v.Sink
-		}) {
+	for _, change := range p.Diff {
+		view := change.After
+		if view == nil {
 			continue
 		}
-		column := v.Sink.String() + "." + v.Column
-		i := slices.IndexFunc(findings, func(other Finding) bool { return other.Place == f.Place })
-		if i < 0 {
-			f.Fix, f.reach = fix, c.below(v.Sink)
-			f.Measured = fmt.Sprintf("a message that stored %s in %s now stores %s.", show(v.Before), column, show(v.After))
-			i, findings, columns = len(findings), append(findings, f), append(columns, nil)
+		target := p.Head.Get(view.Target)
+		for _, name := range outputsWithoutColumn(view, target) {
+			if selects(change.Before, name) && change.Before.Target == view.Target {
+				// The base dropped it too, or the change drops the column, which is judged as a deletion.
+				continue
+			}
+			f := p.at(view.Name, name)
+			f.Consequence = fmt.Sprintf("%s selects %s, and no table stores it", view.Name, name)
+			f.Cause = fmt.Sprintf("A view writes by name, and %s has no such column, so the value is left out with no error.", target.Name)
+			f.Fix = fmt.Sprintf("Add the column to %s before the view changes, or give the value the name of the column that it is for.", target.Name)
+			if local := p.Head.Get(target.Behind()); local != nil && hasColumnFor(local, name) {
+				f.Cause += fmt.Sprintf(" Behind it, %s.%s gets its default in every row.", local.Name, name)
+			}
+			f.reach = append(p.andBelow(view.Name), view.Trigger())
+			findings = append(findings, f)
 		}
-		columns[i] = append(columns[i], column)
-		findings[i].Consequence = fmt.Sprintf(consequence, list(columns[i]))
 	}
 	return findings
 }
 
-// atValue starts a finding on a sink, at the edit that most likely changes what a column gets.
-func (c *Case) atValue(v tally.ValueChange) Finding {
-	for _, match := range []func(diff.Difference) bool{
-		func(d diff.Difference) bool {
-			return d.Name == v.Column && slices.Contains([]diff.Part{diff.ColumnType, diff.ColumnDefault, diff.ColumnDropped}, d.Part)
-		},
-		func(d diff.Difference) bool { return d.Part == diff.Query },
-		func(d diff.Difference) bool {
-			return d.Part == diff.FormatSchema || d.Part == diff.ColumnType || d.Part == diff.ColumnOrder || strings.Contains(d.Name, "format")
-		},
-		func(diff.Difference) bool { return true },
-	} {
-		if change, ok := c.culprit(v.Sink, func(change diff.Change) bool { return slices.ContainsFunc(change.Differences, match) }); ok {
-			d := change.Differences[slices.IndexFunc(change.Differences, match)]
-			if d.Part == diff.Query {
-				d.Name = "SELECT"
+// outputsWithoutColumn leaves out what * stands for, and an alias that the query uses again, which is only a step towards another value.
+func outputsWithoutColumn(view, target *schema.Object) []string {
+	if target == nil || len(target.Columns) == 0 || !view.View.Known() {
+		return nil
+	}
+	tokens := lex.Code(view.Query)
+	if grouping := tokens.Find("GROUP", "BY"); grouping > 0 {
+		tokens = tokens[:grouping]
+	}
+	var names []string
+	for _, output := range view.View.Outputs {
+		uses, isAlias := 0, false
+		for i, token := range tokens {
+			if token.IsName() && token.Value() == output.Name {
+				uses, isAlias = uses+1, isAlias || tokens.At(i-1).Is("AS")
 			}
-			f := c.atDifference(change, change.Name(), d)
-			switch d.Part {
-			case diff.ColumnDropped:
-				f.Cause = fmt.Sprintf("%s no longer has the column %s.", change.Name(), d.Name)
-			case diff.ColumnRenamed:
-				f.Cause = fmt.Sprintf("In %s, the column %s is renamed to %s, and rows are matched to columns by name.", change.Name(), d.Before, d.After)
-			}
-			if function, ok := c.calledBy(change); ok {
-				f = c.at(function, "")
-				f.Cause = fmt.Sprintf("%s calls the function %s, which changes.", change.Name(), function)
-			}
-			// An allow line counts on any statement that the values pass through.
-			for _, o := range c.Head.Upstream(v.Sink) {
-				f.allowSites = append(f.allowSites, c.editable(o.Statements())...)
-			}
-			f.Object = v.Sink
-			return f
+		}
+		readsOwnName := slices.ContainsFunc(output.From, func(from schema.ColumnRef) bool { return from.Column == output.Name })
+		isHelper := isAlias && uses > 1 && !readsOwnName
+		if uses > 0 && !isHelper && !hasColumnFor(target, output.Name) {
+			names = append(names, output.Name)
 		}
 	}
-	if change, ok := c.culprit(v.Sink, func(diff.Change) bool { return true }); ok {
-		f := c.at(change.Name(), "SELECT")
-		f.Object = v.Sink
-		return f
-	}
-	return c.at(v.Sink, v.Column)
+	return names
 }
 
-// calledBy finds the changed function that alters an object whose own text is the same.
-func (c *Case) calledBy(change diff.Change) (ddl.Name, bool) {
-	for _, other := range c.Changes {
-		if change.Derived && other.Object().Kind == ddl.Function && ddl.Mentions(change.After.Declaration(), other.Name().Object) {
-			return other.Name(), true
-		}
-	}
-	return ddl.Name{}, false
+// hasColumnFor also finds a Nested column under the names of its parts.
+func hasColumnFor(table *schema.Object, name string) bool {
+	return slices.ContainsFunc(table.Columns, func(column ddl.Column) bool {
+		return column.Name == name || strings.HasPrefix(name, column.Name+".") || strings.HasPrefix(column.Name, name+".")
+	})
+}
+
+func selects(view *schema.Object, name string) bool {
+	return view != nil && ddl.Mentions(view.Query, name) &&
+		(!view.View.Known() || slices.ContainsFunc(view.View.Outputs, func(output schema.Output) bool { return output.Name == name }))
 }

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"chgate/internal/sql/ddl"
@@ -56,4 +58,50 @@ func cut(text string, length int) string {
 		return string(runes[:length]) + "…"
 	}
 	return text
+}
+
+// sentences joins those that are not empty.
+func sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
+}
+
+// fewOf joins the first few items as a sentence does, and counts the rest.
+func fewOf[T any](items []T) string {
+	const most = 5
+	if len(items) <= most+1 {
+		return list(items)
+	}
+	var words []string
+	for _, item := range items[:most] {
+		words = append(words, fmt.Sprint(item))
+	}
+	return list(append(words, fmt.Sprintf("%d more", len(items)-most)))
+}
+
+// lines names some lines of a file, as in "lines 3 and 7".
+func lines(numbers []int) string {
+	const shown = 8
+	switch {
+	case len(numbers) == 1:
+		return fmt.Sprint("line ", numbers[0])
+	case len(numbers) > shown:
+		return fmt.Sprintf("%d lines, from %d to %d", len(numbers), numbers[0], numbers[len(numbers)-1])
+	}
+	return "lines " + list(numbers)
+}
+
+func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }
+
+// pauseHint ends the fix of a finding that stopped clients would not have.
+func pauseHint(p *Pass) string {
+	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused", p.Source.ConfigFile)
+}
+
+var plainScalar = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
+
+func yamlText(text string) string {
+	if plainScalar.MatchString(text) {
+		return text
+	}
+	return fmt.Sprintf("%q", text)
 }

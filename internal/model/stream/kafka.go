@@ -134,11 +134,11 @@ func (k kafka) risk(m Move) *Risk {
 			Cause: fmt.Sprintf("%s changes from %q to %q, and the repository does not say whether those are the same group.", GroupField, from, to),
 			Fix:   "Give the values under vars: or server-config: in chgate.yml. If the group does change, " + copyOffsets}
 	case from != to:
-		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart,
+		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart, Restart: restart,
 			Cause: fmt.Sprintf("%s changes from %q to %q, and the new group does not have the old one's offsets.", GroupField, from, to),
 			Fix:   "Keep the group, or " + copyOffsets}
 	case strings.Contains(to, "{uuid}") && m.replaced():
-		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart,
+		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart, Restart: restart,
 			Cause: fmt.Sprintf("The group %q holds {uuid}, and the table that replaces this one gets a new UUID.", to),
 			Fix:   "Write the group's present name out in full, as the broker lists it."}
 	case !SameCluster(m.Before.Table, m.After.Table):

@@ -15,7 +15,7 @@ import (
 const surveyedEvents = "CREATE TABLE events (id UInt64, kind Enum8('a' = 1), body String, flag UInt8, at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id"
 
 // surveyedCase is a migration of an 800 GB table, whose definition changes as the pairs of old and new text say.
-func surveyedCase(t *testing.T, migration string, edits ...string) *Case {
+func surveyedCase(t *testing.T, migration string, edits ...string) *Pass {
 	t.Helper()
 	survey, err := production.Parse("production.yml", `
 version: 1
@@ -36,8 +36,8 @@ tables:
 		}
 		return schema.New(objects)
 	}
-	c := &Case{Change: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(), Head: side(edits...)}
-	c.Changes = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
+	c := &Pass{Source: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(), Head: side(edits...)}
+	c.Diff = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
 	for sql := range strings.SplitSeq(migration, ";") {
 		c.Steps = append(c.Steps, step.Of(source.Statement{SQL: sql, Database: "db"}))
 	}
@@ -110,13 +110,13 @@ func TestTooLargeToDrop(t *testing.T) {
 		"ALTER TABLE events DROP PARTITION 202601":                "",
 		"ALTER TABLE events DROP PARTITION ALL":                   "max_partition_size_to_drop",
 	} {
-		wantConsequence(t, migration, surveyedCase(t, migration).tooLargeToDrop(), want)
+		wantConsequence(t, migration, tooLargeToDrop(surveyedCase(t, migration)), want)
 	}
 	c := surveyedCase(t, "DROP TABLE events")
 	c.Survey.Shards = 20
-	wantConsequence(t, "40 GB on each shard", c.tooLargeToDrop(), "")
+	wantConsequence(t, "40 GB on each shard", tooLargeToDrop(c), "")
 	c.Survey.TableDropLimit = production.Counted(1e9)
-	wantConsequence(t, "the server's own limit", c.tooLargeToDrop(), "is 1 GB")
+	wantConsequence(t, "the server's own limit", tooLargeToDrop(c), "is 1 GB")
 }
 
 func TestColumnInUse(t *testing.T) {

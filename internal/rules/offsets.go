@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,54 +9,70 @@ import (
 	"chgate/internal/model/stream"
 )
 
-// Production puts the real cluster's numbers into position findings.
-type Production struct {
-	// Positions looks offsets up. Each call with the same sources must give the same answer.
-	Positions func([]stream.Subscription) ([]stream.Position, error)
-	// failure is why there are no numbers for the table called object.
-	failure error
-	object  *stream.Table
+// Offsets is what production's brokers answered to OffsetsWanted.
+type Offsets struct {
+	// Positions has one for each source that was asked about, unless Err says why the brokers could not be read.
+	Positions []stream.Position
+	Err       error
 }
 
-func (p *Production) inform(risks []positionRisk) {
+// OffsetsWanted lists the topics and groups whose offsets in production would put numbers into the findings on positions.
+func OffsetsWanted(p *Pass) []stream.Subscription {
 	var sources []stream.Subscription
-	var asked []*positionRisk
+	for _, risk := range positionRisks(p) {
+		if old, next, known := risk.sources(); risk.needsOffsets() && known {
+			sources = append(sources, old, next)
+		}
+	}
+	return sources
+}
+
+func (r positionRisk) needsOffsets() bool {
+	return r.Outcome != stream.AtRisk && r.Before.Engine.Name() == stream.Kafka
+}
+
+// sources are the topic with its group before and after the change. They are not known if the repository leaves
+// a name open, or if the head reads from another cluster, which has other offsets.
+func (r positionRisk) sources() (old, next stream.Subscription, known bool) {
+	old = stream.Subscription{Topic: r.Source.Name, Group: r.Before.Group()}
+	next = old
+	if r.After != nil {
+		next.Group = r.After.Group()
+	}
+	movesCluster := r.After != nil && !stream.SameCluster(r.Before.Table, r.After.Table)
+	return old, next, !movesCluster && !stream.Placeholder.MatchString(old.Topic+old.Group+next.Group)
+}
+
+func (o *Offsets) of(source stream.Subscription) stream.Position {
+	i := slices.IndexFunc(o.Positions, func(position stream.Position) bool { return position.Subscription == source })
+	if i < 0 {
+		return stream.Position{Subscription: source, Missing: true}
+	}
+	return o.Positions[i]
+}
+
+// risksWithOffsets are the lost positions, each with production's numbers or with the reason why there are none.
+func risksWithOffsets(p *Pass) []positionRisk {
+	risks := positionRisks(p)
 	for i := range risks {
 		risk := &risks[i]
-		if p == nil || risk.Outcome == stream.AtRisk || risk.Before.Engine.Name() != stream.Kafka {
+		if p.Offsets == nil || !risk.needsOffsets() {
 			continue
 		}
-		from, to := risk.Before.Group(), risk.Before.Group()
-		if risk.After != nil {
-			to = risk.After.Group()
-		}
-		// Production has other names for what the repository leaves open, and another cluster has other offsets.
-		if stream.Placeholder.MatchString(risk.Source.Name+from+to) || risk.After != nil && !stream.SameCluster(risk.Before.Table, risk.After.Table) {
-			p.failure, p.object = fmt.Errorf("the repository does not say which topic, group and cluster to ask about"), risk.Before.Table
-			continue
-		}
-		asked = append(asked, risk)
-		sources = append(sources, stream.Subscription{Topic: risk.Source.Name, Group: from}, stream.Subscription{Topic: risk.Source.Name, Group: to})
-	}
-	if len(asked) == 0 {
-		return
-	}
-	positions, err := p.Positions(sources)
-	if err != nil {
-		p.failure, p.object = err, asked[0].Before.Table
-		return
-	}
-	for i, risk := range asked {
-		old, next := positions[2*i], positions[2*i+1]
-		switch {
-		case old.Missing:
-			p.failure, p.object = fmt.Errorf("the brokers have no topic %q", old.Topic), risk.Before.Table
+		switch old, next, known := risk.sources(); {
+		case !known:
+			risk.unavailable = errors.New("the repository does not say which topic, group and cluster to ask about")
+		case p.Offsets.Err != nil:
+			risk.unavailable = p.Offsets.Err
+		case p.Offsets.of(old).Missing:
+			risk.unavailable = fmt.Errorf("the brokers have no topic %q", old.Topic)
 		case risk.Outcome == stream.Abandoned:
-			informAbandoned(risk, old)
+			informAbandoned(risk, p.Offsets.of(old))
 		default:
-			informReset(risk, old, next)
+			informReset(risk, p.Offsets.of(old), p.Offsets.of(next))
 		}
 	}
+	return risks
 }
 
 func informAbandoned(risk *positionRisk, old stream.Position) {
@@ -97,7 +114,7 @@ func informReset(risk *positionRisk, old, next stream.Position) {
 	case len(effects) > 0:
 		risk.production = fmt.Sprintf("In production, this %s on %s.", strings.Join(effects, " and "), partitions)
 	case slices.ContainsFunc(next.Partitions, func(o stream.Offsets) bool { return o.Committed != stream.NoOffset }):
-		risk.Outcome, risk.Consequence = stream.AtRisk, strings.Replace(risk.Consequence, "will ", "may ", 1)
+		risk.Outcome, risk.Consequence = stream.AtRisk, "may "+risk.Restart
 		risk.Cause = fmt.Sprintf("%s changes from %q to %q.", stream.GroupField, old.Group, next.Group)
 		risk.production = fmt.Sprintf("In production, the new group has the old one's offsets on %s now. That may no longer hold at deployment.", partitions)
 	default:

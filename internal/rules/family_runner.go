@@ -1,4 +1,0 @@
-package rules
-
-// runnerRules are the rules on migration tools.
-var runnerRules = family{others: []*Rule{migrationUnrunnable, rollbackFailed, rerunCorrupts, notRerunnable}}

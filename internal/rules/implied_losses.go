@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// impliedLosses judges the tables that could not be seeded or run by their steps, and by how their definitions differ.
+func impliedLosses(p *Pass) []survival.Loss {
+	var losses []survival.Loss
+	course := survival.Course(p.Base, p.Steps)
+	for _, life := range course.Lives {
+		table := p.Base.Get(life.Was)
+		if table == nil {
+			continue
+		}
+		if slices.Contains(p.Surveyed, life.Was) {
+			losses = append(losses, unseenExpiry(p, table, life)...)
+			continue
+		}
+		own := course.Implied(life, &table.Object)
+		add := func(kind survival.Kind, columns ...string) {
+			isKnown := func(loss survival.Loss) bool { return loss.Kind == kind && slices.Equal(loss.Columns, columns) }
+			if !slices.ContainsFunc(own, isKnown) {
+				own = append(own, survival.Loss{Table: life.Was, Holder: life.Name, Step: p.lastStepOn(life.Was), Kind: kind, Columns: columns})
+			}
+		}
+		change, changed := p.diffOf(life.Was)
+		if changed && change.After == nil {
+			add(survival.RowsDeleted)
+		}
+		for _, d := range change.Of(diff.ColumnDropped) {
+			if column, _ := table.Column(d.Name); column.Stored() {
+				add(survival.ValuesDeleted, d.Name)
+			}
+		}
+		for _, d := range change.Of(diff.TTL) {
+			if deletes(d.After) && (!deletes(d.Before) || generate.Retention(d.After) < generate.Retention(d.Before)) {
+				add(survival.RowsExpired)
+			}
+		}
+		losses = append(losses, own...)
+	}
+	return losses
+}
+
+func deletes(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
+
+// unseenExpiry judges a new TTL that no seeded row was past. It still deletes rows that the base keeps if the base has none,
+// if it goes by a column that the seeds could not fill, or if it has a shorter rule for rows that no seed was among.
+func unseenExpiry(p *Pass, before *schema.Object, life *survival.Life) []survival.Loss {
+	after, set := p.Head.Get(life.Name), life.With(step.Expires)
+	isMeasured := slices.ContainsFunc(lossesOf(p, survival.RowsExpired), func(loss survival.Loss) bool { return loss.Table == life.Was })
+	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(life.With(step.Drops)) > 0 {
+		return nil
+	}
+	isNew := func(name string) bool {
+		_, had := before.Column(after.FormerColumn(name))
+		return !had
+	}
+	deletesUnseen := func(rule lex.Tokens) bool {
+		where := rule.Find("WHERE")
+		switch {
+		case !deletes(rule.String()) || strings.Contains(before.TTL, rule.String()):
+			return false
+		case where < 0:
+			return slices.ContainsFunc(after.ColumnsIn(rule.String()), isNew)
+		}
+		return !strings.Contains(before.TTL, rule[where:].String()) && generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)
+	}
+	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
+		return nil
+	}
+	return []survival.Loss{{Table: life.Was, Holder: life.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
+}
