@@ -9,6 +9,7 @@ import (
 
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
+	"chgate/internal/project/migration"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -25,10 +26,7 @@ type definition struct {
 // isOwn reports whether a plan made the object, for a while or to keep old rows.
 func (d *definition) isOwn() bool { return plan.IsOwn(&schema.Object{Object: d.Object}) }
 
-// ledgers are the tables in which migration tools note what they have run. No schema declares them.
-var ledgers = []string{"schema_migrations", "goose_db_version", "flyway_schema_history", "atlas_schema_revisions", "_chkit_migrations"}
-
-func (d *definition) isLedger() bool { return slices.Contains(ledgers, d.Name.Object) }
+func (d *definition) isLedger() bool { return migration.IsLedger(d.Name.Object) }
 
 // catalog is all that a server shows of its schema.
 type catalog struct {

@@ -1,115 +1,50 @@
 package live
 
 import (
-	"errors"
-	"slices"
-	"strings"
-
-	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
-	"chgate/internal/sql/secret"
 )
-
-// Environment looks a variable up, as os.LookupEnv does.
-type Environment func(name string) (string, bool)
-
-// RefuseHidden names each place where a schema holds the server's [HIDDEN] as if it were a value.
-func RefuseHidden(statements []source.Statement) error {
-	var errs []error
-	for _, s := range statements {
-		if !strings.Contains(s.SQL, secret.Hidden) {
-			continue
-		}
-		for _, token := range lex.Code(s.SQL) {
-			if isHidden(token) {
-				errs = append(errs, &source.InputError{
-					Place: schema.PlaceIn(s, token.Pos),
-					Cause: secret.Hidden + " is what a server shows in the place of a secret, and is not its value; write a ${VARIABLE} there",
-				})
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func isHidden(t lex.Token) bool {
-	return t.Kind == lex.String && strings.Contains(t.Value(), secret.Hidden)
-}
-
-// bind gives the variables that the repository leaves open their values from the environment.
-func bind(statements []source.Statement, env Environment) []source.Statement {
-	bound := slices.Clone(statements)
-	for i := range bound {
-		s := &bound[i]
-		s.Variables, s.Directives = slices.Clone(s.Variables), slices.Clone(s.Directives)
-		for n, v := range slices.Backward(s.Variables) {
-			if value, ok := env(v.Name); ok && v.Unset {
-				fill(s, n, value)
-			}
-		}
-	}
-	return bound
-}
-
-// fill puts a value in the place of a statement's nth variable, which is inside a string.
-func fill(s *source.Statement, n int, value string) {
-	v := s.Variables[n]
-	if slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Pos <= v.Pos && v.End <= t.End() && t.Text[0] == '$' }) {
-		// A heredoc has no escapes, so a value could end it.
-		return
-	}
-	quoted := lex.Quote(value)
-	value = quoted[1 : len(quoted)-1]
-	s.SQL = s.SQL[:v.Pos] + value + s.SQL[v.End:]
-	shift := len(value) - (v.End - v.Pos)
-	s.Variables[n].End, s.Variables[n].Unset = v.End+shift, false
-	for i := n + 1; i < len(s.Variables); i++ {
-		s.Variables[i].Pos, s.Variables[i].End = s.Variables[i].Pos+shift, s.Variables[i].End+shift
-	}
-	for i, d := range s.Directives {
-		if d.Offset >= v.End {
-			s.Directives[i].Offset += shift
-		}
-	}
-}
-
-// openVariables are a statement's variables that have no value.
-func openVariables(s source.Statement) []source.Substitution {
-	return slices.DeleteFunc(slices.Clone(s.Variables), func(v source.Substitution) bool { return !v.Unset })
-}
 
 // declarations is what a schema's text says of the names on a server.
 type declarations struct {
-	// created has the statement that last created each name.
-	created map[ddl.Name]source.Statement
+	// created has the statement that created each object, under the name that the object ends with.
+	created timeline.Names[source.Statement]
 	// retired are the names that the schema drops or renames.
-	retired   map[ddl.Name]bool
+	retired map[ddl.Name]bool
+	// databases are those that hold a declared object.
 	databases map[string]bool
 	// access are the statements on users, roles and grants.
 	access []source.Statement
 }
 
 func declare(statements []source.Statement, server *catalog) declarations {
-	d := declarations{created: map[ddl.Name]source.Statement{}, retired: map[ddl.Name]bool{}, databases: map[string]bool{}}
-	for _, s := range statements {
-		parsed := ddl.Parse(s.SQL, s.Database)
-		switch {
-		case parsed.Kind == ddl.Access || parsed.Verb == ddl.Grant:
-			d.access = append(d.access, s)
-		case parsed.Verb == ddl.Create:
-			d.create(s, parsed, server)
-		case parsed.Verb == ddl.Drop:
-			for _, name := range parsed.Names {
-				delete(d.created, name)
-				d.retired[name] = true
-			}
-		case parsed.Verb == ddl.Rename || parsed.Verb == ddl.Exchange:
-			for pair := range slices.Chunk(parsed.Names, 2) {
-				d.swap(pair[0], pair[len(pair)-1])
+	d := declarations{
+		created: timeline.Names[source.Statement]{}, retired: map[ddl.Name]bool{}, databases: map[string]bool{},
+	}
+	for _, s := range step.All(statements) {
+		if s.Stmt.Kind == ddl.Access || s.Stmt.Verb == ddl.Grant {
+			d.access = append(d.access, s.Source)
+			continue
+		}
+		for _, event := range d.created.Follow(s, func() source.Statement { return s.Source }) {
+			if event.From != (ddl.Name{}) {
+				d.retired[event.From] = true
 			}
 		}
+		// A schema may drop an object that only the server has.
+		for _, dropped := range s.With(step.Drops) {
+			d.retired[dropped.Object] = true
+		}
+		if s.Stmt.Verb != ddl.Create {
+			continue
+		}
+		if !s.Stmt.Guarded {
+			// Some projects declare again what their migrations have made, and that text is the later one.
+			d.created[s.Object] = s.Source
+		}
+		d.retireFormerName(s, server)
 	}
 	for name := range d.created {
 		d.databases[name.Database] = name.Database != ""
@@ -117,32 +52,23 @@ func declare(statements []source.Statement, server *catalog) declarations {
 	return d
 }
 
-func (d declarations) create(s source.Statement, parsed ddl.Statement, server *catalog) {
-	name := parsed.Name()
-	if _, exists := d.created[name]; !exists || !parsed.Guarded {
-		d.created[name] = s
-	}
-	list := parsed.Clause(ddl.ColumnList).Body
-	for _, line := range s.Directives {
+// retireFormerName retires the name in a CREATE's renamed-from line, while that rename is still to do.
+func (d declarations) retireFormerName(create step.Step, server *catalog) {
+	if server.objects[create.Object] != nil {
 		// Once the rename is done, a table with the old name is another table.
-		if line.Kind != source.RenamedFrom || server.objects[name] != nil || len(list) > 0 && line.Offset >= list[0].Pos {
+		return
+	}
+	columns := create.Stmt.Clause(ddl.ColumnList).Body
+	for _, line := range create.Source.Directives {
+		isOnColumn := len(columns) > 0 && line.Offset >= columns[0].Pos
+		if line.Kind != source.RenamedFrom || isOnColumn {
 			continue
 		}
-		old := ddl.ParseName(line.Argument, name.Database)
+		old := ddl.ParseName(line.Argument, create.Object.Database)
 		if server.objects[old] == nil {
-			old = ddl.ParseName(line.Argument, s.Database)
+			old = ddl.ParseName(line.Argument, create.Source.Database)
 		}
 		d.retired[old] = true
-	}
-}
-
-func (d declarations) swap(a, b ddl.Name) {
-	from, to := d.created[a], d.created[b]
-	for name, s := range map[ddl.Name]source.Statement{a: to, b: from} {
-		if d.created[name] = s; s.SQL == "" {
-			delete(d.created, name)
-			d.retired[name] = true
-		}
 	}
 }
 

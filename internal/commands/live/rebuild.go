@@ -128,7 +128,7 @@ func (b *rebuild) checkCopy(ctx context.Context) error {
 	if b.fill < 0 {
 		return nil
 	}
-	source := b.plan.Steps[b.fill].With(step.Copies)[0].Value.String()
+	source := b.plan.Steps[b.fill].With(step.Copies)[0].Query.String()
 	if b.mergesStopped {
 		source = b.copyQuery(b.table, blocks(0, b.copied))
 	}

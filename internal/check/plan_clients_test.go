@@ -1,4 +1,4 @@
-package plan_test
+package check_test
 
 import (
 	"fmt"
