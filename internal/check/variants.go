@@ -10,13 +10,13 @@ import (
 
 // Run reviews a change on each of its versions, and each variant of its history alone. An error means that it could not.
 func Run(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
-	result, err := runVariant(ctx, change, opts)
+	result, err := runGuarded(ctx, change, opts)
 	if err != nil {
 		return nil, err
 	}
 	for _, variant := range change.Variants {
 		variant.Policy = change.Policy // flags have been laid over it
-		other, err := runVariant(ctx, variant, opts)
+		other, err := runGuarded(ctx, variant, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -28,13 +28,8 @@ func Run(ctx context.Context, change *source.Change, opts Options) (*Result, err
 
 // addVariant adds what another variant shows and the report lacks. A server runs one variant, so the plan stays the first one's.
 func addVariant(r, other *report.Report) {
-	r.Findings = union(r.Findings, other.Findings, func(a, b report.Finding) bool {
-		return a.Rule == b.Rule && a.Object == b.Object && a.File == b.File && a.Line == b.Line
-	})
-	severities := []report.Severity{report.Error, report.Warning, report.Notice}
-	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
-		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
-	})
+	r.Findings = union(r.Findings, other.Findings, sameFinding)
+	sortBySeverity(r.Findings)
 	r.Changes = union(r.Changes, other.Changes, func(a, b report.Change) bool { return a.Object == b.Object })
 	r.RoundTrips = union(r.RoundTrips, other.RoundTrips, func(a, b report.RoundTrip) bool {
 		return a.Server == b.Server && a.Source == b.Source && a.Sink == b.Sink && a.Lost == b.Lost && a.Duplicated == b.Duplicated

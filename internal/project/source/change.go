@@ -36,15 +36,17 @@ type Change struct {
 	Variants []*Change
 	// Scripts are all the migrations of the head, in order.
 	Scripts []Script
-	// Production is what chgate survey wrote: the base's file, or the head's if the base has none.
-	// Its Path is empty if neither has one.
-	Production File
-	// Date is that of the head's commit. It is set only beside Production, and only if git knows it.
+	// Production is the base's survey, and HeadProduction the head's. The Path is empty for a side with none.
+	Production, HeadProduction File
+	// Date is that of the head's commit. It is set only if a side has a survey, and git knows it.
 	Date time.Time
 	// NewVersions are the ClickHouse versions that the change adds to clickhouse:.
 	NewVersions []string
 	// BaseVersions are those that the base lists.
 	BaseVersions []string
+
+	// merged is nil unless the change was read from two trees.
+	merged *assumptions
 }
 
 // Deployment is one side, read without a base.
@@ -53,7 +55,6 @@ type Deployment struct {
 	Policy     config.Policy
 	ConfigFile string
 	Layouts    []Layout
-	Production File
 }
 
 // Layout says how one schema path was read, and why.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -28,6 +29,18 @@ func setClientFilesAside(base, head *reader) {
 	for _, r := range []*reader{base, head} {
 		r.setAside(setOf(r.clientFiles(own, ".sql")))
 	}
+	head.unlistedQueries = stillListed(base, head, ownQueries)
+}
+
+// stillListed are the head's files of queries that the base's paths cover and the head's do not.
+// The application goes on sending them, so a change cannot take them out of its own check.
+func stillListed(base, head *reader, basePaths []config.Value) []string {
+	asBase := &reader{tree: head.tree, config: base.config}
+	known := setOf(head.queries, head.fixtures, pathsOf(plainFiles(head.files)))
+	return slices.DeleteFunc(asBase.clientFiles(basePaths, ".sql", ".json"), func(file string) bool {
+		arrivesExcluded := !base.tree.Has(file) && head.excludes(file)
+		return known[file] || arrivesExcluded
+	})
 }
 
 // setAside settles each file that is both under schema: and listed. Those in settled were listed before the change.
@@ -97,6 +110,22 @@ func (r *reader) readClientFiles() {
 	}
 	for _, file := range r.fixtures {
 		read("fixtures", file, &r.side.Fixtures)
+	}
+	if len(r.unlistedQueries) > 0 {
+		r.readUnlistedQueries()
+	}
+}
+
+// readUnlistedQueries passes over what cannot be read, as in a base: to unlist such a file is a repair.
+func (r *reader) readUnlistedQueries() {
+	lenient := &reader{tree: r.tree, isBase: true, rules: r.rules, configFile: r.configFile, config: r.config, queries: r.unlistedQueries}
+	lenient.readClientFiles()
+	r.ok(lenient.err)
+	r.side.Queries = append(r.side.Queries, lenient.side.Queries...)
+	for _, dashboard := range lenient.side.Dashboards {
+		if json.Valid([]byte(dashboard.Text)) {
+			r.side.Dashboards = append(r.side.Dashboards, dashboard)
+		}
 	}
 }
 

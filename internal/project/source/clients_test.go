@@ -40,7 +40,49 @@ func TestTheBasesSurveyCounts(t *testing.T) {
 	surveyed := plain.with(files{"chgate.yml": "production: p.yml", "p.yml": "old"})
 	equal(t, mustLoad(t, surveyed, surveyed.with(files{"p.yml": "new"})).Production.Text, "old")
 	equal(t, mustLoad(t, surveyed, plain).Production.Text, "old")
-	equal(t, mustLoad(t, plain, surveyed).Production, File{"p.yml", "old"})
+	for _, base := range []files{plain, plain.with(files{"p.yml": "old"}), plain.with(files{"chgate.yml": ""})} {
+		first := mustLoad(t, base, surveyed)
+		equal(t, []File{first.Production, first.HeadProduction}, []File{{}, {"p.yml", "old"}})
+	}
+}
+
+func TestAChangeCannotUnlistAQuery(t *testing.T) {
+	base := files{"db/s.sql": createEvents, "q/a.sql": "SELECT 1", "q/b.sql": "SELECT 2", "q/d.json": "{}"}
+	listed := base.with(files{"chgate.yml": "schema: db\nqueries: q"})
+	for _, config := range []string{"", "queries: q/a.sql", "queries: q\nexclude: [q/b.sql, q/d.json]"} {
+		head := mustLoad(t, listed, base.with(files{"chgate.yml": "schema: db\n" + config})).Head
+		equal(t, sqlOf(head.Queries), []string{"SELECT 1", "SELECT 2"})
+		equal(t, len(head.Dashboards), 1)
+	}
+	broken := files{"q/b.sql": "SELECT 'open", "q/d.json": "{"}
+	repaired := mustLoad(t, listed.with(broken), base.with(broken).with(files{"chgate.yml": "schema: db"})).Head
+	equal(t, sqlOf(repaired.Queries), []string{"SELECT 1"})
+	equal(t, len(repaired.Dashboards), 0)
+}
+
+func TestAssumptionsThatAChangeBrings(t *testing.T) {
+	const config = "schema: s.sql\nsamples: {events: m.jsonl}\nfixtures: f.sql\nsettings: {a: 1}"
+	unlisted := files{"s.sql": createEvents, "m.jsonl": `{"id":1}`, "f.sql": "INSERT INTO events VALUES (1)"}
+	listed := unlisted.with(files{"chgate.yml": config})
+	all := []string{"chgate.yml", "f.sql", "m.jsonl"}
+	for name, c := range map[string]struct {
+		base, head files
+		want       []string
+	}{
+		"none":           {listed, listed.with(files{"f.sql": "-- one row\nINSERT INTO events VALUES (1);"}), nil},
+		"edited samples": {listed, listed.with(files{"m.jsonl": `{"id":2}`}), []string{"m.jsonl"}},
+		"edited fixture": {listed, listed.with(files{"f.sql": "INSERT INTO events VALUES (2)"}), []string{"f.sql"}},
+		"newly listed":   {unlisted.with(files{"chgate.yml": "schema: s.sql"}), listed, all},
+		"first config":   {unlisted, listed, all},
+		"unlisted":       {listed, unlisted.with(files{"chgate.yml": "schema: s.sql"}), all},
+	} {
+		t.Run(name, func(t *testing.T) {
+			asMerged, got := mustLoad(t, c.base, c.head).WithMergedAssumptions()
+			equal(t, got, c.want)
+			_, left := asMerged.WithMergedAssumptions()
+			equal(t, left, nil)
+		})
+	}
 }
 
 func TestSettingsComeFromTheProfileAndThenTheFile(t *testing.T) {

@@ -43,7 +43,7 @@ func Load(ctx context.Context, req Request) (*Change, error) {
 	omitNested(headTree, baseTree)
 	omitNested(baseTree, headTree)
 	change, err := load(ctx, req, baseTree, headTree)
-	if err != nil || change.Production.Path == "" {
+	if err != nil || change.Production.Path == "" && change.HeadProduction.Path == "" {
 		return change, err
 	}
 	change.Date = o.date(ctx, req.Head, headTree)
@@ -72,7 +72,7 @@ func LoadSide(ctx context.Context, req Request) (*Deployment, error) {
 		return nil, inputf(Place{}, "%s and %s are forms of one history, and a server runs only one; name its folder as an argument",
 			change.Head.historyNotIn(change.Variants[0].Head), change.Variants[0].Head.historyNotIn(change.Head))
 	}
-	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts, Production: change.Production}, nil
+	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts}, nil
 }
 
 func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Change, error) {
@@ -107,9 +107,8 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		})
 	}
 	change.Unlisted = settleLeftOut(base, head)
-	change.Production = base.readProduction()
-	if own := head.readProduction(); change.Production.Path == "" {
-		change.Production = own
+	if change.HeadProduction = head.readProduction(); !base.borrowed {
+		change.Production = base.readProduction()
 	}
 	change.BaseVersions = base.config.Policy.ClickHouse
 	for _, version := range head.config.Policy.ClickHouse {
@@ -167,6 +166,7 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 	if base.isEmpty() {
 		return nil
 	}
+	c.merged = base.mergedAssumptions()
 	c.Loose = findLoose(c.Base.Statements, c.Head.Statements)
 	for _, file := range head.declaredAs(ignored) {
 		if h, found := head.historyOf(file.Path); found && base.peek(file.Path).Text != file.Text {

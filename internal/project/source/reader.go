@@ -30,6 +30,7 @@ type reader struct {
 
 	baseline, files   []sqlFile
 	queries, fixtures []string // paths
+	unlistedQueries   []string // paths in the head that only the base lists
 	declared          []migration.File
 	whyDeclared       map[string]string  // by path
 	roles             map[string]role    // of the declared files, by path

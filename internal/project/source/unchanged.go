@@ -41,8 +41,9 @@ func sameSQL(a, b string) bool {
 	return code.Key() == lex.Code(b).Key()
 }
 
+func sameEntry(a, b Entry) bool { return a.Key == b.Key && a.Value == b.Value }
+
 func sameServer(a, b Server) bool {
-	sameEntry := func(a, b Entry) bool { return a.Key == b.Key && a.Value == b.Value }
 	return a.OffsetReset.Value == b.OffsetReset.Value &&
 		a.DefaultReplicaPath == b.DefaultReplicaPath && a.DefaultReplicaName == b.DefaultReplicaName &&
 		slices.EqualFunc(a.TopicOffsetResets, b.TopicOffsetResets, sameEntry) &&
