@@ -77,10 +77,10 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 
 	// No view of these filters a message out, so each sink gets one row for each.
 	replays := slices.Contains(wantErrors, "position-reset")
-	if len(result.Plan) > 0 && len(result.judged.Trips) < len(head.routes) {
-		t.Errorf("%d round trips for %d routes", len(result.judged.Trips), len(head.routes))
+	if len(result.Plan) > 0 && len(result.judged.Evidence.Traffic.Trips) < len(head.routes) {
+		t.Errorf("%d round trips for %d routes", len(result.judged.Evidence.Traffic.Trips), len(head.routes))
 	}
-	for _, trip := range result.judged.Trips {
+	for _, trip := range result.judged.Evidence.Traffic.Trips {
 		isNew := strings.HasPrefix(trip.Sink.Object, "fresh")
 		filters := slices.Contains(names, "add a filter")
 		switch {

@@ -39,7 +39,7 @@ func merge(change *source.Change, runs []*run) *Result {
 			chosen = run
 		}
 		r.Servers = append(r.Servers, run.server)
-		for _, trip := range run.judged.Trips {
+		for _, trip := range run.judged.Evidence.Traffic.Trips {
 			if !run.shows(trip) {
 				continue
 			}
@@ -94,10 +94,10 @@ func (r *run) withOffsetCopies() []step.Step {
 }
 
 func (r *run) notes() []string {
-	notes := sampleNotes(r.judged.BadSamples)
+	notes := sampleNotes(r.judged.Evidence.Messages.BadSamples)
 	for _, o := range r.judged.Head.Objects() {
 		switch {
-		case slices.Contains(r.judged.StandIns, o.Name):
+		case slices.Contains(r.judged.Evidence.Traffic.StandIns, o.Name):
 			notes = append(notes, fmt.Sprintf("%s: a Kafka table in the same format stands in for %s, so its position is judged by rule.", o.Name, o.Engine.Name))
 		case o.StandIn != "":
 			notes = append(notes, fmt.Sprintf("%s: %s.", o.Name, o.StandIn))
@@ -114,7 +114,7 @@ func (r *run) notes() []string {
 
 // needsPlan names a queue for which the usual recipe, of detaching and attaching its views, would lose messages.
 func (r *run) needsPlan() string {
-	for _, release := range r.judged.Released {
+	for _, release := range r.judged.Evidence.Steps.Released {
 		if views := len(r.Head.Next(release.Name)); views > 1 && release.By.File == "" {
 			return fmt.Sprintf("%s has %d views. In another order, one of them can consume messages that the others never see.", release.Name, views)
 		}

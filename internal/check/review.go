@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/engine/deploy"
-	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
@@ -20,7 +19,7 @@ import (
 	"chgate/internal/project/production"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
-	"chgate/internal/scenario/trial"
+	"chgate/internal/scenario"
 	"chgate/internal/sql/lex"
 	"chgate/report"
 	"chgate/sandbox"
@@ -65,8 +64,7 @@ func runVariant(ctx context.Context, change *source.Change, opts Options) (*Resu
 		return nil, err
 	}
 	if change.Unchanged() {
-		empty := schema.New(nil)
-		findings := rules.Judge(&rules.Pass{Source: change, WholeBase: &change.Base, Base: empty, Head: empty, Pipelines: scope.NewPipelines(nil)}).Findings
+		findings := rules.JudgeFiles(change)
 		return &Result{Report: unchanged(change, findings)}, nil
 	}
 	if _, err := appquery.Of(&change.Head); err != nil {
@@ -148,14 +146,14 @@ func (s subject) review(ctx context.Context, server *deploy.Server, version stri
 	if err != nil {
 		return nil, err
 	}
-	judged := model.newCase(model.Change)
-	in := model.toRehearse(judged)
-	in.Survey, in.Progress, in.Stock = s.survey, progress, s.Stock
-	evidence, err := trial.Run(ctx, server, in)
+	judged := &rules.Pass{
+		Change: model.toJudge(s.survey), WholeBase: &s.whole.Base, Target: server.Target,
+		BaseFaults: model.BaseFaults, HeadFaults: model.HeadFaults, History: model.History,
+	}
+	judged.Evidence, err = scenario.Run(ctx, server, model.toRehearse(judged.Change), scenario.Options{Progress: progress, Stock: s.Stock})
 	if err != nil {
 		return nil, err
 	}
-	judged.WholeBase, judged.Survey, judged.Target, judged.Evidence = &s.whole.Base, s.survey, server.Target, *evidence
 	if s.Positions != nil {
 		positions, err := s.Positions(rules.OffsetsWanted(judged))
 		judged.Offsets = &rules.Offsets{Positions: positions, Err: err}

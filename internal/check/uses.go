@@ -12,7 +12,7 @@ import (
 
 // withUses adds to each change what still reads its object after the steps: the objects that do so directly, and the listed queries.
 func (r *run) withUses(changes []report.Change) []report.Change {
-	reached, users := r.judged.Readers.Reached, map[string][]string{}
+	reached, users := r.judged.Evidence.Readers.Reached, map[string][]string{}
 	add := func(name ddl.Name, user string) {
 		if !slices.Contains(users[name.String()], user) {
 			users[name.String()] = append(users[name.String()], user)
@@ -41,7 +41,7 @@ func (r *run) withUses(changes []report.Change) []report.Change {
 // newlyQueried are the objects that the change's new and edited queries name.
 func (r *run) newlyQueried() []ddl.Name {
 	var names []ddl.Name
-	for _, u := range r.judged.Readers.Queries {
+	for _, u := range r.judged.Evidence.Readers.Queries {
 		if !u.InBase {
 			names = append(names, u.Named...)
 		}
@@ -59,8 +59,8 @@ func (r *run) concerns(inlet ddl.Name) bool {
 			names = append(append(names, o.Name), schema.Names(side.Needs(o))...)
 		}
 	}
-	return slices.ContainsFunc(c.Readers.Reached.BehindAll(names), func(name ddl.Name) bool {
-		return name.Object != "" && c.Readers.Reached.Touches(name) || r.hasFault(name)
+	return slices.ContainsFunc(c.Evidence.Readers.Reached.BehindAll(names), func(name ddl.Name) bool {
+		return name.Object != "" && c.Evidence.Readers.Reached.Touches(name) || r.hasFault(name)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
 	"chgate/internal/project/production"
 	"chgate/internal/project/source"
@@ -28,7 +29,7 @@ var applyFailed = &Rule{
 // sandboxRefusals finds the statements that the sandbox refused, on empty tables or on the seeded rows.
 func sandboxRefusals(p *Pass) []Finding {
 	var findings []Finding
-	for _, relaxed := range p.Relaxed {
+	for _, relaxed := range p.Evidence.Steps.Relaxed {
 		if !p.Steps[relaxed.Step].IsWritten() {
 			findings = append(findings, needsRelaxedChecks(p, relaxed))
 		}
@@ -39,7 +40,7 @@ func sandboxRefusals(p *Pass) []Finding {
 			findings = append(findings, refusedStatement(p, fault))
 		}
 	}
-	for _, failure := range p.Failures {
+	for _, failure := range p.Evidence.Failures {
 		if dependsOnRows(p, failure) {
 			f := p.atStep(p.Steps[failure.Step].Object, failure.Step)
 			refuses := fmt.Sprintf("the server refuses %s", p.Steps[failure.Step])
@@ -156,42 +157,50 @@ func sharesObject(s, other step.Step) bool {
 func tooLargeToDrop(p *Pass) []Finding {
 	var findings []Finding
 	for i, sizes := range stepsWithSizes(p) {
-		s := p.Steps[i]
-		for _, e := range s.With(step.Drops, step.DeletesRows) {
-			for _, name := range sizes.under(e.Object) {
-				rows, what := sizes.tables[name], "it holds"
-				setting, limit := "max_table_size_to_drop", p.Survey.TableDropLimit
-				switch {
-				case e.Words.HasAt(0, "DROP", "PARTITION"):
-					setting, limit = "max_partition_size_to_drop", p.Survey.PartitionDropLimit
-					if !e.Words.At(2).Is("ALL") {
-						rows, what = rows.onePartition(), "a partition of it holds"
-					}
-				case e.Partial:
-					continue
+		for _, e := range p.Steps[i].With(step.Drops, step.DeletesRows) {
+			for _, table := range p.Timeline.Within(e.Object, i) {
+				if rows, holds := sizes[table]; holds && rows.origin.IsMergeTree() {
+					findings = append(findings, overDropLimit(p, timeline.StepEffect{Step: i, Effect: e}, table, rows)...)
 				}
-				allowed := dropLimit(p, s, setting, limit)
-				if allowed == 0 || rows.nodeBytes <= allowed || !rows.origin.IsMergeTree() {
-					continue
-				}
-				f, refuses, size := p.atStep(rows.origin.Name, i), "refuses", production.Bytes(rows.nodeBytes)
-				if f.Doubtful = rows.estimated; f.Doubtful {
-					refuses, size = "may refuse", "about "+size
-				}
-				f.Consequence = fmt.Sprintf("production %s to drop the rows of %s, which are too large", refuses, name)
-				f.Cause = fmt.Sprintf("At %s %s %s on one node, and %s is %s.", s, what, size, setting, production.Bytes(allowed))
-				f.Fix = fmt.Sprintf("End the statement with SETTINGS %s = 0.", setting)
-				if s.Stmt.Verb == ddl.Create {
-					f.Fix = fmt.Sprintf("Drop the table first, with SETTINGS %s = 0.", setting)
-				} else if !s.IsWritten() {
-					f.Fix = fmt.Sprintf("Run that step with SETTINGS %s = 0 at its end.", setting)
-				}
-				f.ranInSandbox = true
-				findings = append(findings, f)
 			}
 		}
 	}
 	return findings
+}
+
+// overDropLimit is the finding on one drop of a table's rows or partitions, if they are larger than the server allows.
+func overDropLimit(p *Pass, drop timeline.StepEffect, table *timeline.Table, rows realRows) []Finding {
+	s, what := p.Steps[drop.Step], "it holds"
+	setting, limit := "max_table_size_to_drop", p.Survey.TableDropLimit
+	switch {
+	case drop.Action == step.DropPartition:
+		setting, limit = "max_partition_size_to_drop", p.Survey.PartitionDropLimit
+		if !strings.EqualFold(drop.Partition, "ALL") {
+			rows, what = rows.onePartition(), "a partition of it holds"
+		}
+	case drop.Partial:
+		return nil
+	}
+	allowed := dropLimit(p, s, setting, limit)
+	if allowed == 0 || rows.nodeBytes <= allowed {
+		return nil
+	}
+	f, refuses, size := p.atStep(rows.origin.Name, drop.Step), "refuses", production.Bytes(rows.nodeBytes)
+	f.Doubtful, f.ranInSandbox = rows.estimated, true
+	if rows.estimated {
+		refuses, size = "may refuse", "about "+size
+	}
+	f.Consequence = fmt.Sprintf("production %s to drop the rows of %s, which are too large", refuses, table.NameAt(drop.Step))
+	f.Cause = fmt.Sprintf("At %s %s %s on one node, and %s is %s.", s, what, size, setting, production.Bytes(allowed))
+	switch {
+	case s.Stmt.Verb == ddl.Create:
+		f.Fix = fmt.Sprintf("Drop the table first, with SETTINGS %s = 0.", setting)
+	case s.IsWritten():
+		f.Fix = fmt.Sprintf("End the statement with SETTINGS %s = 0.", setting)
+	default:
+		f.Fix = fmt.Sprintf("Run that step with SETTINGS %s = 0 at its end.", setting)
+	}
+	return []Finding{f}
 }
 
 // dropLimit is the most bytes that a step may drop, or 0 for any number.
@@ -237,7 +246,7 @@ func keylessInsert(p *Pass, catalog *cluster.Catalog, s step.Step) *cluster.Refu
 
 func refusedMidMutation(p *Pass) []Finding {
 	var findings []Finding
-	for _, pair := range p.Unawaited {
+	for _, pair := range p.Evidence.Stored.Unawaited {
 		if pair.Refusal == "" {
 			continue
 		}
@@ -252,7 +261,7 @@ func refusedMidMutation(p *Pass) []Finding {
 
 func refusedAtExtremes(p *Pass) []Finding {
 	var findings []Finding
-	for _, failure := range p.Extremes {
+	for _, failure := range p.Evidence.Stored.Extremes {
 		s := p.Steps[failure.Step]
 		f := p.atStep(s.Object, failure.Step)
 		f.Consequence = fmt.Sprintf("the server refuses %s if a row holds values at the very edge of their types", s)

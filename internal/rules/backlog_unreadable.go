@@ -22,12 +22,12 @@ var backlogUnreadable = &Rule{
 			f.quoteServer(measured)
 			findings = append(findings, f)
 		}
-		for _, stall := range p.Stalls {
+		for _, stall := range p.Evidence.Traffic.Stalls {
 			if stall.IsUnparsable() && !stall.Passing {
 				add(stall.Queue, "%s cannot parse the messages that are already there, and each blocks its partition", stall.Reason())
 			}
 		}
-		for _, discard := range p.Discards {
+		for _, discard := range p.Evidence.Traffic.Discards {
 			add(discard.Queue, "%s cannot parse the messages that are already there, and discards them with no error",
 				fmt.Sprintf("%d of %s in the base's shape gave no row.", discard.Lost, plural(discard.Sent, "message")))
 		}

@@ -22,7 +22,7 @@ var clientsBreak = &Rule{
 // runningInsertsBreak finds the tables that refuse what clients of the base insert.
 func runningInsertsBreak(p *Pass) []Finding {
 	var findings []Finding
-	for _, reject := range p.Rejects {
+	for _, reject := range p.Evidence.Traffic.Rejects {
 		if !reject.Retyped || !p.Source.Policy.WritersPaused {
 			findings = append(findings, rejectedInserts(p, reject))
 		}
@@ -66,7 +66,7 @@ func runningQueriesBreak(p *Pass) []Finding {
 	var findings []Finding
 	for _, uses := range groupBy(brokenOldQueries(p), func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
 		u, cause := uses[0], causeOfQuery(p, uses[0])
-		if slices.ContainsFunc(p.Rejects, func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }) {
+		if slices.ContainsFunc(p.Evidence.Traffic.Rejects, func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }) {
 			continue // the finding on the table's inserts names them
 		}
 		f := atCause(p, cause)

@@ -23,7 +23,7 @@ func (p *Pass) ClusterNote() string {
 	share := node.Follow(p.Base, p.Steps)
 	taken := fmt.Sprintf("The cluster's other node was taken for a %s, because %s. ", node.Role, node.Why)
 	switch {
-	case p.OtherNode.Shown != nil:
+	case p.Evidence.OtherNode != nil:
 		return taken + "It was rehearsed without the statements that do not reach it."
 	case len(share.Misses) > 0:
 		return taken + "Not every statement reaches it."

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
-	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -18,16 +18,15 @@ var defaultUnstable = &Rule{
 	Summary: "Old rows of a new column give another value on each read",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		course := survival.Course(p.Base, p.Steps)
-		for _, life := range course.Lives {
+		for _, life := range p.Timeline.Tables() {
 			table := p.Head.Get(life.Name)
-			if table == nil || course.Named(life.Name) != life {
+			if table == nil || !life.MayStore() || life.Dropped != timeline.Never {
 				continue
 			}
 			for _, added := range life.With(step.AddsColumn) {
 				column, _ := table.Column(added.Column)
 				function := unstableCall(p, column.Default, 0)
-				if function == "" || !column.Stored() || !leavesUnwritten(p, life, added) {
+				if function == "" || !column.Stored() || !leavesUnwritten(life, added) {
 					continue
 				}
 				f := p.at(table.Name, column.Name)
@@ -67,16 +66,20 @@ func unstableCall(p *Pass, sql string, depth int) string {
 }
 
 // leavesUnwritten reports whether a table has rows from before a column was added, and no later step writes the column in all of them.
-func leavesUnwritten(p *Pass, life *survival.Life, added survival.Act) bool {
-	hasRows := slices.ContainsFunc(life.With(step.Copies), func(copied survival.Act) bool { return copied.Step < added.Step })
-	if before := p.Base.Get(life.Was); before != nil {
-		_, had := before.Column(added.Column)
-		hasRows = !had || !added.Guarded
+func leavesUnwritten(table *timeline.Table, added timeline.StepEffect) bool {
+	copies := table.With(step.Copies)
+	hasOldRows := len(copies) > 0 && copies[0].Step < added.Step
+	if table.Base != nil {
+		_, hadColumn := table.Base.Column(added.Column)
+		isSkipped := hadColumn && added.Guarded
+		hasOldRows = !isSkipped
 	}
-	return hasRows && !slices.ContainsFunc(life.Acts, func(act survival.Act) bool {
-		picksRows := slices.ContainsFunc(act.Where, func(t lex.Token) bool { return t.IsName() && !t.Is("true") }) || act.Words.Find("PARTITION") >= 0
-		writes := act.Kind == step.Overwrites && act.Column == added.Column && !act.Words.At(0).Is("CLEAR")
-		mergesAll := act.Kind == step.Merges && act.Words.Find("FINAL") >= 0
-		return act.Step >= added.Step && !picksRows && (writes || mergesAll || act.Kind == step.DeletesRows && !act.Partial)
-	})
+	leavesNoOldRow := func(e timeline.StepEffect) bool {
+		picksRows := e.Condition.DependsOnRow() || e.Partition != ""
+		writesColumn := e.Kind == step.Overwrites && e.Column == added.Column && e.Action != step.ClearColumn
+		mergesAll := e.Kind == step.Merges && e.Final
+		deletesAll := e.Kind == step.DeletesRows && !e.Partial
+		return e.Step >= added.Step && !picksRows && (writesColumn || mergesAll || deletesAll)
+	}
+	return hasOldRows && !slices.ContainsFunc(table.Effects, leavesNoOldRow)
 }

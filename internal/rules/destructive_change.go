@@ -7,7 +7,7 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
@@ -26,7 +26,7 @@ var destructiveChange = &Rule{
 // deletedData finds the stored rows and values that the steps delete, as measured or as their text implies.
 func deletedData(p *Pass) []Finding {
 	var findings []Finding
-	for _, loss := range slices.Concat(p.Losses, impliedLosses(p)) {
+	for _, loss := range slices.Concat(p.Evidence.Stored.Losses, impliedLosses(p)) {
 		switch loss.Kind {
 		case survival.RowsDeleted:
 			findings = append(findings, rowsDeleted(p, loss))
@@ -56,7 +56,7 @@ func deletedData(p *Pass) []Finding {
 // losesValues reports whether the rule on values names a column, at no lower level. A narrower type is one cause.
 func losesValues(p *Pass, table ddl.Name, column string) bool {
 	return (p.level(valuesLost) == config.Error || p.Source.Policy.Rules["destructive-change"] != config.Error) &&
-		slices.ContainsFunc(p.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
+		slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
 }
 
 func rowsDeleted(p *Pass, loss survival.Loss) Finding {
@@ -239,19 +239,18 @@ func enumMembers(columnType string) []chtype.Member {
 // copiedMidMutation finds the copies that race with a mutation. The result is wrong for good only if the mutated table then goes.
 func copiedMidMutation(p *Pass) []Finding {
 	var findings []Finding
-	course := survival.Course(p.Base, p.Steps)
-	for _, pair := range p.Unawaited {
-		life := course.Of(pair.Table)
-		isKnown := slices.ContainsFunc(p.Losses, func(loss survival.Loss) bool {
+	for _, pair := range p.Evidence.Stored.Unawaited {
+		mutated := p.Timeline.At(pair.Table, 0)
+		isKnown := slices.ContainsFunc(p.Evidence.Stored.Losses, func(loss survival.Loss) bool {
 			return loss.Step == pair.Mutation && loss.Kind != survival.ValuesChanged
 		})
-		if pair.Refusal != "" || life == nil || isKnown {
+		if pair.Refusal != "" || mutated == nil || isKnown {
 			continue
 		}
 		f := p.atStep(pair.Table, pair.Step)
 		f.Consequence = fmt.Sprintf("the copy of %s can miss what a mutation before it changes", pair.Table)
 		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.", p.Steps[pair.Mutation], p.Steps[pair.Step])
-		f.Fix, f.Doubtful = fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation]), len(life.With(step.Drops)) == 0
+		f.Fix, f.Doubtful = fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation]), mutated.Dropped == timeline.Never
 		findings = append(findings, f)
 	}
 	return findings

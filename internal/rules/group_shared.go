@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
@@ -13,7 +14,7 @@ var groupShared = &Rule{
 	Summary: "Two different tables read one topic in one group",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, pair := range SharedGroups(p.Head) {
+		for _, pair := range change.SharedGroups(p.Head) {
 			old, culprit := pair[0], pair[1]
 			if p.Base.Get(old.Name) == nil || joinsGroup(p, old) && !joinsGroup(p, culprit) {
 				old, culprit = culprit, old
@@ -24,7 +25,7 @@ var groupShared = &Rule{
 			f.Cause = fmt.Sprintf("Both are in the group %q, and the broker gives each partition to one member of a group.", old.Stream.Group())
 			f.Fix = fmt.Sprintf("Give %s a group of its own, or attach its views to %s.", culprit.Name, old.Name)
 			f.reach = append(p.andBelow(old.Name), p.andBelow(culprit.Name)...)
-			for _, before := range SharedGroups(p.Base) {
+			for _, before := range change.SharedGroups(p.Base) {
 				f.Preexisting = f.Preexisting || before[0].Name == pair[0].Name && before[1].Name == pair[1].Name
 			}
 			findings = append(findings, f)
@@ -38,18 +39,4 @@ func joinsGroup(p *Pass, o *schema.Object) bool {
 	before := p.Base.Get(o.Name)
 	return before == nil || before.Stream == nil || len(p.Base.Next(o.Name)) == 0 || before.Stream.Group() != o.Stream.Group() ||
 		before.Stream.Get(stream.TopicsField) != o.Stream.Get(stream.TopicsField)
-}
-
-// SharedGroups lists the pairs of tables that split a topic between them. A table with no view reads nothing.
-func SharedGroups(side *schema.Schema) [][2]*schema.Object {
-	var pairs [][2]*schema.Object
-	readers := schema.Filter(side.Streams(), func(o *schema.Object) bool { return len(side.Next(o.Name)) > 0 && !o.Detached })
-	for i, a := range readers {
-		for _, b := range readers[i+1:] {
-			if _, shared := stream.Shared(a.Stream, b.Stream); shared {
-				pairs = append(pairs, [2]*schema.Object{a, b})
-			}
-		}
-	}
-	return pairs
 }

@@ -22,11 +22,11 @@ var heavyMutation = &Rule{
 		for i, sizes := range stepsWithSizes(p) {
 			s := p.Steps[i]
 			for _, e := range s.With(step.Copies) {
-				if rows, ok := sizes.copied(s, e); ok && rows.bytes >= threshold {
+				if rows, ok := sizes.copied(p.Timeline, i, e); ok && rows.bytes >= threshold {
 					findings = append(findings, heavyCopy(p, i, rows))
 				}
 			}
-			w := rewriteBy(p, s, sizes.tables[s.Stmt.Name()])
+			w := rewriteBy(p, s, sizes[p.Timeline.At(s.Stmt.Name(), i)])
 			if w.rows.bytes >= threshold && w.bytes() >= threshold/smallColumnShare {
 				findings = append(findings, heavyRewrite(p, i, w))
 			}
@@ -62,7 +62,7 @@ func rewriteBy(p *Pass, s step.Step, rows realRows) rewrite {
 		if !slices.Contains(w.columns, e.Column) {
 			w.columns = append(w.columns, e.Column)
 		}
-		if e.Words.Find("PARTITION") < 0 && !picksPartition(e.Where, rows.origin) {
+		if e.Partition == "" && !e.Condition.PicksPartition(rows.origin.PartitionBy) {
 			allPartitions, w.byPartition = true, e.Kind != step.ModifiesColumn && e.Kind != step.Expires && rows.origin.PartitionBy != ""
 		}
 	}
@@ -91,26 +91,20 @@ func rewritesData(p *Pass, s step.Step, e step.Effect, table ddl.Name) bool {
 	case step.Expires:
 		return appliesTTL
 	case step.Merges:
-		return e.Words.Find("FINAL") >= 0 || e.Words.Find("PARTITION") >= 0
+		return e.Final || e.Partition != ""
 	case step.DeletesRows:
-		return s.Stmt.Verb == ddl.Optimize || s.Stmt.Verb == ddl.Alter && e.Words.At(0).Is("DELETE")
+		return e.Action == step.Deduplicate || e.Action == step.AlterDelete
 	case step.Overwrites:
-		return s.Stmt.Verb == ddl.Alter && !e.Words.At(0).Is("CLEAR")
+		return s.Stmt.Verb == ddl.Alter && e.Action != step.ClearColumn
 	case step.ModifiesColumn:
-		setsTTL := e.Words.Find("TTL") >= 0 && e.Words.Find("REMOVE") < 0
-		return setsTTL && appliesTTL || convertsColumn(p, table, e)
+		return e.TTL != "" && appliesTTL || convertsColumn(p, table, e)
 	}
 	return false
 }
 
 // convertsColumn reports whether a MODIFY COLUMN gives the column a type that is stored in another way.
 func convertsColumn(p *Pass, table ddl.Name, e step.Effect) bool {
-	name := e.Words.Find("COLUMN") + 1
-	if e.Guarded {
-		name = e.Words.Find("EXISTS") + 1
-	}
-	_, size := ddl.NameAt(e.Words, name, "")
-	if e.Words.At(name+size).Is("DEFAULT", "MATERIALIZED", "COMMENT", "CODEC", "TTL", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") {
+	if e.Definition.Type == "" {
 		return false
 	}
 	change, _ := p.diffOf(table)

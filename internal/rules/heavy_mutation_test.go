@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -36,12 +37,12 @@ tables:
 		}
 		return schema.New(objects)
 	}
-	c := &Pass{Source: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(), Head: side(edits...)}
+	c := change.Change{Source: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(), Head: side(edits...)}
 	c.Diff = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
 	for sql := range strings.SplitSeq(migration, ";") {
 		c.Steps = append(c.Steps, step.Of(source.Statement{SQL: sql, Database: "db"}))
 	}
-	return c
+	return &Pass{Change: change.New(c)}
 }
 
 func wantConsequence(t *testing.T, what string, findings []Finding, want string) {
@@ -104,11 +105,11 @@ func TestTooLargeToDrop(t *testing.T) {
 		"DROP TABLE small":      "",
 		"DROP TABLE everywhere": "",
 		"DETACH TABLE events":   "",
-		"EXCHANGE TABLES events AND small; DROP TABLE events":     "",
-		"RENAME TABLE events TO a, small TO events; DROP TABLE a": "the rows of db.a",
-		"INSERT INTO t SELECT * FROM events; DROP TABLE t":        "may refuse",
-		"ALTER TABLE events DROP PARTITION 202601":                "",
-		"ALTER TABLE events DROP PARTITION ALL":                   "max_partition_size_to_drop",
+		"EXCHANGE TABLES events AND small; DROP TABLE events":                        "",
+		"RENAME TABLE events TO a, small TO events; DROP TABLE a":                    "the rows of db.a",
+		"CREATE TABLE t AS events; INSERT INTO t SELECT * FROM events; DROP TABLE t": "may refuse",
+		"ALTER TABLE events DROP PARTITION 202601":                                   "",
+		"ALTER TABLE events DROP PARTITION ALL":                                      "max_partition_size_to_drop",
 	} {
 		wantConsequence(t, migration, tooLargeToDrop(surveyedCase(t, migration)), want)
 	}

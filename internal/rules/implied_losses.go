@@ -7,6 +7,7 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
@@ -22,8 +23,8 @@ func impliedLosses(p *Pass) []survival.Loss {
 		if table == nil {
 			continue
 		}
-		if slices.Contains(p.Surveyed, life.Was) {
-			losses = append(losses, unseenExpiry(p, table, life)...)
+		if slices.Contains(p.Evidence.Stored.Surveyed, life.Was) {
+			losses = append(losses, unseenExpiry(p, table, p.Timeline.At(life.Was, 0))...)
 			continue
 		}
 		own := course.Implied(life, &table.Object)
@@ -56,7 +57,7 @@ func deletes(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
 
 // unseenExpiry judges a new TTL that no seeded row was past. It still deletes rows that the base keeps if the base has none,
 // if it goes by a column that the seeds could not fill, or if it has a shorter rule for rows that no seed was among.
-func unseenExpiry(p *Pass, before *schema.Object, life *survival.Life) []survival.Loss {
+func unseenExpiry(p *Pass, before *schema.Object, life *timeline.Table) []survival.Loss {
 	after, set := p.Head.Get(life.Name), life.With(step.Expires)
 	isMeasured := slices.ContainsFunc(lossesOf(p, survival.RowsExpired), func(loss survival.Loss) bool { return loss.Table == life.Was })
 	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(life.With(step.Drops)) > 0 {

@@ -13,7 +13,7 @@ var ingestionPaused = &Rule{
 	symptomOf: []*Rule{groupShared, positionReset, backlogAbandoned, backlogUnreadable, ingestionStalled},
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, release := range p.Released {
+		for _, release := range p.Evidence.Steps.Released {
 			before := p.Base.Get(release.Name)
 			if before == nil || diff.Successor(p.Base, p.Head, before) == nil || len(p.Base.Next(release.Name)) == 0 {
 				continue
@@ -26,7 +26,7 @@ var ingestionPaused = &Rule{
 			f.Fix = "Expect lag until the last step has run and the table has joined again."
 			findings = append(findings, f)
 		}
-		for _, stall := range p.Stalls {
+		for _, stall := range p.Evidence.Traffic.Stalls {
 			if stall.Passing {
 				f := p.atStep(stall.Queue, stall.Step)
 				f.Consequence = fmt.Sprintf("%s fails on every batch until a later step has run", stall.Queue)

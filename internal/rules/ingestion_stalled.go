@@ -29,7 +29,7 @@ func stoppedRoutes(p *Pass) []Finding {
 			findings = append(findings, f)
 		}
 	}
-	for _, stall := range p.Stalls {
+	for _, stall := range p.Evidence.Traffic.Stalls {
 		explained := slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, stall.Queue) })
 		if !stall.IsUnparsable() && !stall.Passing && !explained {
 			findings = append(findings, throwingView(p, stall))
@@ -91,7 +91,7 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 		earlier, _ := linkFault(p, p.Base, before)
 		f.Preexisting = earlier == fault
 	}
-	for _, trip := range p.Trips {
+	for _, trip := range p.Evidence.Traffic.Trips {
 		if trip.Lost > 0 && slices.Contains(p.andBelow(o.Name), trip.Sink) {
 			f.Measured = neverReached(trip) + "."
 			break
@@ -189,7 +189,7 @@ func newlyNeedsShardingKey(p *Pass, o *schema.Object) bool {
 // strayMembers finds the enum members that producers may send by the format schema, and that the head refuses.
 func strayMembers(p *Pass) []Finding {
 	var findings []Finding
-	for _, m := range p.StrayMembers {
+	for _, m := range p.Evidence.Messages.StrayMembers {
 		if isStalled(p, m.Queue) || slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == m.Queue }) {
 			continue
 		}
@@ -206,7 +206,7 @@ func strayMembers(p *Pass) []Finding {
 func rareValues(p *Pass) []Finding {
 	var findings []Finding
 	var reported []ddl.Name
-	for _, v := range p.RareValues {
+	for _, v := range p.Evidence.Messages.RareValues {
 		if isStalled(p, v.Queue) || slices.Contains(reported, v.Queue) {
 			continue
 		}
@@ -227,5 +227,5 @@ func rareValues(p *Pass) []Finding {
 }
 
 func isStalled(p *Pass, queue ddl.Name) bool {
-	return slices.ContainsFunc(p.Stalls, func(stall tally.Stall) bool { return stall.Queue == queue && !stall.Passing })
+	return slices.ContainsFunc(p.Evidence.Traffic.Stalls, func(stall tally.Stall) bool { return stall.Queue == queue && !stall.Passing })
 }

@@ -4,8 +4,11 @@ import (
 	"slices"
 	"sync"
 
+	"chgate/internal/model/change"
 	"chgate/internal/model/cluster"
+	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 )
 
@@ -44,6 +47,12 @@ func Judge(p *Pass) Judgement {
 		}
 	}
 	return judgement
+}
+
+// JudgeFiles judges a change that leaves every statement as it is. Its files may still have findings.
+func JudgeFiles(files *source.Change) []Finding {
+	empty := schema.New(nil)
+	return Judge(&Pass{Change: change.New(change.Change{Source: files, Base: empty, Head: empty}), WholeBase: &files.Base}).Findings
 }
 
 // runRules gives the findings of each rule in turn, without those that repeat an earlier one or that one explains.

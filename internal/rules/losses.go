@@ -11,7 +11,7 @@ import (
 
 // lossesOf lists what the stored rows showed of one kind.
 func lossesOf(p *Pass, kind survival.Kind) []survival.Loss {
-	return slices.DeleteFunc(slices.Clone(p.Losses), func(loss survival.Loss) bool { return loss.Kind != kind })
+	return slices.DeleteFunc(slices.Clone(p.Evidence.Stored.Losses), func(loss survival.Loss) bool { return loss.Kind != kind })
 }
 
 // atLoss starts a finding at the statement that does the harm, or at a field of the declared table.

@@ -18,7 +18,7 @@ var messagesLost = &Rule{
 	symptomOf: []*Rule{readerBroken, groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled, destructiveChange},
 	onWayBack: true,
 	find: func(p *Pass) []Finding {
-		trips := slices.DeleteFunc(slices.Clone(p.Trips), func(t tally.Trip) bool { return t.Lost == 0 || p.explained(t.Sink) })
+		trips := slices.DeleteFunc(slices.Clone(p.Evidence.Traffic.Trips), func(t tally.Trip) bool { return t.Lost == 0 || p.explained(t.Sink) })
 		slices.SortStableFunc(trips, func(a, b tally.Trip) int {
 			return cmp.Or(a.Gap.Opens-b.Gap.Opens, len(p.andBelow(b.Sink))-len(p.andBelow(a.Sink)))
 		})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -27,7 +28,7 @@ var notRehearsed = &Rule{
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.
 func untriedChanges(p *Pass) []Finding {
 	findings := slices.Concat(unappliedStatements(p), unrunObjects(p), unrunSteps(p))
-	for _, gap := range p.Gaps {
+	for _, gap := range p.Evidence.Coverage.Gaps {
 		f := p.at(gap.Object, "")
 		f.Consequence, f.Cause, f.Fix = gap.Consequence, gap.Cause, gap.Fix
 		findings = append(findings, f)
@@ -37,8 +38,8 @@ func untriedChanges(p *Pass) []Finding {
 			findings = append(findings, f)
 		}
 	}
-	for _, u := range p.Unreached {
-		above := slices.ContainsFunc(p.Unreached, func(other tally.Unreached) bool {
+	for _, u := range p.Evidence.Traffic.Unreached {
+		above := slices.ContainsFunc(p.Evidence.Traffic.Unreached, func(other tally.Unreached) bool {
 			return other != u && other.Queue == u.Queue && u.Sink != ddl.Name{} && (other.Sink == ddl.Name{} || slices.Contains(p.andBelow(other.Sink), u.Sink))
 		})
 		// A pipeline whose base does not apply has its finding at the statement.
@@ -70,7 +71,7 @@ func unrunSteps(p *Pass) []Finding {
 	for i, s := range p.Steps {
 		f := p.atStep(s.Object, i)
 		f.Fix = "Check by hand what it does in production."
-		switch skipped := slices.Contains(p.Skipped, i); {
+		switch skipped := slices.Contains(p.Evidence.Steps.Skipped, i); {
 		case !s.IsWritten():
 			continue
 		case s.Does(step.Unknown):
@@ -95,7 +96,7 @@ func uncoveredChanges(p *Pass, known []Finding) []Finding {
 	for _, change := range p.Diff {
 		name := change.Name()
 		near := func(other ddl.Name) bool { return p.Pipelines.Of(other) == p.Pipelines.Of(name) }
-		refused := slices.ContainsFunc(p.Failures, func(f trace.Failure) bool { return near(p.Steps[f.Step].Object) })
+		refused := slices.ContainsFunc(p.Evidence.Failures, func(f trace.Failure) bool { return near(p.Steps[f.Step].Object) })
 		if change.Derived || refused || slices.ContainsFunc(slices.Concat(known, findings), func(f Finding) bool { return near(f.Object) }) {
 			continue
 		}
@@ -165,20 +166,20 @@ func unappliedStatements(p *Pass) []Finding {
 func untriedStream(p *Pass, queue *schema.Object) (Finding, bool) {
 	t, f := queue.Stream, p.at(queue.Name, "")
 	f.Consequence = fmt.Sprintf("no message was sent through %s", queue.Name)
-	change, _ := p.diffOf(queue.Name)
+	edit, _ := p.diffOf(queue.Name)
 	switch {
 	case queue.Refused || !touchesPipelineOf(p, queue.Name) || len(p.Head.Next(queue.Name)) == 0:
 		return f, false
 	case t.Unresolved:
 		f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.", t.Collection)
 		f.Fix = "List the file that defines the collection under server-config: in chgate.yml."
-	case slices.ContainsFunc(slices.Concat(SharedGroups(p.Base), SharedGroups(p.Head)), func(pair [2]*schema.Object) bool {
+	case slices.ContainsFunc(slices.Concat(change.SharedGroups(p.Base), change.SharedGroups(p.Head)), func(pair [2]*schema.Object) bool {
 		return p.Pipelines.Of(pair[0].Name) == p.Pipelines.Of(queue.Name)
 	}):
 		f.Cause = "Two tables of its pipeline share a group and a topic, so what each gets is up to the broker."
 		f.Fix = "Give each table a group of its own."
-	case p.Target.Format(t) != t.Format() && (change.Has(diff.FormatSchema, diff.ColumnAdded, diff.ColumnType, diff.ColumnRenamed) ||
-		slices.ContainsFunc(change.Of(diff.Argument), func(d diff.Difference) bool { return shapes(t, d.Name) })):
+	case p.Target.Format(t) != t.Format() && (edit.Has(diff.FormatSchema, diff.ColumnAdded, diff.ColumnType, diff.ColumnRenamed) ||
+		slices.ContainsFunc(edit.Of(diff.Argument), func(d diff.Difference) bool { return shapes(t, d.Name) })):
 		f.Consequence = fmt.Sprintf("how %s parses its messages was not tried", queue.Name)
 		f.Cause = fmt.Sprintf("This server has no format %s, so JSONEachRow stood in for it.", t.Format())
 		f.Fix = "Run with --sandbox containers, or give the format's variable a value under vars: in chgate.yml."
@@ -230,11 +231,11 @@ func unreachedSink(p *Pass, u tally.Unreached) Finding {
 // untriedReads is the side of not-rehearsed for readers and queries.
 func untriedReads(p *Pass) []Finding {
 	var findings []Finding
-	for _, r := range p.Readers.Readers {
+	for _, r := range p.Evidence.Readers.Readers {
 		f := p.at(r.After.Name, "")
 		f.Consequence, f.Fix, f.aliases = fmt.Sprintf("%s could not be read after the change", r.After.Name), "Read it by hand on a copy of production.", changedAmong(p, r.Behind)
 		switch wasReadable := r.Before != nil && r.Was.Works(); {
-		case readsBroken(p, r.Behind) || slices.ContainsFunc(p.Unreached, func(u tally.Unreached) bool { return u.Queue == r.After.Name }):
+		case readsBroken(p, r.Behind) || slices.ContainsFunc(p.Evidence.Traffic.Unreached, func(u tally.Unreached) bool { return u.Queue == r.After.Name }):
 			continue
 		case r.Is.Gap != "":
 			f.Cause = "It was not tried: " + r.Is.Gap + "."

@@ -7,7 +7,7 @@ import (
 	"chgate/internal/model/runner"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
-	"chgate/internal/scenario/trial"
+	"chgate/internal/scenario/rerun"
 )
 
 var notRerunnable = &Rule{
@@ -15,22 +15,22 @@ var notRerunnable = &Rule{
 	Summary: "Run again after an interruption, a migration is refused",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, rerun := range p.Reruns.Files {
-			if rerun.Refusal != nil {
-				findings = append(findings, refusedAgain(p, rerun))
+		for _, file := range p.Evidence.Rerun.Files {
+			if file.Refusal != nil {
+				findings = append(findings, refusedAgain(p, file))
 			}
 		}
 		return findings
 	},
 }
 
-func refusedAgain(p *Pass, rerun trial.Rerun) Finding {
-	refused := rerun.Refusal.Refused
+func refusedAgain(p *Pass, file rerun.File) Finding {
+	refused := file.Refusal.Refused
 	s := p.Steps[refused.Step]
 	f := p.atStep(s.Object, refused.Step)
-	f.allowSites = p.statementsAt(rerun.Steps)
-	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", rerun.File)
-	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s", p.Steps[rerun.Refusal.After].Source.Line, refused.Reason())
+	f.allowSites = p.statementsAt(file.Steps)
+	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", file.File)
+	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s", p.Steps[file.Refusal.After].Source.Line, refused.Reason())
 	guarded := runner.Guarded(s)
 	if guarded == "" {
 		f.Fix = "No guard helps this statement. Put it, and what it needs, in an earlier file than the rest."
@@ -38,7 +38,7 @@ func refusedAgain(p *Pass, rerun trial.Rerun) Finding {
 	}
 	f.Fix = "Guard the statement: " + guarded
 	var others []int
-	for _, i := range rerun.Steps {
+	for _, i := range file.Steps {
 		if i != refused.Step && runner.Guarded(p.Steps[i]) != "" {
 			others = append(others, p.Steps[i].Source.Line)
 		}
@@ -46,7 +46,7 @@ func refusedAgain(p *Pass, rerun trial.Rerun) Finding {
 	if len(others) > 0 {
 		f.Fix += "\nDo the same on " + lines(others) + "."
 	}
-	if slices.ContainsFunc(rerun.Steps, func(i int) bool { return p.Steps[i].Does(step.Inserts, step.Copies) }) {
+	if slices.ContainsFunc(file.Steps, func(i int) bool { return p.Steps[i].Does(step.Inserts, step.Copies) }) {
 		f.Fix += "\nFirst make sure that the file's inserts can run twice: this refusal is what keeps a second run from them."
 	}
 	return f

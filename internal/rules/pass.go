@@ -5,29 +5,24 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
-	"chgate/internal/project/production"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
+	"chgate/internal/scenario"
 	"chgate/internal/scenario/history"
-	"chgate/internal/scenario/trial"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 
 // Pass is all that is known of a change on one server. Rules only read it.
 type Pass struct {
-	// Source has only the statements that the change can reach.
-	Source *source.Change
-	// Base and Head have the touched pipelines, with the objects that are known only by their text.
-	Base, Head *schema.Schema
-	Diff       []diff.Change
-	// Steps are all of the change's, whether or not they could be run.
-	Steps     []step.Step
-	Pipelines *scope.Pipelines
-	trial.Evidence
+	// Change has the touched pipelines, with the objects that are known only by their text, and every step, whether or not
+	// it could be run. Its Source has only the statements that the change can reach.
+	*change.Change
+	Evidence scenario.Evidence
 
 	// WholeBase has every statement of the base, also those that the change cannot reach.
 	WholeBase *source.Side
@@ -36,12 +31,21 @@ type Pass struct {
 	// History is the judgement of the edits of applied migrations, and of a declared copy of their result.
 	History history.Verdict
 	Target  adapt.Target
-	// Survey is nil without a production file, and Offsets without --live-brokers.
-	Survey  *production.Survey
+	// Offsets is nil without --live-brokers.
 	Offsets *Offsets
 
 	// progress is set by Judge, in the copy of the Pass that it gives to each rule.
 	progress progress
+}
+
+// derive is the Pass of a change that follows from this one: its share on the other node, or its way back.
+func (p *Pass) derive(r *scenario.Rehearsal) *Pass {
+	return &Pass{Change: r.Change, Evidence: r.Evidence, WholeBase: p.WholeBase, Target: p.Target, progress: p.progress}
+}
+
+// finalTable is the table that has a name after the last step, or nil.
+func (p *Pass) finalTable(name ddl.Name) *timeline.Table {
+	return p.Timeline.At(name, p.Timeline.End())
 }
 
 // diffOf finds an object's change, by its name in either side.
@@ -136,7 +140,7 @@ func mentions(s step.Step, name ddl.Name) bool { return slices.Contains(s.Mentio
 func (p *Pass) TriedOn(name ddl.Name) []report.Trial {
 	scaffold := p.Base.Get(name) == nil && p.Head.Get(name) == nil
 	var tried []report.Trial
-	for other, trials := range p.Tried {
+	for other, trials := range p.Evidence.Coverage.Tried {
 		if other == name || name == (ddl.Name{Database: other.Database}) || scaffold && p.Pipelines.Of(other) == p.Pipelines.Of(name) {
 			tried = append(tried, trials...)
 		}

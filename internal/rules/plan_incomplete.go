@@ -14,7 +14,7 @@ var planIncomplete = &Rule{
 	find: func(p *Pass) []Finding {
 		const fix = "Write this change as a migration, or split it into changes that the plan can make one after the other."
 		var findings []Finding
-		for _, failure := range p.Failures {
+		for _, failure := range p.Evidence.Failures {
 			if !dependsOnRows(p, failure) {
 				f := p.atStep(p.Steps[failure.Step].Object, failure.Step)
 				f.Consequence, f.Fix = fmt.Sprintf("chgate's plan for %s stops at %s", f.Object, p.Steps[failure.Step].String()), fix
@@ -22,7 +22,7 @@ var planIncomplete = &Rule{
 				findings = append(findings, f)
 			}
 		}
-		for _, left := range p.Remaining {
+		for _, left := range p.Evidence.Steps.Remaining {
 			var differences []string
 			for _, d := range left.Details() {
 				differences = append(differences, fmt.Sprintf("%s is %s and should be %s", d.Field, show(d.Before), show(d.After)))

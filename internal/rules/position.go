@@ -60,7 +60,7 @@ func baseReader(p *Pass, o *schema.Object, idle bool) stream.Reader {
 		}
 	}
 	seen := false
-	for _, release := range p.Released {
+	for _, release := range p.Evidence.Steps.Released {
 		if release.Name == o.Name {
 			seen = true
 			reader.Paused = reader.Paused || release.Detached
@@ -95,7 +95,7 @@ func lastViewGoes(p *Pass, queue ddl.Name) int {
 
 // interruptingStep is the statement of a migration that drops or pauses a stream table, or -1.
 func interruptingStep(p *Pass, queue ddl.Name) int {
-	for _, release := range p.Released {
+	for _, release := range p.Evidence.Steps.Released {
 		if release.Name == queue {
 			return slices.IndexFunc(p.Steps, func(s step.Step) bool { return s.IsWritten() && s.Source.Place == release.By.Place })
 		}
@@ -134,7 +134,7 @@ func positionFindings(p *Pass, outcome stream.Outcome) []Finding {
 			f.Cause = fmt.Sprintf("It takes the %s over from %s. %s", risk.Source.Noun, risk.Before.Name, f.Cause)
 		}
 		f.reach = append(p.andBelow(name), p.andBelow(risk.Before.Name)...)
-		if outcome == stream.Reset && !slices.Contains(p.StandIns, name) {
+		if outcome == stream.Reset && !slices.Contains(p.Evidence.Traffic.StandIns, name) {
 			f.Measured = replayCounts(p, name)
 		}
 		findings, causes = append(findings, f), append(causes, cause)
@@ -145,7 +145,7 @@ func positionFindings(p *Pass, outcome stream.Outcome) []Finding {
 // replayCounts says what a table's sinks got twice, or never.
 func replayCounts(p *Pass, queue ddl.Name) string {
 	var counts []string
-	for _, trip := range p.Trips {
+	for _, trip := range p.Evidence.Traffic.Trips {
 		switch {
 		case !slices.Contains(trip.Sources, queue) || trip.Stalled:
 		case trip.Duplicated > 0:

@@ -11,7 +11,7 @@ import (
 )
 
 func listedQueries(p *Pass, keep func(*reading.Use) bool) []*reading.Use {
-	return slices.DeleteFunc(slices.Clone(p.Readers.Queries), func(u *reading.Use) bool { return !keep(u) })
+	return slices.DeleteFunc(slices.Clone(p.Evidence.Readers.Queries), func(u *reading.Use) bool { return !keep(u) })
 }
 
 // queryBreaks reports whether a query fails, and the change answers for it.

@@ -19,7 +19,7 @@ var readerBroken = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		var roots []*reading.Reader
-		for _, r := range p.Readers.Readers {
+		for _, r := range p.Evidence.Readers.Readers {
 			switch {
 			case readsBroken(p, r.Behind[1:]), stallsItsViews(p, r.After):
 			case readerBreaks(p, r):
@@ -62,7 +62,7 @@ func readsElsewhere(p *Pass, r *reading.Reader) bool {
 
 // readsBroken reports whether any of these objects is a reader that the change breaks.
 func readsBroken(p *Pass, behind []ddl.Name) bool {
-	return slices.ContainsFunc(p.Readers.Readers, func(r *reading.Reader) bool { return slices.Contains(behind, r.After.Name) && readerBreaks(p, r) })
+	return slices.ContainsFunc(p.Evidence.Readers.Readers, func(r *reading.Reader) bool { return slices.Contains(behind, r.After.Name) && readerBreaks(p, r) })
 }
 
 func causeOfReader(p *Pass, r *reading.Reader) readCause {
@@ -122,7 +122,7 @@ func failingWith(p *Pass, broken []ddl.Name) []string {
 		return slices.ContainsFunc(behind, func(name ddl.Name) bool { return slices.Contains(broken, name) })
 	}
 	var names []string
-	for _, r := range p.Readers.Readers {
+	for _, r := range p.Evidence.Readers.Readers {
 		if through(r.Behind[1:]) && r.Is.Refusal != nil {
 			names = append(names, r.After.Name.String())
 		}
@@ -133,7 +133,7 @@ func failingWith(p *Pass, broken []ddl.Name) []string {
 			names = append(names, "the inserts that go through "+o.Name.String())
 		}
 	}
-	for _, u := range p.Readers.Queries {
+	for _, u := range p.Evidence.Readers.Queries {
 		if through(u.Behind) && u.InHead && u.Is.Refusal != nil {
 			names = append(names, queryName(u))
 		}
@@ -162,7 +162,7 @@ func stallsItsViews(p *Pass, o *schema.Object) bool {
 // mergeOrBufferLosesColumns finds a Merge or Buffer table that loses a column, or all its tables. It can still be read, so that is only a warning.
 func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
 	// What goes through a Buffer table shows the same loss, and the rules on traffic report it.
-	isIdleBuffer := r.After.Engine.Name == "Buffer" && !slices.Contains(p.Tried[r.After.Name], report.TriedTraffic)
+	isIdleBuffer := r.After.Engine.Name == "Buffer" && !slices.Contains(p.Evidence.Coverage.Tried[r.After.Name], report.TriedTraffic)
 	if r.Before == nil || r.After.Engine.Name != "Merge" && !isIdleBuffer {
 		return nil
 	}

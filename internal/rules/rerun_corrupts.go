@@ -7,7 +7,7 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/compare"
-	"chgate/internal/scenario/trial"
+	"chgate/internal/scenario/rerun"
 	"chgate/internal/sql/ddl"
 )
 
@@ -16,25 +16,25 @@ var rerunCorrupts = &Rule{
 	Summary: "Run again after an interruption, a migration succeeds and leaves other rows than one run does",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, rerun := range p.Reruns.Files {
-			if rerun.Corruption != nil {
-				findings = append(findings, corruptedByRerun(p, rerun))
+		for _, file := range p.Evidence.Rerun.Files {
+			if file.Corruption != nil {
+				findings = append(findings, corruptedByRerun(p, file))
 			}
 		}
 		return findings
 	},
 }
 
-func corruptedByRerun(p *Pass, rerun trial.Rerun) Finding {
+func corruptedByRerun(p *Pass, file rerun.File) Finding {
 	var tables []ddl.Name
-	for _, d := range rerun.Corruption.Differences {
+	for _, d := range file.Corruption.Differences {
 		tables = append(tables, d.Table)
 	}
-	after, first := rerun.Corruption.After, rerun.Corruption.Differences[0]
-	repeated := stepThatActsTwice(p, rerun, first.Table)
+	after, first := file.Corruption.After, file.Corruption.Differences[0]
+	repeated := stepThatActsTwice(p, file, first.Table)
 	f := p.atStep(first.Table, repeated)
-	f.allowSites, f.aliases = p.statementsAt(rerun.Steps), tables
-	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", rerun.File, list(tables[:min(len(tables), 3)]))
+	f.allowSites, f.aliases = p.statementsAt(file.Steps), tables
+	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File, list(tables[:min(len(tables), 3)]))
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
 	switch s := p.Steps[repeated]; {
 	case s.Does(step.Inserts, step.Copies):
@@ -50,11 +50,11 @@ func corruptedByRerun(p *Pass, rerun trial.Rerun) Finding {
 }
 
 // stepThatActsTwice is the step that most likely harmed a table: the last before the stop that acts on rows, if possible on its own.
-func stepThatActsTwice(p *Pass, rerun trial.Rerun, table ddl.Name) int {
+func stepThatActsTwice(p *Pass, file rerun.File, table ddl.Name) int {
 	likeliest := -1
-	for _, i := range slices.Backward(rerun.Steps) {
+	for _, i := range slices.Backward(file.Steps) {
 		s := p.Steps[i]
-		if i > rerun.Corruption.After || !s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn) {
+		if i > file.Corruption.After || !s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn) {
 			continue
 		}
 		if s.ActsOn(table) {
@@ -65,12 +65,12 @@ func stepThatActsTwice(p *Pass, rerun trial.Rerun, table ddl.Name) int {
 		}
 	}
 	if likeliest < 0 {
-		return rerun.Corruption.After
+		return file.Corruption.After
 	}
 	return likeliest
 }
 
-func showDifference(d trial.RowDifference) string {
+func showDifference(d rerun.RowDifference) string {
 	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, plural(d.RowsAfter, "row"), d.RowsBefore)
 	switch {
 	case d.SameRows():

@@ -13,7 +13,7 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
-	"chgate/internal/scenario/trial"
+	"chgate/internal/scenario"
 	"chgate/internal/sql/ddl"
 )
 
@@ -22,7 +22,7 @@ var rollbackFailed = &Rule{
 	Summary: "A new migration's way back is refused, misses the base, or loses a position",
 	find: func(p *Pass) []Finding {
 		findings := unsendableWaysBack(p)
-		for _, way := range p.Rollback.Ways {
+		for _, way := range p.Evidence.Rollback {
 			found := slices.Concat(refusedOnTheWayBack(p, way), lostOnTheWayBack(p, way))
 			for _, missed := range way.Missed {
 				if !slices.ContainsFunc(found, func(f Finding) bool { return f.IsAbout(missed.Name()) }) && !missed.Derived {
@@ -53,7 +53,7 @@ func unsendableWaysBack(p *Pass) []Finding {
 	return findings
 }
 
-func refusedOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
+func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 	// What the server refuses in the base too, it may refuse in a statement that brings the base back.
 	isPreexisting := func(failure trace.Failure) bool {
 		return slices.ContainsFunc(p.BaseFaults, func(old deploy.Fault) bool {
@@ -76,16 +76,12 @@ func refusedOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
 }
 
 // lostOnTheWayBack judges a way back as a change of its own, by the rules that ask for it.
-func lostOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
-	r := way.Streams
-	if r == nil {
+func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
+	if way.Streams == nil {
 		return nil
 	}
-	back := &Pass{
-		Source: r.Change, WholeBase: p.WholeBase, Base: r.Base, Head: r.Head, Diff: r.Changes, Steps: r.Steps, Pipelines: r.Pipelines,
-		Target: p.Target, Evidence: r.Evidence, progress: p.progress,
-	}
-	back.Trips = where(back.Trips, func(trip tally.Trip) bool { return !trip.Clients })
+	back := p.derive(way.Streams)
+	back.Evidence.Traffic.Trips = where(back.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return !trip.Clients })
 	var findings []Finding
 	for _, rule := range p.progress.rules {
 		if rule.onWayBack {
@@ -105,7 +101,7 @@ func lostOnTheWayBack(p *Pass, way trial.WayBack) []Finding {
 	return findings
 }
 
-func missesBase(way trial.WayBack, missed diff.Change) Finding {
+func missesBase(way scenario.WayBack, missed diff.Change) Finding {
 	name := missed.Name()
 	f := onTheWayBack(way, name, lastDownOn(way, name))
 	f.Consequence = fmt.Sprintf("a rollback does not leave %s as it was", name)
@@ -130,7 +126,7 @@ func missesBase(way trial.WayBack, missed diff.Change) Finding {
 }
 
 // onTheWayBack starts a finding at a down statement. An allow line counts there, and on the statements that it should undo.
-func onTheWayBack(way trial.WayBack, object ddl.Name, at step.Step) Finding {
+func onTheWayBack(way scenario.WayBack, object ddl.Name, at step.Step) Finding {
 	f := Finding{Object: object, Place: at.Source.Place, allowSites: []source.Statement{at.Source}}
 	for _, s := range slices.Concat(way.Ups, way.Downs) {
 		if s.ActsOn(object) {
@@ -141,7 +137,7 @@ func onTheWayBack(way trial.WayBack, object ddl.Name, at step.Step) Finding {
 }
 
 // lastDownOn is the last down statement that acts on an object, or else the first of all.
-func lastDownOn(way trial.WayBack, object ddl.Name) step.Step {
+func lastDownOn(way scenario.WayBack, object ddl.Name) step.Step {
 	for _, s := range slices.Backward(way.Downs) {
 		if s.ActsOn(object) {
 			return s

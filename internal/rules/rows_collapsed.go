@@ -31,7 +31,7 @@ var rowsCollapsed = &Rule{
 			}
 			findings = append(findings, f)
 		}
-		for _, folded := range p.Folded {
+		for _, folded := range p.Evidence.Stored.Folded {
 			table := p.Head.Get(folded.Table)
 			if slices.ContainsFunc(findings, func(f Finding) bool { return f.IsAbout(folded.Table) }) {
 				continue

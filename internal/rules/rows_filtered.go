@@ -28,9 +28,9 @@ var rowsFiltered = &Rule{
 
 // firstFilters are the sinks that get fewer rows, less those that only repeat a sink above them or whose view has a new LIMIT.
 func firstFilters(p *Pass) []tally.Filter {
-	return slices.DeleteFunc(slices.Clone(p.Filters), func(filter tally.Filter) bool {
+	return slices.DeleteFunc(slices.Clone(p.Evidence.Traffic.Filters), func(filter tally.Filter) bool {
 		limited := slices.ContainsFunc(newLimits(p), func(view diff.Change) bool { return slices.Contains(p.andBelow(view.Name()), filter.Sink) })
-		return limited || slices.ContainsFunc(p.Filters, func(above tally.Filter) bool {
+		return limited || slices.ContainsFunc(p.Evidence.Traffic.Filters, func(above tally.Filter) bool {
 			return above.Sink != filter.Sink && slices.Contains(p.andBelow(above.Sink), filter.Sink)
 		})
 	})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
@@ -41,20 +43,19 @@ var rowsLeftBehind = &Rule{
 // readersOfStaleCopies finds the views and dictionaries that move to a copy which nothing keeps up to date, while its source stays in use.
 func readersOfStaleCopies(p *Pass) []Finding {
 	var findings []Finding
-	course := survival.Course(p.Base, p.Steps)
 	for _, change := range p.Diff {
 		if change.Before == nil || change.After == nil || change.After.Kind != ddl.Dictionary && change.After.Kind != ddl.View {
 			continue
 		}
 		reads := p.Head.Needs(change.After)
 		for _, source := range p.Base.Needs(change.Before) {
-			life := course.Of(source.Name)
-			staysInUse := life != nil && course.Named(source.Name) == life
+			original := p.Timeline.At(source.Name, 0)
+			staysInUse := original != nil && original.MayStore() && p.finalTable(source.Name) == original
 			if !staysInUse || slices.Contains(reads, p.Head.Get(source.Name)) {
 				continue
 			}
 			for _, table := range reads {
-				if !isCopyOf(course.Named(table.Name), life) || len(p.Head.Feeders(table.Name)) > 0 {
+				if !isCopyOf(p.finalTable(table.Name), original) || len(p.Head.Feeders(table.Name)) > 0 {
 					continue
 				}
 				f := p.at(change.Name(), "")
@@ -69,6 +70,11 @@ func readersOfStaleCopies(p *Pass) []Finding {
 }
 
 // isCopyOf reports whether a table is new, and a step fills it from the source.
-func isCopyOf(table, source *survival.Life) bool {
-	return table != nil && table.Was == ddl.Name{} && slices.ContainsFunc(source.CopiedBy, func(copied survival.Act) bool { return table.IsActedOn(copied.Step) })
+func isCopyOf(table, source *timeline.Table) bool {
+	if table == nil || table.Base != nil || !table.MayStore() {
+		return false
+	}
+	return slices.ContainsFunc(table.With(step.Copies), func(filled timeline.StepEffect) bool {
+		return slices.ContainsFunc(source.CopiedBy, func(read timeline.StepEffect) bool { return read.Step == filled.Step })
+	})
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
@@ -38,22 +38,22 @@ func edited(from, to string) *Pass {
 		}
 		return schema.New(objects)
 	}
-	c := &Pass{Source: &source.Change{ConfigFile: "chgate.yml", Policy: config.Policy{Rules: Levels()}}}
+	c := change.Change{Source: &source.Change{ConfigFile: "chgate.yml", Policy: config.Policy{Rules: Levels()}}}
 	c.Base, c.Head = read(&c.Source.Base, pipeline), read(&c.Source.Head, strings.Replace(pipeline, from, to, 1))
 	c.Diff = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
-	c.WholeBase, c.Pipelines = &c.Source.Base, scope.NewPipelines(nil, c.Base, c.Head)
-	c.Tried = map[ddl.Name][]report.Trial{}
+	p := &Pass{Change: change.New(c), WholeBase: &c.Source.Base}
+	p.Evidence.Coverage.Tried = map[ddl.Name][]report.Trial{}
 	for _, o := range c.Head.Objects() {
-		c.Tried[o.Name] = []report.Trial{report.TriedTraffic}
+		p.Evidence.Coverage.Tried[o.Name] = []report.Trial{report.TriedTraffic}
 	}
-	return c
+	return p
 }
 
 // planned is a new column, with the step of chgate's plan that adds it and a clean round trip.
 func planned() *Pass {
 	c := edited("(id UInt64) ENGINE = MergeTree", "(id UInt64, note String) ENGINE = MergeTree")
 	c.Steps = []step.Step{step.Planned(events, "", source.Statement{SQL: "ALTER TABLE shop.events ADD COLUMN note String"})}
-	c.Trips = []tally.Trip{{Sources: []ddl.Name{queue}, Sink: events, Sent: 5, Delivered: 5}}
+	c.Evidence.Traffic.Trips = []tally.Trip{{Sources: []ddl.Name{queue}, Sink: events, Sent: 5, Delivered: 5}}
 	return c
 }
 
@@ -73,17 +73,17 @@ func TestPlanIncomplete(t *testing.T) {
 	expect(t, planned(), "", "")
 
 	refused := planned()
-	refused.Trips, refused.Failures = nil, []trace.Failure{{Step: 0, Refusal: refusal.Refusal{Message: "No."}}}
+	refused.Evidence.Traffic.Trips, refused.Evidence.Failures = nil, []trace.Failure{{Step: 0, Refusal: refusal.Refusal{Message: "No."}}}
 	expect(t, refused, "plan-incomplete", "stops at ALTER TABLE shop.events ADD COLUMN note")
 
 	short := planned()
-	short.Remaining = short.Diff
+	short.Evidence.Steps.Remaining = short.Diff
 	expect(t, short, "plan-incomplete", `column note is "" and should be "String"`)
 }
 
 func TestASinkWithNoCountNeverPassesInSilence(t *testing.T) {
 	c := planned()
-	c.Trips, c.Tried = nil, nil
+	c.Evidence.Traffic.Trips, c.Evidence.Coverage.Tried = nil, nil
 	expect(t, c, "not-rehearsed", "shop.events was not tried under traffic")
 }
 

@@ -13,7 +13,7 @@ var statementIgnored = &Rule{
 	Summary: "IF NOT EXISTS meets an object or column with another definition, so nothing changes",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, ignored := range p.Ignored {
+		for _, ignored := range p.Evidence.Steps.Ignored {
 			s := p.Steps[ignored.Step]
 			f := p.atStep(s.Object, ignored.Step)
 			f.Consequence = fmt.Sprintf("%s does not become what this statement declares", s.Object)

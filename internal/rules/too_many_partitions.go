@@ -12,7 +12,7 @@ var tooManyPartitions = &Rule{
 	Summary: "An insert or a copy can span more partitions than the server takes in one block",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, block := range p.Crowded {
+		for _, block := range p.Evidence.Stored.Crowded {
 			f, span := p.at(block.Table, "PARTITION"), "one hour"
 			f.Consequence = fmt.Sprintf("an insert into %s is refused if it spans more than %d partitions", block.Table, block.Limit)
 			f.Cause = fmt.Sprintf("The table has a partition for each value of %s.", block.Key)

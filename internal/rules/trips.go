@@ -18,8 +18,8 @@ func duplicatingTrips(p *Pass) []tally.Trip {
 		mergesAway := t.Clients && p.Head.Get(t.Sink).Engine.Family() == "ReplacingMergeTree"
 		return t.Duplicated > 0 && !mergesAway || hasSecondRoute(p, t)
 	}
-	return slices.DeleteFunc(slices.Clone(p.Trips), func(trip tally.Trip) bool {
-		return !twice(trip) || slices.ContainsFunc(p.Trips, func(above tally.Trip) bool {
+	return slices.DeleteFunc(slices.Clone(p.Evidence.Traffic.Trips), func(trip tally.Trip) bool {
+		return !twice(trip) || slices.ContainsFunc(p.Evidence.Traffic.Trips, func(above tally.Trip) bool {
 			return above.Sink != trip.Sink && twice(above) && slices.Contains(p.andBelow(above.Sink), trip.Sink)
 		})
 	})

@@ -14,10 +14,10 @@ import (
 func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 	var findings []Finding
 	var columns [][]string
-	for _, v := range p.Values {
+	for _, v := range p.Evidence.Traffic.Values {
 		f := atValue(p, v)
 		// A column further down that is computed from a lost one is the same loss.
-		if v.Lost != lost || p.explained(v.Sink) || !lost && slices.ContainsFunc(p.Values, func(other tally.ValueChange) bool {
+		if v.Lost != lost || p.explained(v.Sink) || !lost && slices.ContainsFunc(p.Evidence.Traffic.Values, func(other tally.ValueChange) bool {
 			return other.Lost && atValue(p, other).Place == f.Place && other.Sink != v.Sink
 		}) {
 			continue

@@ -31,7 +31,7 @@ func changedMessageValues(p *Pass) []Finding {
 // defaultRows finds the sinks that start to store the messages which do not parse.
 func defaultRows(p *Pass) []Finding {
 	var findings []Finding
-	for _, row := range p.DefaultRows {
+	for _, row := range p.Evidence.Messages.DefaultRows {
 		if slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(p.andBelow(f.Object), row.Sink) }) {
 			continue
 		}
@@ -51,7 +51,7 @@ func storedValuesChanged(p *Pass) []Finding {
 	var findings []Finding
 	for _, loss := range lossesOf(p, survival.ValuesChanged) {
 		loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool {
-			return slices.ContainsFunc(p.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Holder && v.Column == column })
+			return slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Holder && v.Column == column })
 		})
 		if len(loss.Columns) == 0 {
 			continue
@@ -90,13 +90,13 @@ func answersChange(p *Pass) []Finding {
 }
 
 func answerDifference(p *Pass, u *reading.Use) (compare.Difference, bool) {
-	otherRows := slices.ContainsFunc(u.Behind, func(name ddl.Name) bool { return slices.Contains(p.Readers.OtherRows, name) })
+	otherRows := slices.ContainsFunc(u.Behind, func(name ddl.Name) bool { return slices.Contains(p.Evidence.Readers.OtherRows, name) })
 	if !u.InBase || !u.InHead || !u.Was.Works() || !u.Is.Works() || u.Unstable || otherRows {
 		return compare.Difference{}, false
 	}
 	reordered := slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Does(step.Copies) })
 	d := u.Is.Since(u.Was)
-	if reordered && p.Readers.DependsOnOrder(u) {
+	if reordered && p.Evidence.Readers.DependsOnOrder(u) {
 		// Other values may follow from the new order alone, so the rows are only counted.
 		d.Gone, d.Added = compare.Table{}, compare.Table{}
 	}
