@@ -99,7 +99,8 @@ func (f *applyFlags) applySaved(cmd *cobra.Command, paths []string, allowed []co
 		return err
 	}
 	defer server.Close()
-	return f.apply(cmd, server, saved.Plan(server, declared, f.Environment, allowed), progress)
+	plan := saved.Plan(server, declared, f.Environment, allowed)
+	return plan.Mask.Error(f.apply(cmd, server, plan, progress))
 }
 
 func readPlan(path string) (*live.SavedPlan, error) {
@@ -126,6 +127,7 @@ func (f *applyFlags) schemaAtHand(ctx context.Context, paths []string, progress 
 
 func (f *applyFlags) apply(cmd *cobra.Command, server *live.Server, plan *live.Plan, progress *progress) error {
 	progress.done()
+	maskLog(cmd, plan.Mask)
 	out, steps := cmd.OutOrStdout(), len(plan.Steps)
 	reasons := plan.Refusals(f.Consent)
 	if steps == 0 && len(reasons) == 0 {

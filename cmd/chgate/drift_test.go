@@ -121,7 +121,7 @@ func TestDrift(t *testing.T) {
 		wantParts(t, p.want(exitPass, "drift", "--dsn", dsn).stdout, "kafka_group_name was not compared: the environment has no CHGATE_TEST_GROUP")
 		t.Setenv("CHGATE_TEST_GROUP", "it's another")
 		t.Setenv("CHGATE_DSN", dsn)
-		wantParts(t, p.want(exitFindings, "drift").stdout, "schema.sql:5: shop.queue differs", "declared: it's another")
+		wantParts(t, p.want(exitFindings, "drift").stdout, "schema.sql:5: shop.queue differs", "declared: ${CHGATE_TEST_GROUP}", "server:   ${CHGATE_TEST_GROUP_ON_SERVER}")
 	})
 
 	t.Run("a detached view", func(t *testing.T) {

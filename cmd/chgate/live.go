@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 	"chgate/sandbox"
 )
@@ -83,7 +85,7 @@ func (f *schemaFlags) compare(ctx context.Context, paths []string, progress *pro
 	if err != nil {
 		return err
 	}
-	return use(comparison)
+	return comparison.Mask.Error(use(comparison))
 }
 
 // allowances turns the rules that a flag accepts into entries of a policy.
@@ -125,6 +127,22 @@ func say(cmd *cobra.Command, texts ...string) {
 			cmd.PrintErrln("chgate:", strings.TrimSuffix(line, "\n"))
 		}
 	}
+}
+
+// maskLog lays a mask over all that the command logs from here on.
+func maskLog(cmd *cobra.Command, mask *secret.Mask) {
+	cmd.SetErr(maskedWriter{cmd.ErrOrStderr(), mask})
+}
+
+// maskedWriter must be given whole lines.
+type maskedWriter struct {
+	out  io.Writer
+	mask *secret.Mask
+}
+
+func (w maskedWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(w.out, w.mask.Text(string(line)))
+	return len(line), err
 }
 
 // refuse gives the reasons, and says what has therefore not happened.

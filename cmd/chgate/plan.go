@@ -19,6 +19,7 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 )
 
@@ -35,7 +36,7 @@ func newPlan() *cobra.Command {
 		Short: "Print the rehearsed SQL for a change, or write it as a migration",
 		Long: `Plan prints the statements that lead from a base, or from a live server, to the schema.
 They have been rehearsed, and the class of each change and its risks stand above them as comments.
-A secret is never printed: a ${VARIABLE} stands in its place.
+A secret or a value from the environment is never printed: a ${VARIABLE} stands in its place.
 
 With --write, the plan becomes the repository's next migration, unless the rehearsal finds an error.
 With --dsn and --out, it is also saved for chgate apply --plan.
@@ -97,11 +98,16 @@ func (f *planFlags) run(cmd *cobra.Command, paths []string, progress *progress) 
 	if err != nil {
 		return err
 	}
+	var environment *secret.Mask
+	if comparison != nil {
+		environment = comparison.Mask
+		maskLog(cmd, environment)
+	}
 	if histories != nil && result.Model != nil && len(result.Model.Plan) > 0 {
-		return f.write(cmd, histories, change, result, progress)
+		return environment.Error(f.write(cmd, histories, change, result, environment, progress))
 	}
 	progress.done()
-	if _, err := io.WriteString(cmd.OutOrStdout(), script.Printed(result)); err != nil {
+	if _, err := io.WriteString(cmd.OutOrStdout(), script.Printed(result, environment)); err != nil {
 		return err
 	}
 	if f.out != "" {
@@ -133,7 +139,7 @@ func (f *planFlags) save(cmd *cobra.Command, c *live.Comparison, result *check.R
 	}
 	say(cmd, "saved the plan in "+f.out)
 	if len(variables) > 0 {
-		say(cmd, "apply takes its secrets from these variables, or else from the schema: "+strings.Join(variables, ", "))
+		say(cmd, "apply takes values from these variables, or else from the schema: "+strings.Join(variables, ", "))
 	}
 	return nil
 }
@@ -198,23 +204,25 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 	return change, result, comparison, err
 }
 
-func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *source.Change, result *check.Result, progress *progress) error {
+func (f *planFlags) write(cmd *cobra.Command, histories *source.Side, change *source.Change, result *check.Result,
+	environment *secret.Mask, progress *progress,
+) error {
 	ctx := cmd.Context()
 	if reasons := slices.Concat(live.Unrunnable(result.Model), live.Unaccepted(result.Report)); len(reasons) > 0 {
 		progress.done()
-		if _, err := io.WriteString(cmd.OutOrStdout(), script.Printed(result)); err != nil {
+		if _, err := io.WriteString(cmd.OutOrStdout(), script.Printed(result, environment)); err != nil {
 			return err
 		}
 		return refuse(cmd, reasons, "nothing was written")
 	}
 	var migration script.Migration
 	// The way back is another comparison, and only a server can say which spellings mean the same.
-	err := check.WithServer(ctx, change.Policy.ClickHouse[len(change.Policy.ClickHouse)-1], change, f.Options.Options, func(server *deploy.Server) (err error) {
+	err := check.WithServer(ctx, change.Policy.ClickHouse[len(change.Policy.ClickHouse)-1], change, f.Options.Options, func(server *deploy.Host) (err error) {
 		migration = script.NewMigration(result, change.Head.Statements, func(a, b string) bool {
 			same, sameErr := server.Same(ctx, a, b)
 			err = errors.Join(err, sameErr)
 			return same
-		})
+		}, environment)
 		return err
 	})
 	progress.done()

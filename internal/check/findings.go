@@ -9,11 +9,12 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 )
 
 // mergeFindings makes one finding of each that several servers agree on, heaviest first.
-func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
+func mergeFindings(runs []*run) []report.Finding {
 	type key struct {
 		rule   *rules.Rule
 		object ddl.Name
@@ -42,7 +43,7 @@ func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
 				m.Finding, m.run = f, run
 			}
 			if run.server.Requested != "" {
-				m.servers, m.measured = append(m.servers, run.server), append(m.measured, scrub.text(f.Measured))
+				m.servers, m.measured = append(m.servers, run.server), append(m.measured, secret.HideInText(f.Measured))
 			}
 		}
 	}
@@ -55,7 +56,7 @@ func mergeFindings(runs []*run, scrub scrubber) []report.Finding {
 	for _, m := range list {
 		f := report.Finding{
 			Rule: m.Rule.Name, Severity: report.Severity(m.Level), Object: m.Object.String(), File: m.File, Line: m.Line, InBase: m.InBase,
-			Consequence: scrub.text(m.Consequence), Cause: scrub.text(m.Cause), Measurements: measurements(m.servers, m.measured), Remedy: scrub.text(m.Fix),
+			Consequence: secret.HideInText(m.Consequence), Cause: secret.HideInText(m.Cause), Measurements: measurements(m.servers, m.measured), Remedy: secret.HideInText(m.Fix),
 			Accept: m.Accept, AcceptHow: m.AcceptHow, Allowed: m.Allowed, Evidence: report.Inferred,
 		}
 		for _, server := range m.servers {

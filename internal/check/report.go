@@ -25,14 +25,14 @@ func newReport(change *source.Change) *report.Report {
 
 func unchanged(change *source.Change, findings []rules.Finding) *report.Report {
 	r := newReport(change)
-	r.Findings = mergeFindings([]*run{{findings: findings}}, scrubber{})
+	r.Findings = mergeFindings([]*run{{findings: findings}})
 	r.Verdict = verdict(r.Findings, change.Policy.FailOn)
 	return r
 }
 
 // merge makes one report of every server's review. Changes and plan are those of the last server that accepts the head.
 func merge(change *source.Change, runs []*run) *Result {
-	r, scrub := newReport(change), newScrubber(change)
+	r := newReport(change)
 	chosen := runs[len(runs)-1]
 	for _, run := range runs {
 		if !slices.ContainsFunc(run.HeadFaults, func(f deploy.Fault) bool { return !f.Tolerated }) {
@@ -57,7 +57,7 @@ func merge(change *source.Change, runs []*run) *Result {
 	r.Changes, r.Notes, r.NeedsPlan = chosen.withUses(chosen.changes()), chosen.notes(), chosen.needsPlan()
 	steps := chosen.withOffsetCopies()
 	r.Plan, r.Coverage, r.WritersToStop = chosen.shownPlan(steps), chosen.coverage(r.Changes), writersToStop(steps)
-	r.Findings = mergeFindings(runs, scrub)
+	r.Findings = mergeFindings(runs)
 	r.Edges = chosen.edges(r.Findings)
 	r.Verdict = verdict(r.Findings, change.Policy.FailOn)
 	return &Result{Report: r, Model: chosen.Model, Steps: steps}

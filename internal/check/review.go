@@ -84,7 +84,7 @@ func runVariant(ctx context.Context, change *source.Change, opts Options) (*Resu
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, newScrubber(s.change).error(err)
+		return nil, err
 	}
 	result := merge(s.change, runs)
 	noteUpgrades(result.Report, runs)

@@ -10,6 +10,16 @@ import (
 
 // Run reviews a change on each of its versions, and each variant of its history alone. An error means that it could not.
 func Run(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
+	mask := PrivateMask(change)
+	result, err := runVariants(ctx, change, opts)
+	if err != nil {
+		return nil, mask.Error(err)
+	}
+	mask.Report(result.Report)
+	return result, nil
+}
+
+func runVariants(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
 	result, err := runGuarded(ctx, change, opts)
 	if err != nil {
 		return nil, err

@@ -155,7 +155,7 @@ func (r *run) step(ctx context.Context, i int) error {
 		// An interrupted copy is of no worth, however large.
 		s.Session.Settings = s.Session.Settings.With("max_table_size_to_drop", "0")
 	}
-	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(s.Stmt.SQL)))
+	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(r.plan.Mask.SQL(s.Stmt.SQL))))
 	if err := r.exec(ctx, s); err != nil {
 		return err
 	}
@@ -184,10 +184,13 @@ func (r *run) exec(ctx context.Context, s step.Step) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		message = failed.Err.Error()
 	}
-	for _, found := range secret.Find(s.Stmt.Tokens) {
-		message = strings.NewReplacer(found.Token.Text, lex.Quote(secret.Hidden), found.Value, secret.Hidden).Replace(message)
+	for _, p := range secret.FindPrivate(s.Stmt.Tokens) {
+		message = strings.ReplaceAll(message, p.Token.Text, lex.Quote(p.Shown()))
+		for _, part := range p.Parts() {
+			message = strings.ReplaceAll(message, part, secret.Hidden)
+		}
 	}
-	return r.failure(summary(s.Stmt.SQL), errors.New(message))
+	return r.failure(summary(r.plan.Mask.SQL(s.Stmt.SQL)), errors.New(message))
 }
 
 // execOwn runs a statement that is no part of the plan.

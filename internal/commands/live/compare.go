@@ -35,6 +35,8 @@ type Options struct {
 type Comparison struct {
 	Change *source.Change
 	Gaps   []Gap
+	// Mask turns the values that the schema takes from the environment back into variables.
+	Mask *secret.Mask
 
 	server   *Server
 	opts     Options
@@ -64,6 +66,7 @@ func (s *Server) Compare(ctx context.Context, declared *source.Deployment, opts 
 		head.Statements[i].Directives = slices.DeleteFunc(statement.Directives, func(d source.Directive) bool { return d.Kind == source.Allow })
 	}
 	c := &Comparison{server: s, opts: opts, declared: declared, catalog: found, declarations: declare(head.Statements, found), carried: map[ddl.Name]bool{}}
+	c.Mask = environmentMask(declared.Statements, opts.Environment, found)
 	c.Change = &source.Change{
 		Head: head, Policy: livePolicy(declared.Policy, s.Release(), opts.Version), ConfigFile: declared.ConfigFile, Layouts: declared.Layouts,
 		Base: source.Side{Database: head.Database, Server: head.Server, FormatSchemas: head.FormatSchemas, Samples: head.Samples},

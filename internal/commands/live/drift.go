@@ -69,6 +69,8 @@ func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error)
 	if len(drift.Changes) > 0 {
 		drift.Verdict = report.Fail
 	}
+	check.PrivateMask(c.Change).Report(drift)
+	c.Mask.Report(drift)
 	return drift, nil
 }
 

@@ -24,6 +24,8 @@ type Plan struct {
 	Obstacles []string
 	// Unfinished says that an earlier apply left a lock or a rebuild to see to, so that even a plan with no step has work.
 	Unfinished bool
+	// Mask keeps the values from the environment out of what is said of the steps.
+	Mask *secret.Mask
 
 	// classes has the class of each change. Unlike the report, it includes those that only follow from another.
 	classes map[string]report.Class
@@ -37,7 +39,7 @@ type Plan struct {
 // Plan makes a rehearsal's result ready to run or to save.
 func (c *Comparison) Plan(result *check.Result) *Plan {
 	m := result.Model
-	p := &Plan{Steps: m.Plan, Report: result.Report, Obstacles: slices.Concat(Unrunnable(m), c.obstacles(m)), declared: c.declared}
+	p := &Plan{Steps: m.Plan, Report: result.Report, Obstacles: slices.Concat(Unrunnable(m), c.obstacles(m)), declared: c.declared, Mask: c.Mask}
 	p.classes = map[string]report.Class{}
 	for _, change := range m.Changes {
 		p.classes[change.Name().String()] = change.Class
@@ -169,7 +171,7 @@ func (c *catalog) fingerprints() map[ddl.Name]string {
 		if refreshed[name] {
 			uuid = ""
 		}
-		all[name] = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, uuid, d.detached, secret.Hide(d.shown))))
+		all[name] = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, uuid, d.detached, secret.HideCredentials(d.shown))))
 	}
 	return all
 }

@@ -47,6 +47,7 @@ func (c *Comparison) Rehearse(ctx context.Context) (*check.Result, error) {
 		r.Findings[i] = f.Composed()
 	}
 	r.Notes = slices.Concat(r.Notes, c.notes(result.Model))
+	c.Mask.Report(r)
 	return result, nil
 }
 

@@ -2,11 +2,15 @@ package live
 
 import (
 	"bytes"
+	"crypto/pbkdf2"
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"chgate/internal/check"
@@ -16,6 +20,7 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 )
 
@@ -60,8 +65,24 @@ type savedStatement struct {
 	// Database and Settings are the statement's session.
 	Database string `json:"database,omitempty"`
 	Settings string `json:"settings,omitempty"`
-	// Secrets are the variables that stand in SQL, as ${NAME}.
+	// Secrets are the variables that stand in SQL and Settings, as ${NAME}.
 	Secrets []string `json:"secrets,omitempty"`
+	// Digest, if set, tells whether the variables have the values that were rehearsed. A credential may have another.
+	Digest string `json:"digest,omitempty"`
+	Salt   string `json:"salt,omitempty"`
+}
+
+// digestRounds makes it slow to guess a value from its digest.
+const digestRounds = 200_000
+
+// digest sums up a statement and its settings, but for their credentials and their way of quoting.
+func digest(sql, settings, salt string) (string, error) {
+	var values []string
+	for _, token := range lex.Code(secret.HideCredentials(sql) + "\n" + secret.HideCredentials(settings)) {
+		values = append(values, strconv.Quote(token.Value()))
+	}
+	sum, err := pbkdf2.Key(sha256.New, strings.Join(values, ""), []byte(salt), digestRounds, sha256.Size)
+	return hex.EncodeToString(sum), err
 }
 
 // Save is a plan as a file. It also lists the variables that stand for the plan's secrets.
@@ -74,13 +95,27 @@ func (c *Comparison) Save(result *check.Result) (text string, variables []string
 		if o := head.Get(object); o != nil {
 			declaration = o.Statements()
 		}
-		s := savedStatement{Object: savedObject{Database: object.Database, Name: object.Object}, Database: session.Database, Settings: session.Settings.String()}
-		s.SQL, s.Secrets = vault.Conceal(sql, object, declaration)
+		s := savedStatement{Object: savedObject{Database: object.Database, Name: object.Object}, Database: session.Database}
+		conceal := func(text string) string {
+			text, private := vault.Conceal(text, object, declaration)
+			text, fromEnvironment := c.Mask.Conceal(text)
+			s.Secrets = slices.Concat(s.Secrets, private, fromEnvironment)
+			return text
+		}
+		s.SQL, s.Settings = conceal(sql), conceal(session.Settings.String())
+		slices.Sort(s.Secrets)
+		s.Secrets = slices.Compact(s.Secrets)
 		return s
 	}
 	for _, s := range p.Steps {
-		saved.Steps = append(saved.Steps, save(s.Stmt.SQL, s.Object, s.Session))
-		variables = append(variables, saved.Steps[len(saved.Steps)-1].Secrets...)
+		statement := save(s.Stmt.SQL, s.Object, s.Session)
+		if len(statement.Secrets) > 0 {
+			statement.Salt = rand.Text()
+			if statement.Digest, err = digest(s.Stmt.SQL, s.Session.Settings.String(), statement.Salt); err != nil {
+				return "", nil, err
+			}
+		}
+		saved.Steps, variables = append(saved.Steps, statement), append(variables, statement.Secrets...)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(p.found), ddl.Name.Compare) {
 		saved.Found = append(saved.Found, savedObject{name.Database, name.Object, p.found[name]})
@@ -152,10 +187,7 @@ func (f *SavedPlan) Plan(server *Server, declared *source.Deployment, env Enviro
 	if declared == nil {
 		declared = &source.Deployment{Side: source.Side{Database: "default"}, Policy: config.Policy{Rules: map[string]config.Level{}}}
 	}
-	var vault script.Vault
-	for _, s := range bind(declared.Statements, env) {
-		vault.Conceal(s.SQL, ddl.Parse(s.SQL, s.Database).Name(), []source.Statement{s})
-	}
+	values := withSchemaValues(env, declared.Statements)
 	result := *declared
 	result.Statements = nil
 	p := &Plan{Report: f.saved.Report, classes: f.saved.Classes, found: map[ddl.Name]string{}, declared: &result}
@@ -163,15 +195,13 @@ func (f *SavedPlan) Plan(server *Server, declared *source.Deployment, env Enviro
 		p.Obstacles = append(p.Obstacles, fmt.Sprintf("the plan was made for ClickHouse %s, and the server runs %s; make it again", f.saved.Server, server.Release()))
 	}
 	for _, s := range f.saved.Steps {
-		statement, missing := s.open(&vault, env)
-		for _, name := range missing {
-			p.Obstacles = append(p.Obstacles, fmt.Sprintf("%s needs the variable %s: set it in the environment", s.Object.name(), name))
-		}
+		statement := s.open(values)
+		p.Obstacles = append(p.Obstacles, s.obstacles(statement, values)...)
 		p.Steps = append(p.Steps, step.Planned(s.Object.name(), "", statement))
 	}
 	for _, s := range f.saved.Result {
-		// A server hides secrets, so the comparison needs none.
-		statement, _ := s.open(&vault, env)
+		// The comparison leaves out a variable that has no value.
+		statement := s.open(values)
 		statement.File = "the plan"
 		result.Statements = append(result.Statements, statement)
 	}
@@ -181,30 +211,56 @@ func (f *SavedPlan) Plan(server *Server, declared *source.Deployment, env Enviro
 	for _, o := range f.saved.Changed {
 		p.changed = append(p.changed, o.name())
 	}
+	var templates []source.Statement
+	for _, s := range slices.Concat(f.saved.Steps, f.saved.Result) {
+		templates = append(templates, withVariables(s.SQL, s.Secrets), withVariables(s.Settings, s.Secrets))
+	}
+	p.Mask = environmentMask(templates, values, nil)
 	accept(p.Report, allowed)
 	return p
 }
 
-// open puts a statement's secrets back, and lists those that it has no value for.
-func (s savedStatement) open(vault *script.Vault, env Environment) (statement source.Statement, missing []string) {
-	var values []string
-	for _, name := range s.Secrets {
-		value, known := env(name)
-		if !known {
-			value, known = vault.Value(name)
-		}
-		if !known {
-			missing = append(missing, name)
-			continue
-		}
-		quoted := lex.Quote(value)
-		values = append(values, "${"+name+"}", quoted[1:len(quoted)-1])
+// withSchemaValues is the environment, and after it the values that a schema has where Save made a variable.
+func withSchemaValues(env Environment, declared []source.Statement) Environment {
+	var vault script.Vault
+	for _, s := range bind(declared, env) {
+		vault.Conceal(s.SQL, ddl.Parse(s.SQL, s.Database).Name(), []source.Statement{s})
 	}
-	statement = source.Statement{SQL: strings.NewReplacer(values...).Replace(s.SQL), Database: s.Database}
-	for _, setting := range lex.Code(s.Settings).List() {
+	return func(name string) (string, bool) {
+		if value, known := env(name); known {
+			return value, true
+		}
+		return vault.Value(name)
+	}
+}
+
+// open puts the variables' values into a statement. One that has no value stays open.
+func (s savedStatement) open(values Environment) source.Statement {
+	bound := bind([]source.Statement{withVariables(s.SQL, s.Secrets), withVariables(s.Settings, s.Secrets)}, values)
+	statement := bound[0]
+	statement.Database = s.Database
+	for _, setting := range lex.Code(bound[1].SQL).List() {
 		statement.Settings = append(statement.Settings, setting.String())
 	}
-	return statement, missing
+	return statement
+}
+
+// obstacles say why the opened statement is not the one that was rehearsed.
+func (s savedStatement) obstacles(opened source.Statement, values Environment) []string {
+	var reasons []string
+	for _, name := range s.Secrets {
+		if _, known := values(name); !known {
+			reasons = append(reasons, fmt.Sprintf("%s needs the variable %s: set it in the environment", s.Object.name(), name))
+		}
+	}
+	if len(reasons) > 0 || s.Digest == "" {
+		return reasons
+	}
+	if sum, err := digest(opened.SQL, strings.Join(opened.Settings, ", "), s.Salt); err != nil || sum != s.Digest {
+		return []string{fmt.Sprintf("the statement on %s was rehearsed with another value of %s; set that, or make the plan again",
+			s.Object.name(), strings.Join(s.Secrets, " or "))}
+	}
+	return nil
 }
 
 // accept applies the command line's --allow to findings that were judged before it was given.

@@ -31,6 +31,7 @@ func Up(ctx context.Context, side source.Side, opts sandbox.Options, env Environ
 	if err := RefuseHidden(side.Statements); err != nil {
 		return nil, nil, err
 	}
+	mask := environmentMask(side.Statements, env, nil)
 	side.Statements = bind(side.Statements, env)
 	opts.Interactive = true
 	if reset := side.Server.OffsetReset.Value; reset == "earliest" || reset == "latest" {
@@ -45,7 +46,7 @@ func Up(ctx context.Context, side source.Side, opts sandbox.Options, env Environ
 	}
 	notes, err := install(ctx, sb, &side)
 	if err != nil {
-		return nil, nil, errors.Join(err, sb.Close())
+		return nil, nil, mask.Error(errors.Join(err, sb.Close()))
 	}
 	return sb, notes, nil
 }

@@ -13,19 +13,12 @@ import (
 	"chgate/internal/sql/secret"
 )
 
-// localFunctions are the table functions that run as written.
-var localFunctions = []string{
-	"numbers", "numbers_mt", "zeros", "zeros_mt", "primes", "generateseries", "generate_series", "generaterandom", "values",
-	"sqlstandardvalues", "null", "view", "viewifpermitted", "viewexplain", "merge", "dictionary", "format", "input", "loop",
-	"mergetreeindex", "mergetreeprojection",
-}
-
-// absentFunctions also reach outside, and are not among the embedded server's table functions.
+// absentFunctions reach outside, and are not among the embedded server's table functions.
 var absentFunctions = []string{"hive", "arrowflight", "mysql", "postgresql", "mongodb", "hdfs", "sqlite", "catboostevaluate", "hascolumnintable"}
 
 func (a *Adapter) isOutside(function string) bool {
 	function = strings.ToLower(function)
-	return !slices.Contains(localFunctions, function) &&
+	return !secret.IsLocalFunction(function) &&
 		(slices.Contains(a.target.TableFunctions, function) || slices.Contains(absentFunctions, function))
 }
 

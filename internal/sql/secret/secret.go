@@ -1,11 +1,15 @@
-// Package secret finds passwords, keys and tokens in SQL.
-// Reports hide them, and the sandbox never receives them.
+// Package secret finds what SQL holds that must not be shown, and keeps it out of all output.
+// It knows two sets: credentials, and the wider set of private values.
+//
+// Find gives the credentials, by their names and positions. They are certain enough to warn of, and the sandbox
+// never receives them. FindPrivate adds whatever an outside system's engine, table function, dictionary source or
+// named collection is given, unless it is known to be harmless. Hide replaces those in SQL, and a Mask follows
+// their values into prose.
 package secret
 
 import (
 	"regexp"
 	"slices"
-	"strconv"
 
 	"chgate/internal/sql/lex"
 )
@@ -41,7 +45,8 @@ func Find(tokens lex.Tokens) []Secret {
 	var found []Secret
 	add := func(token lex.Token, name, value string) {
 		known := slices.ContainsFunc(found, func(s Secret) bool { return s.Token == token })
-		if (token.Kind == lex.String || token.Kind == lex.Quoted && token.Text[0] == '"') && value != "" && !known && !variable.MatchString(value) {
+		isText := token.Kind == lex.String || token.Kind == lex.Quoted && token.Text[0] == '"'
+		if isText && value != "" && !known && !variable.MatchString(value) {
 			found = append(found, Secret{Token: token, Name: name, Value: value})
 		}
 	}
@@ -100,11 +105,7 @@ func Edits(secrets []Secret, text string) []lex.Edit {
 		if s.Value != s.Token.Value() {
 			value = hideEmbedded(s.Token.Value(), text)
 		}
-		literal := lex.Quote(value)
-		if s.Token.Kind == lex.Quoted {
-			literal = strconv.Quote(value)
-		}
-		edits[i] = lex.Tokens{s.Token}.Replace(literal)
+		edits[i] = rewrite(s.Token, value)
 	}
 	return edits
 }
@@ -123,8 +124,8 @@ func hideEmbedded(value, text string) string {
 	return value
 }
 
-// Hide is the SQL with its secrets replaced.
-func Hide(sql string) string { return lex.Apply(sql, Edits(Find(lex.Code(sql)), Hidden)) }
+// HideCredentials replaces only what Find finds. Saved plans hold digests of its result, so that must not change.
+func HideCredentials(sql string) string { return lex.Apply(sql, Edits(Find(lex.Code(sql)), Hidden)) }
 
 // HideValue is a setting's value as a report may show it.
 func HideValue(name, value string) string {

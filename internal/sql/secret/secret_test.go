@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,11 +49,11 @@ var statements = []string{
 	"ALTER TABLE t DELETE WHERE token = 'abc'",
 }
 
-func TestFindAndHide(t *testing.T) {
+func TestFindAndHideCredentials(t *testing.T) {
 	marked := regexp.MustCompile(`«[^»]*»`)
 	for _, statement := range statements {
 		sql := strings.NewReplacer("«", "", "»", "").Replace(statement)
-		if got, want := Hide(sql), marked.ReplaceAllString(statement, Hidden); got != want {
+		if got, want := HideCredentials(sql), marked.ReplaceAllString(statement, Hidden); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 		if got, want := len(Find(lex.Code(sql))), strings.Count(statement, "«"); got != want {
@@ -63,7 +64,7 @@ func TestFindAndHide(t *testing.T) {
 
 // A statement is searched before the server has judged it, so it may end anywhere.
 func TestHideIsStableOnCutStatements(t *testing.T) {
-	for _, statement := range statements {
+	for _, statement := range slices.Concat(statements, privateStatements) {
 		for _, token := range lex.Code(statement) {
 			if once := Hide(statement[:token.End()]); Hide(once) != once {
 				t.Errorf("%s is hidden again as %s", once, Hide(once))

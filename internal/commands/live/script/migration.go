@@ -26,11 +26,11 @@ type Migration struct {
 	Warnings []string
 }
 
-// NewMigration writes a plan with its variables as the files have them. A secret that the
-// head's files spell out stays as it is, and any other becomes a variable.
-func NewMigration(result *check.Result, head []source.Statement, same diff.Same) Migration {
+// NewMigration writes a plan with its variables as the files have them. A private value that the
+// head's files spell out stays as it is. Any other becomes a variable, as does each value from the environment.
+func NewMigration(result *check.Result, head []source.Statement, same diff.Same, environment *secret.Mask) Migration {
 	m := result.Model
-	w := &writer{declared: head}
+	w := &writer{declared: head, environment: environment}
 	w.Up = w.statements(m.Plan, m.Head, m.Base, result.Report.Findings)
 	var classes []string
 	for _, c := range result.Report.Changes {
@@ -52,8 +52,9 @@ func NewMigration(result *check.Result, head []source.Statement, same diff.Same)
 
 type writer struct {
 	Migration
-	declared []source.Statement
-	names    Names
+	declared    []source.Statement
+	environment *secret.Mask
+	names       Names
 }
 
 func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings []report.Finding) []string {
@@ -62,7 +63,11 @@ func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings
 	var current step.Session
 	for _, step := range steps {
 		o := to.Get(step.Object)
-		sql, added := w.names.ForSecrets(vars.restore(step.Stmt.SQL, step.Object, nil), step.Object, w.isInRepository)
+		sql, fromEnvironment := w.environment.Conceal(vars.restore(step.Stmt.SQL, step.Object, nil))
+		for _, name := range fromEnvironment {
+			w.warnf("a value of %s that comes from the environment is written as ${%s}", step.Object, name)
+		}
+		sql, added := w.names.ForSecrets(sql, step.Object, w.isInRepository)
 		for _, name := range added {
 			w.warnf("a secret of %s is written as ${%s}", step.Object, name)
 		}
@@ -72,10 +77,11 @@ func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings
 			}
 		}
 		for _, setup := range current.Enter(step.Session) {
+			setup = w.environment.SQL(setup)
 			w.warnf("%s needs %s; a tool that gives each statement a session of its own must get that from its DSN", step.Object, setup)
 			statements = append(statements, setup)
 		}
-		statements = append(statements, comment(step.Why)+allowLines(step, findings)+sql)
+		statements = append(statements, comment(w.environment.Text(step.Why))+allowLines(step, findings)+sql)
 	}
 	return statements
 }
@@ -86,16 +92,30 @@ func (w *writer) warnf(format string, args ...any) {
 	}
 }
 
-// isInRepository reports whether the files hold a secret as it is, template or not.
-func (w *writer) isInRepository(s secret.Secret) bool {
-	return slices.ContainsFunc(w.declared, func(statement source.Statement) bool {
-		return slices.ContainsFunc(usesIn(statement), func(u use) bool { return u.written == s.Token.Text }) ||
-			slices.ContainsFunc(secret.Find(lex.Code(statement.SQL)), func(other secret.Secret) bool {
-				return other.Value == s.Value && !slices.ContainsFunc(statement.Variables, func(v source.Substitution) bool {
-					return v.Pos < other.Token.End() && other.Token.Pos < v.End && strings.Contains(s.Value, statement.SQL[v.Pos:v.End])
-				})
-			})
-	})
+// isInRepository reports whether the files hold a private value as it is, template or not.
+func (w *writer) isInRepository(p secret.Private) bool {
+	for _, statement := range w.declared {
+		isTemplate := slices.ContainsFunc(usesIn(statement), func(u use) bool { return u.written == p.Token.Text })
+		if isTemplate || spellsOut(statement, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// spellsOut reports whether a statement has the same hidden parts as p, and no variable gave it any of them.
+func spellsOut(statement source.Statement, p secret.Private) bool {
+	hidden := strings.Join(p.Parts(), "\n")
+	for _, other := range secret.FindPrivate(lex.Code(statement.SQL)) {
+		gavePart := func(v source.Substitution) bool {
+			inToken := v.Pos < other.Token.End() && other.Token.Pos < v.End
+			return inToken && strings.Contains(hidden, statement.SQL[v.Pos:v.End])
+		}
+		if slices.Equal(other.Parts(), p.Parts()) && !slices.ContainsFunc(statement.Variables, gavePart) {
+			return true
+		}
+	}
+	return false
 }
 
 // allowLines carry the accepted findings over, since the migration is checked by itself.

@@ -25,8 +25,9 @@ func comment(text string) string {
 	return out.String()
 }
 
-// Printed is the plan with its classes and risks as comments. Each secret is a variable, and all else has its value.
-func Printed(result *check.Result) string {
+// Printed is the plan with its classes and risks as comments. All that is private is a variable,
+// and so is each value that the mask of the environment knows. All else has its value.
+func Printed(result *check.Result, environment *secret.Mask) string {
 	head := header(result.Report)
 	m := result.Model
 	if len(result.Steps) == 0 {
@@ -36,12 +37,13 @@ func Printed(result *check.Result) string {
 	var names Names
 	var statements, open []string
 	conceal := func(sql string, object ddl.Name) string {
-		found := secret.Find(lex.Code(sql))
+		found := secret.FindPrivate(lex.Code(sql))
 		sql = vars.restore(sql, object, func(t lex.Token) bool {
-			return slices.ContainsFunc(found, func(s secret.Secret) bool { return s.Token == t })
+			return slices.ContainsFunc(found, func(p secret.Private) bool { return p.Token == t })
 		})
+		sql, fromEnvironment := environment.Conceal(sql)
 		sql, added := names.ForSecrets(sql, object, nil)
-		for _, name := range slices.Concat(vars.left(sql, object), added) {
+		for _, name := range slices.Concat(vars.left(sql, object), fromEnvironment, added) {
 			if !slices.Contains(open, name) {
 				open = append(open, name)
 			}
@@ -52,13 +54,15 @@ func Printed(result *check.Result) string {
 	for _, s := range result.Steps {
 		switch s.Origin {
 		case step.ByHand:
-			statements = append(statements, comment("By hand: "+strings.TrimPrefix(s.Stmt.SQL, "-- ")))
+			statements = append(statements, comment("By hand: "+environment.Text(strings.TrimPrefix(s.Show().SQL, "-- "))))
 		case step.Written:
 			s.Why = fmt.Sprintf("%s:%d", s.Source.File, s.Source.Line)
 			fallthrough
 		case step.Plan:
-			statements = append(statements, current.Enter(s.Session)...)
-			statements = append(statements, comment(s.Why)+conceal(s.Text(), s.Object))
+			for _, setup := range current.Enter(s.Session) {
+				statements = append(statements, conceal(setup, s.Object))
+			}
+			statements = append(statements, comment(environment.Text(s.Why))+conceal(s.Text(), s.Object))
 		}
 	}
 	if len(open) > 0 {

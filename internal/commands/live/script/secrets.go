@@ -3,7 +3,6 @@ package script
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"chgate/internal/sql/ddl"
@@ -39,36 +38,57 @@ func (n *Names) take(of owner, what string) string {
 	return name
 }
 
-// ForSecrets writes a variable in the place of each secret and each [HIDDEN] in a statement, and lists
-// the variables. A secret that keep accepts stays; keep may be nil.
-func (n *Names) ForSecrets(sql string, object ddl.Name, keep func(secret.Secret) bool) (string, []string) {
+// ForSecrets writes a variable in the place of each private value and each [HIDDEN] in a statement, and lists
+// the variables. A value that keep accepts stays; keep may be nil.
+func (n *Names) ForSecrets(sql string, object ddl.Name, keep func(secret.Private) bool) (string, []string) {
 	tokens := lex.Code(sql)
-	secrets := slices.DeleteFunc(secret.Find(tokens), func(s secret.Secret) bool { return keep != nil && keep(s) })
-	for _, token := range tokens {
-		known := slices.ContainsFunc(secrets, func(s secret.Secret) bool { return s.Token == token })
-		if token.Kind == lex.String && !known && strings.Contains(token.Value(), secret.Hidden) {
-			secrets = append(secrets, secret.Secret{Token: token, Value: secret.Hidden})
+	private := map[lex.Token]secret.Private{}
+	for _, p := range secret.FindPrivate(tokens) {
+		if keep == nil || !keep(p) {
+			private[p.Token] = p
 		}
 	}
 	var edits []lex.Edit
 	var names []string
-	for i, s := range secrets {
-		what, of := variableStem(s.Name), owner{object: object, value: s.Value}
-		// An address may hold several. Hiding them first leaves each in its own place, even if the user has the password's name.
-		value := secret.HideInText(s.Token.Value())
-		if s.Value == s.Token.Value() || !strings.Contains(value, secret.Hidden) {
-			value = strings.ReplaceAll(s.Token.Value(), s.Value, secret.Hidden)
+	variable := func(stem, value string) string {
+		of := owner{object: object, value: value}
+		if value == secret.Hidden {
+			of.nth = len(names)
 		}
-		parts := strings.Split(value, secret.Hidden)
-		value = parts[0]
-		for nth, part := range parts[1:] {
-			if s.Value == secret.Hidden || nth > 0 {
-				of.nth = i*len(sql) + nth
-			}
-			name := n.take(of, what)
-			value, names = value+"${"+name+"}"+part, append(names, name)
+		names = append(names, n.take(of, stem))
+		return secret.Variable(names[len(names)-1])
+	}
+	for i, token := range tokens {
+		value := token.Value()
+		if p, found := private[token]; found {
+			value = p.Replace(func(part string) string { return variable(variableStem(p), part) })
 		}
-		edits = append(edits, lex.Tokens{s.Token}.Replace(lex.Quote(value)))
+		for token.Kind == lex.String && strings.Contains(value, secret.Hidden) {
+			value = strings.Replace(value, secret.Hidden, variable(credentialStem, secret.Hidden), 1)
+		}
+		if value != token.Value() {
+			edits = append(edits, tokens[i:i+1].Replace(lex.Quote(value)))
+		}
 	}
 	return lex.Apply(sql, edits), names
+}
+
+// The ends of the names of variables for which no setting gives one. Saved plans hold the names of
+// credentials, which are numbered in order, so other values must not take from that series.
+const (
+	credentialStem = "secret"
+	valueStem      = "value"
+)
+
+// variableStem is the end of a new variable's name: the setting that holds the value, where one does.
+func variableStem(p secret.Private) string {
+	switch c := p.Credential; {
+	case c != nil && secret.IsName(c.Name) && !strings.Contains(c.Name, " "):
+		return c.Name
+	case c != nil:
+		return credentialStem
+	case p.Name == "" || secret.IsName(p.Name):
+		return valueStem
+	}
+	return p.Name
 }

@@ -16,7 +16,7 @@ type Vault struct {
 	values map[string]string
 }
 
-// Conceal writes a ${VARIABLE} in the place of each secret of a statement on an object, and lists the variables.
+// Conceal writes a ${VARIABLE} in the place of each private value of a statement on an object, and lists the variables.
 // It uses the one that the object's declaration has there. Otherwise a new one stands for the whole string.
 func (v *Vault) Conceal(sql string, object ddl.Name, declaration []source.Statement) (string, []string) {
 	if v.values == nil {
@@ -24,21 +24,43 @@ func (v *Vault) Conceal(sql string, object ddl.Name, declaration []source.Statem
 	}
 	var edits []lex.Edit
 	var names []string
-	for _, s := range secret.Find(lex.Code(sql)) {
-		whole := s.Token.Value()
-		name := variableFor(s.Value, declaration)
-		text, value := strings.ReplaceAll(whole, s.Value, "${"+name+"}"), s.Value
-		// An address may hold a second secret.
-		holdsMore := strings.Count(secret.HideInText(whole), secret.Hidden) > 1
-		if name == "" || holdsMore {
-			name = v.names.take(owner{object: object, value: whole}, variableStem(s.Name))
-			text, value = "${"+name+"}", whole
-		}
-		v.values[name] = value
-		edits, names = append(edits, lex.Tokens{s.Token}.Replace(lex.Quote(text))), append(names, name)
+	for _, p := range secret.FindPrivate(lex.Code(sql)) {
+		text, used := v.conceal(p, object, declaration)
+		edits, names = append(edits, lex.Tokens{p.Token}.Replace(lex.Quote(text))), append(names, used...)
 	}
 	slices.Sort(names)
 	return lex.Apply(sql, edits), slices.Compact(names)
+}
+
+func (v *Vault) conceal(p secret.Private, object ddl.Name, declaration []source.Statement) (text string, names []string) {
+	// declared notes the declaration's own variable for a value, if it has one.
+	declared := func(value string) (name string, found bool) {
+		if name = variableFor(value, declaration); name != "" {
+			v.values[name] = value
+		}
+		return name, name != ""
+	}
+	whole, stem, allDeclared := p.Token.Value(), variableStem(p), true
+	text = p.Replace(func(part string) string {
+		name, found := declared(part)
+		names, allDeclared = append(names, name), allDeclared && found
+		return secret.Variable(name)
+	})
+	if p.Credential != nil {
+		_, found := declared(p.Credential.Value)
+		holdsAnother := strings.Count(secret.HideInText(whole), secret.Hidden) > 1
+		if found && !holdsAnother {
+			stem = valueStem // whatever is left to name is no credential
+		} else {
+			allDeclared = false
+		}
+	}
+	if allDeclared {
+		return text, names
+	}
+	name := v.names.take(owner{object: object, value: whole}, stem)
+	v.values[name] = whole
+	return secret.Variable(name), []string{name}
 }
 
 // Value is what Conceal has put a variable in the place of.
@@ -57,12 +79,4 @@ func variableFor(value string, declaration []source.Statement) string {
 		}
 	}
 	return ""
-}
-
-// variableStem is the end of a new variable's name: the setting that holds the secret, where one does.
-func variableStem(holder string) string {
-	if !secret.IsName(holder) || strings.Contains(holder, " ") {
-		return "secret"
-	}
-	return holder
 }
