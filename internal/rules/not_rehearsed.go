@@ -22,7 +22,7 @@ var notRehearsed = &Rule{
 	Name: "not-rehearsed", Level: config.Warning,
 	Summary:   "Something that applies to a changed object, or a step, could not be tried",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
-	find:      allOf(untriedChanges, untriedReads),
+	find:      allOf(untriedChanges, untriedReads, unrunRights),
 }
 
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.
@@ -104,6 +104,9 @@ func uncoveredChanges(p *Pass, known []Finding) []Finding {
 			f := p.at(name, "")
 			f.Consequence = fmt.Sprintf("the change to %s was not tried %s", name, missing)
 			f.Cause, f.Fix = "No row could be built for it, or the server could not read it back.", "Check it by hand, or give a few real rows under samples: in "+p.Source.ConfigFile+"."
+			if missing == anyUse && !change.Object().IsSink() {
+				f.Cause, f.Fix = "No scenario sends rows or reads through it.", "Check it by hand."
+			}
 			findings = append(findings, f)
 		}
 	}
@@ -120,8 +123,35 @@ func missingTrial(p *Pass, change diff.Change) string {
 		return "under traffic"
 	case len(tried) == 0 && o.IsSink() && !o.Detached && !p.Survey.NeverInserted(o.Name) && len(p.Head.Writers(o.Name)) > 0:
 		return "with rows"
+	case !slices.ContainsFunc(tried, usesObject) && !needsNoTrial(change):
+		return anyUse
 	}
 	return ""
+}
+
+// anyUse is the trial that is missing where no more exact one applies.
+const anyUse = "in use"
+
+// usesObject reports whether a trial sends rows or reads through an object. The others only run statements.
+func usesObject(trial report.Trial) bool {
+	return trial != report.TriedRollback && trial != report.TriedOtherNode
+}
+
+// needsNoTrial lists the changes that are proved once the server has applied them. Any other that no scenario tried is a gap.
+func needsNoTrial(change diff.Change) bool {
+	o := change.Object()
+	switch o.Kind {
+	case ddl.Database, ddl.Function:
+		// They act only through the objects that are in them or call them, and those are tried.
+		return true
+	case ddl.Access:
+		// unrunRights gives these their gap.
+		return true
+	case ddl.Table, ddl.View, ddl.MaterializedView, ddl.Dictionary, ddl.NamedCollection:
+		// What read a dropped object is tried, and nothing relies on a new one yet.
+		return change.Before == nil || change.After == nil || o.Detached
+	}
+	return false
 }
 
 // touchesPipelineOf reports whether the change alters a queue, or anything that it feeds.

@@ -17,7 +17,7 @@ var readerBroken = &Rule{
 	Name: "reader-broken", Level: config.Error,
 	Summary: "A view, dictionary or Distributed table that could be read can no longer be",
 	find: func(p *Pass) []Finding {
-		var findings []Finding
+		findings := lostCollections(p)
 		var roots []*reading.Reader
 		for _, r := range p.Evidence.Readers.Readers {
 			switch {

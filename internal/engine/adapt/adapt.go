@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"chgate/internal/model/stream"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -40,6 +41,8 @@ type Target struct {
 	// HasDeadLetters says that it knows the error mode dead_letter_queue.
 	HasDeadLetters bool
 	HasCapnProto   bool
+	// ChecksCollections says that the requested version refuses to drop a named collection that a table uses.
+	ChecksCollections bool
 	// The addresses are as the server sees them. Bucket is empty where S3Queue cannot run.
 	Cluster, Broker, Registry, Bucket, UserFiles string
 	// Password lets a dictionary read a table of the sandbox.
@@ -76,14 +79,14 @@ type Adapter struct {
 
 	mu       sync.Mutex
 	side     *source.Side
-	records  map[ddl.Name]*record
+	records  timeline.Names[*record]
 	made     int
 	released []Release
 }
 
 // New starts with an empty server, whose configuration is the side's.
 func New(target Target, side *source.Side, opts Options) *Adapter {
-	return &Adapter{target: target, opts: opts, side: side, records: map[ddl.Name]*record{}}
+	return &Adapter{target: target, opts: opts, side: side, records: timeline.Names[*record]{}}
 }
 
 // Prepared is a statement made ready for the sandbox.
@@ -115,6 +118,9 @@ func (a *Adapter) Prepare(s source.Statement) *Prepared {
 	switch {
 	case p.Verb == ddl.Create:
 		a.create(p)
+	case p.Verb == ddl.Drop && p.Kind == ddl.NamedCollection:
+		p.SyntaxOnly = true
+		a.dropCollection(p)
 	case !a.runs(p):
 		p.SyntaxOnly = true
 	case p.Verb == ddl.Alter:

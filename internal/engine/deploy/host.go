@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,7 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
 		Alterable: &stream.Alterable{},
 	}}
 	s.Imitation, s.verdicts = imitate.New(sb.Conn, sb.Requested, sb.Version), map[[3]string]*refusal.Refusal{}
+	s.Target.ChecksCollections = cmp.Or(imitate.Parse(sb.Requested), imitate.Parse(sb.Version)) >= imitate.Parse("26.2")
 	sb.LimitDisk(diskLimit)
 	if dsn, err := url.Parse(sb.DSN); err == nil && sb.Kind == sandbox.Containers {
 		s.Target.Password, _ = dsn.User.Password()

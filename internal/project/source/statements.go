@@ -71,7 +71,7 @@ func (r *reader) parseSection(file string, section migration.Script, next Statem
 		st.Directives = append(slices.Clip(st.Directives), r.directivesOf(p, st, e)...)
 		st.trim()
 		if st.SQL != "" && !next.fold(st.SQL) {
-			s.statements = append(s.statements, st)
+			s.statements = append(s.statements, st.parallelParts()...)
 			next.Directives = nil
 			continue
 		}

@@ -1,0 +1,35 @@
+package schema
+
+import (
+	"slices"
+
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// enginesWithoutCollections take a bare name as their first argument, and mean something else by it.
+var enginesWithoutCollections = []string{"Distributed", "Buffer", "Merge", "Join", "Dictionary", "File", "Alias"}
+
+// LoadsCollection reports whether the server looks up a named collection when it loads a table, a dictionary or a
+// database: as the first argument of its engine or table function, or as the NAME of a dictionary's source.
+func LoadsCollection(o *ddl.Object, collection string) bool {
+	isIt := func(t lex.Token) bool { return t.IsName() && t.Value() == collection }
+	if len(o.Engine.Args) > 0 && !o.IsMergeTree() && !slices.Contains(enginesWithoutCollections, o.Engine.Name) {
+		first := lex.Code(o.Engine.Args[0])
+		return len(first) == 1 && isIt(first[0])
+	}
+	args := lex.Code(o.Source).Inside(1)
+	if o.Kind == ddl.Dictionary {
+		at := args.Find("NAME")
+		return at >= 0 && args.At(at+1).Value() == collection
+	}
+	return isIt(args.At(0)) && !args.At(1).Is(".", "(")
+}
+
+// IsLoadedAtStart reports whether a server that starts loads the object. It does so after a DETACH without PERMANENTLY.
+func (o *Object) IsLoadedAtStart() bool {
+	if !o.Detached || len(o.Edits) == 0 {
+		return true
+	}
+	return lex.Code(o.Edits[len(o.Edits)-1].SQL).Find("PERMANENTLY") < 0
+}
