@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"chgate/internal/engine/deploy"
@@ -8,6 +9,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 )
@@ -44,39 +46,39 @@ func unapplied(side *source.Side, statements []source.Statement, faults []deploy
 			refused[fault.Statement.SQL] = fault
 		}
 	}
-	var objects []*schema.Object
+	objects := timeline.Names[*schema.Object]{}
 	for _, s := range statements {
 		if len(objects) > 0 {
-			objects = follow(objects, step.Of(s))
+			follow(objects, step.Of(s))
 		}
 		if fault, ok := refused[s.SQL]; ok {
 			o := &schema.Object{Object: *fault.Step.Stmt.Object, Origin: s, Unrun: "the server refuses its statement", Refused: true}
 			o.Stream = stream.Resolve(&o.Object, side, nil)
-			objects = append(objects, o)
+			objects[o.Name] = o
 		}
 	}
-	return slices.DeleteFunc(objects, func(o *schema.Object) bool { return applied.Get(o.Name) != nil })
+	return schema.Filter(slices.Collect(maps.Values(objects)), func(o *schema.Object) bool { return applied.Get(o.Name) == nil })
 }
 
 // follow applies a step's effects to objects that are known only by their text.
-func follow(objects []*schema.Object, s step.Step) []*schema.Object {
-	objects = slices.DeleteFunc(objects, func(o *schema.Object) bool { return drops(o.Name)(s) })
-	for _, o := range objects {
-		name := o.Name
-		for _, e := range s.Effects {
-			switch {
-			case e.Object != name:
-			case e.Kind == step.Renames:
-				o.Name, o.RenamedFrom = e.To, name
-			case e.Kind == step.AddsColumn:
-				o.Columns = append(slices.Clone(o.Columns), ddl.Column{Name: e.Column})
-			case e.Kind == step.DropsColumn:
-				o.Columns = slices.DeleteFunc(slices.Clone(o.Columns), func(c ddl.Column) bool { return c.Name == e.Column })
-			}
-		}
+func follow(objects timeline.Names[*schema.Object], s step.Step) {
+	for name, o := range objects {
 		if s.ActsOn(name) {
 			o.Edits = append(o.Edits, s.Source)
 		}
 	}
-	return objects
+	for _, e := range s.Effects {
+		switch o := objects[e.Object]; {
+		case o == nil:
+		case e.Kind == step.AddsColumn:
+			o.Columns = append(slices.Clone(o.Columns), ddl.Column{Name: e.Column})
+		case e.Kind == step.DropsColumn:
+			o.Columns = slices.DeleteFunc(slices.Clone(o.Columns), func(c ddl.Column) bool { return c.Name == e.Column })
+		}
+	}
+	for _, event := range objects.Follow(s, nil) {
+		if event.Effect.Kind == step.Renames {
+			event.Object.Name, event.Object.RenamedFrom = event.To, event.From
+		}
+	}
 }

@@ -64,7 +64,7 @@ func staysOnOneNode(p *Pass, catalog *cluster.Catalog, s step.Step) bool {
 		return false
 	}
 	// Replication is enough only where a survey has shown that there is no other shard.
-	return p.Survey.ShardCount() != 1 || !p.otherNode().Carries(stmt, catalog.Get(stmt.Name()))
+	return p.Survey.ShardCount() != 1 || !p.otherNode().Carries(s, catalog.Get(stmt.Name()))
 }
 
 func missingCluster(p *Pass, catalog *cluster.Catalog, s step.Step, clusterOf func(ddl.Name) string) (Finding, bool) {

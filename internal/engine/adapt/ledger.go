@@ -1,9 +1,9 @@
 package adapt
 
 import (
-	"maps"
 	"slices"
 
+	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
@@ -54,12 +54,8 @@ func (a *Adapter) Done(p *Prepared, stored string) {
 		a.records[p.Name()] = p.record
 	case p.Verb == ddl.Alter && old != nil:
 		old.alterText(p)
-	case p.Verb == ddl.Drop:
-		a.drop(p)
-	case p.Verb == ddl.Rename || p.Verb == ddl.Exchange:
-		for pair := range slices.Chunk(p.Names, 2) {
-			a.move(pair[0], pair[1], p)
-		}
+	case p.Verb == ddl.Drop || p.Verb == ddl.Rename || p.Verb == ddl.Exchange:
+		a.followNames(p.Source)
 	case p.Verb == ddl.Detach && old != nil:
 		old.detached, old.detachedBy = stored, p.Source
 		a.release(old, p.Source, true)
@@ -68,39 +64,14 @@ func (a *Adapter) Done(p *Prepared, stored string) {
 	}
 }
 
-func (a *Adapter) drop(p *Prepared) {
-	for _, name := range p.Names {
-		for _, other := range a.within(name) {
-			old := a.records[other]
-			delete(a.records, other)
-			a.release(old, p.Source, false)
-		}
-	}
-}
-
-// within is the name itself, and for a database the names in it too.
-func (a *Adapter) within(name ddl.Name) []ddl.Name {
-	if name.Object != "" {
-		return []ddl.Name{name}
-	}
-	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(a.records), ddl.Name.Compare), func(n ddl.Name) bool { return n.Database != name.Database })
-}
-
-func (a *Adapter) move(from, to ddl.Name, p *Prepared) {
-	for _, name := range a.within(from) {
-		if from.Object == "" {
-			to.Object = name.Object
-		}
-		moved, displaced := a.records[name], a.records[to]
-		delete(a.records, name)
-		for _, step := range []struct {
-			r    *record
-			name ddl.Name
-		}{{moved, to}, {displaced, name}} {
-			if step.r != nil {
-				step.r.declared.Name, step.r.edits = step.name, append(slices.Clone(step.r.edits), p.Source)
-				a.records[step.name] = step.r
-			}
+// followNames moves the records past a DROP, a RENAME or an EXCHANGE.
+func (a *Adapter) followNames(s source.Statement) {
+	for _, event := range a.records.Follow(step.Of(s), nil) {
+		r := event.Object
+		if event.Effect.Kind == step.Drops {
+			a.release(r, s, false)
+		} else {
+			r.declared.Name, r.edits = event.To, append(slices.Clone(r.edits), s)
 		}
 	}
 }
@@ -111,12 +82,16 @@ func (a *Adapter) release(r *record, by source.Statement, detached bool) {
 	}
 	table := a.resolve(r)
 	release := Release{Name: r.was, By: by, Detached: detached}
+	keeper := table.Engine.Keeper(table)
 	for _, other := range a.records {
-		if keeper := table.Engine.Keeper(table); keeper != "" && other != r && other.declared.Engine.Name == table.Engine.Name() {
-			// A RabbitMQ queue is spared only while a second table consumes from it, and a replaced table has no successor yet.
-			replacing := other.origin.Place == by.Place && other.origin.SQL == by.SQL
-			release.HandedOver = release.HandedOver ||
-				table.Engine.Keeper(a.resolve(other)) == keeper && (!replacing || table.Engine.Name() != "RabbitMQ")
+		if keeper == "" || other == r || other.declared.Engine.Name != table.Engine.Name() {
+			continue
+		}
+		// A RabbitMQ queue is spared only while a second table consumes from it, and a replaced table has no successor yet.
+		isReplacement := other.origin.Place == by.Place && other.origin.SQL == by.SQL
+		comesTooLate := isReplacement && table.Engine.Name() == "RabbitMQ"
+		if table.Engine.Keeper(a.resolve(other)) == keeper && !comesTooLate {
+			release.HandedOver = true
 		}
 	}
 	a.released = append(a.released, release)

@@ -43,6 +43,6 @@ func (c *Catalog) altersThroughKeeper(s step.Step, table *entry) bool {
 	if s.Stmt.Verb != ddl.Alter || !table.IsMergeTree() || !table.Engine.Replicated() || waitsItself {
 		return false
 	}
-	return slices.ContainsFunc(s.With(step.Alters, step.AddsColumn, step.ModifiesColumn, step.RenamesColumn, step.DropsColumn, step.Expires),
-		func(e step.Effect) bool { return !staysOnReplica(e.Words) && !e.Words.At(0).Is("CLEAR") })
+	onDefinition := s.With(step.Alters, step.AddsColumn, step.ModifiesColumn, step.RenamesColumn, step.DropsColumn, step.Expires)
+	return slices.ContainsFunc(onDefinition, func(e step.Effect) bool { return e.Action.ChangesSharedDefinition() })
 }

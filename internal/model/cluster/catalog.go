@@ -3,12 +3,12 @@
 package cluster
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -17,7 +17,7 @@ import (
 // Catalog follows statements, and knows which objects they leave and where those are registered.
 type Catalog struct {
 	server  source.Server
-	entries map[ddl.Name]*entry
+	entries timeline.Names[*entry]
 	// lingering are the tables that were dropped without SYNC. Each stays in Keeper for minutes.
 	lingering []*entry
 	// deployed are the objects as they were before the change, which shows what production accepts.
@@ -38,19 +38,19 @@ type entry struct {
 // Deployed is the catalog of a side that has been in production for a while: the servers took
 // every statement, and whatever was dropped has left Keeper.
 func Deployed(side *source.Side) *Catalog {
-	c := &Catalog{server: side.Server, entries: map[ddl.Name]*entry{}}
-	var copies []ddl.Statement
-	for _, s := range side.Statements {
-		stmt := ddl.Parse(s.SQL, s.Database)
-		if !s.Migration && copiesEngine(stmt) && c.entries[stmt.Like] == nil {
+	c := &Catalog{server: side.Server, entries: timeline.Names[*entry]{}}
+	var copies []step.Step
+	for _, statement := range side.Statements {
+		s := step.Of(statement)
+		if !statement.Migration && copiesEngine(s.Stmt) && c.entries[s.Stmt.Like] == nil {
 			// Declared statements come in any order.
-			copies = append(copies, stmt)
+			copies = append(copies, s)
 			continue
 		}
-		c.follow(stmt, s.Place, true)
+		c.follow(s, true)
 	}
-	for _, stmt := range copies {
-		c.follow(stmt, source.Place{}, true)
+	for _, s := range copies {
+		c.follow(s, true)
 	}
 	c.deployed = c.Objects()
 	return c
@@ -58,7 +58,7 @@ func Deployed(side *source.Side) *Catalog {
 
 // Of is the catalog of a schema. It knows nothing of the paths that renamed tables have kept.
 func Of(s *schema.Schema) *Catalog {
-	c := &Catalog{entries: map[ddl.Name]*entry{}}
+	c := &Catalog{entries: timeline.Names[*entry]{}}
 	for _, o := range s.Objects() {
 		c.entries[o.Name] = &entry{Object: o.Object}
 	}
@@ -68,7 +68,7 @@ func Of(s *schema.Schema) *Catalog {
 // Clone is a catalog that can follow other statements from here on.
 func (c *Catalog) Clone() *Catalog {
 	clone := *c
-	clone.entries, clone.lingering = map[ddl.Name]*entry{}, slices.Clone(c.lingering)
+	clone.entries, clone.lingering = timeline.Names[*entry]{}, slices.Clone(c.lingering)
 	for name, e := range c.entries {
 		own := *e
 		clone.entries[name] = &own
@@ -101,7 +101,7 @@ func (c *Catalog) sorted() []*entry {
 func (c *Catalog) Follow(s step.Step) {
 	waits := s.Stmt.Body.Find("SYNC") >= 0 || s.Stmt.Body.Find("NO", "DELAY") >= 0 ||
 		c.enabled(s, "database_atomic_wait_for_drop_and_detach_synchronously")
-	c.follow(s.Stmt, s.Source.Place, waits)
+	c.follow(s, waits)
 }
 
 // Run follows one more statement, and says why a cluster would refuse it, or gives nil.
@@ -113,21 +113,7 @@ func (c *Catalog) Run(s step.Step) *Refusal {
 }
 
 // setting is the value of a query setting: the statement's own, its session's or the default profile's.
-func (c *Catalog) setting(s step.Step, name string) string {
-	own := ""
-	for i, token := range s.Stmt.Tokens {
-		if token.Is(name) && s.Stmt.Tokens.At(i+1).Is("=") {
-			own = s.Stmt.Tokens.At(i + 2).Value()
-		}
-	}
-	profile := ""
-	for _, setting := range c.server.Settings {
-		if setting.Key == name {
-			profile = setting.Value
-		}
-	}
-	return cmp.Or(own, s.Session.Settings.Get(name), profile)
-}
+func (c *Catalog) setting(s step.Step, name string) string { return s.Setting(name, c.server) }
 
 func (c *Catalog) enabled(s step.Step, name string) bool {
 	value := c.setting(s, name)
@@ -135,23 +121,33 @@ func (c *Catalog) enabled(s step.Step, name string) bool {
 }
 
 // follow applies a statement. With waits, a table that it drops leaves Keeper at once.
-func (c *Catalog) follow(s ddl.Statement, place source.Place, waits bool) {
-	switch {
-	case s.Verb == ddl.Create && s.Object != nil && !c.ignores(s):
-		created := c.declared(s)
-		c.drop(s.Name(), place, waits)
-		c.entries[s.Name()] = created
-	case s.Verb == ddl.Drop:
-		for _, name := range s.Names {
-			c.drop(name, place, waits)
-		}
-	case s.Verb == ddl.Rename || s.Verb == ddl.Exchange:
-		for pair := range slices.Chunk(s.Names, 2) {
-			c.trade(pair[0], pair[1])
-		}
-	case s.Verb == ddl.Alter && c.entries[s.Name()] != nil:
-		c.entries[s.Name()].altered = true
+func (c *Catalog) follow(s step.Step, waits bool) {
+	if altered := c.entries[s.Stmt.Name()]; altered != nil && s.Stmt.Verb == ddl.Alter {
+		altered.altered = true
 	}
+	// CREATE OR REPLACE may copy the table that it replaces, so the new one is worked out first.
+	var created *entry
+	if s.Does(step.Creates) {
+		created = c.declared(s.Stmt)
+	}
+	for _, event := range c.entries.Follow(s, func() *entry { return created }) {
+		e := event.Object
+		switch event.Effect.Kind {
+		case step.Renames:
+			e.Name = event.To
+		case step.Drops:
+			if e.seat != (seat{}) && !waits && !c.dropsAtOnce(e.Name.Database) {
+				e.droppedAt = s.Source.Place
+				c.lingering = append(c.lingering, e)
+			}
+		}
+	}
+}
+
+// dropsAtOnce reports whether a database removes a dropped table without an Atomic database's delay.
+func (c *Catalog) dropsAtOnce(name string) bool {
+	database := c.Get(ddl.Name{Database: name})
+	return database != nil && database.Engine.Name == "Ordinary"
 }
 
 // ignores reports whether a CREATE meets an object of its name, and so creates nothing.
@@ -176,45 +172,6 @@ func (c *Catalog) declared(s ddl.Statement) *entry {
 	}
 	e.seat = c.seatOf(&e.Object, s)
 	return e
-}
-
-func (c *Catalog) drop(name ddl.Name, place source.Place, waits bool) {
-	for _, e := range c.within(name) {
-		database := c.Get(ddl.Name{Database: e.Name.Database})
-		dropsAtOnce := waits || database != nil && database.Engine.Name == "Ordinary"
-		if e.seat != (seat{}) && !dropsAtOnce {
-			e.droppedAt = place
-			c.lingering = append(c.lingering, e)
-		}
-		delete(c.entries, e.Name)
-	}
-}
-
-// within is the object of that name, and for a database the objects in it too.
-func (c *Catalog) within(name ddl.Name) []*entry {
-	if name.Object == "" {
-		return slices.DeleteFunc(c.sorted(), func(e *entry) bool { return e.Name.Database != name.Database })
-	}
-	if e := c.entries[name]; e != nil {
-		return []*entry{e}
-	}
-	return nil
-}
-
-// trade swaps two names, of which one may be free.
-func (c *Catalog) trade(a, b ddl.Name) {
-	fromA, fromB := c.within(a), c.within(b)
-	for _, e := range slices.Concat(fromA, fromB) {
-		delete(c.entries, e.Name)
-	}
-	move := func(entries []*entry, to ddl.Name) {
-		for _, e := range entries {
-			e.Name = ddl.Name{Database: to.Database, Object: cmp.Or(to.Object, e.Name.Object)}
-			c.entries[e.Name] = e
-		}
-	}
-	move(fromA, b)
-	move(fromB, a)
 }
 
 // InReplicatedDatabase reports whether the object's database runs each statement on all its nodes,

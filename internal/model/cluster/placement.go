@@ -1,10 +1,9 @@
 package cluster
 
 import (
-	"maps"
-
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/sql/ddl"
 )
 
@@ -18,7 +17,7 @@ type Placement struct {
 
 // Placements follows the base's rows through the steps. It leaves out a table that has no rows left, and one whose rows were placed at random.
 func Placements(base *schema.Schema, steps []step.Step) map[ddl.Name]Placement {
-	placed := map[ddl.Name]Placement{}
+	placed := timeline.Names[Placement]{}
 	for _, o := range base.Objects() {
 		if front, ok := o.Distributed(); ok && PlacesByValue(front.ShardingKey) {
 			placed[front.Local] = Placement{Key: front.ShardingKey, Cluster: front.Cluster, CopiedAt: -1}
@@ -26,15 +25,10 @@ func Placements(base *schema.Schema, steps []step.Step) map[ddl.Name]Placement {
 	}
 	catalog := Of(base)
 	for i, s := range steps {
-		before := maps.Clone(placed)
-		for _, e := range s.Effects {
-			if e.Kind == step.Drops || e.Kind == step.Renames || e.Kind == step.DeletesRows && !e.Partial {
+		placed.Follow(s, nil)
+		for _, e := range s.With(step.DeletesRows) {
+			if !e.Partial {
 				delete(placed, e.Object)
-			}
-		}
-		for _, e := range s.With(step.Renames) {
-			if p, known := before[e.Object]; known {
-				placed[e.To] = p
 			}
 		}
 		catalog.Follow(s)

@@ -105,7 +105,7 @@ func (s *Share) miss(st step.Step, later []step.Step) *Miss {
 		return s.missedCopy(st, later)
 	case s.first.InReplicatedDatabase(st.Stmt.Name()) && !movesParts(st):
 		return nil
-	case !slices.ContainsFunc(st.Stmt.Names, onOneNode), s.Carries(st.Stmt, s.first.Get(st.Stmt.Name())):
+	case !slices.ContainsFunc(st.Stmt.Names, onOneNode), s.Carries(st, s.first.Get(st.Stmt.Name())):
 		return s.missedSource(st)
 	case movesParts(st):
 		return &Miss{Why: "moves the parts of the node that it is sent to, and no others", Fix: "Run it on one replica of each shard, or copy through Distributed tables."}
@@ -115,20 +115,14 @@ func (s *Share) miss(st step.Step, later []step.Step) *Miss {
 
 // movesParts reports whether an ALTER is one that a Replicated database leaves to the table's own replication.
 func movesParts(st step.Step) bool {
-	return slices.ContainsFunc(st.Stmt.Actions(), func(action lex.Tokens) bool {
-		return action.At(0).Is("ATTACH", "DETACH", "DROP", "FETCH") && (action.At(1).Is("PARTITION", "PART", "DETACHED"))
-	})
+	return slices.ContainsFunc(st.Effects, func(e step.Effect) bool { return e.Action.HandlesParts() })
 }
 
 // Carries reports whether a table's replication takes a statement without ON CLUSTER to the node.
-func (n Node) Carries(stmt ddl.Statement, table *ddl.Object) bool {
+func (n Node) Carries(s step.Step, table *ddl.Object) bool {
 	verbs := []ddl.Verb{ddl.Alter, ddl.Truncate, ddl.Delete, ddl.Update, ddl.Optimize}
-	return n.sharesRows(table) && slices.Contains(verbs, stmt.Verb) && !slices.ContainsFunc(stmt.Actions(), staysOnReplica)
-}
-
-// staysOnReplica reports whether an ALTER action changes what each replica keeps for itself, such as its settings and comments.
-func staysOnReplica(action lex.Tokens) bool {
-	return action.At(1).Is("SETTING", "COMMENT", "QUERY", "REFRESH") || action.At(0).Is("COMMENT", "FREEZE", "UNFREEZE")
+	staysOnReplica := func(e step.Effect) bool { return e.Action.StaysOnReplica() }
+	return n.sharesRows(table) && slices.Contains(verbs, s.Stmt.Verb) && !slices.ContainsFunc(s.Effects, staysOnReplica)
 }
 
 // missedCopy judges an INSERT. It does for the second node what it does for the first only
