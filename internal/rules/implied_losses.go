@@ -17,17 +17,16 @@ import (
 // impliedLosses judges the tables that could not be seeded or run by their steps, and by how their definitions differ.
 func impliedLosses(p *Pass) []survival.Loss {
 	var losses []survival.Loss
-	course := survival.Course(p.Base, p.Steps)
-	for _, life := range course.Lives {
-		table := p.Base.Get(life.Was)
-		if table == nil {
+	for _, life := range p.Timeline.Tables() {
+		table := life.Base
+		if table == nil || !life.MayStore() {
 			continue
 		}
 		if slices.Contains(p.Evidence.Stored.Surveyed, life.Was) {
-			losses = append(losses, unseenExpiry(p, table, p.Timeline.At(life.Was, 0))...)
+			losses = append(losses, unseenExpiry(p, table, life)...)
 			continue
 		}
-		own := course.Implied(life, &table.Object)
+		own := survival.Implied(life)
 		add := func(kind survival.Kind, columns ...string) {
 			isKnown := func(loss survival.Loss) bool { return loss.Kind == kind && slices.Equal(loss.Columns, columns) }
 			if !slices.ContainsFunc(own, isKnown) {

@@ -126,3 +126,12 @@ func pick[T any](items []T, places []int) []T {
 	}
 	return picked
 }
+
+// Groups sorts the rows by what they hold in these columns.
+func (t Table) Groups(columns []int) map[string][][]string {
+	groups := map[string][][]string{}
+	for _, row := range t.Rows {
+		groups[Key(row, columns)] = append(groups[Key(row, columns)], row)
+	}
+	return groups
+}

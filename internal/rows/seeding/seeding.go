@@ -1,17 +1,19 @@
 // Package seeding reads from the steps of a change which tables need stored rows, and which rows would show harm to them.
-// It only decides: package probe builds the rows.
+// It only decides: package generate builds the rows.
 package seeding
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
-	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // Change is what the rows are built against.
@@ -35,9 +37,9 @@ type Plan struct {
 	// Clock is what now() gives while the steps run.
 	Clock time.Time
 
-	// Course is the history of a run in which every step is accepted. It has no readings.
-	Course  *survival.History
-	demands map[scope.Pipeline]*demand
+	// Timeline follows the tables through the steps that run.
+	Timeline *timeline.Timeline
+	demands  map[scope.Pipeline]*demand
 }
 
 // demand is what the steps of one pipeline ask of its seeds.
@@ -55,12 +57,15 @@ const fewRows = 3
 
 // New plans the seeds. Today is the real time.
 func New(change Change, today time.Time) *Plan {
-	p := &Plan{Change: change, Course: survival.Follow(change.Base, change.Steps), demands: map[scope.Pipeline]*demand{}}
+	running := make([]step.Step, len(change.Steps))
+	for _, i := range change.Runs {
+		running[i] = change.Steps[i]
+	}
+	p := &Plan{Change: change, Timeline: timeline.Of(change.Base, running), demands: map[scope.Pipeline]*demand{}}
 	for _, i := range change.Runs {
 		for _, e := range change.Steps[i].Effects {
-			p.noteEffect(change.Steps[i], e)
+			p.noteEffect(i, e)
 		}
-		p.Course.Ran(i)
 	}
 	for _, view := range change.Refreshed {
 		d := p.demand(view.Name)
@@ -68,7 +73,7 @@ func New(change Change, today time.Time) *Plan {
 	}
 	p.noteTables()
 	p.Watched = schema.Filter(change.Base.Objects(), func(o *schema.Object) bool {
-		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(p.Course.Of(o.Name))
+		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(p.Timeline.At(o.Name, 0))
 	})
 	slices.SortStableFunc(p.Watched, func(a, b *schema.Object) int {
 		return len(change.Base.Upstream(a.Name)) - len(change.Base.Upstream(b.Name))
@@ -77,12 +82,12 @@ func New(change Change, today time.Time) *Plan {
 	return p
 }
 
-func (p *Plan) needsRows(life *survival.Life) bool {
-	mayHarm := func(act survival.Act) bool {
-		return act.Kind == step.Drops || act.Kind == step.Detaches || act.Kind != step.Inserts && survival.ChangesRows(act.Effect)
+func (p *Plan) needsRows(table *timeline.Table) bool {
+	mayHarm := func(e timeline.StepEffect) bool {
+		return e.Kind == step.Drops || e.Kind == step.Detaches || e.Kind != step.Inserts && e.ChangesRows()
 	}
-	isFollowed := p.Followed != nil && p.Followed(life.Was)
-	return p.demand(life.Was).copies || slices.ContainsFunc(life.Acts, mayHarm) || len(life.Acts) > 0 && !isFollowed
+	isFollowed := p.Followed != nil && p.Followed(table.Was)
+	return p.Copies(table.Was) || slices.ContainsFunc(table.Effects, mayHarm) || len(table.Effects) > 0 && !isFollowed
 }
 
 func (p *Plan) demand(name ddl.Name) *demand {
@@ -93,33 +98,36 @@ func (p *Plan) demand(name ddl.Name) *demand {
 	return p.demands[pipeline]
 }
 
-func (p *Plan) noteEffect(s step.Step, e step.Effect) {
+func (p *Plan) noteEffect(index int, e step.Effect) {
 	d := p.demand(e.Object)
-	if created := s.Stmt.Object; e.Kind == step.Creates && created != nil {
+	if created := p.Steps[index].Stmt.Object; e.Kind == step.Creates && created != nil {
 		d.noteTable(created, created.Folds())
 	}
-	if !survival.ChangesRows(e) || e.Kind == step.Inserts {
+	if !e.ChangesRows() || e.Kind == step.Inserts {
 		return
 	}
-	d.rewrites, d.copies = true, d.copies || e.Kind == step.Copies
-	d.conditions = append(d.conditions, e.Value.String())
-	d.keys = append(d.keys, groupings(e.Words)...)
-	switch ttl := e.Words.Find("TTL"); {
-	case e.Kind == step.Copies && len(e.Value) > 0:
-	case e.Kind == step.Expires, e.Kind == step.ModifiesColumn && ttl >= 0:
-		d.ttls = append(d.ttls, e.Words.From(ttl+1).String())
-	default:
-		d.conditions = append(d.conditions, e.Where.String())
-	}
+	d.rewrites = true
+	d.copies = d.copies || e.Kind == step.Copies
 	d.retypes = d.retypes || e.Kind == step.ModifiesColumn
-	for _, life := range slices.Concat(p.Course.Targets(e), p.Course.Sources(s)) {
-		table := p.Base.Get(life.Was)
-		if table == nil {
+	d.keys = append(d.keys, e.Groupings()...)
+	switch {
+	case e.Query.IsSet():
+		d.conditions = append(d.conditions, e.Query.String())
+	case e.TTL != "":
+		d.ttls = append(d.ttls, e.TTL)
+	default:
+		d.conditions = append(d.conditions, e.Assigned.String(), e.Condition.String())
+	}
+	for _, table := range slices.Concat(p.Timeline.Targets(e, index), p.Timeline.Sources(index)) {
+		if table.Base == nil || !table.MayStore() {
 			continue
 		}
-		d.conditions = append(d.conditions, partitionCondition(&table.Object, e.Words))
-		if e.Words.Find("DEDUPLICATE") >= 0 {
-			d.keys = append(d.keys, table.KeyColumns())
+		if e.Partition != "" && table.Base.PartitionBy != "" {
+			value := strings.TrimPrefix(e.Partition, "ID ")
+			d.conditions = append(d.conditions, "("+table.Base.PartitionBy+") = ("+value+")")
+		}
+		if e.Action == step.Deduplicate {
+			d.keys = append(d.keys, table.Base.KeyColumns())
 		}
 	}
 }
@@ -194,7 +202,8 @@ func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) gene
 	seeding.Conditions, seeding.TTLs, seeding.Keys = d.conditions, d.ttls, d.keys
 	// A view counts every version of a row, and a rollup that is rebuilt with FINAL only the latest.
 	// That is no loss, so a table that only serves as a source gets one version of each.
-	if life := p.Course.Of(table.Name); life != nil && table.PicksOne() && len(p.Base.Sinks(table.Name)) > 0 && !isRewritten(life) {
+	isSource := table.PicksOne() && len(p.Base.Sinks(table.Name)) > 0
+	if isSource && !isRewritten(p.Timeline.At(table.Name, 0)) {
 		seeding.Unique = table.ColumnsIn(table.OrderBy)
 		own := keyNames(&table.Object)
 		seeding.Keys = slices.DeleteFunc(slices.Clone(d.keys), func(key []string) bool { return slices.Equal(key, own) })
@@ -227,8 +236,19 @@ func (p *Plan) PassesOn(name ddl.Name) bool {
 	})
 }
 
-func isRewritten(life *survival.Life) bool {
-	return slices.ContainsFunc(life.Acts, func(act survival.Act) bool {
-		return act.Kind == step.Drops || act.Kind == step.Renames || survival.ChangesRows(act.Effect)
+func isRewritten(table *timeline.Table) bool {
+	return slices.ContainsFunc(table.Effects, func(e timeline.StepEffect) bool {
+		return e.Kind == step.Drops || e.Kind == step.Renames || e.ChangesRows()
 	})
+}
+
+// keyNames are the names in a table's keys. A CREATE TABLE … AS lists no columns to check them against.
+func keyNames(table *ddl.Object) []string {
+	names := table.KeyColumns()
+	for _, token := range lex.Code(table.OrderBy + ", " + table.PartitionBy) {
+		if token.IsName() {
+			names = append(names, token.Value())
+		}
+	}
+	return names
 }

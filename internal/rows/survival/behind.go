@@ -4,32 +4,33 @@ import (
 	"slices"
 
 	"chgate/internal/model/step"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 )
 
 // leftBehind finds what a table that is set aside still holds, and the new table under its name does not.
 // Nothing is deleted, but whoever reads that name no longer sees it.
-func (h *History) leftBehind(life *Life) []Loss {
-	successor, renames := h.Successor(life), life.With(step.Renames)
-	isReplaced := successor != nil && successor != life && successor.Was == ddl.Name{} && successor.Name == life.Was
-	if !isReplaced || len(renames) == 0 || life.Last().Table == nil || !h.Steps[renames[0].Step].IsWritten() {
+func (h *History) leftBehind(tracked *TableHistory) []Loss {
+	successor, renames := h.successor(tracked), tracked.With(step.Renames)
+	isReplaced := successor != nil && successor != tracked && successor.Was == ddl.Name{} && successor.Name == tracked.Was
+	if !isReplaced || len(renames) == 0 || tracked.isGone() || !h.steps[renames[0].Step].IsWritten() {
 		return nil
 	}
 	// To rename a table and start an empty one under its name is how one archives.
-	isArchived := len(life.CopiedBy) == 0 && len(successor.With(step.Renames)) == 0
+	isArchived := len(tracked.CopiedBy) == 0 && len(successor.With(step.Renames)) == 0
 	// A table that stores no rows, such as a Merge table, has no reading, and may well read the old one.
 	reading := successor.Last()
 	if isArchived || reading.Table == nil {
 		return nil
 	}
-	s := h.compare(life, afterAll)
-	live := s.newHome(successor, reading)
+	s := h.compareAt(tracked, afterAll)
+	live := s.newCandidate(successor, reading)
 	live.isLive = true
-	live.pairTheRest()
-	s.judgeColumns(live, life)
-	loss := Loss{Table: life.Was, Holder: life.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: life.copySteps()}
+	live.PairTheRest()
+	s.judgeColumns(live, tracked)
+	loss := Loss{Table: tracked.Was, Holder: tracked.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: stepsOf(tracked.CopiedBy)}
 	for row := range s.base.Rows {
-		if live.row(row) != nil {
+		if live.Partner(row) != nil {
 			continue
 		}
 		if loss.Rows++; loss.Rows == 1 {
@@ -39,13 +40,13 @@ func (h *History) leftBehind(life *Life) []Loss {
 	if loss.Rows > 0 {
 		return []Loss{loss}
 	}
-	if len(life.CopiedBy) == 1 && leavesRowsOut(life.Readings[0], life.CopiedBy[0]) {
+	if len(tracked.CopiedBy) == 1 && leavesRowsOut(tracked.Readings[0], tracked.CopiedBy[0]) {
 		return []Loss{loss}
 	}
 	for row, values := range s.base.Rows {
 		counted := false
 		for c, column := range s.base.Columns {
-			if live.counterpart[c] >= 0 || live.isFillable(c, values[c]) || values[c] == unknown || s.keeps(live, row, c) {
+			if live.Counterparts[c] >= 0 || live.isFillable(c, values[c]) || values[c] == compare.Unknown || s.keeps(live, row, c) {
 				continue
 			}
 			if !slices.Contains(loss.Columns, column.Name) {

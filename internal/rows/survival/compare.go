@@ -9,7 +9,6 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 )
 
 // harm is what became of one row of the base, or of one of its values.
@@ -17,7 +16,7 @@ type harm struct {
 	row    int
 	column string
 	kind   Kind
-	home   ddl.Name
+	holder ddl.Name
 	// after is the row that shows it, with these columns.
 	after   []string
 	columns []compare.Column
@@ -25,8 +24,8 @@ type harm struct {
 	before []string
 }
 
-// state is a base table's rows, compared with its homes after one step.
-type state struct {
+// comparison is a base table's rows, compared with its candidates after one step.
+type comparison struct {
 	table *schema.Object
 	// base has each distinct row once, as merges leave it, and copies how many of each there were.
 	base   compare.Table
@@ -35,16 +34,16 @@ type state struct {
 	superseded compare.Table
 	sums       []bool
 	// conditions are the words that pick rows, in the steps and in the TTLs.
-	conditions lex.Tokens
-	homes      []*home
+	conditions []string
+	candidates []*candidate
 	harms      []harm
 }
 
-// home is a table that may hold the base's rows.
-type home struct {
-	life    *Life
+// candidate is a table that may hold the base's rows.
+type candidate struct {
+	tracked *TableHistory
 	reading Reading
-	*pairing
+	*compare.Pairing
 	// isLive marks the table itself and the one in its place, which readers go on using. Any other is a backup or an archive.
 	isLive, isOriginal bool
 	// volatile marks an engine that a restart empties.
@@ -53,43 +52,43 @@ type home struct {
 	verdicts []verdict
 }
 
-func (h *History) compare(life *Life, moment int) *state {
-	s := newState(life.Readings[0])
-	for _, act := range slices.Concat(life.Acts, life.CopiedBy) {
-		s.conditions = append(s.conditions, act.Where...)
+func (h *History) compareAt(tracked *TableHistory, moment int) *comparison {
+	s := newComparison(tracked.Readings[0])
+	for _, effect := range slices.Concat(tracked.Effects, tracked.CopiedBy) {
+		s.conditions = append(s.conditions, effect.Condition.String())
 	}
-	successor := h.Successor(life)
-	hasSuccessor := successor != nil && successor.Last().Table != nil && (successor == life || h.isFilled(successor))
-	for _, other := range h.homes(life) {
+	successor := h.successor(tracked)
+	hasSuccessor := successor != nil && !successor.isGone() && (successor == tracked || h.isFilled(successor))
+	for _, other := range h.candidateTables(tracked) {
 		reading := other.At(moment)
-		// A table that chgate's plan keeps is there to be dropped, so it is a home only where there is no other.
-		isKept := other != successor && hasSuccessor && other.Last().Table != nil && plan.IsOwn(other.Last().Table)
+		// A table that chgate's plan keeps is there to be dropped, so it is a candidate only where there is no other.
+		isKept := other != successor && hasSuccessor && !other.isGone() && plan.IsOwn(other.Last().Table)
 		if reading.Table == nil || isKept && successor.At(moment).Table != nil {
 			continue
 		}
-		found := s.newHome(other, reading)
-		found.isOriginal = other == life
-		found.isLive = other == life || other == successor || !hasSuccessor && found.holdsMostColumns()
-		if found.isLive && len(other.With(step.DeletesRows)) == 0 && (found.isOriginal || len(life.CopiedBy) > 0) {
-			found.pairTheRest()
+		found := s.newCandidate(other, reading)
+		found.isOriginal = other == tracked
+		found.isLive = other == tracked || other == successor || !hasSuccessor && found.holdsMostColumns()
+		if found.isLive && len(other.With(step.DeletesRows)) == 0 && (found.isOriginal || len(tracked.CopiedBy) > 0) {
+			found.PairTheRest()
 		}
-		s.homes, s.conditions = append(s.homes, found), append(s.conditions, lex.Code(reading.Table.TTL)...)
+		s.candidates, s.conditions = append(s.candidates, found), append(s.conditions, reading.Table.TTL)
 	}
-	for _, found := range s.homes {
-		s.judgeColumns(found, life)
+	for _, found := range s.candidates {
+		s.judgeColumns(found, tracked)
 	}
 	s.findHarms(h)
 	return s
 }
 
-func newState(seeded Reading) *state {
-	s := &state{table: seeded.Table, base: compare.Table{Columns: seeded.Merged.Columns}, sums: make([]bool, len(seeded.Merged.Columns))}
+func newComparison(seeded Reading) *comparison {
+	s := &comparison{table: seeded.Table, base: compare.Table{Columns: seeded.Merged.Columns}, sums: make([]bool, len(seeded.Merged.Columns))}
 	rows := seeded.Merged
 	if s.table.AddsUp() {
 		for c, column := range rows.Columns {
 			s.sums[c] = s.table.IsSum(column.Name, column.Type)
 		}
-		rows = totals(rows, seeded.Stored, s.key(), s.sums)
+		rows = rows.Totals(s.key(), s.sums, seeded.Stored)
 	} else {
 		s.superseded = seeded.Stored.Since(seeded.Merged)
 	}
@@ -106,68 +105,68 @@ func newState(seeded Reading) *state {
 	return s
 }
 
-func (s *state) key() []int { return indexes(s.base, s.table.KeyColumns()) }
+func (s *comparison) key() []int { return s.base.Indexes(s.table.KeyColumns()) }
 
-func (s *state) newHome(life *Life, reading Reading) *home {
-	counterpart := make([]int, len(s.base.Columns))
+func (s *comparison) newCandidate(tracked *TableHistory, reading Reading) *candidate {
+	counterparts := make([]int, len(s.base.Columns))
 	for c, column := range s.base.Columns {
-		counterpart[c] = reading.Merged.Index(column.Name)
-		for other, candidate := range reading.Merged.Columns {
-			if life.Was == s.table.Name && candidate.Name != column.Name && reading.Table.FormerColumn(candidate.Name) == column.Name {
-				counterpart[c] = other
+		counterparts[c] = reading.Merged.Index(column.Name)
+		for other, now := range reading.Merged.Columns {
+			if tracked.Was == s.table.Name && now.Name != column.Name && reading.Table.FormerColumn(now.Name) == column.Name {
+				counterparts[c] = other
 			}
 		}
 	}
-	found := &home{life: life, reading: reading}
+	found := &candidate{tracked: tracked, reading: reading}
 	found.volatile = reading.Table.Engine.Name == "Memory" && reading.Table.StandIn == "" && s.table.Engine.Name != "Memory"
-	found.pairing = s.pairWith(reading.Merged, counterpart)
+	found.Pairing = s.pairWith(reading.Merged, counterparts)
 	return found
 }
 
 // pairWith pairs the base's rows with others. A rollup may have become finer, so its rows are first added up by the base's key.
-func (s *state) pairWith(rows compare.Table, counterpart []int) *pairing {
+func (s *comparison) pairWith(rows compare.Table, counterparts []int) *compare.Pairing {
 	if !s.table.AddsUp() || len(rows.Rows) == 0 {
-		return pair(s.base, rows, counterpart)
+		return compare.PairByValues(s.base, rows, counterparts)
 	}
 	var key []int
 	sums := make([]bool, len(rows.Columns))
-	for c, other := range counterpart {
+	for c, other := range counterparts {
 		if other >= 0 {
 			sums[other] = s.sums[c]
 		}
 	}
 	for _, c := range s.key() {
-		if counterpart[c] < 0 {
+		if counterparts[c] < 0 {
 			// The key column has another name or is gone, so only the rows as they are can tell.
-			return pair(s.base, rows, counterpart)
+			return compare.PairByValues(s.base, rows, counterparts)
 		}
-		key = append(key, counterpart[c])
+		key = append(key, counterparts[c])
 	}
-	return pair(s.base, totals(rows, compare.Table{}, key, sums), counterpart)
+	return compare.PairByValues(s.base, rows.Totals(key, sums, compare.Table{}), counterparts)
 }
 
-func (h *home) holdsMostColumns() bool {
+func (h *candidate) holdsMostColumns() bool {
 	missing := 0
-	for _, other := range h.counterpart {
+	for _, other := range h.Counterparts {
 		if other < 0 {
 			missing++
 		}
 	}
-	return 2*missing < len(h.counterpart)
+	return 2*missing < len(h.Counterparts)
 }
 
-func (s *state) report(kind Kind, row int, in *home, after []string) *harm {
+func (s *comparison) report(kind Kind, row int, in *candidate, after []string) *harm {
 	found := harm{row: row, kind: kind, after: after}
 	if in != nil {
-		found.home, found.columns = in.life.Name, in.reading.Merged.Columns
+		found.holder, found.columns = in.tracked.Name, in.reading.Merged.Columns
 	}
 	s.harms = append(s.harms, found)
 	return &s.harms[len(s.harms)-1]
 }
 
-// like finds the same harm in an earlier state. A value that a copy changed, and that the old table still held, is the same
+// like finds the same harm in an earlier comparison. A value that a copy changed, and that the old table still held, is the same
 // harm as its loss; any other change that lost nothing is not.
-func (s *state) like(found harm, afterCopy bool) (harm, bool) {
+func (s *comparison) like(found harm, afterCopy bool) (harm, bool) {
 	for _, other := range s.harms {
 		sameClass := other.kind == found.kind || found.column != "" && (other.kind != ValuesChanged || afterCopy) && found.kind != ValuesChanged
 		if other.row == found.row && other.column == found.column && sameClass {

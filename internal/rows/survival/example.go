@@ -5,14 +5,12 @@ import (
 	"strings"
 
 	"chgate/internal/rows/compare"
+	"chgate/internal/sql/ddl"
 )
-
-// exampleColumns is how many columns of a row an example shows.
-const exampleColumns = 4
 
 // example shows a harmed row before and after. It has the harmed columns, the
 // first of the key, and those that a condition picked the row by.
-func (s *state) example(found harm) (before, after compare.Row) {
+func (s *comparison) example(found harm) (before, after compare.Row) {
 	row := found.before
 	if row == nil {
 		row = s.base.Rows[found.row]
@@ -23,11 +21,11 @@ func (s *state) example(found harm) (before, after compare.Row) {
 		other := compare.Table{Columns: found.columns}.Index(column.Name)
 		definition, _ := s.table.Column(column.Name)
 		switch {
-		case row[c] == unknown:
+		case row[c] == compare.Unknown:
 		case slices.ContainsFunc(s.harms, isHarmed):
 			harmed = append(harmed, c)
 		case definition.DefaultKind == "MATERIALIZED":
-		case found.after != nil && other >= 0 && !equal(row[c], found.after[other]):
+		case found.after != nil && other >= 0 && !compare.Equal(row[c], found.after[other]):
 			differing = append(differing, c)
 		default:
 			all = append(all, c)
@@ -37,7 +35,7 @@ func (s *state) example(found harm) (before, after compare.Row) {
 	first := func(columns []int, n int) []int { return columns[:min(n, len(columns))] }
 	var shown []int
 	for _, c := range slices.Concat(first(harmed, 2), first(key, 1), first(s.picking(all), 2), first(differing, 2), all) {
-		if len(shown) < exampleColumns && !slices.Contains(shown, c) {
+		if len(shown) < compare.ExampleColumns && !slices.Contains(shown, c) {
 			shown = append(shown, c)
 		}
 	}
@@ -45,7 +43,7 @@ func (s *state) example(found harm) (before, after compare.Row) {
 	for _, c := range shown {
 		name := s.base.Columns[c].Name
 		before = append(before, compare.Cell{Column: name, Value: row[c]})
-		if other := (compare.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != unknown {
+		if other := (compare.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != compare.Unknown {
 			after = append(after, compare.Cell{Column: name, Value: found.after[other]})
 		}
 	}
@@ -53,8 +51,10 @@ func (s *state) example(found harm) (before, after compare.Row) {
 }
 
 // picking are those of the columns that a step's condition or a TTL names.
-func (s *state) picking(columns []int) []int {
-	return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return !s.conditions.Mentions(s.base.Columns[c].Name) })
+func (s *comparison) picking(columns []int) []int {
+	conditions := strings.Join(s.conditions, " ")
+	isUnnamed := func(c int) bool { return !ddl.Mentions(conditions, s.base.Columns[c].Name) }
+	return slices.DeleteFunc(slices.Clone(columns), isUnnamed)
 }
 
 // oddness is higher for a row with empty or very long values, as those at the edges of a type are.

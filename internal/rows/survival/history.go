@@ -1,215 +1,169 @@
 package survival
 
 import (
-	"maps"
+	"math"
 	"slices"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 )
 
-// History follows tables through the steps of a change.
-type History struct {
-	Steps []step.Step
-	Lives []*Life
-	// Pipelines, if set, says between which tables no rows can move.
-	Pipelines *scope.Pipelines
+// Seeded is the Step of a reading that was taken before the first step.
+const Seeded = -1
 
-	named map[ddl.Name]*Life
-	// fronts gives the table behind each Distributed or Buffer table.
-	fronts map[ddl.Name]ddl.Name
+// afterAll is a moment after every step, and after the refresh that may follow them.
+const afterAll = math.MaxInt
+
+// Reading is a table as one step left it.
+type Reading struct {
+	Step int
+	// Table is nil once the table is dropped or detached.
+	Table *schema.Object
+	// Stored are the rows in its parts, and Merged what merges will make of them.
+	// Neither has the Expired ones, which its TTL deletes.
+	Stored, Merged, Expired compare.Table
 }
 
-// Follow starts the history of the base's tables.
-func Follow(base *schema.Schema, steps []step.Step) *History {
-	h := &History{Steps: steps, named: map[ddl.Name]*Life{}, fronts: map[ddl.Name]ddl.Name{}}
-	for _, o := range base.Objects() {
-		if o.Stores() && !o.Detached {
-			h.add(&Life{Was: o.Name, Name: o.Name, Heir: o.Name})
+// TableHistory is a table of the timeline, with the readings that a run took of it.
+type TableHistory struct {
+	timeline.Table
+	// SuccessorName is the name in the head of the table that takes its place.
+	SuccessorName ddl.Name
+	// Disposable marks a table that a refreshable view replaces whole, on both sides.
+	Disposable bool
+	Readings   []Reading
+}
+
+// IsSeeded reports whether the table had rows before the first step.
+func (t *TableHistory) IsSeeded() bool {
+	return len(t.Readings) > 0 && t.Readings[0].Step == Seeded && len(t.Readings[0].Merged.Rows) > 0
+}
+
+// At is the last reading up to a step. Its Table is nil if the table did not exist then.
+func (t *TableHistory) At(step int) Reading {
+	for _, reading := range slices.Backward(t.Readings) {
+		if reading.Step <= step {
+			return reading
 		}
-		h.fronts[o.Name] = o.Behind()
+	}
+	return Reading{Step: Seeded}
+}
+
+// Last is the table after the last step.
+func (t *TableHistory) Last() Reading { return t.At(afterAll) }
+
+// IsActedOn reports whether a step has an effect on the table.
+func (t *TableHistory) IsActedOn(index int) bool { return slices.Contains(stepsOf(t.Effects), index) }
+
+func (t *TableHistory) isNew() bool { return t.Base == nil }
+
+func (t *TableHistory) isGone() bool { return t.Last().Table == nil }
+
+func stepsOf(effects []timeline.StepEffect) []int {
+	var steps []int
+	for _, effect := range effects {
+		steps = append(steps, effect.Step)
+	}
+	return steps
+}
+
+// History is the readings of one run. The timeline says what each step does to which table.
+type History struct {
+	// Tables are those of the timeline that can hold rows.
+	Tables []*TableHistory
+
+	steps     []step.Step
+	timeline  *timeline.Timeline
+	pipelines *scope.Pipelines
+	byTable   map[*timeline.Table]*TableHistory
+}
+
+// NewHistory starts a history with no readings. Pipelines, if set, says between which tables no rows can move.
+func NewHistory(line *timeline.Timeline, steps []step.Step, pipelines *scope.Pipelines) *History {
+	h := &History{steps: steps, timeline: line, pipelines: pipelines, byTable: map[*timeline.Table]*TableHistory{}}
+	for _, table := range line.Tables() {
+		if table.MayStore() {
+			h.byTable[table] = &TableHistory{Table: *table, SuccessorName: table.Was}
+			h.Tables = append(h.Tables, h.byTable[table])
+		}
 	}
 	return h
 }
 
-func (h *History) add(life *Life) {
-	h.Lives, h.named[life.Name] = append(h.Lives, life), life
+// At is the table that has a name just before a step. It is nil if there is none, or if it holds no rows.
+func (h *History) At(name ddl.Name, before int) *TableHistory {
+	return h.byTable[h.timeline.At(name, before)]
 }
 
-// Named is the table that has a name now, or nil.
-func (h *History) Named(name ddl.Name) *Life { return h.named[name] }
+// Targets are the tables with rows that an effect of a step acts on.
+func (h *History) Targets(e step.Effect, index int) []*TableHistory {
+	return h.storing(h.timeline.Targets(e, index))
+}
 
-// Of is the table that had a name in the base, or nil.
-func (h *History) Of(was ddl.Name) *Life {
-	if i := slices.IndexFunc(h.Lives, func(l *Life) bool { return l.Was == was }); i >= 0 {
-		return h.Lives[i]
+// Sources are the tables with rows that a step copies from.
+func (h *History) Sources(index int) []*TableHistory { return h.storing(h.timeline.Sources(index)) }
+
+func (h *History) storing(tables []*timeline.Table) []*TableHistory {
+	var histories []*TableHistory
+	for _, table := range tables {
+		if tracked := h.byTable[table]; tracked != nil {
+			histories = append(histories, tracked)
+		}
+	}
+	return histories
+}
+
+// Refreshed notes that a refreshable view has replaced a table's rows after the last step.
+// It gives the Step that stands for the refresh, which is one past the steps.
+func (h *History) Refreshed(tracked *TableHistory) int {
+	deletion := timeline.StepEffect{Step: len(h.steps), Effect: step.Effect{Kind: step.DeletesRows, Object: tracked.Name}}
+	// The timeline's own list must stay as it is.
+	tracked.Effects = append(slices.Clip(tracked.Effects), deletion)
+	return deletion.Step
+}
+
+// successor is the table that stands in a base table's place after the steps: often itself, and nil if there is none.
+func (h *History) successor(tracked *TableHistory) *TableHistory {
+	if named := h.At(tracked.SuccessorName, h.timeline.End()); named != nil {
+		return named
+	}
+	if tracked.Dropped == timeline.Never {
+		return tracked
 	}
 	return nil
 }
 
-// Targets are the tables that an effect would act on now: one, or all of a database.
-func (h *History) Targets(e step.Effect) []*Life {
-	if slices.Contains(step.RowKinds, e.Kind) && h.named[e.Object] == nil && h.named[h.fronts[e.Object]] != nil {
-		return []*Life{h.named[h.fronts[e.Object]]}
-	}
-	if e.Kind == step.Creates || e.Kind == step.Alters && e.Object.Object == "" {
-		return nil
-	}
-	var lives []*Life
-	for _, name := range slices.SortedFunc(maps.Keys(h.named), ddl.Name.Compare) {
-		if name == e.Object || e.Object == (ddl.Name{Database: name.Database}) {
-			lives = append(lives, h.named[name])
+// candidateTables are those that may hold a base table's rows: itself, and each of its pipeline that a step has put
+// rows into. Any other has the same values by chance, or because one view feeds both.
+func (h *History) candidateTables(tracked *TableHistory) []*TableHistory {
+	candidates, successor := []*TableHistory{tracked}, h.successor(tracked)
+	for _, other := range h.Tables {
+		mayHaveMoved := len(tracked.CopiedBy) > 0 || other.isNew() && tracked.isGone()
+		samePipeline := h.pipelines == nil || h.pipelines.Of(other.Name) == h.pipelines.Of(tracked.Name)
+		mayHold := other == successor || mayHaveMoved && samePipeline
+		if other != tracked && mayHold && h.isFilled(other) {
+			candidates = append(candidates, other)
 		}
 	}
-	return lives
+	return candidates
 }
 
-// Sources are the tables that a step would copy from now.
-func (h *History) Sources(s step.Step) []*Life {
-	var lives []*Life
-	for _, e := range s.With(step.Copies) {
-		add := func(name ddl.Name) {
-			for _, life := range []*Life{h.named[name], h.named[h.fronts[name]]} {
-				if life != nil && !slices.Contains(lives, life) {
-					lives = append(lives, life)
-				}
-			}
+// isFilled reports whether the steps put rows into a table, directly or through its views.
+func (h *History) isFilled(tracked *TableHistory) bool {
+	seeded := tracked.At(Seeded).Stored
+	showsNewRows := func(r Reading) bool {
+		if r.Step == Seeded || len(r.Stored.Rows) == 0 {
+			return false
 		}
-		if len(e.Value) > 0 {
-			ddl.Candidates(e.Value, []string{s.Source.Database, e.Object.Database}, add)
-			continue
-		}
-		// A partition or a clone comes from the other table that the statement names.
-		for _, name := range s.Mentions() {
-			if name != e.Object {
-				add(name)
-			}
-		}
+		return tracked.isNew() || h.isCopy(r.Step) && len(r.Stored.Since(seeded).Rows) > 0
 	}
-	return lives
-}
-
-// Ran moves the history past a step that the server has accepted.
-func (h *History) Ran(index int) {
-	s := h.Steps[index]
-	for _, source := range h.Sources(s) {
-		source.CopiedBy = append(source.CopiedBy, Act{index, s.With(step.Copies)[0]})
-	}
-	if s.Stmt.Verb == ddl.Exchange && len(s.Effects) > 1 {
-		h.exchange(index, s.Effects)
-		return
-	}
-	for _, e := range s.Effects {
-		if e.Kind == step.Creates && h.named[e.Object] == nil && e.Object.Object != "" {
-			h.create(Act{index, e}, s.Stmt.Object)
-		}
-		for _, life := range h.Targets(e) {
-			life.Acts = append(life.Acts, Act{index, e})
-			switch e.Kind {
-			case step.Drops:
-				delete(h.named, life.Name)
-				life.Readings = append(life.Readings, Reading{Step: index})
-			case step.Renames:
-				delete(h.named, life.Name)
-				life.Name.Database = e.To.Database
-				if e.To.Object != "" {
-					life.Name.Object = e.To.Object
-				}
-				h.named[life.Name] = life
-			}
-		}
-		if e.Kind == step.Renames {
-			h.fronts[e.To], h.fronts[e.Object] = h.fronts[e.Object], ddl.Name{}
-		}
-	}
-}
-
-func (h *History) create(act Act, object *ddl.Object) {
-	h.fronts[act.Object] = object.Behind()
-	mayStore := object.Kind == ddl.Table || object.Kind == ddl.MaterializedView && object.Target == ddl.Name{}
-	if mayStore && object.Behind() == (ddl.Name{}) {
-		h.add(&Life{Name: act.Object, Acts: []Act{act}})
-	}
-}
-
-// exchange swaps names two by two. Each pair of tables has two effects.
-func (h *History) exchange(index int, effects []step.Effect) {
-	for pair := range slices.Chunk(effects, 2) {
-		a, b := pair[0].Object, pair[0].To
-		lives := []*Life{h.named[a], h.named[b]}
-		h.fronts[a], h.fronts[b] = h.fronts[b], h.fronts[a]
-		delete(h.named, a)
-		delete(h.named, b)
-		for i, life := range lives {
-			if life != nil {
-				life.Name, life.Acts = pair[i].To, append(life.Acts, Act{index, pair[i]})
-				h.named[life.Name] = life
-			}
-		}
-	}
-}
-
-// Successor is the table that stands in a base table's place after the steps: often itself, and nil if there is none.
-func (h *History) Successor(life *Life) *Life {
-	if heir := h.named[life.Heir]; heir != nil {
-		return heir
-	}
-	if h.named[life.Name] == life {
-		return life
-	}
-	return nil
-}
-
-// homes are the tables that may hold a base table's rows: itself, and each of its pipeline that a step has put rows into.
-// Any other has the same values by chance, or since one view feeds both.
-func (h *History) homes(life *Life) []*Life {
-	homes := []*Life{life}
-	for _, other := range h.Lives {
-		mayHold := len(life.CopiedBy) > 0 || other == h.Successor(life) || other.Was == ddl.Name{} && life.Last().Table == nil
-		isConnected := h.Pipelines == nil || h.Pipelines.Of(other.Name) == h.Pipelines.Of(life.Name) || other == h.Successor(life)
-		if other != life && mayHold && isConnected && h.isFilled(other) {
-			homes = append(homes, other)
-		}
-	}
-	return homes
-}
-
-func (h *History) isFilled(life *Life) bool {
-	seeded := life.At(Seeded).Stored
-	return slices.ContainsFunc(life.Readings, func(r Reading) bool {
-		return r.Step != Seeded && len(r.Stored.Rows) > 0 && (life.Was == ddl.Name{} || h.isCopy(r.Step) && len(r.Stored.Since(seeded).Rows) > 0)
-	}) || len(life.With(step.Copies)) > 0
+	return len(tracked.With(step.Copies)) > 0 || slices.ContainsFunc(tracked.Readings, showsNewRows)
 }
 
 func (h *History) isCopy(index int) bool {
-	return index < len(h.Steps) && h.Steps[index].Does(step.Copies)
-}
-
-// ChangesRows reports whether an effect can leave other rows or values in a table that stays.
-func ChangesRows(e step.Effect) bool {
-	if e.Kind == step.ModifiesColumn {
-		// What follows the column's name starts with its type, unless only these change.
-		rest := e.Words.From(slices.IndexFunc(e.Words, func(t lex.Token) bool { return t.IsName() && t.Value() == e.Column }) + 1)
-		return !rest.At(0).Is("COMMENT", "CODEC", "REMOVE", "MODIFY", "RESET", "FIRST", "AFTER") || rest.Find("TTL") > 1
-	}
-	return e.Words.HasAt(0, "MODIFY", "ORDER", "BY") ||
-		slices.Contains([]step.Kind{step.DropsColumn, step.Expires, step.DeletesRows, step.Overwrites, step.Inserts, step.Copies}, e.Kind)
-}
-
-// Refreshed notes that a refreshable view has replaced a table's rows after the last step, and gives the Step of that: one past the steps.
-func (h *History) Refreshed(life *Life) int {
-	life.Acts = append(life.Acts, Act{len(h.Steps), step.Effect{Kind: step.DeletesRows, Object: life.Name}})
-	return len(h.Steps)
-}
-
-// Course is the history of a run in which every step is accepted. It has no readings.
-func Course(base *schema.Schema, steps []step.Step) *History {
-	h := Follow(base, steps)
-	for i := range steps {
-		h.Ran(i)
-	}
-	return h
+	return index < len(h.steps) && h.steps[index].Does(step.Copies)
 }

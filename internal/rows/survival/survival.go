@@ -64,12 +64,12 @@ func (l Loss) Measured() bool { return l.Rows > 0 }
 // Losses lists all harm to the base's tables, in the order of the steps.
 func (h *History) Losses() []Loss {
 	var losses []Loss
-	for _, life := range h.Lives {
-		if life.IsSeeded() && !life.Disposable {
-			measured := h.measure(life)
-			own := slices.Concat(measured, h.infer(life, measured))
+	for _, tracked := range h.Tables {
+		if tracked.IsSeeded() && !tracked.Disposable {
+			measured := h.measure(tracked)
+			own := slices.Concat(measured, h.infer(tracked, measured))
 			if len(own) == 0 {
-				own = h.leftBehind(life)
+				own = h.leftBehind(tracked)
 			}
 			losses = append(losses, own...)
 		}
@@ -79,12 +79,12 @@ func (h *History) Losses() []Loss {
 }
 
 // measure finds the harm that is there after the last step, and blames each on the step since which it has been there.
-func (h *History) measure(life *Life) []Loss {
-	moments := h.moments(life)
-	states := map[int]*state{}
-	stateAt := func(moment int) *state {
+func (h *History) measure(tracked *TableHistory) []Loss {
+	moments := h.moments(tracked)
+	states := map[int]*comparison{}
+	stateAt := func(moment int) *comparison {
 		if states[moment] == nil {
-			states[moment] = h.compare(life, moments[moment])
+			states[moment] = h.compareAt(tracked, moments[moment])
 		}
 		return states[moment]
 	}
@@ -106,13 +106,13 @@ func (h *History) measure(life *Life) []Loss {
 				found = earlier
 			}
 		}
-		loss := Loss{Table: life.Was, Holder: found.home, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: life.copySteps()}
+		loss := Loss{Table: tracked.Was, Holder: found.holder, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: stepsOf(tracked.CopiedBy)}
 		i := slices.IndexFunc(losses, func(other Loss) bool { return other.Step == loss.Step && other.Kind == loss.Kind })
 		if i < 0 {
 			loss.Before, loss.After = final.example(found)
-			for _, act := range life.With(step.Drops) {
+			for _, effect := range tracked.With(step.Drops) {
 				if h.isCopy(loss.Step) {
-					loss.Also = append(loss.Also, act.Step)
+					loss.Also = append(loss.Also, effect.Step)
 				}
 			}
 			i, losses = len(losses), append(losses, loss)
@@ -146,11 +146,11 @@ func oneForEachCause(losses []Loss) []Loss {
 	return kept
 }
 
-// moments are the steps after which a table that may hold the life's rows was read, in order.
-func (h *History) moments(life *Life) []int {
+// moments are the steps after which a table that may hold the tracked's rows was read, in order.
+func (h *History) moments(tracked *TableHistory) []int {
 	var steps []int
-	for _, home := range h.homes(life) {
-		for _, reading := range home.Readings {
+	for _, candidate := range h.candidateTables(tracked) {
+		for _, reading := range candidate.Readings {
 			if reading.Step != Seeded {
 				steps = append(steps, reading.Step)
 			}

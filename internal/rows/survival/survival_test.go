@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
@@ -48,20 +49,24 @@ func play(script string) string {
 		sql, _, _ := strings.Cut(line, "=>")
 		steps = append(steps, step.Of(source.Statement{SQL: sql, Database: "db"}))
 	}
-	h := Follow(schema.New([]*schema.Object{table}), steps)
-	h.Lives[0].Readings = []Reading{reading(Seeded, table, seeds)}
-	definitions := map[*Life]*schema.Object{h.Lives[0]: table}
+	h := NewHistory(timeline.Of(schema.New([]*schema.Object{table}), steps), steps, nil)
+	h.Tables[0].Readings = []Reading{reading(Seeded, table, seeds)}
+	definitions := map[*TableHistory]*schema.Object{h.Tables[0]: table}
 	for i, line := range lines[1:] {
-		h.Ran(i)
-		life := h.Named(steps[i].Stmt.Name())
+		for _, tracked := range h.Tables {
+			if tracked.Dropped == i {
+				tracked.Readings = append(tracked.Readings, Reading{Step: i})
+			}
+		}
+		tracked := h.At(steps[i].Stmt.Name(), i+1)
 		if steps[i].Stmt.Verb == ddl.Create {
-			definitions[life] = object(steps[i].Stmt.SQL)
+			definitions[tracked] = object(steps[i].Stmt.SQL)
 		}
 		if _, rows, read := strings.Cut(line, "=>"); read {
 			if columns, rest, altered := strings.Cut(rows, ":"); altered {
-				definitions[life], rows = object("CREATE TABLE t "+columns), rest
+				definitions[tracked], rows = object("CREATE TABLE t "+columns), rest
 			}
-			life.Readings = append(life.Readings, reading(i, definitions[life], rows))
+			tracked.Readings = append(tracked.Readings, reading(i, definitions[tracked], rows))
 		}
 	}
 	var found []string

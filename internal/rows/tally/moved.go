@@ -3,7 +3,6 @@ package tally
 import (
 	"math"
 	"slices"
-	"strconv"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -98,26 +97,9 @@ func (c *counter) foldOf(s *sink) *fold {
 // isPositive reports whether every row adds something to a column's total, so that a missing one shows.
 func isPositive(phases []compare.Table, column int) bool {
 	return !slices.ContainsFunc(phases[:len(phases)-1], func(t compare.Table) bool {
-		return slices.ContainsFunc(t.Rows, func(row []string) bool { return number(row[column]) <= 0 })
+		return slices.ContainsFunc(t.Rows, func(row []string) bool { return compare.Float(row[column]) <= 0 })
 	})
 }
-
-func number(text string) float64 {
-	n, _ := strconv.ParseFloat(text, 64)
-	return n
-}
-
-// totals sums a column for each key.
-func totals(t compare.Table, key []int, column int) map[string]float64 {
-	sums := map[string]float64{}
-	for _, row := range t.Rows {
-		sums[compare.Key(row, key)] += number(row[column])
-	}
-	return sums
-}
-
-// tolerance covers the rounding of a Float32 sum.
-const tolerance = 1e-6
 
 // unfold says how many of the expected rows the stored ones stand for, by their totals.
 func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compare.Bag {
@@ -127,7 +109,7 @@ func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compa
 	for i, e := range expected {
 		var base, head map[string]float64
 		if f.measure != nil {
-			base, head = totals(s.base[i], baseKey, f.measure.base), totals(s.head[i], headKey, f.measure.head)
+			base, head = s.base[i].Sums(baseKey, f.measure.base), s.head[i].Sums(headKey, f.measure.head)
 		}
 		for key, count := range e.most {
 			least[key], most[key], high[key] = least[key]+e.least[key], most[key]+count, high[key]+max(base[key], head[key])
@@ -143,7 +125,7 @@ func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compa
 	stored := rows.Keys(headKey)
 	var sums map[string]float64
 	if f.measure != nil {
-		sums = totals(rows, headKey, f.measure.head)
+		sums = rows.Sums(headKey, f.measure.head)
 	}
 	for key := range stored {
 		share := func(count int, total float64) int { return int(math.Round(float64(count) * sums[key] / total)) }
@@ -152,9 +134,9 @@ func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compa
 			stored[key] = max(stored[key], least[key])
 		case high[key] == 0:
 			stored[key] = min(max(stored[key], least[key]), most[key])
-		case sums[key] < low[key]*(1-tolerance):
+		case sums[key] < low[key]*(1-compare.SumTolerance):
 			stored[key] = min(share(least[key], low[key]), least[key]-1)
-		case sums[key] > high[key]*(1+tolerance):
+		case sums[key] > high[key]*(1+compare.SumTolerance):
 			stored[key] = max(share(most[key], high[key]), most[key]+1)
 		default:
 			stored[key] = min(max(share(most[key], high[key]), least[key]), most[key])

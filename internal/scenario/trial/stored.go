@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/trace"
@@ -30,7 +31,7 @@ type Stored struct {
 
 // tryStored seeds the tables that the steps act on, runs the steps, and looks for the rows.
 func (t *trial) tryStored(ctx context.Context) error {
-	course := survival.Course(t.Base, t.Steps)
+	course := timeline.Of(t.Base, t.Steps)
 	if err := errors.Join(t.tryMutations(ctx, course), t.countPartitions(ctx, course)); err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (t *trial) followRows(ctx context.Context, watch *rowWatch, after ...stage.
 // recordRows takes over what a run showed of the pipelines whose steps all ran.
 func (t *trial) recordRows(watch *rowWatch, run *trace.Trace) {
 	ran := func(name ddl.Name) bool { return !run.Failed(t.Steps, t.Pipelines, t.Pipelines.Of(name)) }
-	for _, life := range watch.history.Lives {
+	for _, life := range watch.history.Tables {
 		last := life.Last()
 		if !ran(life.Name) || !life.IsSeeded() && len(last.Stored.Rows) == 0 {
 			continue

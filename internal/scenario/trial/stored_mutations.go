@@ -6,20 +6,20 @@ import (
 
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
-	"chgate/internal/rows/survival"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
 )
 
 // tryMutations runs a mutation in the background, as production does, where a later step drops or renames
 // a column that it uses. Every other scenario waits for each mutation, so that what it reads is settled.
-func (t *trial) tryMutations(ctx context.Context, course *survival.History) error {
-	for _, life := range course.Lives {
+func (t *trial) tryMutations(ctx context.Context, course *timeline.Timeline) error {
+	for _, life := range course.Tables() {
 		pipeline := t.Pipelines.Of(life.Name)
 		pair, found := t.unawaited(life)
-		if !found || t.failed(pipeline) || !slices.Contains(t.Runs, pair.Step) {
+		if !found || !life.MayStore() || t.failed(pipeline) || !slices.Contains(t.Runs, pair.Step) {
 			continue
 		}
 		if t.Steps[pair.Step].Does(step.Copies) {
@@ -32,7 +32,7 @@ func (t *trial) tryMutations(ctx context.Context, course *survival.History) erro
 			switch {
 			case i == pair.Step:
 				events = append(events, stage.ExecThenResume(i, t.Steps[i].Stmt.Name()))
-			case i >= pair.Mutation && i < pair.Step && t.startsMutation(t.Steps[i]) && life.IsActedOn(i):
+			case i >= pair.Mutation && i < pair.Step && t.startsMutation(t.Steps[i]) && slices.ContainsFunc(life.Effects, func(e timeline.StepEffect) bool { return e.Step == i }):
 				events = append(events, stage.StartMutation(i))
 			case i < pair.Step:
 				events = append(events, stage.Exec(i))
@@ -68,13 +68,13 @@ func (t *trial) seedFew(pipeline scope.Pipeline) stage.Event {
 }
 
 // unawaited finds the first step that drops or renames a column which a mutation still under way names, or that copies what it changes.
-func (t *trial) unawaited(life *survival.Life) (Unawaited, bool) {
-	var running []survival.Act
-	acts := slices.Concat(life.CopiedBy, life.Acts)
-	slices.SortStableFunc(acts, func(a, b survival.Act) int { return a.Step - b.Step })
+func (t *trial) unawaited(life *timeline.Table) (Unawaited, bool) {
+	var running []timeline.StepEffect
+	acts := slices.Concat(life.CopiedBy, life.Effects)
+	slices.SortStableFunc(acts, func(a, b timeline.StepEffect) int { return a.Step - b.Step })
 	for _, act := range acts {
-		isRead := act.Kind == step.Copies && slices.ContainsFunc(life.CopiedBy, func(copied survival.Act) bool { return copied.Step == act.Step })
-		needs := func(mutation survival.Act) bool {
+		isRead := act.Kind == step.Copies && slices.ContainsFunc(life.CopiedBy, func(copied timeline.StepEffect) bool { return copied.Step == act.Step })
+		needs := func(mutation timeline.StepEffect) bool {
 			if isRead {
 				return readsResult(act, mutation)
 			}
@@ -97,7 +97,7 @@ func (t *trial) unawaited(life *survival.Life) (Unawaited, bool) {
 }
 
 // readsResult reports whether a query's result depends on an UPDATE or a DELETE.
-func readsResult(copied, mutation survival.Act) bool {
+func readsResult(copied, mutation timeline.StepEffect) bool {
 	switch {
 	case len(copied.Value) == 0 || mutation.Words.At(0).Is("MATERIALIZE"):
 		return false
@@ -108,7 +108,7 @@ func readsResult(copied, mutation survival.Act) bool {
 }
 
 // leavesMutations reports whether an effect is known not to wait for the table's mutations.
-func leavesMutations(act survival.Act) bool {
+func leavesMutations(act timeline.StepEffect) bool {
 	switch act.Kind {
 	case step.AddsColumn, step.Renames, step.Inserts:
 		return true

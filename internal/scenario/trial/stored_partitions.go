@@ -13,8 +13,8 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
-	"chgate/internal/rows/survival"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -31,10 +31,10 @@ const (
 )
 
 // countPartitions has the server work out the partitions of a block, for each new partition key and for each copy.
-func (t *trial) countPartitions(ctx context.Context, course *survival.History) error {
-	for _, life := range course.Lives {
+func (t *trial) countPartitions(ctx context.Context, course *timeline.Timeline) error {
+	for _, life := range course.Tables() {
 		table := t.Head.Get(life.Name)
-		if table == nil || course.Named(life.Name) != life || table.PartitionBy == "" || !table.IsMergeTree() || table.Unrun != "" {
+		if table == nil || life.Dropped != timeline.Never || table.PartitionBy == "" || !table.IsMergeTree() || table.Unrun != "" {
 			continue
 		}
 		var blocks []Crowded
@@ -70,10 +70,10 @@ func (t *trial) partitionLimit(s step.Step) int {
 
 // copiedSpan is how much time the rows of a copy cover: all that its source keeps, or what its condition leaves of that.
 // It is 0 for a copy of whole partitions, or of no stored table.
-func (t *trial) copiedSpan(course *survival.History, copied survival.Act) time.Duration {
-	for _, life := range course.Lives {
+func (t *trial) copiedSpan(course *timeline.Timeline, copied timeline.StepEffect) time.Duration {
+	for _, life := range course.Tables() {
 		source := t.Base.Get(life.Was)
-		if source == nil || len(copied.Value) == 0 || !slices.ContainsFunc(life.CopiedBy, func(a survival.Act) bool { return a.Step == copied.Step }) {
+		if source == nil || !life.MayStore() || len(copied.Value) == 0 || !slices.ContainsFunc(life.CopiedBy, func(a timeline.StepEffect) bool { return a.Step == copied.Step }) {
 			continue
 		}
 		kept := historySpan

@@ -40,7 +40,7 @@ func (w *rowWatch) seed(ctx context.Context, s *stage.Stage) error {
 		return err
 	}
 	for _, reading := range readings {
-		life := w.history.Of(reading.Table.Name)
+		life := w.history.At(reading.Table.Name, 0)
 		reading.Step = survival.Seeded
 		if len(reading.Stored.Rows) <= stage.MaxFollowed {
 			life.Readings = append(life.Readings, reading)

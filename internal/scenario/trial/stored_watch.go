@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/model/timeline"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/rows/survival"
@@ -30,13 +31,15 @@ type rowWatch struct {
 	gaps     []Gap
 
 	// pending has the tables that a step has acted on since they were last read.
-	pending map[*survival.Life]unread
+	pending map[*survival.TableHistory]unread
 }
 
 // unread is the step that a table's next reading stands for, and whether it may have changed any row.
 type unread struct {
 	step    int
 	changed bool
+	// name is the one that the table has by now.
+	name ddl.Name
 }
 
 // watchRows plans the seeds of some pipelines, against the steps with these indexes. Followed is seeding.Change.Followed, and may be nil.
@@ -51,11 +54,14 @@ func (t *trial) watchRows(picked pipelines, runs []int, followed func(ddl.Name) 
 		return view.Unrun == "" && t.Base.Get(view.Replaces()) != nil && !isReplaced(t.Base, view.Replaces())
 	})
 	change.Followed = followed
-	w := &rowWatch{plan: seeding.New(change, time.Now()), history: survival.Follow(change.Base, t.Steps), pending: map[*survival.Life]unread{}}
-	w.history.Pipelines = t.Pipelines
-	for _, life := range w.history.Lives {
+	w := &rowWatch{plan: seeding.New(change, time.Now()), pending: map[*survival.TableHistory]unread{}}
+	w.history = survival.NewHistory(w.plan.Timeline, t.Steps, t.Pipelines)
+	for _, life := range w.history.Tables {
+		if life.Base == nil {
+			continue
+		}
 		if heir := diff.Successor(t.Base, t.Head, t.Base.Get(life.Was)); heir != nil {
-			life.Heir, life.Disposable = heir.Name, isReplaced(t.Base, life.Was) && isReplaced(t.Head, heir.Name)
+			life.SuccessorName, life.Disposable = heir.Name, isReplaced(t.Base, life.Was) && isReplaced(t.Head, heir.Name)
 		}
 	}
 	return w
@@ -69,19 +75,19 @@ func isReplaced(side *schema.Schema, table ddl.Name) bool {
 // exec runs a round of steps. A table whose rows have changed is read before they change again, so that each loss has its step.
 func (w *rowWatch) exec(round ...int) stage.Event {
 	return func(ctx context.Context, s *stage.Stage) error {
-		var due []*survival.Life
-		changes := make([][]*survival.Life, len(round))
+		var due []*survival.TableHistory
+		changes := make([][]*survival.TableHistory, len(round))
 		for n, i := range round {
 			st := s.Scenario.Steps[i]
-			changes[n] = w.changedBy(st)
-			due = slices.Concat(due, changes[n], w.history.Sources(st))
+			changes[n] = w.changedBy(i)
+			due = slices.Concat(due, changes[n], w.history.Sources(i))
 			for _, e := range st.Effects {
-				if e.Kind == step.Drops || e.Kind == step.Detaches || e.Words.HasAt(0, "REMOVE", "TTL") {
-					due = append(due, w.history.Targets(e)...)
+				if e.Kind == step.Drops || e.Kind == step.Detaches || e.Action == step.RemoveTTL {
+					due = append(due, w.history.Targets(e, i)...)
 				}
 			}
 		}
-		read, err := w.read(ctx, s, func(life *survival.Life) bool { return w.pending[life].changed && slices.Contains(due, life) })
+		read, err := w.read(ctx, s, func(life *survival.TableHistory) bool { return w.pending[life].changed && slices.Contains(due, life) })
 		if err != nil {
 			return err
 		}
@@ -98,51 +104,55 @@ func (w *rowWatch) exec(round ...int) stage.Event {
 }
 
 // changedBy lists the tables whose rows a step may change. What it copies may go on through views to any table of the pipeline.
-func (w *rowWatch) changedBy(s step.Step) []*survival.Life {
-	var lives []*survival.Life
-	for _, e := range s.Effects {
+func (w *rowWatch) changedBy(index int) []*survival.TableHistory {
+	var lives []*survival.TableHistory
+	for _, e := range w.plan.Steps[index].Effects {
 		switch {
 		case e.Kind == step.Copies && w.plan.PassesOn(e.Object):
-			for _, life := range w.history.Lives {
-				if w.plan.Pipelines.Of(life.Name) == w.plan.Pipelines.Of(e.Object) {
+			for _, life := range w.history.Tables {
+				exists := life.NameAt(index) != ddl.Name{}
+				if exists && w.plan.Pipelines.Of(life.Name) == w.plan.Pipelines.Of(e.Object) {
 					lives = append(lives, life)
 				}
 			}
-		case e.Kind != step.Inserts && survival.ChangesRows(e):
-			lives = append(lives, w.history.Targets(e)...)
+		case e.Kind != step.Inserts && e.ChangesRows():
+			lives = append(lives, w.history.Targets(e, index)...)
 		}
 	}
 	return lives
 }
 
-func (w *rowWatch) ran(index int, changed []*survival.Life) {
-	w.history.Ran(index)
-	for _, life := range w.history.Lives {
+// ran notes which tables are due for a reading after a step. Changed are those whose rows it may have changed.
+func (w *rowWatch) ran(index int, changed []*survival.TableHistory) {
+	for _, table := range w.history.Tables {
 		does := func(kind step.Kind) bool {
-			return slices.ContainsFunc(life.With(kind), func(act survival.Act) bool { return act.Step == index })
+			return slices.ContainsFunc(table.With(kind), func(e timeline.StepEffect) bool { return e.Step == index })
 		}
-		switch {
-		case w.history.Named(life.Name) != life:
-			delete(w.pending, life)
-		case does(step.Detaches):
-			life.Readings = append(life.Readings, survival.Reading{Step: index})
-			delete(w.pending, life)
-		case slices.Contains(changed, life), does(step.Copies):
-			w.pending[life] = unread{index, true}
-		case life.IsActedOn(index) && !w.pending[life].changed:
-			w.pending[life] = unread{step: index}
+		next := unread{step: index, name: table.NameAt(index + 1)}
+		switch earlier := w.pending[table]; {
+		case does(step.Drops), does(step.Detaches):
+			table.Readings = append(table.Readings, survival.Reading{Step: index})
+			delete(w.pending, table)
+			continue
+		case slices.Contains(changed, table) && next.name != (ddl.Name{}), does(step.Copies):
+			next.changed = true
+		case !table.IsActedOn(index):
+			continue
+		case earlier.changed:
+			next.step, next.changed = earlier.step, true
 		}
+		w.pending[table] = next
 	}
 }
 
 // finish reads the tables after the last step, runs the refreshable views that replace rows, and reads those again.
 func (w *rowWatch) finish(ctx context.Context, s *stage.Stage) error {
-	all := func(*survival.Life) bool { return true }
+	all := func(*survival.TableHistory) bool { return true }
 	if _, err := w.read(ctx, s, all); err != nil {
 		return err
 	}
 	for _, view := range w.plan.Refreshed {
-		life := w.history.Named(view.Replaces())
+		life := w.history.At(view.Replaces(), w.plan.Timeline.End())
 		if life == nil || !s.Holds(view.Name) || s.Failed(w.plan.Pipelines.Of(view.Name)) {
 			continue
 		}
@@ -156,7 +166,7 @@ func (w *rowWatch) finish(ctx context.Context, s *stage.Stage) error {
 		case err != nil:
 			return err
 		default:
-			w.pending[life] = unread{step: w.history.Refreshed(life), changed: true}
+			w.pending[life] = unread{step: w.history.Refreshed(life), changed: true, name: life.Name}
 		}
 	}
 	_, err := w.read(ctx, s, all)
@@ -164,8 +174,8 @@ func (w *rowWatch) finish(ctx context.Context, s *stage.Stage) error {
 }
 
 // read takes a reading of the pending tables that are due. One that the server will not read is a failure of its step.
-func (w *rowWatch) read(ctx context.Context, s *stage.Stage, due func(*survival.Life) bool) ([]survival.Reading, error) {
-	lives := slices.DeleteFunc(slices.Clone(w.history.Lives), func(life *survival.Life) bool {
+func (w *rowWatch) read(ctx context.Context, s *stage.Stage, due func(*survival.TableHistory) bool) ([]survival.Reading, error) {
+	lives := slices.DeleteFunc(slices.Clone(w.history.Tables), func(life *survival.TableHistory) bool {
 		_, pending := w.pending[life]
 		isWatched := life.Was == ddl.Name{} || len(life.Readings) > 0
 		return !pending || !isWatched || !due(life) || s.Failed(w.plan.Pipelines.Of(life.Name))
@@ -175,19 +185,19 @@ func (w *rowWatch) read(ctx context.Context, s *stage.Stage, due func(*survival.
 	}
 	var names []ddl.Name
 	for _, life := range lives {
-		names = append(names, life.Name)
+		names = append(names, w.pending[life].name)
 	}
 	model, err := s.Tables(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
 	var tables []*schema.Object
-	lives = slices.DeleteFunc(lives, func(life *survival.Life) bool {
-		table := model.Get(life.Name)
+	lives = slices.DeleteFunc(lives, func(life *survival.TableHistory) bool {
+		table := model.Get(w.pending[life].name)
 		return table == nil || table.Detached || !table.IsSink() && table.StandIn == "" || table.Stream != nil
 	})
 	for _, life := range lives {
-		tables = append(tables, model.Get(life.Name))
+		tables = append(tables, model.Get(w.pending[life].name))
 	}
 	readings, err := s.Readings(ctx, tables)
 	for i, reading := range readings {
@@ -207,9 +217,9 @@ func (w *rowWatch) read(ctx context.Context, s *stage.Stage, due func(*survival.
 }
 
 // giveUpOn forgets the seeds that may have gone into a table which is too large to compare. Their tables are then judged by their steps.
-func (w *rowWatch) giveUpOn(large *survival.Life) {
-	for _, life := range w.history.Lives {
-		isSource := slices.ContainsFunc(life.CopiedBy, func(copied survival.Act) bool { return large.IsActedOn(copied.Step) })
+func (w *rowWatch) giveUpOn(large *survival.TableHistory) {
+	for _, life := range w.history.Tables {
+		isSource := slices.ContainsFunc(life.CopiedBy, func(copied timeline.StepEffect) bool { return large.IsActedOn(copied.Step) })
 		if life.IsSeeded() && (life == large || isSource) {
 			life.Readings = nil
 			w.gaps = append(w.gaps, Gap{
