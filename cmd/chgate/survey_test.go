@@ -107,13 +107,50 @@ func TestSurvey(t *testing.T) {
 		}
 	})
 
+	t.Run("a profile that leaves queries out", func(t *testing.T) {
+		for user, believed := range map[string]bool{"etl": false, "backup": true} {
+			survey := newProject(t).survey(s.rewritten(strings.NewReplacer("system.settings_profile_elements", "values('"+
+				"user_name Nullable(String), role_name Nullable(String), profile_name Nullable(String), setting_name String, value String', "+
+				"('"+user+"', NULL, NULL, 'log_queries', '0'), (NULL, NULL, 'default', 'log_queries', '1'))").Replace))
+			if survey.Tables["shop.events"].Columns["note"].Reads.None() != believed {
+				t.Errorf("%s: %+v", user, survey)
+			}
+		}
+	})
+	t.Run("a profile's drop limit", func(t *testing.T) {
+		survey := newProject(t).survey(s.DSN + "?max_table_size_to_drop=1000000000000")
+		if survey.TableDropLimit != counted(1e12) || survey.PartitionDropLimit.Known {
+			t.Errorf("%+v", survey)
+		}
+	})
+	t.Run("a settings constraint", func(t *testing.T) {
+		for setting, believed := range map[string]bool{"max_threads": true, "read_overflow_mode": false} {
+			got := newProject(t).survey(s.rewritten(func(sql string) string {
+				if strings.Contains(sql, setting) {
+					return "SELECT throwIf(1, 'constraint', toInt32(452)) SETTINGS allow_custom_error_code_in_throwif = 1"
+				}
+				return sql
+			})).Tables["shop.events"]
+			if got.Columns["amount"].Reads != counted(1300) || got.Columns["note"].Reads.None() != believed {
+				t.Errorf("%s: %+v", setting, got)
+			}
+		}
+	})
+
 	// The one server plays three nodes: two replicas of the first shard, and the second shard.
 	s.exec(`CREATE TABLE default.members ENGINE = Memory AS
-		SELECT 'main' AS cluster, * FROM values('shard_num UInt32, host_address String, port UInt16, is_local UInt8', (1, 'a', 1, 1), (1, 'b', 1, 0), (2, 'c', 1, 0))`)
+		SELECT 'main' AS cluster, * FROM values('shard_num UInt32, host_address String, port UInt16, is_local UInt8', (1, 'a', 1, 1), (1, 'b', 1, 0), (2, 'c', 1, 0))`,
+		// An operator lists the same nodes again as one shard. Only the macro tells which cluster the table uses.
+		`INSERT INTO default.members SELECT 'all-replicated', 1, host_address, port, is_local FROM default.members`,
+		`CREATE TABLE default.macros ENGINE = Memory AS SELECT 'ours' AS macro, 'main' AS substitution`,
+		`CREATE TABLE default.fronts ENGINE = Memory AS
+		SELECT 'shop' AS database, 'Distributed' AS engine, 'Distributed(\'{ours}\', \'shop\', \'events\')' AS engine_full`)
+	standIns := strings.NewReplacer("system.clusters", "default.members", "system.macros", "default.macros",
+		"system.tables WHERE engine", "default.fronts WHERE engine")
 	everywhere := regexp.MustCompile(`clusterAllReplicas\('main', view\((.*)\)\) SETTINGS`)
 	cluster := func(reachable ...string) string {
 		return s.rewritten(func(sql string) string {
-			sql = strings.ReplaceAll(sql, "system.clusters", "default.members")
+			sql = standIns.Replace(sql)
 			inner := everywhere.FindStringSubmatch(sql)
 			if inner == nil || len(reachable) < 3 && !strings.Contains(sql, "skip_unavailable_shards = 1") {
 				return sql
@@ -136,6 +173,25 @@ func TestSurvey(t *testing.T) {
 		survey := newProject(t).survey(cluster("a", "c"))
 		if wantParts(t, strings.Join(survey.Missing, ""), "Not every node"); survey.Tables["shop.events"].Columns["note"].Reads.Known {
 			t.Errorf("%+v", survey)
+		}
+	})
+	t.Run("a log that an upgrade renamed", func(t *testing.T) {
+		s.exec("CREATE TABLE default.old_log AS system.query_log", "INSERT INTO default.old_log SELECT * FROM system.query_log",
+			"ALTER TABLE system.query_log DROP PARTITION ALL",
+			"INSERT INTO system.query_log (event_date, user) VALUES (today() - 1, 'api')")
+		short := newProject(t).survey(s.DSN)
+		wantParts(t, strings.Join(short.Missing, ""), "less than 7 days")
+		if short.Days != 1 || short.Tables["shop.events"].Inserts.Known {
+			t.Errorf("one day proves something: %+v", short)
+		}
+		s.exec("CREATE TABLE system.query_log_0 AS default.old_log", "INSERT INTO system.query_log_0 SELECT * FROM default.old_log")
+		whole := newProject(t).survey(s.DSN)
+		if got := whole.Tables["shop.events"]; whole.Days != 14 || got.Inserts != counted(1) || !got.Columns["note"].Reads.None() {
+			t.Errorf("%+v", whole)
+		}
+		s.exec("ALTER TABLE system.query_log_0 DELETE WHERE event_date > today() - 30 SETTINGS mutations_sync = 1")
+		if stale := newProject(t).survey(s.DSN); stale.Days != 1 {
+			t.Errorf("a log that ended long ago counts: %+v", stale)
 		}
 	})
 	t.Run("wrong names", func(t *testing.T) {

@@ -45,7 +45,10 @@ func (s *Server) Survey(ctx context.Context, opts SurveyOptions) (*production.Su
 			v.survey.Missing = append(v.survey.Missing, sentence)
 		}
 	}}
-	if err := v.find(ctx, opts.Cluster); err != nil {
+	if err := v.findLimits(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.findCluster(ctx, opts.Cluster); err != nil {
 		return nil, err
 	}
 	v.survey.Shards = v.shards
@@ -83,14 +86,15 @@ func (v *surveyor) readTables(ctx context.Context) error {
 		"system.tables WHERE "+v.scope()+" AND NOT match(name, "+innerTable+") AND NOT startsWith(name, '_chgate_')")
 	if err != nil {
 		return err
-	} else if answer.refused != nil {
+	}
+	if answer.refused != nil {
 		return v.server.failure("list the tables", answer.refused)
 	}
 	rows, bytes := perShard{}, perShard{}
 	for _, r := range answer.rows {
 		name, engine := tableKey(r.values[0], r.values[1]), r.values[2]
 		v.engines[name] = engine
-		// These report what they hold in passing.
+		// These engines report rows that they only pass on or cache.
 		if !slices.Contains([]string{"Distributed", "Buffer", "Dictionary"}, engine) {
 			rows.add(name, r.shard, r.values[3])
 			bytes.add(name, r.shard, r.values[4])
@@ -98,7 +102,7 @@ func (v *surveyor) readTables(ctx context.Context) error {
 	}
 	for name := range v.engines {
 		table := production.Table{Rows: rows.total(name), Bytes: bytes.total(name)}
-		if v.shards > 1 {
+		if v.shards != 1 && v.cluster != "" {
 			table.NodeBytes = bytes.largest(name)
 		}
 		v.survey.Tables[name] = table
@@ -112,7 +116,8 @@ func (v *surveyor) readTables(ctx context.Context) error {
 }
 
 func (v *surveyor) readPartitions(ctx context.Context) error {
-	answer, err := v.ask(ctx, "The partitions", "database, table, uniqExact(partition_id)", "system.parts WHERE active AND "+v.scope()+" GROUP BY database, table")
+	answer, err := v.ask(ctx, "The partitions", "database, table, uniqExact(partition_id)",
+		"system.parts WHERE active AND "+v.scope()+" GROUP BY database, table")
 	for _, r := range answer.rows {
 		v.edit(tableKey(r.values[0], r.values[1]), func(t *production.Table) {
 			t.Partitions = production.Counted(max(t.Partitions.N, number(r.values[2])))
@@ -140,19 +145,31 @@ func (v *surveyor) readColumns(ctx context.Context) error {
 	return err
 }
 
+// readDropLimits takes the server's limits, and lays those of the user's profile over them, as ClickHouse does.
 func (v *surveyor) readDropLimits(ctx context.Context) error {
-	answer, err := v.askHere(ctx, "The limits on DROP", "name, value",
-		"system.server_settings WHERE name IN ('max_table_size_to_drop', 'max_partition_size_to_drop')")
-	for _, r := range answer.rows {
-		switch limit := production.Counted(number(r.values[1])); {
-		case limit.N == production.DefaultDropLimit:
-		case r.values[0] == "max_table_size_to_drop":
-			v.survey.TableDropLimit = limit
-		default:
-			v.survey.PartitionDropLimit = limit
+	const names = "name IN ('max_table_size_to_drop', 'max_partition_size_to_drop')"
+	limits := map[string]uint64{}
+	for _, from := range []string{
+		"system.server_settings WHERE " + names,
+		fmt.Sprintf("system.settings WHERE %s AND (changed OR value != '%d')", names, production.DefaultDropLimit),
+	} {
+		answer, err := v.askHere(ctx, "The limits on DROP", "name, value", from)
+		if err != nil {
+			return err
+		}
+		for _, r := range answer.rows {
+			limits[r.values[0]] = number(r.values[1])
 		}
 	}
-	return err
+	unlessDefault := func(name string) production.Count {
+		if limit, found := limits[name]; found && limit != production.DefaultDropLimit {
+			return production.Counted(limit)
+		}
+		return production.Count{}
+	}
+	v.survey.TableDropLimit = unlessDefault("max_table_size_to_drop")
+	v.survey.PartitionDropLimit = unlessDefault("max_partition_size_to_drop")
+	return nil
 }
 
 // perShard holds a figure for each key and shard. Of a shard's replicas, the one that has most counts.

@@ -26,26 +26,26 @@ type usageKey struct{ table, column string }
 
 // readUsage counts reads and inserts from the query log. It writes a zero only where the log would have shown a use.
 func (v *surveyor) readUsage(ctx context.Context) error {
-	showsAll, err := v.readLogSpan(ctx)
-	if err != nil || v.survey.Days == 0 {
+	log, err := v.findLog(ctx)
+	if err != nil || log.days == 0 {
 		return err
 	}
 	// A query that one node passes to another keeps its client's name in initial_user.
 	const user = "if(initial_user = '', user, initial_user)"
 	// An INSERT … SELECT is both a read and an insert, since the log does not say which of its tables is the target.
 	const reads = `(query_kind = 'Select' OR match(query, '(?i)\\bselect\\b'))`
-	from := fmt.Sprintf("system.query_log ARRAY JOIN arrayConcat(tables, if(%s, columns, [])) AS used WHERE event_date >= today() - %d"+
+	from := fmt.Sprintf("%s ARRAY JOIN arrayConcat(tables, if(%s, columns, [])) AS used WHERE event_date >= today() - %d"+
 		" AND type IN ('QueryFinish', 'ExceptionWhileProcessing') AND query_kind IN ('Select', 'Insert') AND NOT startsWith(used, 'system.')"+
 		// The copy of a rebuild reads every column, and is no client.
-		" AND NOT arrayExists(t -> match(t, '_chgate_(new|old|late)'), tables)", reads, v.survey.Days)
+		" AND NOT arrayExists(t -> match(t, '_chgate_(new|old|late)'), tables)", log.from, reads, v.opts.Days)
 	if len(v.opts.IgnoreUsers) > 0 {
 		from += " AND " + user + " NOT IN " + quotedList(v.opts.IgnoreUsers)
 	}
 	answer, err := v.ask(ctx, "Reads and inserts", "used, "+user+", countIf("+reads+"), countIf(query_kind = 'Insert')", from+" GROUP BY used, "+user)
 	if err != nil || answer.refused != nil {
-		v.survey.Days = 0
 		return err
 	}
+	v.survey.Days = log.days
 	used := map[usageKey]usage{}
 	for _, r := range answer.rows {
 		key, reads, inserts := v.resolve(r.values[0]), number(r.values[2]), number(r.values[3])
@@ -59,7 +59,8 @@ func (v *surveyor) readUsage(ctx context.Context) error {
 	}
 	for name, engine := range v.engines {
 		// dictGet and joinGet name no table in the log, and the columns of a view are logged as those of its source.
-		provesNone := showsAll && answer.complete && !slices.Contains([]string{"Dictionary", "Join", "Set", "View", "MaterializedView"}, engine)
+		hasUnloggedUses := slices.Contains([]string{"Dictionary", "Join", "Set", "View", "MaterializedView"}, engine)
+		provesNone := log.showsAll && answer.complete && !hasUnloggedUses
 		count := func(n uint64) production.Count { return production.Count{N: rounded(n), Known: n > 0 || provesNone} }
 		v.edit(name, func(t *production.Table) {
 			u := used[usageKey{table: name}]
@@ -72,37 +73,6 @@ func (v *surveyor) readUsage(ctx context.Context) error {
 		})
 	}
 	return nil
-}
-
-// readLogSpan sets how many days the log covers on every node, and reports whether what it lacks did not happen.
-func (v *surveyor) readLogSpan(ctx context.Context) (showsAll bool, err error) {
-	spans, err := v.ask(ctx, "Reads and inserts", "count(), greatest(today() - min(event_date), 0)", "system.query_log")
-	if err != nil || spans.refused != nil {
-		return false, err
-	}
-	days, entries := uint64(v.opts.Days), uint64(0)
-	for _, span := range spans.rows {
-		entries, days = entries+number(span.values[0]), min(days, number(span.values[1]))
-		if span.values[0] == "0" {
-			days = 0
-		}
-	}
-	if entries == 0 {
-		v.lacks("The query log is empty, so reads and inserts are unknown.")
-		return false, nil
-	}
-	v.survey.Days = int(max(days, 1))
-	if days == 0 {
-		v.lacks("The query log has nothing from before today, so it cannot show that anything is unused.")
-		return false, nil
-	}
-	// A server that samples draws its lot before the query runs, and then shows a probability of 1. Only changed gives it away.
-	thinned, err := v.askHere(ctx, "The query log's settings", "name", "system.settings WHERE name = 'log_queries_probability' AND changed"+
-		" OR name IN ('log_queries', 'log_queries_min_query_duration_ms') AND value != default OR name = 'log_queries_min_type' AND startsWith(value, 'EXCEPTION')")
-	if len(thinned.rows) > 0 {
-		v.lacks("A log_queries setting leaves queries out of the log, so it cannot show that anything is unused.")
-	}
-	return spans.complete && thinned.refused == nil && len(thinned.rows) == 0, err
 }
 
 // resolve reads a name of the log: database.table or database.table.column, with each part quoted where it has to be.

@@ -23,7 +23,8 @@ const (
 	maxDays   = 36_500
 )
 
-// Parse reads a survey. The error starts with the file's path and line, and wraps a *config.Fault.
+// Parse reads a survey. Zero reads or inserts in less than MinDays are read as unknown.
+// The error starts with the file's path and line, and wraps a *config.Fault.
 func Parse(path, text string) (*Survey, error) {
 	survey, err := parse(text)
 	if err != nil {
@@ -65,6 +66,9 @@ func parse(text string) (*Survey, error) {
 		"missing":              p.listInto(&s.Missing),
 		"tables":               func(_ string, v *yaml.Node) { s.Tables = named(&p, "tables", v, p.table) },
 	})
+	if s.isShort() {
+		s.forgetZeroUses()
+	}
 	return s, p.err
 }
 

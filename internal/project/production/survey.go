@@ -11,6 +11,9 @@ import (
 // DefaultDropLimit is ClickHouse's default for max_table_size_to_drop and max_partition_size_to_drop.
 const DefaultDropLimit = 50_000_000_000
 
+// MinDays is the shortest span of the query log in which no use is taken for none. Many jobs run once a week.
+const MinDays = 7
+
 // Count is a figure that a survey may lack. Its zero value is unknown, which is never taken for none.
 type Count struct {
 	N     uint64
@@ -52,6 +55,23 @@ type Table struct {
 type Column struct {
 	Bytes, Reads Count
 	Users        []string
+}
+
+// isShort reports whether the counts are known to cover less than MinDays.
+func (s *Survey) isShort() bool { return s.Days > 0 && s.Days < MinDays }
+
+// forgetZeroUses makes each count of no reads or no inserts unknown.
+func (s *Survey) forgetZeroUses() {
+	forget := func(count *Count) { count.Known = count.N > 0 }
+	for name, table := range s.Tables {
+		forget(&table.Reads)
+		forget(&table.Inserts)
+		for columnName, column := range table.Columns {
+			forget(&column.Reads)
+			table.Columns[columnName] = column
+		}
+		s.Tables[name] = table
+	}
 }
 
 // Table returns what is known of a table, which may be nothing.

@@ -103,6 +103,22 @@ func TestUnknownIsNeverNone(t *testing.T) {
 	}
 }
 
+func TestLessThanAWeekProvesNoAbsence(t *testing.T) {
+	for days, believed := range map[string]bool{"days: 1": false, "days: 6": false, "days: 7": true, "": true} {
+		s, err := Parse("p.yml", strings.Replace(sample, "days: 14", days, 1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		events := s.Tables["shop.events"]
+		if s.Tables["shop.countries"].Inserts.None() != believed || events.Columns["null"].Reads.None() != believed {
+			t.Errorf("%q: %+v", days, s)
+		}
+		if events.Inserts != Counted(86000) || events.Columns["amount"].Reads != Counted(41200) {
+			t.Errorf("%q: a count is lost: %+v", days, events)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("version: 1\nmissing: x\ntables: {a.b: &t {users: [\"\\n\", '1']}, a.c: *t}")

@@ -83,6 +83,9 @@ func (s *Survey) Notes(path string, change time.Time) []string {
 	if s.Days > 0 {
 		note += fmt.Sprintf(" Its counts cover %s.", Amount(uint64(s.Days), "day"))
 	}
+	if s.isShort() {
+		note += " That is too few to show that anything is unused."
+	}
 	notes := []string{note}
 	for _, missing := range s.Missing {
 		notes = append(notes, path+": "+missing)
