@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -47,12 +48,11 @@ type (
 		Message sarifText `json:"message"`
 	}
 	sarifResult struct {
-		RuleID       string             `json:"ruleId"`
-		RuleIndex    int                `json:"ruleIndex"`
-		Level        string             `json:"level"`
-		Message      sarifText          `json:"message"`
-		Locations    []sarifLocation    `json:"locations,omitempty"`
-		Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+		RuleID       string          `json:"ruleId"`
+		RuleIndex    int             `json:"ruleIndex"`
+		Level        string          `json:"level"`
+		Message      sarifText       `json:"message"`
+		Locations    []sarifLocation `json:"locations"`
 		Fingerprints struct {
 			Object string `json:"chgateObject/v1"`
 		} `json:"partialFingerprints"`
@@ -71,10 +71,6 @@ type (
 				StartLine int `json:"startLine"`
 			} `json:"region"`
 		} `json:"physicalLocation"`
-	}
-	sarifSuppression struct {
-		Kind          string `json:"kind"`
-		Justification string `json:"justification"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -97,6 +93,10 @@ func writeSARIF(w io.Writer, r *Report, opts Options) error {
 		run.Invocations, run.Results = []sarifInvocation{{Successful: true}}, []sarifResult{}
 	}
 	for _, f := range r.Ranked() {
+		// Code scanning ignores SARIF's suppressions, and would open an alert for an accepted finding.
+		if f.Allowed != "" {
+			continue
+		}
 		result := sarifResultOf(f, r, opts.Root)
 		result.RuleIndex = slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.Rule })
 		if result.RuleIndex < 0 {
@@ -132,18 +132,14 @@ func sarifResultOf(f Finding, r *Report, root string) sarifResult {
 	for _, server := range f.Servers {
 		result.Properties.Servers = append(result.Properties.Servers, r.serverName(server))
 	}
-	if f.File != "" {
-		var location sarifLocation
-		location.Physical.Artifact.URI = (&url.URL{Path: path.Join(root, f.File)}).String()
-		// A line of the base would point at something else in the head.
-		location.Physical.Region.StartLine = 1
-		if !f.InBase {
-			location.Physical.Region.StartLine = max(f.Line, 1)
-		}
-		result.Locations = []sarifLocation{location}
+	// Code scanning rejects the whole upload for one result without a location.
+	var location sarifLocation
+	location.Physical.Artifact.URI = (&url.URL{Path: path.Join(root, cmp.Or(f.File, "chgate.yml"))}).String()
+	// A line of the base would point at something else in the head.
+	location.Physical.Region.StartLine = 1
+	if !f.InBase {
+		location.Physical.Region.StartLine = max(f.Line, 1)
 	}
-	if f.Allowed != "" {
-		result.Suppressions = []sarifSuppression{{"inSource", f.Allowed}}
-	}
+	result.Locations = []sarifLocation{location}
 	return result
 }

@@ -116,6 +116,16 @@ func TestEveryFormatGivesTheCauseOfAnError(t *testing.T) {
 	wantInOrder(t, render(t, SARIF, &Report{Verdict: Pass}, Options{}), `"executionSuccessful": true`, `"results": []`)
 }
 
+func TestSARIFSuitsCodeScanning(t *testing.T) {
+	got := render(t, SARIF, &Report{Verdict: Pass, Findings: []Finding{
+		{Rule: "destructive-change", Severity: Error, File: "a.sql", Message: "drops", Allowed: "archived"},
+		{Rule: "not-rehearsed", Severity: Warning, Message: "has no file"},
+	}}, Options{})
+	if wantInOrder(t, got, `"ruleId": "not-rehearsed"`, `"uri": "chgate.yml"`); strings.Contains(got, "destructive-change") {
+		t.Errorf("an accepted finding would become an alert:\n%s", got)
+	}
+}
+
 func TestSARIFEscapesPathsAndLinks(t *testing.T) {
 	r := &Report{Verdict: Fail, Findings: []Finding{{Rule: "apply-failed", Severity: Error, File: "my db/a#1.sql", Message: "[a](b)"}}}
 	wantInOrder(t, render(t, SARIF, r, Options{}), `"\\[a\\](b)"`, `"my%20db/a%231.sql"`, `"startLine": 1`)
