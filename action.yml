@@ -57,6 +57,7 @@ outputs:
     value: ${{ steps.check.outputs.sarif-report }}
 
 # Inputs reach the scripts only through env, so no value is ever read as shell.
+# Other actions are pinned by commit: a repository that requires this checks these steps too, even skipped ones.
 runs:
   using: composite
   steps:
@@ -115,14 +116,14 @@ runs:
     - name: Restore chgate
       id: restore
       if: steps.release.outcome == 'success' && steps.release.outputs.built != 'true'
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.find.outputs.key }}
         path: ${{ steps.find.outputs.binary }}
 
     - name: Set up Go
       if: steps.restore.outcome != 'skipped' && steps.restore.outputs.cache-hit != 'true' && steps.find.outputs.has-go != 'true'
-      uses: actions/setup-go@v6
+      uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
       with:
         go-version: ${{ steps.find.outputs.go-version }}
         cache: false
@@ -144,7 +145,7 @@ runs:
     # Saved now, since a job that fails on a finding saves nothing at its end.
     - name: Save chgate
       if: steps.build.outcome == 'success'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.find.outputs.key }}
         path: ${{ steps.find.outputs.binary }}

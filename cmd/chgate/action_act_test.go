@@ -202,8 +202,8 @@ func (a *actRunner) run(base, head, comment string, wantSuccess bool) string {
 		"--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1",
 		"--action-offline-mode", "--action-cache-path", filepath.Join(fresh, "cache"),
 		"--local-repository", "acme/chgate@"+a.ref+"="+a.source,
-		"--local-repository", "actions/cache@v5="+filepath.Join(a.dir, "cache"),
-		"--local-repository", "actions/setup-go@v6="+filepath.Join(a.dir, "setup-go"),
+		"--local-repository", "actions/cache@"+pinnedActions(a.T)["actions/cache"]+"="+filepath.Join(a.dir, "cache"),
+		"--local-repository", "actions/setup-go@"+pinnedActions(a.T)["actions/setup-go"]+"="+filepath.Join(a.dir, "setup-go"),
 		"--eventpath", writeTestFile(a.T, filepath.Join(fresh, "event.json"), githubtest.PullRequestEvent(base, head)),
 		"--env", "GITHUB_API_URL="+a.api.URL, "--env", "GITHUB_SERVER_URL="+a.server, "--env", "GITHUB_REPOSITORY="+githubtest.Repository,
 		"--env", "STORE="+a.dir, "--var", "COMMENT="+comment, "--secret", "GITHUB_TOKEN="+githubtest.Token, "--insecure-secrets")
