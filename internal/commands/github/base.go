@@ -50,7 +50,7 @@ func (r *Run) Base(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("the %s event names no base commit: set the base input", r.eventName)
 }
 
-// IsCommitted reports whether a name is a folder that the checked-out commit holds, and that a change may so have made.
+// IsCommitted reports whether a name is a folder that the checked-out commit holds, so that the change itself may have added it.
 func IsCommitted(ctx context.Context, name string) bool {
 	if info, err := os.Stat(name); err != nil || !info.IsDir() || !filepath.IsLocal(name) {
 		return false

@@ -18,7 +18,7 @@ const (
 	// CommentLimit leaves room for the marker within 65,536.
 	CommentLimit    = 65_000
 	annotationLimit = 4_000
-	// A step shows ten annotations of each level. One is kept for a word of chgate's own.
+	// A step shows ten annotations of each level. One is kept for chgate's own messages.
 	mostAnnotations = 9
 )
 
@@ -91,7 +91,8 @@ func Annotate(log io.Writer, r *report.Report, head Tree) {
 		}
 	}
 	if hidden > 0 {
-		annotation{level: report.Notice, title: "chgate", message: fmt.Sprintf("Findings without an annotation: %d. The summary has them.", hidden)}.write(log)
+		message := fmt.Sprintf("Findings without an annotation: %d. The summary has them.", hidden)
+		annotation{level: report.Notice, title: "chgate", message: message}.write(log)
 	}
 }
 

@@ -23,7 +23,8 @@ type Comment struct {
 }
 
 // ErrReadOnly means that the token may not write comments.
-var ErrReadOnly = errors.New("the token may not write to pull requests, as on those from forks and Dependabot; otherwise grant pull-requests: write")
+var ErrReadOnly = errors.New("the token may not write to pull requests, as on those from forks and Dependabot; " +
+	"otherwise grant pull-requests: write")
 
 // Post creates or updates the comment. It does nothing when the event has no pull request.
 func (r *Run) Post(ctx context.Context, c Comment) error { return r.post(ctx, c, sleep) }
@@ -133,11 +134,12 @@ func (t *thread) find(ctx context.Context, client *gh.Client) ([]*gh.IssueCommen
 	}
 	// A person's token can ask who it is. A workflow's or an app's is refused, and writes as a bot.
 	me, _, err := client.Users.Get(ctx, "")
-	if err != nil && !refused(err) {
+	isBot := refused(err)
+	if err != nil && !isBot {
 		return nil, err
 	}
 	return slices.DeleteFunc(marked, func(c *gh.IssueComment) bool {
-		if err != nil {
+		if isBot {
 			return !strings.HasSuffix(c.GetUser().GetLogin(), "[bot]")
 		}
 		return c.GetUser().GetLogin() != me.GetLogin()

@@ -38,7 +38,9 @@ func retry(ctx context.Context, sleep sleeper, try func(context.Context) error) 
 			return err
 		}
 		wait, limited := rateLimit(err)
-		if status, _ := answer(err); !limited && status != 0 && status < 500 {
+		status, _ := answer(err)
+		isTransient := limited || status == 0 || status >= 500
+		if !isTransient {
 			return err
 		}
 		wait = max(wait, time.Second<<(attempt-1))

@@ -64,8 +64,8 @@ type cursor struct {
 	topic     Topic
 	partition int32
 	leader    int32
-	// blank is the first offset for which the broker had nothing at all, or NoOffset.
-	blank int64
+	// emptyFrom is the first offset for which the broker had nothing at all, or NoOffset.
+	emptyFrom int64
 }
 
 // scan passes the committed messages from offset from, and before offset to, until visit returns false.
@@ -81,7 +81,7 @@ func (c *cursor) scan(ctx context.Context, from, to int64, visit func(*kgo.Recor
 			}
 		}
 		if next <= from {
-			c.blank = from
+			c.emptyFrom = from
 			return nil
 		}
 		from = next
@@ -92,6 +92,7 @@ func (c *cursor) scan(ctx context.Context, from, to int64, visit func(*kgo.Recor
 func (c *cursor) fetchWithRetries(ctx context.Context, from int64) ([]*kgo.Record, int64, error) {
 	for attempt := 1; ; attempt++ {
 		records, next, err := c.fetch(ctx, from)
+		isTransient := kerr.IsRetriable(err) || errors.Is(err, errThrottled)
 		switch {
 		case errors.Is(err, kerr.OffsetOutOfRange):
 			// Retention may have overtaken the read.
@@ -100,7 +101,7 @@ func (c *cursor) fetchWithRetries(ctx context.Context, from int64) ([]*kgo.Recor
 				return nil, start, nil
 			}
 			return nil, 0, err
-		case attempt == fetchAttempts || !kerr.IsRetriable(err) && !errors.Is(err, errThrottled):
+		case attempt == fetchAttempts || !isTransient:
 			return records, next, err
 		}
 		select {

@@ -73,7 +73,7 @@ func (c *Client) Read(ctx context.Context, s Selection) (Page, error) {
 	pool.SetLimit(parallel)
 	for _, span := range page.spans {
 		pool.Go(func() error {
-			cursor := &cursor{client: c, topic: topic, partition: span.ID, leader: span.Leader, blank: stream.NoOffset}
+			cursor := &cursor{client: c, topic: topic, partition: span.ID, leader: span.Leader, emptyFrom: stream.NoOffset}
 			read := cursor.first
 			if s.Start == Latest {
 				read = cursor.last
@@ -84,9 +84,9 @@ func (c *Client) Read(ctx context.Context, s Selection) (Page, error) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if cursor.blank != stream.NoOffset {
+			if cursor.emptyFrom != stream.NoOffset {
 				page.Notes = append(page.Notes, fmt.Sprintf("partition %d ends at offset %d, but the broker had nothing from %d on",
-					span.ID, span.to, cursor.blank))
+					span.ID, span.to, cursor.emptyFrom))
 			}
 			kept, err = merge(kept, messages, s)
 			return err
@@ -188,7 +188,8 @@ func (c *cursor) last(ctx context.Context, from, to int64, count int) ([]Message
 	return messages, nil
 }
 
-// ranked is a message with a time that never falls within its partition, as producers' clocks may.
+// ranked is a message with the latest timestamp up to it in its partition. Producers' clocks can go
+// backwards, and sorting by the message's own time would then break the order of offsets.
 type ranked struct {
 	Message
 	rank time.Time

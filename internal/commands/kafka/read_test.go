@@ -167,14 +167,14 @@ func TestCursorCatchesUp(t *testing.T) {
 	c := connect(t, b)
 	topic, err := c.Topic(t.Context(), "events")
 	must(t, err)
-	stale := &cursor{client: c, topic: topic, leader: topic.Partitions[0].Leader, blank: stream.NoOffset}
+	stale := &cursor{client: c, topic: topic, leader: topic.Partitions[0].Leader, emptyFrom: stream.NoOffset}
 	must(t, b.MoveTopicPartition("events", 0, (stale.leader+1)%3))
 	must(t, b.DeleteRecords("events", 0, 2))
 
 	messages, err := stale.first(t.Context(), 0, 9, 100)
 	must(t, err)
 	equal(t, values(messages), "2 3 4")
-	equal(t, stale.blank, 5)
+	equal(t, stale.emptyFrom, 5)
 }
 
 func TestReadFailsOnARefusal(t *testing.T) {

@@ -41,14 +41,15 @@ func readDashboard(file source.File, database string) ([]Query, error) {
 	d := dashboard{file: file.Path, database: database, variables: map[string]variable{}, plugins: map[string]string{}}
 	for _, input := range root.get("__inputs").items() {
 		d.plugins[input.textAt("name")] = input.textAt("pluginId")
-		d.variables[input.textAt("name")] = variable{values: nonEmpty(input.textAt("value"))}
+		d.variables[input.textAt("name")] = variable{values: realValues(input.textAt("value"))}
 	}
 	for _, n := range cmp.Or(root.get("templating", "list"), root.get("variables")).items() {
 		d.define(cmp.Or(n.get("spec"), n))
 	}
 	d.walk(root, "", "")
 	if len(d.queries) > maxPanelQueries {
-		return nil, &source.InputError{Place: source.Place{File: file.Path}, Cause: fmt.Sprintf("the dashboard has more than the limit of %d queries", maxPanelQueries)}
+		cause := fmt.Sprintf("the dashboard has more than the limit of %d queries", maxPanelQueries)
+		return nil, &source.InputError{Place: source.Place{File: file.Path}, Cause: cause}
 	}
 	return d.queries, nil
 }
@@ -56,21 +57,25 @@ func readDashboard(file source.File, database string) ([]Query, error) {
 // walk finds queries at any depth: in panels, rows, variables and annotations. A query goes to
 // the nearest data source around it; plugin is "" if the dashboard does not say what that is.
 func (d *dashboard) walk(n *node, plugin, title string) {
-	if n.textAt("hide") == "true" && n.get("rawSql") != nil || n.textAt("hidden") == "true" || len(d.queries) > maxPanelQueries {
+	rawSQL, query := n.get("rawSql"), n.get("query")
+	// A variable has a key "hide" too, and its query is sent all the same.
+	isHidden := n.textAt("hidden") == "true" || rawSQL != nil && n.textAt("hide") == "true"
+	if isHidden || len(d.queries) > maxPanelQueries {
 		return
 	}
 	plugin, title = cmp.Or(d.pluginOf(n), plugin), cmp.Or(n.textAt("title"), n.textAt("name"), title)
-	switch rawSQL, query := n.get("rawSql"), n.get("query"); {
+	isOtherClickHousePlugin := plugin != officialPlugin && strings.Contains(plugin, "clickhouse")
+	switch {
 	case rawSQL != nil && (plugin == officialPlugin || plugin == ""):
 		d.add(rawSQL, title, plugin == "")
 		return
 	case query == nil || query.text == "":
 	case plugin == officialPlugin && n.textAt("type") == "query":
 		d.add(query, title, false)
-	case plugin != officialPlugin && strings.Contains(plugin, "clickhouse") && n.get("refId") != nil:
+	case isOtherClickHousePlugin && n.get("refId") != nil:
 		d.queries = append(d.queries, Query{
 			Statement: d.statement(query, query.text+" "+n.textAt("table")), InDashboard: true, Panel: title,
-			Gap: "it is for the plug-in " + plugin + ", and chgate reads only " + officialPlugin, Help: copyIt,
+			Gap: "it is for the plug-in " + plugin + ", and chgate reads only " + officialPlugin, Help: listAsSQL,
 		})
 	}
 	for _, child := range n.children {
@@ -78,7 +83,8 @@ func (d *dashboard) walk(n *node, plugin, title string) {
 	}
 }
 
-const copyIt = "list the SQL that Grafana sends in a .sql file, and leave the dashboard out with exclude:."
+// listAsSQL is the help for a panel that chgate cannot expand.
+const listAsSQL = "list the SQL that Grafana sends in a .sql file, and leave the dashboard out with exclude:."
 
 func (d *dashboard) pluginOf(n *node) string {
 	if kind := n.textAt("kind"); kind == "DataQuery" || kind == officialPlugin {
@@ -97,7 +103,8 @@ func (d *dashboard) statement(at *node, sql string) source.Statement {
 }
 
 func (d *dashboard) add(raw *node, title string, maybeForeign bool) {
-	q := Query{Statement: d.statement(raw, strings.ReplaceAll(raw.text, "\r\n", "\n")), InDashboard: true, Panel: title, MaybeForeign: maybeForeign}
+	sql := strings.ReplaceAll(raw.text, "\r\n", "\n")
+	q := Query{Statement: d.statement(raw, sql), InDashboard: true, Panel: title, MaybeForeign: maybeForeign}
 	for _, expand := range []func(*Query){d.expandVariables, expandMacros} {
 		if _, err := lex.Scan(q.SQL); err != nil && q.Gap == "" {
 			q.Gap, q.Help = "its SQL cannot be read: "+err.Error(), "correct the panel."
@@ -110,10 +117,12 @@ func (d *dashboard) add(raw *node, title string, maybeForeign bool) {
 	for tokens.At(len(tokens) - 1).Is(";") {
 		tokens = tokens[:len(tokens)-1]
 	}
-	if len(tokens) > 0 && q.Gap == "" {
+	if len(tokens) == 0 {
+		return
+	}
+	if q.Gap == "" {
 		q.SQL = q.SQL[tokens[0].Pos:tokens[len(tokens)-1].End()]
 	}
-	if q.findGap(); len(tokens) > 0 {
-		d.queries = append(d.queries, q)
-	}
+	q.findGap()
+	d.queries = append(d.queries, q)
 }

@@ -41,8 +41,8 @@ var macros = func() map[string]macro {
 	}
 }()
 
-// takesMore are the macros whose last argument may be a list.
-var takesMore = map[string]bool{"conditionalAll": true, "adHocFilters": true}
+// isVariadic holds the macros whose last argument may be a list.
+var isVariadic = map[string]bool{"conditionalAll": true, "adHocFilters": true}
 
 // maxMacroDepth bounds macros inside the arguments of macros.
 const maxMacroDepth = 8
@@ -60,10 +60,13 @@ func expandMacros(q *Query) {
 				call = tokens[i:min(tokens.Close(i+1)+1, len(tokens))]
 			}
 			sql, ok := expansion(call)
-			if size += len(sql); !ok || size > maxExpandedSize {
-				if q.Gap, q.Help = tooLarge, copyIt; !ok {
-					q.Gap, q.AnyTable = "its macro "+call[0].Text+" is not one that chgate can expand", namesTable(tokens, i)
-				}
+			if !ok {
+				q.Gap, q.Help = "its macro "+call[0].Text+" is not one that chgate can expand", listAsSQL
+				q.AnyTable = namesTable(tokens, i)
+				return
+			}
+			if size += len(sql); size > maxExpandedSize {
+				q.Gap, q.Help = tooLarge, listAsSQL
 				return
 			}
 			edits, i = append(edits, call.Replace(sql)), i+len(call)-1
@@ -73,14 +76,15 @@ func expandMacros(q *Query) {
 		}
 		q.SQL = lex.Apply(q.SQL, edits)
 	}
-	q.Gap, q.Help = fmt.Sprintf("its macros nest deeper than the limit of %d", maxMacroDepth-1), copyIt
+	q.Gap, q.Help = fmt.Sprintf("its macros nest deeper than the limit of %d", maxMacroDepth-1), listAsSQL
 }
 
 func expansion(call lex.Tokens) (string, bool) {
 	name := strings.TrimPrefix(call[0].Text, "$__")
 	m, known := macros[name]
 	arguments := call.Inside(1).List()
-	if !known || len(arguments) < m.arguments || len(arguments) > m.arguments && !takesMore[name] {
+	fits := len(arguments) == m.arguments || len(arguments) > m.arguments && isVariadic[name]
+	if !known || !fits {
 		return "", false
 	}
 	var pairs []string

@@ -22,7 +22,8 @@ func parameters(tokens lex.Tokens) []parameter {
 	var found []parameter
 	code := tokens[:dataStart(tokens)]
 	for i := 0; i < len(code); i++ {
-		if !code[i].Is("{") || !code.At(i+1).IsName() || !code.At(i+2).Is(":") || code.At(i+3).Kind != lex.Word {
+		startsParameter := code[i].Is("{") && code.At(i+1).IsName() && code.At(i+2).Is(":") && code.At(i+3).Kind == lex.Word
+		if !startsParameter {
 			continue
 		}
 		end := code.Close(i)
@@ -37,8 +38,11 @@ func parameters(tokens lex.Tokens) []parameter {
 
 // dataStart is the index of the first token of an INSERT's data in a format other than Values, or len(tokens).
 func dataStart(tokens lex.Tokens) int {
-	if i := tokens.Find("FORMAT"); tokens.At(0).Is("INSERT") && i > 2 && tokens.At(i+1).Kind == lex.Word && !tokens.At(i+1).Is("VALUES") {
-		return i + 2
+	format := tokens.Find("FORMAT")
+	name := tokens.At(format + 1)
+	// In INSERT INTO format, the word is the table's name.
+	if tokens.At(0).Is("INSERT") && format > 2 && name.Kind == lex.Word && !name.Is("VALUES") {
+		return format + 2
 	}
 	return len(tokens)
 }
@@ -105,8 +109,9 @@ func (q Query) Filled(stored Stored) string {
 	for _, p := range parameters(tokens) {
 		value := values[p.name]
 		isSetting := settings >= 0 && p.start > settings && tokens.At(p.start-1).Is("=") && tokens.At(p.start-3).Is("SETTINGS", ",")
-		if number := castNumber.FindStringSubmatch(value); number != nil && (isSetting || tokens.At(p.start-1).Is("SAMPLE", "TOP")) {
-			value = number[1] // these take no expression
+		needsLiteral := isSetting || tokens.At(p.start-1).Is("SAMPLE", "TOP")
+		if number := castNumber.FindStringSubmatch(value); number != nil && needsLiteral {
+			value = number[1]
 		}
 		edits = append(edits, tokens[p.start:p.end].Replace(value))
 	}

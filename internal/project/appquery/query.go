@@ -112,7 +112,7 @@ func (q *Query) findGap() {
 func namesTable(tokens lex.Tokens, i int) bool {
 	switch {
 	case tokens.HasAt(i-2, "}", "."):
-		i -= len([]string{"{", "database", ":", "Identifier", "}", "."})
+		i -= 6 // the tokens of {database:Identifier} and the dot
 	case tokens.At(i - 1).Is("."):
 		i -= 2
 	}

@@ -12,27 +12,50 @@ func (q Query) HasData() bool {
 // would send gets none. An UPDATE or DELETE matches no row, so that the other queries still have rows to read.
 func (q Query) Runnable() string {
 	tokens := lex.Code(q.SQL)
-	last := tokens.At(len(tokens) - 1)
-	switch format, where := tokens.Find("FORMAT"), tokens.Find("WHERE"); {
+	switch {
 	case !q.Writes():
-		if isClause := format+2 == len(tokens) || tokens.At(format+2).Is("SETTINGS"); format > 0 && isClause && tokens.At(format+1).Kind == lex.Word {
-			return lex.Apply(q.SQL, []lex.Edit{tokens[format : format+2].Replace("")})
-		}
-	case tokens.At(0).Is("DELETE", "UPDATE", "ALTER") && where > 0 && where+1 < len(tokens):
-		condition := tokens.From(where + 1)
-		if end := condition.Find("SETTINGS"); end > 0 {
-			condition = condition[:end]
-		}
-		return lex.Apply(q.SQL, []lex.Edit{condition.Replace("0 AND (" + condition.String() + ")")})
-	case !tokens.At(0).Is("INSERT") || tokens.Find("SELECT") >= 0 || tokens.Find("WITH") >= 0:
-	case last.Is("VALUES") && format < 0:
-		return q.SQL[:last.Pos] + "FORMAT JSONEachRow"
-	case format < 0 && tokens.Find("VALUES") < 0 && !hasSelectInBrackets(tokens):
-		return q.SQL + " FORMAT JSONEachRow"
-	case format > 2 && format+2 == len(tokens):
-		return q.SQL[:tokens[format].Pos] + "FORMAT JSONEachRow"
+		return withoutFormat(q.SQL, tokens)
+	case tokens.At(0).Is("DELETE", "UPDATE", "ALTER"):
+		return matchingNoRow(q.SQL, tokens)
+	case tokens.At(0).Is("INSERT") && tokens.Find("SELECT") < 0 && tokens.Find("WITH") < 0:
+		return withEmptyData(q.SQL, tokens)
 	}
 	return q.SQL
+}
+
+func withoutFormat(sql string, tokens lex.Tokens) string {
+	format := tokens.Find("FORMAT")
+	endsQuery := format+2 == len(tokens) || tokens.At(format+2).Is("SETTINGS")
+	if format > 0 && tokens.At(format+1).Kind == lex.Word && endsQuery {
+		return lex.Apply(sql, []lex.Edit{tokens[format : format+2].Replace("")})
+	}
+	return sql
+}
+
+func matchingNoRow(sql string, tokens lex.Tokens) string {
+	where := tokens.Find("WHERE")
+	if where <= 0 || where+1 == len(tokens) {
+		return sql
+	}
+	condition := tokens.From(where + 1)
+	if end := condition.Find("SETTINGS"); end > 0 {
+		condition = condition[:end]
+	}
+	return lex.Apply(sql, []lex.Edit{condition.Replace("0 AND (" + condition.String() + ")")})
+}
+
+// withEmptyData completes an INSERT that ends where a driver would append its rows.
+func withEmptyData(sql string, tokens lex.Tokens) string {
+	format, last := tokens.Find("FORMAT"), tokens.At(len(tokens)-1)
+	switch {
+	case format < 0 && last.Is("VALUES"):
+		return sql[:last.Pos] + "FORMAT JSONEachRow"
+	case format < 0 && tokens.Find("VALUES") < 0 && !hasSelectInBrackets(tokens):
+		return sql + " FORMAT JSONEachRow"
+	case format > 2 && format+2 == len(tokens):
+		return sql[:tokens[format].Pos] + "FORMAT JSONEachRow"
+	}
+	return sql
 }
 
 func hasSelectInBrackets(tokens lex.Tokens) bool {

@@ -53,6 +53,7 @@ var (
 // useOf reads a parameter's role from the tokens before it.
 func useOf(tokens lex.Tokens, p parameter) use {
 	var u use
+	// Step back over the brackets and the function calls around the parameter, to the operator.
 	at := p.start - 1
 	for tokens.At(at).Is("(", "[") {
 		if at--; tokens.At(at).Kind == lex.Word && !tokens.At(at).Is("IN", "AND", "BETWEEN", "WHERE") {
@@ -60,7 +61,10 @@ func useOf(tokens lex.Tokens, p parameter) use {
 			at--
 		}
 	}
-	switch operator := tokens.At(at); {
+	operator := tokens.At(at)
+	// In LIMIT {offset:T}, {count:T} the comma stands six tokens after the keyword.
+	followsLimitOffset := operator.Is(",") && tokens.At(at-1).Is("}") && tokens.At(at-6).Is("LIMIT")
+	switch {
 	case operator.Is("=", "==", "IN"):
 		u.role = equal
 	case operator.Is(">", ">=", "BETWEEN"):
@@ -71,7 +75,7 @@ func useOf(tokens lex.Tokens, p parameter) use {
 		u.role = pattern
 	case operator.Is("OFFSET"), operator.Is("LIMIT") && tokens.At(p.end).Is(","):
 		return use{role: offset}
-	case operator.Is("LIMIT", "TOP"), operator.Is(",") && tokens.At(at-1).Is("}") && tokens.At(at-6).Is("LIMIT"):
+	case operator.Is("LIMIT", "TOP"), followsLimitOffset:
 		return use{role: limit}
 	}
 	switch {
@@ -146,8 +150,10 @@ func textFor(name string, t *chtype.Type, u use, held string, column *chtype.Typ
 		moment = periodEnd
 	}
 	isText := t.IsFreeText()
-	switch fits := column != nil && (isText || column.Name == t.Name || column.Is(chtype.Int) && t.Is(chtype.Int)); {
-	case u.role == equal && fits && (!u.inDateFunction || column.IsDated()):
+	heldFits := column != nil && (isText || column.Name == t.Name || column.Is(chtype.Int) && t.Is(chtype.Int))
+	dateFunctionRefusesHeld := u.inDateFunction && !column.IsDated()
+	switch {
+	case u.role == equal && heldFits && !dateFunctionRefusesHeld:
 		return held, true
 	case t.Is(chtype.Date), isText && (u.inDateFunction || column.IsDated()):
 		return moment.Format(time.DateOnly), true

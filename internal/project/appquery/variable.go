@@ -23,7 +23,8 @@ type variable struct {
 // all is the value of a variable whose every option is selected.
 const all = "$__all"
 
-func nonEmpty(values ...string) []string {
+// realValues leaves out empty values, and the one that stands for all options.
+func realValues(values ...string) []string {
 	return slices.DeleteFunc(values, func(value string) bool { return value == "" || value == all })
 }
 
@@ -37,17 +38,17 @@ func (d *dashboard) define(n *node) {
 		current = append(current, item.text)
 	}
 	isAll := slices.Contains(current, all)
-	v := variable{values: nonEmpty(current...), isList: isAll || n.textAt("multi") != "" || len(current) > 1}
+	v := variable{values: realValues(current...), isList: isAll || n.textAt("multi") != "" || len(current) > 1}
 	switch custom := n.textAt("allValue"); {
 	case isAll && custom != "":
 		v = variable{values: []string{custom}}
 	case len(v.values) > 0:
 	case kind == "constant" || kind == "textbox":
-		v.values, v.isBlank = nonEmpty(query), query == ""
+		v.values, v.isBlank = realValues(query), query == ""
 	case kind == "custom" || kind == "interval":
 		first, _, _ := strings.Cut(query, ",")
 		labelled := strings.Split(first, " : ")
-		v.values = nonEmpty(strings.TrimSpace(labelled[len(labelled)-1]))
+		v.values = realValues(strings.TrimSpace(labelled[len(labelled)-1]))
 	}
 	// An export moves a constant's value to its inputs, and an automatic interval names a variable of Grafana's.
 	if len(v.values) == 1 && strings.HasPrefix(v.values[0], "$__auto") {
@@ -83,14 +84,15 @@ func (d *dashboard) expandVariables(q *Query) {
 	for _, match := range reference.FindAllStringSubmatchIndex(q.SQL, -1) {
 		edit := lex.Edit{Pos: match[0], End: match[1]}
 		parts := reference.FindStringSubmatch(q.SQL[edit.Pos:edit.End])
-		name, format := parts[1]+parts[2]+parts[4], parts[3]+parts[5]
+		bare, inBraces, inBrackets := parts[1], parts[2], parts[4]
+		name, format := bare+inBraces+inBrackets, parts[3]+parts[5]
 		v, defined := d.variables[name]
 		if !defined {
 			v, defined = globals[name]
 		}
 		within := tokens[tokenAt(tokens, edit.Pos)]
 		// What is not defined is a macro, an array, or text such as '$1'.
-		mayBeSQL := strings.HasPrefix(name, "__") || parts[4] != "" || within.Kind == lex.String && parts[2] == ""
+		mayBeSQL := strings.HasPrefix(name, "__") || inBrackets != "" || within.Kind == lex.String && inBraces == ""
 		if within.Kind == lex.Comment || !defined && mayBeSQL {
 			continue
 		}
@@ -100,14 +102,15 @@ func (d *dashboard) expandVariables(q *Query) {
 			edit, ok = v.placeholder(name, code, edit)
 		}
 		if size += len(edit.Text); size > maxExpandedSize {
-			q.Gap, q.Help = tooLarge, copyIt
+			q.Gap, q.Help = tooLarge, listAsSQL
 			return
 		}
 		if ok {
 			edits = append(edits, edit)
 			continue
 		}
-		q.Gap, q.Help = "the dashboard holds no usable value for "+parts[0], "select a value for the variable, and export the dashboard again."
+		q.Gap = "the dashboard holds no usable value for " + parts[0]
+		q.Help = "select a value for the variable, and export the dashboard again."
 		q.AnyTable = q.AnyTable || namesTable(code, tokenAt(code, edit.Pos))
 	}
 	q.SQL = lex.Apply(q.SQL, edits)
@@ -169,7 +172,10 @@ func (v variable) placeholder(name string, code lex.Tokens, edit lex.Edit) (lex.
 		return edit, true
 	}
 	before, after := code.At(first-1), code.At(last+1)
-	isWhole := start.Kind == lex.String || start.Kind != lex.Quoted && start.Pos == edit.Pos && end.End() == edit.End && !after.Is(".", "(")
+	fillsTokens := start.Pos == edit.Pos && end.End() == edit.End
+	isName := start.Kind == lex.Quoted || after.Is(".", "(")
+	isWhole := start.Kind == lex.String || fillsTokens && !isName
+	isLastArgument := before.Is(",") && after.Is(")")
 	isCompared := before.Is("=", "==") || before.Is("(") && code.At(first-2).Is("IN")
 	isOperand := before.Is("=", "==", "!=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "||", "LIKE", "ILIKE", "[")
 	switch {
@@ -177,7 +183,7 @@ func (v variable) placeholder(name string, code lex.Tokens, edit lex.Edit) (lex.
 		return code[first : last+1].Replace("{" + lex.Ident(name) + ":String}"), true
 	case isWhole && start.Kind == lex.String:
 		return code[first : last+1].Replace("''"), true
-	case isWhole && (isOperand || before.Is(",") && after.Is(")")):
+	case isWhole && (isOperand || isLastArgument):
 		return code[first : last+1].Replace("NULL"), true
 	}
 	edit.Text = ""

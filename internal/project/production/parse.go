@@ -175,7 +175,9 @@ func (p *parser) count(what string, node *yaml.Node) Count {
 	var rough float64
 	var exact uint64
 	// The library would cut 1.5 to 1, and 0.4 reads would be none.
-	if unquoted.ShortTag() == "!!null" || unquoted.Decode(&rough) != nil || rough < 0 || rough != math.Trunc(rough) || unquoted.Decode(&exact) != nil {
+	isNumber := unquoted.ShortTag() != "!!null" && unquoted.Decode(&rough) == nil
+	isWhole := rough >= 0 && rough == math.Trunc(rough)
+	if !isNumber || !isWhole || unquoted.Decode(&exact) != nil {
 		p.fail(node, "%s is %.40q; write a whole number, with no unit or separator", what, node.Value)
 	}
 	return Counted(exact)

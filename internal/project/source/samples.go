@@ -41,12 +41,14 @@ func messages(file string, data []byte, inFolder bool) (found [][]byte, lines []
 	text := decode(data)
 	isControl := func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }
 	isText := hasExtension(file, ".b64", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt")
+	looksBinary := hasExtension(file, ".bin", ".pb", ".binpb", ".avro") || strings.ContainsFunc(text, isControl)
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, nil, nil
-	case !isText && (hasExtension(file, ".bin", ".pb", ".binpb", ".avro") || strings.ContainsFunc(text, isControl)):
+	case looksBinary && !isText:
 		return [][]byte{data}, []int{1}, nil
 	case hasExtension(file, ".b64"):
+		// It has one message a line, in a folder too.
 	case inFolder:
 		return [][]byte{[]byte(strings.Trim(text, "\n"))}, []int{1}, nil
 	case json.Valid([]byte(text)) && strings.Contains(strings.TrimSpace(text), "\n"):

@@ -20,6 +20,7 @@ func (c *Change) Unchanged() bool {
 }
 
 func sameStatement(base, head Statement) bool {
+	// A new renamed-from line changes the plan, though it is only a comment.
 	for _, d := range head.Directives {
 		same := func(old Directive) bool { return old.Kind == RenamedFrom && old.Argument == d.Argument }
 		if d.Kind == RenamedFrom && !slices.ContainsFunc(base.Directives, same) {

@@ -43,7 +43,8 @@ func (c consume) run(ctx context.Context, client *kafka.Client, out *output) err
 	if err != nil {
 		return err
 	}
-	if c.countImplied && c.Start != kafka.Latest && len(page.Messages) == c.Count {
+	mayHaveMore := c.Start != kafka.Latest && len(page.Messages) == c.Count
+	if c.countImplied && mayHaveMore {
 		page.Notes = append(page.Notes, "stopped after "+counted(c.Count, "message")+"; give N for more")
 	}
 	if c.file != "" {

@@ -13,7 +13,7 @@ const historyLength = 500
 type history struct {
 	lines []string
 	file  string
-	// failure is told by the prompt, since the line editor calls Add with the terminal locked.
+	// failure is left for the prompt to print, since the line editor calls Add with the terminal locked.
 	failure error
 }
 

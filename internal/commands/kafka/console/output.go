@@ -104,7 +104,9 @@ func visible(text string) bool { return utf8.ValidString(text) && !strings.Conta
 // show makes a cell of text from a broker. Whatever could steer a terminal, or be taken for
 // something else, is put in double quotes with escapes, which is also how PRODUCE takes it.
 func show(text string) string {
-	if !visible(text) || text == "" || text == absent || text == "NULL" || text[0] == '"' || text != strings.TrimSpace(text) {
+	looksMissing := text == "" || text == absent || text == "NULL"
+	looksQuoted := strings.HasPrefix(text, `"`)
+	if !visible(text) || looksMissing || looksQuoted || text != strings.TrimSpace(text) {
 		return strconv.QuoteToGraphic(text)
 	}
 	return text

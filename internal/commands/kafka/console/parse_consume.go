@@ -55,10 +55,12 @@ func parseConsume(a *arguments) command {
 			}
 		}
 	}
-	switch tail := c.follow && c.Start == kafka.Latest; {
-	case given["N"] && c.Count == 0 && !tail:
+	followsLatest := c.follow && c.Start == kafka.Latest
+	followsFromStart := c.follow && !followsLatest // with no N, that has no end
+	switch {
+	case given["N"] && c.Count == 0 && !followsLatest:
 		a.failf("N must be from 1 to %d; 0 is for FOLLOW without a start", kafka.MaxMessages)
-	case !given["N"] && (tail || !c.follow):
+	case !given["N"] && !followsFromStart:
 		c.Count, c.countImplied = defaultCount, true
 	}
 	switch ext := extension(c.file); {
