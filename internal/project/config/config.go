@@ -85,12 +85,27 @@ func Parse(text string, rules map[string]Level) (*File, error) {
 		return nil, err
 	}
 	p := parser{file: Default(rules), rules: rules}
-	for _, field := range p.mapping("the file", root) {
-		if !isNull(field.value) || !slices.Contains(keys, field.key.Value) {
-			p.field(field.key, field.value)
+	for _, field := range p.Mapping("the file", root) {
+		if !field.IsEmpty() || !slices.Contains(keys, field.Key.Value) {
+			p.field(field.Key, field.Value)
 		}
 	}
-	return p.file, p.err
+	return p.file, p.Err
+}
+
+// parser fills a File from the nodes of a chgate.yml.
+type parser struct {
+	Reader
+	file  *File
+	rules map[string]Level
+}
+
+func (p *parser) required(what string, node *yaml.Node) string {
+	text := strings.TrimSpace(p.Scalar(what, node))
+	if text == "" {
+		p.Fail(node, "%s is empty", what)
+	}
+	return text
 }
 
 func (p *parser) field(key, value *yaml.Node) {
@@ -101,7 +116,7 @@ func (p *parser) field(key, value *yaml.Node) {
 	case "exclude":
 		f.Exclude = p.paths(name, value)
 	case "layout":
-		if layout, err := oneOf(name, p.scalar(name, value), Auto, Declarative, Migrations); p.ok(value, err) {
+		if layout, err := oneOf(name, p.Scalar(name, value), Auto, Declarative, Migrations); p.OK(value, err) {
 			f.Layout = layout
 		}
 	case "baseline":
@@ -115,8 +130,8 @@ func (p *parser) field(key, value *yaml.Node) {
 	case "format-schemas":
 		f.FormatSchemas = p.paths(name, value)
 	case "samples":
-		for _, field := range p.mapping(name, value) {
-			f.Samples = append(f.Samples, Samples{For: field.key.Value, Paths: p.paths("a sample", field.value)})
+		for _, field := range p.Mapping(name, value) {
+			f.Samples = append(f.Samples, Samples{For: field.Key.Value, Paths: p.paths("a sample", field.Value)})
 		}
 	case "queries":
 		f.Queries = p.paths(name, value)
@@ -127,41 +142,41 @@ func (p *parser) field(key, value *yaml.Node) {
 	case "settings":
 		p.settings(value)
 	case "writers":
-		if writers, err := oneOf(name, p.scalar(name, value), "running", "paused"); p.ok(value, err) {
+		if writers, err := oneOf(name, p.Scalar(name, value), "running", "paused"); p.OK(value, err) {
 			f.Policy.WritersPaused = writers == "paused"
 		}
 	case "heavy-mutation-bytes":
-		if size, err := parseSize(name, p.scalar(name, value)); p.ok(value, err) {
+		if size, err := parseSize(name, p.Scalar(name, value)); p.OK(value, err) {
 			f.Policy.HeavyBytes = size
 		}
 	case "clickhouse":
 		var list []string
-		for _, item := range items(value) {
-			list = append(list, p.scalar("a version", item))
+		for _, item := range p.Items(value) {
+			list = append(list, p.Scalar("a version", item))
 		}
-		if versions, err := ParseVersions(list); p.ok(value, err) {
+		if versions, err := ParseVersions(list); p.OK(value, err) {
 			f.Policy.ClickHouse = versions
 		}
 	case "fail-on":
-		if level, err := ParseFailOn(p.scalar(name, value)); p.ok(value, err) {
+		if level, err := ParseFailOn(p.Scalar(name, value)); p.OK(value, err) {
 			f.Policy.FailOn = level
 		}
 	case "rules":
 		p.levels(value)
 	case "allow":
-		for _, item := range items(value) {
+		for _, item := range p.Items(value) {
 			p.allow(item)
 		}
 	default:
-		p.ok(key, Unknown("key", name, keys))
+		p.OK(key, Unknown("key", name, keys))
 	}
 }
 
 func (p *parser) levels(node *yaml.Node) {
-	for _, field := range p.mapping("rules", node) {
-		rule := field.key.Value
-		level, err := oneOf("the level of "+rule, p.scalar(rule, field.value), Error, Warning, Notice, Off)
-		if p.ok(field.key, CheckRule(rule, p.rules)) && p.ok(field.value, err) {
+	for _, field := range p.Mapping("rules", node) {
+		rule := field.Key.Value
+		level, err := oneOf("the level of "+rule, p.Scalar(rule, field.Value), Error, Warning, Notice, Off)
+		if p.OK(field.Key, CheckRule(rule, p.rules)) && p.OK(field.Value, err) {
 			p.file.Policy.Rules[rule] = level
 		}
 	}
@@ -169,28 +184,28 @@ func (p *parser) levels(node *yaml.Node) {
 
 func (p *parser) allow(node *yaml.Node) {
 	var entry Allow
-	for _, field := range p.mapping("an allow entry", node) {
-		switch name := field.key.Value; name {
+	for _, field := range p.Mapping("an allow entry", node) {
+		switch name := field.Key.Value; name {
 		case "rule":
-			entry.Rule = p.required(name, field.value)
-			p.ok(field.value, CheckRule(entry.Rule, p.rules))
+			entry.Rule = p.required(name, field.Value)
+			p.OK(field.Value, CheckRule(entry.Rule, p.rules))
 		case "object":
-			entry.Object = p.required(name, field.value)
+			entry.Object = p.required(name, field.Value)
 		case "file":
-			entry.File = p.path(name, field.value).Text
+			entry.File = p.path(name, field.Value).Text
 		case "reason":
-			entry.Reason = p.required(name, field.value)
+			entry.Reason = p.required(name, field.Value)
 		default:
-			p.ok(field.key, Unknown("key", name, []string{"rule", "object", "file", "reason"}))
+			p.OK(field.Key, Unknown("key", name, []string{"rule", "object", "file", "reason"}))
 		}
 	}
 	switch {
 	case entry.Rule == "":
-		p.fail(node, "an allow entry needs a rule")
+		p.Fail(node, "an allow entry needs a rule")
 	case entry.Object == "" && entry.File == "":
-		p.fail(node, "the allow entry for %s needs an object or a file", entry.Rule)
+		p.Fail(node, "the allow entry for %s needs an object or a file", entry.Rule)
 	case entry.Reason == "":
-		p.fail(node, "the allow entry for %s needs a reason", entry.Rule)
+		p.Fail(node, "the allow entry for %s needs a reason", entry.Rule)
 	default:
 		p.file.Policy.Allow = append(p.file.Policy.Allow, entry)
 	}
@@ -198,7 +213,7 @@ func (p *parser) allow(node *yaml.Node) {
 
 func (p *parser) paths(what string, node *yaml.Node) []Value {
 	var paths []Value
-	for _, item := range items(node) {
+	for _, item := range p.Items(node) {
 		if value := p.path(what, item); value.Text != "" {
 			paths = append(paths, value)
 		}
@@ -208,7 +223,7 @@ func (p *parser) paths(what string, node *yaml.Node) []Value {
 
 func (p *parser) path(what string, node *yaml.Node) Value {
 	text := p.required(what, node)
-	if clean, err := CleanPath(text); text != "" && p.ok(node, err) {
+	if clean, err := CleanPath(text); text != "" && p.OK(node, err) {
 		return Value{Text: clean, Line: node.Line}
 	}
 	return Value{}

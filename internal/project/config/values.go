@@ -15,12 +15,13 @@ var variableName = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
 var Placeholder = regexp.MustCompile(strings.ReplaceAll(`^(?:\?\(NAME\)|%NAME%|@NAME@|<NAME>|[?@:$]NAME)`, "NAME", `[\pL_][\pL\d_]*`))
 
 func (p *parser) vars(node *yaml.Node) {
-	for _, field := range p.mapping("vars", node) {
-		name := field.key.Value
-		if isPlaceholder := name != "" && Placeholder.FindString(name) == name; !isPlaceholder && !variableName.MatchString(name) {
-			p.ok(field.key, fmt.Errorf("%.60q cannot name a variable; write the name alone, as in GROUP: ingest", name))
+	for _, field := range p.Mapping("vars", node) {
+		name := field.Key.Value
+		isPlaceholder := name != "" && Placeholder.FindString(name) == name
+		if !isPlaceholder && !variableName.MatchString(name) {
+			p.OK(field.Key, fmt.Errorf("%.60q cannot name a variable; write the name alone, as in GROUP: ingest", name))
 		}
-		p.file.Vars[name] = Value{Text: p.scalar("the value of "+name, field.value), Line: field.key.Line}
+		p.file.Vars[name] = Value{Text: p.Scalar("the value of "+name, field.Value), Line: field.Key.Line}
 	}
 }
 
@@ -28,12 +29,12 @@ func (p *parser) vars(node *yaml.Node) {
 var SettingName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (p *parser) settings(node *yaml.Node) {
-	for _, field := range p.mapping("settings", node) {
-		name := field.key.Value
+	for _, field := range p.Mapping("settings", node) {
+		name := field.Key.Value
 		if !SettingName.MatchString(name) {
-			p.fail(field.key, "%.60q cannot name a setting; write the name alone, as in mutations_sync: 2", name)
+			p.Fail(field.Key, "%.60q cannot name a setting; write the name alone, as in mutations_sync: 2", name)
 			continue
 		}
-		p.file.Settings = append(p.file.Settings, Setting{name, Value{Text: p.scalar("the value of "+name, field.value), Line: field.key.Line}})
+		p.file.Settings = append(p.file.Settings, Setting{name, Value{Text: p.Scalar("the value of "+name, field.Value), Line: field.Key.Line}})
 	}
 }

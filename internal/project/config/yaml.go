@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,7 +35,7 @@ func Document(text string) (*yaml.Node, error) {
 			parts := yamlMessage.FindStringSubmatch(err.Error())
 			line, _ := strconv.Atoi(parts[1])
 			cause := parts[2]
-			// The library's words for a bare * puzzle, and may quote a password.
+			// The library's message for a bare * or & is hard to understand, and may quote a password.
 			if strings.Contains(cause, "anchor") || strings.Contains(cause, "alphabetic or numeric") {
 				cause = "a value that starts with * or & must be in quotes"
 			} else if strings.Contains(cause, "cannot start any token") {
@@ -50,65 +51,77 @@ func Document(text string) (*yaml.Node, error) {
 	}
 }
 
-// parser keeps the first fault and goes on, since a base is read as far as it can be.
-type parser struct {
-	file  *File
-	rules map[string]Level
-	err   error
+// maxValues bounds the work that YAML's aliases can ask for.
+const maxValues = 4_000_000
+
+// Reader walks the nodes of a Document. It keeps the first fault and goes on, since a base is read as far as it can be.
+type Reader struct {
+	// Err is the first fault, as a *Fault.
+	Err    error
+	values int
 }
 
-func (p *parser) ok(node *yaml.Node, err error) bool {
-	if err != nil && p.err == nil {
-		p.err = &Fault{Line: node.Line, Cause: err.Error()}
+// OK reports whether err is nil, and otherwise records it at the node's line.
+func (r *Reader) OK(node *yaml.Node, err error) bool {
+	if err != nil && r.Err == nil {
+		r.Err = &Fault{Line: max(node.Line, 1), Cause: err.Error()}
 	}
 	return err == nil
 }
 
-func (p *parser) fail(node *yaml.Node, format string, args ...any) {
-	p.ok(node, fmt.Errorf(format, args...))
+// Fail records a fault at the node's line.
+func (r *Reader) Fail(node *yaml.Node, format string, args ...any) {
+	r.OK(node, fmt.Errorf(format, args...))
 }
 
-type field struct{ key, value *yaml.Node }
+// Field is one key of a mapping, with its value.
+type Field struct{ Key, Value *yaml.Node }
 
-func (p *parser) mapping(what string, node *yaml.Node) []field {
+// IsEmpty reports whether the key has no value.
+func (f Field) IsEmpty() bool { return isNull(f.Value) }
+
+// Mapping gives a mapping's fields in order. What names the node in a fault.
+func (r *Reader) Mapping(what string, node *yaml.Node) []Field {
 	if node = resolve(node); node.Kind != yaml.MappingNode {
-		p.fail(node, "%s must hold keys with values, as in key: value", what)
+		r.Fail(node, "%s must hold keys with values, as in key: value", what)
 		return nil
 	}
-	var fields []field
+	var fields []Field
 	seen := map[string]int{}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key := resolve(node.Content[i])
+	for pair := range slices.Chunk(r.children(node), 2) {
+		key := resolve(pair[0])
 		if line, repeated := seen[key.Value]; repeated {
-			p.fail(key, "the key %.60q is already on line %d", key.Value, line)
+			r.Fail(key, "the key %.60q is already on line %d", key.Value, line)
 		}
 		seen[key.Value] = key.Line
-		fields = append(fields, field{key, resolve(node.Content[i+1])})
+		fields = append(fields, Field{key, resolve(pair[1])})
 	}
 	return fields
 }
 
-func (p *parser) scalar(what string, node *yaml.Node) string {
-	if node = resolve(node); node.Kind != yaml.ScalarNode {
-		p.fail(node, "%s must be one value; put it in quotes if it holds a bracket or a brace", what)
-	}
-	return node.Value
-}
-
-func (p *parser) required(what string, node *yaml.Node) string {
-	text := strings.TrimSpace(p.scalar(what, node))
-	if text == "" {
-		p.fail(node, "%s is empty", what)
-	}
-	return text
-}
-
-// items lets one value stand for a list of one.
-func items(node *yaml.Node) []*yaml.Node {
+// Items gives a list's items, and lets one value stand for a list of one.
+func (r *Reader) Items(node *yaml.Node) []*yaml.Node {
 	if node.Kind == yaml.SequenceNode {
-		return node.Content
+		return r.children(node)
 	}
 	return []*yaml.Node{node}
+}
+
+// children gives none once the limit is reached.
+func (r *Reader) children(node *yaml.Node) []*yaml.Node {
+	if r.values += len(node.Content); r.values > maxValues {
+		r.Fail(node, "the file holds more than %d values", maxValues)
+		return nil
+	}
+	return node.Content
+}
+
+// Scalar gives one value as it is written.
+func (r *Reader) Scalar(what string, node *yaml.Node) string {
+	if node = resolve(node); node.Kind != yaml.ScalarNode {
+		r.Fail(node, "%s must be one value; put it in quotes if it holds a bracket or a brace", what)
+	}
+	return node.Value
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

@@ -16,9 +16,7 @@ import (
 const (
 	version = 1
 	// MaxSize is the size in bytes of the largest file that is read: about 250,000 columns.
-	MaxSize = 16 << 20
-	// maxValues bounds the work that YAML's aliases can ask for.
-	maxValues = 4_000_000
+	MaxSize   = 16 << 20
 	maxShards = 100_000
 	maxDays   = 36_500
 )
@@ -47,18 +45,18 @@ func parse(text string) (*Survey, error) {
 	p.entries("the file", root, func(key, value *yaml.Node) {
 		if strings.EqualFold(key.Value, "version") {
 			if stated = p.count("version", value); stated.N != version {
-				p.fail(value, "version is %.20q; this chgate reads version %d", value.Value, version)
+				p.Fail(value, "version is %.20q; this chgate reads version %d", value.Value, version)
 			}
 		}
 	})
 	if !stated.Known {
-		p.fail(root, "the line \"version: %d\" is missing; chgate survey writes this file", version)
+		p.Fail(root, "the line \"version: %d\" is missing; chgate survey writes this file", version)
 	}
 	s := &Survey{}
 	p.record("the file", root, readers{
 		"version":              func(string, *yaml.Node) {},
 		"taken":                func(key string, v *yaml.Node) { s.Taken = p.day(key, v) },
-		"server":               func(key string, v *yaml.Node) { s.Server = p.text(key, v) },
+		"server":               func(key string, v *yaml.Node) { s.Server = p.Scalar(key, v) },
 		"shards":               func(key string, v *yaml.Node) { s.Shards = p.atMost(key, v, maxShards) },
 		"days":                 func(key string, v *yaml.Node) { s.Days = p.atMost(key, v, maxDays) },
 		"table-drop-limit":     p.countInto(&s.TableDropLimit),
@@ -69,12 +67,12 @@ func parse(text string) (*Survey, error) {
 	if s.isShort() {
 		s.forgetZeroUses()
 	}
-	return s, p.err
+	return s, p.Err
 }
 
 func (p *parser) table(name, node *yaml.Node) (t Table) {
 	if !strings.Contains(name.Value, ".") {
-		p.fail(name, "the table %.60q needs its database, as in default.%.60s", name.Value, name.Value)
+		p.Fail(name, "the table %.60q needs its database, as in default.%.60s", name.Value, name.Value)
 	}
 	p.record("a table", node, readers{
 		"rows":       p.countInto(&t.Rows),
@@ -94,47 +92,17 @@ func (p *parser) column(_, node *yaml.Node) (c Column) {
 	return c
 }
 
-// parser keeps the first fault, and reads nothing after it.
-type parser struct {
-	values int
-	err    error
-}
+// parser reads the parts of a survey.
+type parser struct{ config.Reader }
 
 // readers has a function for each key that a mapping may have.
 type readers map[string]func(key string, value *yaml.Node)
 
-func (p *parser) fail(node *yaml.Node, format string, args ...any) {
-	if p.err == nil {
-		p.err = &config.Fault{Line: max(node.Line, 1), Cause: fmt.Sprintf(format, args...)}
-	}
-}
-
-// visit follows an alias, and counts the value against the limit.
-func (p *parser) visit(node *yaml.Node) *yaml.Node {
-	if p.values++; p.values > maxValues {
-		p.fail(node, "the file holds more than %d values", maxValues)
-	}
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-// entries calls use for each key of a mapping.
+// entries calls use for each key of a mapping that has a value, until the first fault.
 func (p *parser) entries(what string, node *yaml.Node, use func(key, value *yaml.Node)) {
-	if node.Kind != yaml.MappingNode {
-		p.fail(node, "%s must hold keys with values, as in key: value", what)
-	}
-	seen := map[string]int{}
-	for i := 0; i+1 < len(node.Content) && p.err == nil; i += 2 {
-		key, value := p.visit(node.Content[i]), p.visit(node.Content[i+1])
-		if line, repeated := seen[key.Value]; repeated {
-			p.fail(key, "the key %.60q is already on line %d", key.Value, line)
-		}
-		seen[key.Value] = key.Line
-		// A key with no value says nothing.
-		if value.ShortTag() != "!!null" {
-			use(key, value)
+	for _, field := range p.Mapping(what, node) {
+		if p.Err == nil && !field.IsEmpty() {
+			use(field.Key, field.Value)
 		}
 	}
 }
@@ -145,7 +113,7 @@ func (p *parser) record(what string, node *yaml.Node, keys readers) {
 		if read, known := keys[strings.ToLower(key.Value)]; known {
 			read(key.Value, value)
 		} else {
-			p.fail(key, "%v", config.Unknown("key", key.Value, slices.Sorted(maps.Keys(keys))))
+			p.Fail(key, "%v", config.Unknown("key", key.Value, slices.Sorted(maps.Keys(keys))))
 		}
 	})
 }
@@ -157,28 +125,21 @@ func named[T any](p *parser, what string, node *yaml.Node, read func(name, value
 		if all == nil {
 			all = map[string]T{}
 		}
-		all[p.text("a name", name)] = read(name, value)
+		all[p.Scalar("a name", name)] = read(name, value)
 	})
 	return all
 }
 
-func (p *parser) text(what string, node *yaml.Node) string {
-	if node.Kind != yaml.ScalarNode {
-		p.fail(node, "%s must be one value", what)
-	}
-	return node.Value
-}
-
 // count reads a whole number in any of YAML's spellings, such as 4000, 4_000 or 4e3, in quotes or not.
 func (p *parser) count(what string, node *yaml.Node) Count {
-	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: p.text(what, node)}
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: p.Scalar(what, node)}
 	var rough float64
 	var exact uint64
 	// The library would cut 1.5 to 1, and 0.4 reads would be none.
 	isNumber := unquoted.ShortTag() != "!!null" && unquoted.Decode(&rough) == nil
 	isWhole := rough >= 0 && rough == math.Trunc(rough)
 	if !isNumber || !isWhole || unquoted.Decode(&exact) != nil {
-		p.fail(node, "%s is %.40q; write a whole number, with no unit or separator", what, node.Value)
+		p.Fail(node, "%s is %.40q; write a whole number, with no unit or separator", what, node.Value)
 	}
 	return Counted(exact)
 }
@@ -190,29 +151,24 @@ func (p *parser) countInto(count *Count) func(string, *yaml.Node) {
 func (p *parser) atMost(what string, node *yaml.Node, limit uint64) int {
 	n := p.count(what, node).N
 	if n > limit {
-		p.fail(node, "%s is %d; it can be at most %d", what, n, limit)
+		p.Fail(node, "%s is %d; it can be at most %d", what, n, limit)
 	}
 	return int(n)
 }
 
-// listInto lets one value stand for a list of one.
 func (p *parser) listInto(list *[]string) func(string, *yaml.Node) {
 	return func(key string, node *yaml.Node) {
-		items := []*yaml.Node{node}
-		if node.Kind == yaml.SequenceNode {
-			items = node.Content
-		}
-		for _, item := range items {
-			*list = append(*list, p.text("each of "+key, p.visit(item)))
+		for _, item := range p.Items(node) {
+			*list = append(*list, p.Scalar("each of "+key, item))
 		}
 	}
 }
 
 func (p *parser) day(what string, node *yaml.Node) time.Time {
 	var when time.Time
-	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: p.text(what, node)}
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: p.Scalar(what, node)}
 	if err := unquoted.Decode(&when); err != nil {
-		p.fail(node, "%s is %.40q; write a date as 2026-03-31", what, node.Value)
+		p.Fail(node, "%s is %.40q; write a date as 2026-03-31", what, node.Value)
 	}
 	return time.Date(when.Year(), when.Month(), when.Day(), 0, 0, 0, 0, time.UTC)
 }
