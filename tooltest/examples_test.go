@@ -15,13 +15,13 @@ import (
 // example is a history of two versions, with a folder and a table of its own, both called id.
 type example struct {
 	id, name string
-	// want is ok, up, down or excused, as internal/model/runner's tests describe.
+	// want is ok, up, down or excused, as TestToolExamples in internal/project/source describes.
 	want  string
 	files map[string]string
 }
 
 func readExamples(t *testing.T, tool string) []example {
-	archive, err := txtar.ParseFile("../internal/model/runner/testdata/" + tool + ".txtar")
+	archive, err := txtar.ParseFile("../internal/project/migration/testdata/" + tool + ".txtar")
 	must(t, err)
 	folders := map[string]map[string]string{}
 	for _, f := range archive.Files {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/project/config"
+	"chgate/internal/project/migration"
 	"chgate/internal/project/source"
 	"chgate/internal/scenario/history"
 )
@@ -38,8 +39,29 @@ var migrationEdited = &Rule{
 		if len(p.History.Harms) > 0 {
 			return append(findings, harmfulEdits(p)...)
 		}
+		if refused := refusedEdits(p); len(refused) > 0 {
+			return append(findings, refused...)
+		}
 		return append(findings, harmlessEdits(p)...)
 	},
+}
+
+// refusedEdits are those that leave all servers alike, and for which the tool stops all the same.
+func refusedEdits(p *Pass) []Finding {
+	var findings []Finding
+	for _, fault := range p.Source.RefusedEdits() {
+		f := Finding{
+			Place: source.Place{File: fault.File, Line: fault.Line}, InBase: fault.Kind == migration.Removed,
+			Consequence: fmt.Sprintf("servers that have run %s refuse every later migration", fault.File),
+			Cause:       fault.Why + ".", Fix: fault.Fix + ".",
+		}
+		findings = append(findings, f)
+	}
+	if len(findings) > maxEditFindings {
+		findings[0].Cause += fmt.Sprintf(" The same holds for %s.", plural(len(findings)-1, "more migration"))
+		return findings[:1]
+	}
+	return findings
 }
 
 func editsOf(p *Pass, kinds ...source.EditKind) []source.Edit {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/model/runner"
 	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 )
 
 var migrationUnrunnable = &Rule{
@@ -14,7 +14,10 @@ var migrationUnrunnable = &Rule{
 	judgesText: true,
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, fault := range runner.Check(p.Source.Scripts) {
+		for _, fault := range p.Source.RefusedFolders() {
+			findings = append(findings, unsendableFile(p, fault, "no migration in the folder of "+fault.File+" can be run"))
+		}
+		for _, fault := range source.CheckScripts(p.Source.Scripts) {
 			if !fault.Down {
 				findings = append(findings, unsendableFile(p, fault, fmt.Sprintf("%s cannot be run, and no later migration will be", fault.Migration)))
 			}
@@ -24,7 +27,7 @@ var migrationUnrunnable = &Rule{
 }
 
 // unsendableFile is the finding on a file that its tool refuses, or cuts wrongly.
-func unsendableFile(p *Pass, fault runner.Fault, consequence string) Finding {
+func unsendableFile(p *Pass, fault source.ToolFault, consequence string) Finding {
 	f := Finding{Place: fault.Place, Consequence: consequence, Cause: fault.Why + ".", Fix: fault.Fix + "."}
 	if len(fault.Again) > 0 {
 		f.Cause += "\nIt happens again on " + lines(fault.Again) + "."

@@ -11,6 +11,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
+	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/reading"
@@ -22,7 +23,7 @@ var notRehearsed = &Rule{
 	Name: "not-rehearsed", Level: config.Warning,
 	Summary:   "Something that applies to a changed object, or a step, could not be tried",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
-	find:      allOf(untriedChanges, untriedReads, unrunRights),
+	find:      allOf(unreadMigrations, untriedChanges, untriedReads, unrunRights),
 }
 
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.
@@ -317,4 +318,22 @@ func changedAmong(p *Pass, names []ddl.Name) []ddl.Name {
 		_, changed := p.diffOf(name)
 		return !changed && p.lastStepOn(name) < 0
 	})
+}
+
+// unreadMigrations finds the new migrations that are code, and the conditions under which others run.
+func unreadMigrations(p *Pass) []Finding {
+	var findings []Finding
+	for _, gap := range p.Source.Gaps {
+		f := Finding{
+			Place:       source.Place{File: gap.File, Line: gap.Line},
+			Consequence: gap.Consequence, Cause: gap.Cause, Fix: gap.Fix,
+		}
+		for _, script := range p.Source.Scripts {
+			if script.File == gap.File && script.Line <= gap.Line {
+				f.allowSites = script.Up
+			}
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }

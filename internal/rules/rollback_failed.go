@@ -7,7 +7,6 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
-	"chgate/internal/model/runner"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
@@ -37,7 +36,7 @@ var rollbackFailed = &Rule{
 
 func unsendableWaysBack(p *Pass) []Finding {
 	var findings []Finding
-	for _, fault := range runner.Check(p.Source.Scripts) {
+	for _, fault := range source.CheckScripts(p.Source.Scripts) {
 		if fault.Down {
 			findings = append(findings, unsendableFile(p, fault, fault.Migration+" cannot be rolled back"))
 		}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
+
+	"chgate/internal/project/migration"
 )
 
 // DefaultName is the configuration file that is read when none is named.
@@ -25,6 +27,9 @@ const (
 	Declarative Layout = "declarative"
 	Migrations  Layout = "migrations"
 )
+
+// OwnRunner is the runner: of a project whose own program runs its migrations.
+const OwnRunner = "own"
 
 // Value is a setting with its line. The line is 0 for one that no file gave.
 type Value struct {
@@ -48,6 +53,7 @@ type Setting struct {
 type File struct {
 	Schema, Exclude []Value
 	Layout          Layout
+	Runner          string // a migration tool's name, OwnRunner, or "" to tell by the files
 	Baseline        Value
 	Database        string
 	Vars            map[string]Value
@@ -72,7 +78,7 @@ func Default(rules map[string]Level) *File {
 }
 
 var keys = []string{
-	"schema", "exclude", "layout", "baseline", "database", "vars", "server-config", "format-schemas", "samples",
+	"schema", "exclude", "layout", "runner", "baseline", "database", "vars", "server-config", "format-schemas", "samples",
 	"queries", "fixtures", "production", "settings",
 	"writers", "heavy-mutation-bytes", "clickhouse", "fail-on", "rules", "allow",
 }
@@ -118,6 +124,10 @@ func (p *parser) field(key, value *yaml.Node) {
 	case "layout":
 		if layout, err := oneOf(name, p.Scalar(name, value), Auto, Declarative, Migrations); p.OK(value, err) {
 			f.Layout = layout
+		}
+	case "runner":
+		if runner, err := oneOf(name, p.Scalar(name, value), append(migration.Names(), OwnRunner)...); p.OK(value, err) {
+			f.Runner = runner
 		}
 	case "baseline":
 		f.Baseline = p.path(name, value)

@@ -10,29 +10,32 @@ import (
 	"strings"
 )
 
-// AtlasSum is the file in which Atlas keeps a folder's checksums.
-const AtlasSum = "atlas.sum"
+// atlasSumFile is where Atlas keeps a folder's checksums. History.Verify checks it, whichever tool's files it covers.
+const atlasSumFile = "atlas.sum"
 
-var atlas = &Format{
-	Name: "atlas",
-	mark: func(folder Folder) string {
-		if folder.Summed {
-			return "the folder has an " + AtlasSum
+var atlas = &Tool{
+	Name:   "atlas",
+	Ledger: []string{"atlas_schema_revisions"},
+	Detect: func(folder Folder) string {
+		if folder.Tree.Has(path.Join(folder.Path, atlasSumFile)) {
+			return "the folder has an " + atlasSumFile
 		}
 		return ""
 	},
-	file:   regexp.MustCompile(`(?i)^([^_]*?)(?:_.*)?\.sql$`),
-	byName: true,
-	// A checkpoint repeats the files before it, and a server that has run those skips it.
-	refine: func(sorted []Migration) []Migration {
-		return slices.DeleteFunc(slices.Clone(sorted), func(m Migration) bool {
-			_, checkpoint := atlasDirective(m.Text, "checkpoint")
-			return checkpoint && m.Path != sorted[0].Path
-		})
+	Order: Order{file: regexp.MustCompile(`(?i)^([^_]*?)(?:_.*)?\.sql$`), byName: true, refine: withoutCheckpoints},
+	Parse: parseAtlas,
+	Gaps:  atlasChecks,
+	Write: func(h History, d Draft) []File {
+		return []File{{Path: h.version(d.Time, 0) + "_" + d.Name + ".sql", Text: wayBack(d.Down) + join(d.Up)}}
 	},
-	write: func(h History, d Draft) []File {
-		return []File{{h.version(d.Time, 0) + "_" + d.Name + ".sql", wayBack(d.Down) + join(d.Up)}}
-	},
+}
+
+// withoutCheckpoints leaves out a file that repeats those before it, since a server that has run those skips it.
+func withoutCheckpoints(_ Folder, sorted []Migration) []Migration {
+	return slices.DeleteFunc(slices.Clone(sorted), func(m Migration) bool {
+		_, isCheckpoint := atlasDirective(m.Text, "checkpoint")
+		return isCheckpoint && m.Path != sorted[0].Path
+	})
 }
 
 // atlasDirective finds -- atlas:NAME among the comments that open a file, and gives its argument.
@@ -49,35 +52,116 @@ func atlasDirective(text, name string) (string, bool) {
 	return "", false
 }
 
-var txtarHeader = regexp.MustCompile(`^-- (\S+\.sql) --\s*$`)
-
-// atlasStatements keeps only one part of a file in Atlas's txtar form, and turns
-// a delimiter of the file's own into semicolons. Every line stays where it was.
-func atlasStatements(text, part string) string {
-	if _, archive := atlasDirective(text, "txtar"); archive {
-		var out strings.Builder
-		section := ""
-		for line := range strings.Lines(text) {
-			if header := txtarHeader.FindStringSubmatch(line); header != nil {
-				section = header[1]
-			}
-			if section != part {
-				line = "\n"
-			}
-			out.WriteString(line)
-		}
-		return out.String()
+var (
+	atlasDialect = dialect{quotes: "'\"`", escapable: "'\"`", lineComments: true, brackets: true, skipsEmpty: true}
+	atlasEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
+	atlasMiscuts = miscuts{
+		several: advice{
+			"Atlas cuts this file only at its atlas:delimiter, and the server takes one statement in a query",
+			"Put the delimiter between the statements, or delete the atlas:delimiter line",
+		},
+		short: advice{
+			"Atlas cuts the statement at this delimiter, which is inside a string or a comment",
+			"Choose a delimiter that the statements do not hold",
+		},
+		empty: advice{"Atlas sends this comment as a query, which the server refuses", "Start the comment with --"},
 	}
+)
+
+// parseAtlas takes Atlas to read SQL as the server does, since its ClickHouse driver is not public.
+// Only a file with a delimiter of its own can then be cut wrongly.
+func parseAtlas(text string, way Direction) Section {
+	if isAtlasArchive(text) {
+		return byMarks(text, way, atlasArchiveMark)
+	}
+	section := unmarked(withAtlasDelimiter(text), way)
+	if delimiter := atlasDelimiter(text); delimiter != "" && way == Up {
+		return section.sentAs(atlasDialect.cut(text, delimiter), atlasMiscuts)
+	}
+	return section
+}
+
+func atlasDelimiter(text string) string {
 	delimiter, _ := atlasDirective(text, "delimiter")
+	return atlasEscapes.Replace(delimiter)
+}
+
+var notLineBreak = regexp.MustCompile(`[^\n]`)
+
+// withAtlasDelimiter puts semicolons in the place of a file's own delimiter. Every line stays where it was.
+func withAtlasDelimiter(text string) string {
+	delimiter := atlasDelimiter(text)
 	if delimiter == "" {
 		return text
 	}
-	delimiter = strings.ReplaceAll(delimiter, `\n`, "\n")
-	return strings.ReplaceAll(text, delimiter, ";"+strings.Repeat("\n", strings.Count(delimiter, "\n")))
+	blank := notLineBreak.ReplaceAllString(delimiter, " ")
+	ending := ";" + strings.TrimPrefix(blank, " ")
+	var statements []string
+	for _, p := range atlasDialect.pieces(text, delimiter) {
+		statements = append(statements, text[p.pos:p.end])
+	}
+	return strings.Join(statements, ending)
 }
 
-// atlasSum writes the checksums of a folder's SQL files. Each covers the files before it too.
-func atlasSum(files []File) string {
+// isAtlasArchive reports whether a file is in Atlas's txtar form, which holds several files under headers.
+func isAtlasArchive(text string) bool {
+	_, isArchive := atlasDirective(text, "txtar")
+	return isArchive
+}
+
+var atlasArchiveHeader = regexp.MustCompile(`^-- (\S+\.sql) --\s*$|^--\s*atlas:txtar`)
+
+func atlasArchiveMark(line string) mark {
+	switch header := atlasArchiveHeader.FindStringSubmatch(line); {
+	case header == nil:
+		return noMark
+	case header[1] == "migration.sql":
+		return startsUp
+	case header[1] == "down.sql":
+		return startsDown
+	}
+	return startsNeither
+}
+
+var atlasChecksHeader = regexp.MustCompile(`(?m)^-- checks\S*\.sql --`)
+
+// atlasChecks finds the assertions that Atlas runs on production's rows before a migration.
+func atlasChecks(_ History, m Migration) []Gap {
+	at := atlasChecksHeader.FindStringIndex(m.Text)
+	if at == nil || !isAtlasArchive(m.Text) {
+		return nil
+	}
+	return []Gap{{
+		File: m.Path, Line: 1 + strings.Count(m.Text[:at[0]], "\n"),
+		Consequence: fmt.Sprintf("the checks of %s were not tried, and the migration was rehearsed as if they pass", m.Path),
+		Cause:       "Atlas runs them on each server first, and stops if one fails.",
+		Fix:         "Run their queries on production.",
+	}}
+}
+
+// atlasSums is a folder's atlas.sum, and the files that it should cover.
+type atlasSums struct {
+	recorded string
+	// files have their exact bytes as their Text.
+	files []File
+}
+
+func readAtlasSums(folder Folder, names []string) *atlasSums {
+	if !slices.Contains(names, atlasSumFile) {
+		return nil
+	}
+	sums := &atlasSums{recorded: strings.ReplaceAll(folder.read(path.Join(folder.Path, atlasSumFile)), "\r\n", "\n")}
+	for _, name := range names {
+		if file := path.Join(folder.Path, name); path.Ext(name) == ".sql" {
+			sums.files = append(sums.files, File{Path: file, Text: folder.read(file)})
+		}
+	}
+	return sums
+}
+
+// with writes the atlas.sum of the folder with some more files. Each checksum covers the files before it too.
+func (s *atlasSums) with(more ...File) string {
+	files := slices.Concat(s.files, more)
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	running, total := sha256.New(), sha256.New()
 	var lines strings.Builder
@@ -95,16 +179,32 @@ func atlasSum(files []File) string {
 	return "h1:" + base64.StdEncoding.EncodeToString(total.Sum(nil)) + "\n" + lines.String()
 }
 
-// Unsummed lists the files that the folder's atlas.sum lacks, or has with another checksum.
-func (h History) Unsummed() map[string]bool {
-	recorded, stale := map[string]bool{}, map[string]bool{}
-	for line := range strings.Lines(h.Sum) {
-		recorded[strings.TrimSpace(line)] = true
+func (s *atlasSums) areCurrent() bool {
+	return s != nil && strings.TrimSuffix(s.recorded, "\n")+"\n" == s.with()
+}
+
+const atlasRehash = "Run atlas migrate hash, and commit atlas.sum"
+
+var (
+	atlasStaleFile = advice{"Atlas refuses the folder, since atlas.sum does not hold this file's checksum", atlasRehash}
+	atlasStaleSum  = advice{"Atlas refuses the folder, since atlas.sum is not what it would write for these files", atlasRehash}
+)
+
+// verifyAtlasSum requires the whole of atlas.sum to be what Atlas would write. If the
+// base's is stale too, Atlas cannot be what deploys the folder as it is.
+func verifyAtlasSum(base, head History) []Fault {
+	isNotKept := base.sums != nil && !base.sums.areCurrent()
+	if head.sums == nil || isNotKept || head.sums.areCurrent() {
+		return nil
 	}
-	for line := range strings.Lines(atlasSum(slices.Clone(h.Summed))) {
-		if name, _, isFile := strings.Cut(line, " h1:"); isFile && !recorded[strings.TrimSpace(line)] {
-			stale[path.Join(h.Folder, name)] = true
+	recorded := map[string]bool{}
+	for line := range strings.SplitSeq(head.sums.recorded, "\n") {
+		recorded[line] = true
+	}
+	for line := range strings.SplitSeq(head.sums.with(), "\n") {
+		if name, _, isFile := strings.Cut(line, " h1:"); isFile && !recorded[line] {
+			return []Fault{atlasStaleFile.in(path.Join(head.Folder, name), 1, FolderRefused)}
 		}
 	}
-	return stale
+	return []Fault{atlasStaleSum.in(path.Join(head.Folder, atlasSumFile), 1, FolderRefused)}
 }

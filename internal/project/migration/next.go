@@ -12,22 +12,6 @@ import (
 	"chgate/internal/sql/lex"
 )
 
-// History is one folder's migrations.
-type History struct {
-	Folder string
-	Format *Format
-	// Migrations are in the order of application.
-	Migrations []Migration
-	// Names are the names of all the folder's files, which includes those that never run or are excluded.
-	Names []string
-	// Summed is set if the folder has an atlas.sum. It has the exact bytes of each SQL file.
-	Summed []File
-	// Sum is the text of that atlas.sum.
-	Sum string
-	// Last is the file of the last migration, with its exact bytes.
-	Last File
-}
-
 // Draft is a migration to be written.
 type Draft struct {
 	Name string
@@ -39,7 +23,7 @@ type Draft struct {
 var notInName = regexp.MustCompile(`[^\pL\pN]+`)
 
 // Next returns the files that add a draft to the history, in its format and numbering.
-// All are new, but for an atlas.sum and a changelog that is Extended.
+// All are new, but for those that it Extends.
 func (h History) Next(d Draft) ([]File, error) {
 	name := d.Name
 	if d.Name = strings.Trim(notInName.ReplaceAllString(name, "_"), "_"); d.Name == "" {
@@ -48,24 +32,39 @@ func (h History) Next(d Draft) ([]File, error) {
 	if len(d.Up) == 0 {
 		return nil, fmt.Errorf("the migration %s would hold no statement", d.Name)
 	}
-	files := h.Format.write(h, d)
-	_, extends := h.Extended()
+	files := h.Tool.Write(h, d)
 	for i, file := range files {
-		if slices.Contains(h.Names, file.Path) && !extends {
+		if slices.Contains(h.names, file.Path) && !h.Extends(file.Path) {
 			return nil, fmt.Errorf("%s already exists", path.Join(h.Folder, file.Path))
 		}
 		files[i].Path = path.Join(h.Folder, file.Path)
 	}
-	added, _ := h.Format.Sort(files)
-	for _, m := range h.Migrations {
-		if !m.Repeatable && !h.Format.byChangeset && h.Format.Compare(added[0], m) <= 0 {
-			return nil, fmt.Errorf("the next migration, %s, would sort before %s", added[0].Path, m.Path)
-		}
+	if err := h.checkSortsLast(files); err != nil {
+		return nil, err
 	}
-	if h.Summed != nil {
-		files = append(files, File{Path: path.Join(h.Folder, AtlasSum), Text: atlasSum(slices.Concat(h.Summed, files))})
+	if h.sums != nil {
+		files = append(files, File{Path: path.Join(h.Folder, atlasSumFile), Text: h.sums.with(files...)})
 	}
 	return files, nil
+}
+
+func (h History) checkSortsLast(files []File) error {
+	if h.Tool.ByChangeset {
+		return nil
+	}
+	added, _ := h.Tool.Sort(Folder{Files: files})
+	for _, m := range h.Migrations {
+		if !m.Repeatable && h.Tool.Compare(added[0], m) <= 0 {
+			return fmt.Errorf("the next migration, %s, would sort before %s", added[0].Path, m.Path)
+		}
+	}
+	return nil
+}
+
+// Extends reports whether Next may give a new text for a file of this name that exists.
+func (h History) Extends(name string) bool {
+	changelog, extends := h.extendedChangelog()
+	return name == atlasSumFile || extends && path.Base(changelog.Path) == name
 }
 
 // last is the newest migration that has a version, or the zero value.

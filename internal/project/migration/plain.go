@@ -11,19 +11,21 @@ import (
 
 var numberedFile = regexp.MustCompile(`(?i)^v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql$`)
 
-// Numbered is the format of files that start with a number and bear no tool's marks.
-var Numbered = &Format{Name: "migrations", file: numberedFile, recordsName: true, write: writePlain}
+// Numbered stands in for the tool of files that start with a number and bear no tool's marks.
+var Numbered = &Tool{Name: "migrations", Order: Order{file: numberedFile, recordsName: true}, Write: writePlain}
 
 // Pinned is Numbered for a folder that is known to hold migrations: a file with no number is one too.
-var Pinned = &Format{
-	Name:        Numbered.Name,
-	file:        regexp.MustCompile(`(?is)^(?:v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql|.*)$`),
-	recordsName: true,
-	write:       writePlain,
+var Pinned = &Tool{
+	Name:  Numbered.Name,
+	Order: Order{file: regexp.MustCompile(`(?is)^(?:v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql|.*)$`), recordsName: true},
+	Write: writePlain,
 }
 
+// IsPlain reports whether no tool is known to run the files.
+func (t *Tool) IsPlain() bool { return t.Name == Numbered.Name }
+
 func writePlain(h History, d Draft) []File {
-	return []File{{h.plainName(h.version(d.Time, 0), d.Name), wayBack(d.Down) + join(d.Up)}}
+	return []File{{Path: h.plainName(h.version(d.Time, 0), d.Name), Text: wayBack(d.Down) + join(d.Up)}}
 }
 
 // plainName spells a file's name as the history's last one is spelled.
@@ -40,7 +42,7 @@ func (h History) plainName(version, name string) string {
 
 // DetectNumbered says whether a folder with no tool's marks holds migrations, and why or why not.
 func DetectNumbered(folder Folder) (found bool, why string) {
-	numbered, _ := Numbered.Sort(folder.Files)
+	numbered, _ := Numbered.Sort(folder)
 	switch {
 	case len(numbered) == 0:
 		return false, "no file is numbered or bears a migration tool's marks"
@@ -67,7 +69,7 @@ func namedForMigrations(folder string) bool {
 
 // holdsAlter looks for ALTER TABLE where a statement starts, which leaves out GRANT ALTER and ALTER USER.
 func holdsAlter(m Migration) bool {
-	code := lex.Code(Up(m.Text).Text)
+	code := lex.Code(m.Section(Up).Text)
 	for i := range code {
 		if (i == 0 || code[i-1].Is(";")) && code.HasAt(i, "ALTER", "TABLE") {
 			return true
@@ -79,7 +81,7 @@ func holdsAlter(m Migration) bool {
 // NamedAsMigration reports whether a file's name is one that some tool would run.
 func NamedAsMigration(file string) bool {
 	name := path.Base(file)
-	return numberedFile.MatchString(name) || flyway.file.MatchString(name)
+	return numberedFile.MatchString(name) || flywayFile.MatchString(name)
 }
 
 // Precedes reports whether one numbered file sorts before another.
@@ -88,10 +90,4 @@ func Precedes(a, b string) bool {
 		return Migration{File: File{Path: file}, Version: Pinned.file.FindStringSubmatch(path.Base(file))[1]}
 	}
 	return Numbered.Compare(version(a), version(b)) < 0
-}
-
-// LacksVersionOf reports whether a file's name starts with a version, and no migration has it.
-func (h History) LacksVersionOf(file string) bool {
-	match := numberedFile.FindStringSubmatch(path.Base(file))
-	return match != nil && !slices.ContainsFunc(h.Migrations, func(m Migration) bool { return slices.Equal(numbers(m.Version), numbers(match[1])) })
 }

@@ -2,7 +2,6 @@ package source
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -68,7 +67,7 @@ func (r *reader) besideMigrations() []migration.File {
 	files := slices.Clone(r.declared)
 	for _, h := range r.side.Histories {
 		for _, m := range h.Migrations {
-			if h.Format == migration.Pinned && m.Version == "" {
+			if isUnnumbered(h, m) {
 				files = append(files, m.File)
 			}
 		}
@@ -76,10 +75,14 @@ func (r *reader) besideMigrations() []migration.File {
 	return files
 }
 
+func isUnnumbered(h migration.History, m migration.Migration) bool {
+	return h.Tool.IsPlain() && m.Version == ""
+}
+
 func (r *reader) migrationOutline() outline {
 	var all outline
 	for _, h := range r.side.Histories {
-		numbered := slices.DeleteFunc(slices.Clone(h.Migrations), func(m migration.Migration) bool { return h.Format == migration.Pinned && m.Version == "" })
+		numbered := slices.DeleteFunc(slices.Clone(h.Migrations), func(m migration.Migration) bool { return isUnnumbered(h, m) })
 		all = append(all, r.outline(filesOf(numbered)...)...)
 	}
 	return all
@@ -151,14 +154,12 @@ func (r *reader) findCopies(all roles) {
 	}
 }
 
-var flywayCallback = regexp.MustCompile(`^(before|after)(Each)?Migrate`)
-
 // isStray reports whether a file in a tool's folder is one that nothing runs. A file of plain
 // declarations is taken to be deployed by other means, unless layout: says that there are none.
 func (r *reader) isStray(file migration.File) bool {
 	h, inHistory := r.historyOf(file.Path)
 	named := slices.ContainsFunc(r.config.Schema, func(v config.Value) bool { return v.Text == file.Path })
-	if !inHistory || h.Format.IsPlain() || named || h.Format.SpansFolders() && flywayCallback.MatchString(path.Base(file.Path)) {
+	if !inHistory || h.Tool.IsPlain() || named || h.Tool.IsCallback(file.Path) {
 		return false
 	}
 	return r.pinned == config.Migrations || migration.NamedAsMigration(file.Path) || !r.outline(file).onlyDeclares()

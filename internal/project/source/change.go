@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"chgate/internal/project/config"
+	"chgate/internal/project/migration"
 )
 
 // Change is everything that a check reads.
@@ -23,6 +24,10 @@ type Change struct {
 	Edited []Edit
 	// Misordered are the new migrations that sort before one of the base's, or repeat a version.
 	Misordered []Misorder
+	// Refusals are what the tools' own checks of their folders find, such as a checksum that differs.
+	Refusals []migration.Fault
+	// Gaps are what the new migrations will do that cannot be rehearsed: those in code, and conditions on others.
+	Gaps []migration.Gap
 	// Unlisted are the files that still exist but have left the schema's paths. Their
 	// statements are in neither side.
 	Unlisted []string

@@ -119,7 +119,7 @@ func TestScriptsCarryTheirWayBack(t *testing.T) {
 		"b/1_x.sql": "-- +goose Up\nSELECT 1;\n-- +goose Down\nSELECT 2;\nSELECT 'open",
 	})).Scripts
 	equal(t, len(scripts), 2)
-	equal(t, []string{scripts[0].Tool, scripts[0].Text, scripts[0].DownFile}, []string{"golang-migrate", createEvents + "\r\n", "a/01_y.down.sql"})
+	equal(t, []string{scripts[0].Tool.Name, scripts[0].Text, scripts[0].DownFile}, []string{"golang-migrate", createEvents + "\r\n", "a/01_y.down.sql"})
 	equal(t, []bool{scripts[0].New, scripts[1].New}, []bool{false, true})
 	equal(t, placedSQL(scripts[0].Down), []string{"a/01_y.down.sql:1 DROP TABLE events"})
 	equal(t, placedSQL(scripts[1].Down), []string{"b/1_x.sql:4 SELECT 2"})

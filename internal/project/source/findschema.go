@@ -54,15 +54,15 @@ func findSchema(r *reader) (paths, unusable []string) {
 	}
 	// Migrations that only ALTER show no dialect, so they count when they build on the tables that were found.
 	for _, f := range all {
-		buildsOn := func(other *folder) bool { return other.format == nil && f.format != nil && r.buildsOn(f, other) }
+		buildsOn := func(other *folder) bool { return other.tool == nil && f.tool != nil && r.buildsOn(f, other) }
 		if !slices.Contains(found, f) && !asideFolder.MatchString(f.Path) && !f.holds(createdTable) && isNear(f, found) && slices.ContainsFunc(found, buildsOn) {
 			found = append(found, f)
 		}
 	}
 	chosen := map[string]bool{}
 	for _, f := range found {
-		outgrown := func(other *folder) bool { return other.format == nil && r.buildsOn(f, other) && r.repeats(f, other) }
-		if f.format != nil && slices.ContainsFunc(found, outgrown) {
+		outgrown := func(other *folder) bool { return other.tool == nil && r.buildsOn(f, other) && r.repeats(f, other) }
+		if f.tool != nil && slices.ContainsFunc(found, outgrown) {
 			unusable = append(unusable, f.Path)
 		} else {
 			chosen[f.Path] = true
@@ -71,7 +71,7 @@ func findSchema(r *reader) (paths, unusable []string) {
 	// Views and functions read alike in every dialect, so they count when they lie next to the tables.
 	for _, f := range all {
 		beside := func(other *folder) bool {
-			return chosen[other.Path] && other.format == nil && path.Dir(f.Path) != "." && inside(path.Dir(f.Path), other.Path)
+			return chosen[other.Path] && other.tool == nil && path.Dir(f.Path) != "." && inside(path.Dir(f.Path), other.Path)
 		}
 		if slices.ContainsFunc(found, beside) && !asideFolder.MatchString(f.Path) && f.holds(createdOther) && !f.holds(createdTable) {
 			chosen[f.Path] = true
@@ -95,7 +95,7 @@ func (n names) bareNames() names {
 }
 
 func (r *reader) outlineUp(history *folder) outline {
-	migrations, others := history.format.Sort(history.Files)
+	migrations, others := history.tool.Sort(history.Folder)
 	return r.outline(slices.Concat(others, filesOf(migrations))...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"chgate/internal/project/migration"
 )
@@ -29,11 +30,43 @@ func (c *Change) compareHistories(base, head *reader) {
 			left = slices.Delete(left, i, i+1)
 		}
 		diff.compareHistory(before, after)
+		diff.askTool(before, after)
 	}
 	for _, before := range left {
-		diff.compareHistory(before, migration.History{Format: before.Format})
+		diff.compareHistory(before, migration.History{Tool: before.Tool})
 	}
 	c.Scripts = diff.listScripts()
+}
+
+// askTool notes what a history's tool would refuse, and what it would do that cannot be told.
+func (c *comparison) askTool(before, after migration.History) {
+	for _, m := range after.Migrations {
+		if c.added[m.Key()] {
+			c.Gaps = append(c.Gaps, after.Gaps(m)...)
+		}
+	}
+	if c.mayHaveConvertedLineEnds(after) {
+		before, after = withPlainLineEnds(before), withPlainLineEnds(after)
+	}
+	c.Refusals = append(c.Refusals, after.Verify(before)...)
+}
+
+// mayHaveConvertedLineEnds reports whether a history's line ends may be those of git's checkout, and so no edit.
+func (c *comparison) mayHaveConvertedLineEnds(h migration.History) bool {
+	comparesCommitWithCheckout := c.base.tree.Dir == "" && c.head.tree.Dir != ""
+	hasPlainLineEnd := func(m migration.Migration) bool {
+		return strings.Count(m.Saved, "\n") > strings.Count(m.Saved, "\r\n")
+	}
+	isAppliedWithPlainEnd := func(m migration.Migration) bool { return m.ID != "" || !c.added[m.Key()] && hasPlainLineEnd(m) }
+	return comparesCommitWithCheckout && !slices.ContainsFunc(h.Migrations, isAppliedWithPlainEnd)
+}
+
+func withPlainLineEnds(h migration.History) migration.History {
+	h.Migrations = slices.Clone(h.Migrations)
+	for i, m := range h.Migrations {
+		h.Migrations[i].Saved = lineEnds.Replace(m.Saved)
+	}
+	return h
 }
 
 // earlier finds a history among the base's: in the same folder, or in one that is gone and shares a file or a table.
@@ -82,7 +115,7 @@ func (c *comparison) compareBaselines() {
 }
 
 func (c *comparison) compareHistory(before, after migration.History) {
-	p := c.pair(after.Format, before.Migrations, after.Migrations)
+	p := c.pair(after.Tool, before.Migrations, after.Migrations)
 	maps.Copy(c.partners, p.partners)
 	first := len(c.Edited)
 	// What each new or repeated migration has still to run, by key.
@@ -119,7 +152,7 @@ func (c *comparison) compareHistory(before, after migration.History) {
 func (c *comparison) compareMigration(p pairing, old, m migration.Migration) (statements []Statement, runs bool) {
 	was, is := c.base.scripts[old.Key()], c.head.scripts[m.Key()]
 	edit := Edit{Place: is.start(m), Was: was.statements, Is: is.statements}
-	renamed := p.format.Identity(old) != p.format.Identity(m)
+	renamed := p.tool.Identity(old) != p.tool.Identity(m)
 	switch same := sharedPieces(was, is); {
 	case m.Repeatable:
 		return is.statements, renamed || same < max(len(was.pieces), len(is.pieces))
@@ -204,10 +237,10 @@ func (c *comparison) findSquash(after []migration.Migration, p pairing, misorder
 		repeats := o.created().shared(replaced.created) > 0 ||
 			len(statements) > 0 && !slices.ContainsFunc(statements, func(s Statement) bool { return !replaced.statements[s.key()] })
 		_, early := misordered[m.Key()]
-		early = early || m.Version != "" && !p.format.ByChangeset() && p.format.Compare(m, p.latest) <= 0
+		early = early || m.Version != "" && !p.tool.ByChangeset && p.tool.Compare(m, p.latest) <= 0
 		switch {
 		case !repeats:
-		case early && (p.format.KeepsOnlyLatest() || !o.destroys()):
+		case early && (p.tool.KeepsOnlyLatest || !o.destroys()):
 			squash[m.Key()] = true
 		case !o.destroys() && o.unguarded().founded().shared(replaced.created) > 0:
 			last = append(last, m.Key())

@@ -19,7 +19,7 @@ func TestLayouts(t *testing.T) {
 		files
 		kinds, order string
 	}{
-		"golang-migrate": {files{"m/10_b.up.sql": "B", "m/9_a.UP.SQL": "A", "m/9_a.down.sql": "'"}, "m golang-migrate", "A B"},
+		"golang-migrate": {files{"m/10_b.up.sql": "B", "m/9_a.up.SQL": "A", "m/9_a.down.sql": "'"}, "m golang-migrate", "A B"},
 		"goose": {files{
 			"m/10_b.sql": gooseUp + "-- +goose StatementBegin\nB\n-- +goose StatementEnd\nC;\n-- +goose down\n'", "m/9_a.sql": gooseUp + "A;",
 		}, "m goose", "A B C"},

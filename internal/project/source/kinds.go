@@ -9,7 +9,7 @@ import (
 
 // holdsStatement reports whether a file's way up has a statement of some kind.
 func holdsStatement(text string, isKind func(lex.Tokens) bool) bool {
-	pieces, _ := split("", migration.Up(text)) // those before a fault are enough
+	pieces, _ := split("", migration.ByAnyMarks(text, migration.Up)) // those before a fault are enough
 	return slices.ContainsFunc(pieces, func(p piece) bool { return isKind(lex.Code(p.text)) })
 }
 

@@ -3,7 +3,6 @@ package source
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ import (
 
 // decision is how a folder is read.
 type decision struct {
-	format *migration.Format // nil for a declared schema
-	why    string
+	tool *migration.Tool // nil for a declared schema
+	why  string
 }
 
 // decisions are by folder.
@@ -28,13 +27,29 @@ type folder struct {
 	listed string
 }
 
+// decide lets runner: name the tool of a folder that holds migrations.
 func (r *reader) decide(f migration.Folder) decision {
+	guess := r.guess(f)
+	says := r.configFile + " says runner: " + r.config.Runner
+	if named := migration.Named(r.config.Runner); named != nil && r.config.Layout != config.Declarative {
+		isOnlyFolder := len(f.Files) == len(r.files)
+		if runs, _ := named.Sort(f); len(runs) > 0 && (guess.tool != nil || isOnlyFolder) {
+			return decision{named, says}
+		}
+	}
+	if guess.tool != nil && r.config.Runner == config.OwnRunner {
+		return decision{guess.tool.WithOwnRunner(), guess.why + ", and " + says}
+	}
+	return guess
+}
+
+func (r *reader) guess(f migration.Folder) decision {
 	pinned := r.configFile + " says layout: " + string(r.config.Layout)
 	if r.config.Layout == config.Declarative {
 		return decision{why: pinned}
 	}
-	if format, why := migration.Detect(f); format != nil {
-		return decision{format, why}
+	if tool, why := migration.Detect(f); tool != nil {
+		return decision{tool, why}
 	}
 	if r.config.Layout == config.Migrations {
 		return decision{migration.Pinned, pinned}
@@ -51,7 +66,7 @@ func (r *reader) decide(f migration.Folder) decision {
 
 // changesEarlierFiles reports whether a numbered file acts on an object from one before it, or from one with no number.
 func (r *reader) changesEarlierFiles(f migration.Folder) bool {
-	numbered, others := migration.Numbered.Sort(f.Files)
+	numbered, others := migration.Numbered.Sort(f)
 	if len(numbered) == 0 {
 		return false
 	}
@@ -70,16 +85,16 @@ func (r *reader) changesEarlierFiles(f migration.Folder) bool {
 // alone do not show a history: a change that only adds files to them may bring its first migration.
 func decideLayouts(base, head *reader) decisions {
 	decided := decisions{}
-	before := map[string][]migration.File{}
+	before := map[string]migration.Folder{}
 	for _, f := range base.folders() {
-		decided[f.Path], before[f.Path] = base.decide(f.Folder), f.Files
+		decided[f.Path], before[f.Path] = base.decide(f.Folder), f.Folder
 	}
 	for _, f := range head.folders() {
-		undecided := before[f.Path] != nil && decided[f.Path].format == nil && base.config.Layout == config.Auto
-		if !undecided || len(f.Files) == len(before[f.Path]) {
+		undecided := before[f.Path].Files != nil && decided[f.Path].tool == nil && base.config.Layout == config.Auto
+		if !undecided || len(f.Files) == len(before[f.Path].Files) {
 			continue
 		}
-		if own := head.decide(f.Folder); own.format != nil && onlyAppends(own.format, before[f.Path], f.Files) {
+		if own := head.decide(f.Folder); own.tool != nil && onlyAppends(own.tool, before[f.Path], f.Folder) {
 			decided[f.Path] = own
 		}
 	}
@@ -87,14 +102,14 @@ func decideLayouts(base, head *reader) decisions {
 }
 
 // onlyAppends reports whether the earlier files stay as they are, but for comments, and come before every new migration.
-func onlyAppends(format *migration.Format, before, after []migration.File) bool {
+func onlyAppends(tool *migration.Tool, before, after migration.Folder) bool {
 	code := map[string]string{}
-	for _, file := range after {
+	for _, file := range after.Files {
 		code[file.Path] = lex.Code(file.Text).Key()
 	}
-	edited := slices.ContainsFunc(before, func(file migration.File) bool { return code[file.Path] != lex.Code(file.Text).Key() })
-	old, _ := format.Sort(before)
-	all, _ := format.Sort(after)
+	edited := slices.ContainsFunc(before.Files, func(file migration.File) bool { return code[file.Path] != lex.Code(file.Text).Key() })
+	old, _ := tool.Sort(before)
+	all, _ := tool.Sort(after)
 	return !edited && len(all) > len(old) && slices.EqualFunc(old, all[:len(old)], func(a, b migration.Migration) bool { return a.Key() == b.Key() })
 }
 
@@ -110,15 +125,11 @@ func (r *reader) arrange(decided decisions) {
 	declared := map[string]string{} // why, by file
 	for _, f := range joinSubfolders(folders) {
 		others, why := f.Files, f.why
-		if f.format != nil {
-			if f.format.ByChangeset() {
-				r.orderByChangelog(f)
-			}
-			history := migration.History{Folder: f.Path, Format: f.format}
-			history.Migrations, others = f.format.Sort(f.Files)
-			r.describe(&history, f.Summed)
+		if f.tool != nil {
+			var history migration.History
+			history, others = f.tool.Read(f.Folder)
 			r.side.Histories = append(r.side.Histories, history)
-			r.layouts = append(r.layouts, Layout{Path: f.Path, Kind: f.format.Name, Why: f.why})
+			r.layouts = append(r.layouts, Layout{Path: f.Path, Kind: f.tool.Name, Why: f.why})
 			why = "some files beside the migrations are not named as migrations"
 		}
 		for _, file := range others {
@@ -128,7 +139,7 @@ func (r *reader) arrange(decided decisions) {
 	r.whyDeclared = declared
 	for _, file := range r.files {
 		_, isDeclared := declared[file.Path]
-		isDump := func(h migration.History) bool { return h.IsDump(file.File) }
+		isDump := func(h migration.History) bool { return h.Tool.IsDump(file.File) }
 		if isDeclared && !migration.IsDown(file.Path) && !slices.ContainsFunc(r.side.Histories, isDump) {
 			r.declared = append(r.declared, file.File)
 		}
@@ -159,8 +170,7 @@ func (r *reader) folders() []*folder {
 	for _, file := range r.files {
 		dir := path.Dir(file.Path)
 		if byPath[dir] == nil {
-			summed := r.tree.Has(path.Join(dir, migration.AtlasSum))
-			byPath[dir] = &folder{Folder: migration.Folder{Path: dir, Summed: summed}, listed: file.listed}
+			byPath[dir] = &folder{Folder: migration.Folder{Path: dir, Tree: r.tree}, listed: file.listed}
 			folders = append(folders, byPath[dir])
 		}
 		byPath[dir].Files = append(byPath[dir].Files, file.File)
@@ -173,7 +183,7 @@ func joinSubfolders(folders []*folder) []*folder {
 	var joined []*folder
 	byLocation := map[string]*folder{}
 	for _, f := range folders {
-		if f.format == nil || !f.format.SpansFolders() {
+		if f.tool == nil || !f.tool.SpansFolders {
 			joined = append(joined, f)
 			continue
 		}
@@ -197,48 +207,4 @@ func (f *folder) location() string {
 		}
 	}
 	return f.Path
-}
-
-var changelogName = regexp.MustCompile(`(?i)(changelog|master)[^/]*\.(xml|ya?ml|json)$`)
-
-// orderByChangelog puts a folder's files in the order in which a Liquibase changelog in it, or just
-// above it, names them. Those that it does not name come last, by name, as with includeAll.
-func (r *reader) orderByChangelog(f *folder) {
-	var changelog strings.Builder
-	for _, file := range r.tree.Under(path.Dir(f.Path)) {
-		if dir := path.Dir(file); (dir == f.Path || dir == path.Dir(f.Path)) && changelogName.MatchString(file) {
-			text, _ := r.text(r.tree, file)
-			changelog.WriteString(text)
-		}
-	}
-	rank := map[string]int{}
-	words := strings.FieldsFunc(changelog.String(), func(c rune) bool { return strings.ContainsRune("/\"' \n,{}", c) })
-	for i, word := range slices.Backward(words) {
-		rank[word] = i - len(words)
-	}
-	slices.SortStableFunc(f.Files, func(a, b migration.File) int { return rank[path.Base(a.Path)] - rank[path.Base(b.Path)] })
-}
-
-// describe adds what it takes to write the history's next file.
-func (r *reader) describe(h *migration.History, summed bool) {
-	if r.isBase {
-		return
-	}
-	if n := len(h.Migrations); n > 0 {
-		data, _ := r.tree.Read(h.Migrations[n-1].Path) // it has been read once
-		h.Last = migration.File{Path: h.Migrations[n-1].Path, Text: string(data)}
-	}
-	if summed {
-		h.Sum, _ = r.text(r.tree, path.Join(h.Folder, migration.AtlasSum))
-	}
-	for _, file := range r.tree.Under(h.Folder) {
-		if path.Dir(file) != h.Folder {
-			continue
-		}
-		h.Names = append(h.Names, path.Base(file))
-		if summed && path.Ext(file) == ".sql" {
-			data, _ := r.bytes(r.tree, file)
-			h.Summed = append(h.Summed, migration.File{Path: file, Text: string(data)})
-		}
-	}
 }

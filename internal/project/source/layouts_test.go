@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"chgate/internal/project/migration"
+	"chgate/internal/project/tree"
 )
 
 const (
@@ -173,10 +174,9 @@ func FuzzChangelog(f *testing.F) {
 	f.Add(changelog)
 	f.Fuzz(func(t *testing.T, text string) {
 		file := migration.File{Path: "log.sql", Text: "--liquibase formatted sql\n" + text}
-		format, _ := migration.Detect(migration.Folder{Files: []migration.File{file}})
-		changesets, _ := format.Sort([]migration.File{file})
+		changesets, _ := migration.Named("liquibase").Sort(migration.Folder{Files: []migration.File{file}, Tree: tree.Empty()})
 		for _, m := range changesets {
-			for _, section := range []migration.Script{m.Up(), m.Down()} {
+			for _, section := range []migration.Section{m.Section(migration.Up), m.Section(migration.Down)} {
 				if last := section.Skipped + strings.Count(section.Text, "\n"); last > strings.Count(file.Text, "\n")+1 {
 					t.Errorf("the changeset %s reaches line %d, past the file's end", m.ID, last)
 				}

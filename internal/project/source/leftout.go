@@ -54,7 +54,7 @@ func pathsOf(files []migration.File) []string {
 // peek reads a file that may be none of the check's business, so a fault gives no text.
 func (r *reader) peek(name string) migration.File {
 	data, _ := r.tree.Read(name)
-	return migration.File{Path: name, Text: decode(data)}
+	return newFile(name, data)
 }
 
 func (l *leftOut) isChanged(file migration.File) bool {
@@ -195,11 +195,11 @@ func (r *reader) include(name string) {
 	if !r.tree.Has(name) || slices.ContainsFunc(r.files, has) || slices.ContainsFunc(r.baseline, has) {
 		return
 	}
-	text, ok := r.text(r.tree, name)
+	data, ok := r.bytes(r.tree, name)
 	if !ok {
 		return
 	}
-	file := sqlFile{File: migration.File{Path: name, Text: text}, target: name, listed: path.Dir(name)}
+	file := sqlFile{File: newFile(name, data), target: name, listed: path.Dir(name)}
 	at := len(r.files)
 	for i, other := range r.files {
 		if path.Dir(other.Path) != path.Dir(name) {

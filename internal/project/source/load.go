@@ -167,10 +167,11 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 		return nil
 	}
 	c.merged = base.mergedAssumptions()
+	c.Gaps = append(c.Gaps, findUnreadMigrations(base, head)...)
 	c.Loose = findLoose(c.Base.Statements, c.Head.Statements)
 	for _, file := range head.declaredAs(ignored) {
 		if h, found := head.historyOf(file.Path); found && base.peek(file.Path).Text != file.Text {
-			c.Ignored = append(c.Ignored, Stray{File: file.Path, Tool: h.Format.Name, HasOwnVersion: h.LacksVersionOf(file.Path)})
+			c.Ignored = append(c.Ignored, Stray{File: file.Path, Tool: h.Tool.Name, HasOwnVersion: h.LacksVersionOf(file.Path)})
 		}
 	}
 	return nil

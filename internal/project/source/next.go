@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +67,7 @@ func LoadHistories(ctx context.Context, req Request, folder string) (*Side, erro
 			return nil, inputf(Place{}, "%v", err)
 		}
 		if len(t.Under(folder)) == 0 || len(search(config.Migrations, config.Value{Text: folder})) == 0 {
-			r.side.Histories = []migration.History{{Folder: folder, Format: migration.Pinned}}
+			r.side.Histories = []migration.History{{Folder: folder, Tool: migration.Pinned}}
 		}
 		return &r.side, r.err
 	}
@@ -83,8 +82,5 @@ func LoadHistories(ctx context.Context, req Request, folder string) (*Side, erro
 
 // Extends reports whether NextMigration may give a new text for a file of this name that exists.
 func (s *Side) Extends(name string) bool {
-	return name == migration.AtlasSum || slices.ContainsFunc(s.Histories, func(h migration.History) bool {
-		file, extends := h.Extended()
-		return extends && path.Base(file.Path) == name
-	})
+	return slices.ContainsFunc(s.Histories, func(h migration.History) bool { return h.Extends(name) })
 }

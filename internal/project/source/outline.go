@@ -51,7 +51,7 @@ func (r *reader) outline(files ...migration.File) outline {
 	for _, file := range files {
 		o, known := r.outlines[file.Text]
 		if !known {
-			o = outlineOf(r.lenient().parse(file, Statement{}).statements)
+			o = outlineOf(r.lenient().parse(migration.File{Path: file.Path, Text: file.Text}, Statement{}).statements)
 			r.outlines[file.Text] = o
 		}
 		all = append(all, o...)

@@ -11,7 +11,7 @@ import (
 
 // pairing says which migration of the base each of the head's is. Its maps go by Migration.Key.
 type pairing struct {
-	format   *migration.Format
+	tool     *migration.Tool
 	partners map[string]migration.Migration
 	// kept are the base's migrations that have a partner.
 	kept map[string]bool
@@ -26,23 +26,23 @@ type pairing struct {
 
 // pair goes by name first, since two files may share a version. Content comes before the version,
 // so that a file with a new number is not taken for an edit of the one that had the number.
-func (c *comparison) pair(format *migration.Format, before, after []migration.Migration) pairing {
-	p := pairing{format: format, partners: map[string]migration.Migration{}, kept: map[string]bool{}, twins: map[string]bool{}, recorded: map[string]bool{}}
+func (c *comparison) pair(tool *migration.Tool, before, after []migration.Migration) pairing {
+	p := pairing{tool: tool, partners: map[string]migration.Migration{}, kept: map[string]bool{}, twins: map[string]bool{}, recorded: map[string]bool{}}
 	p.match(before, after, migration.Migration.Key, migration.Migration.Key)
 	name := func(m migration.Migration) string { return path.Base(m.Path) + "::" + m.ID }
 	p.match(before, after, name, name)
 	stays := map[string]bool{}
 	for _, m := range p.partners {
-		stays[format.VersionKey(m)] = true
+		stays[tool.VersionKey(m)] = true
 	}
 	for _, m := range before {
-		p.recorded[format.Identity(m)] = true
-		p.twins[m.Key()] = !p.kept[m.Key()] && stays[format.VersionKey(m)]
+		p.recorded[tool.Identity(m)] = true
+		p.twins[m.Key()] = !p.kept[m.Key()] && stays[tool.VersionKey(m)]
 		if m.Version != "" {
 			p.latest = m
 		}
 	}
-	p.latestStays = slices.ContainsFunc(after, func(m migration.Migration) bool { return format.VersionKey(m) == format.VersionKey(p.latest) })
+	p.latestStays = slices.ContainsFunc(after, func(m migration.Migration) bool { return tool.VersionKey(m) == tool.VersionKey(p.latest) })
 	p.match(before, after, c.base.content, c.head.content)
 	p.match(before, after, func(m migration.Migration) string {
 		if !p.twins[m.Key()] {
@@ -50,7 +50,7 @@ func (c *comparison) pair(format *migration.Format, before, after []migration.Mi
 		}
 		return description(m)
 	}, description)
-	p.match(before, after, format.Identity, format.Identity)
+	p.match(before, after, tool.Identity, tool.Identity)
 	return p
 }
 
@@ -92,22 +92,22 @@ func description(m migration.Migration) string {
 // confusesServers reports whether a server at the base would take a renumbered migration for
 // one to run, or would be left at a version that the history no longer has.
 func (p pairing) confusesServers(m migration.Migration) bool {
-	passed := p.format.KeepsOnlyLatest() && p.format.Compare(m, p.latest) < 0
-	return !p.latestStays || !passed && !p.recorded[p.format.Identity(m)]
+	passed := p.tool.KeepsOnlyLatest && p.tool.Compare(m, p.latest) < 0
+	return !p.latestStays || !passed && !p.recorded[p.tool.Identity(m)]
 }
 
 // misordered finds the new migrations that sort before one that stays, or that repeat a version.
 func (p pairing) misordered(after []migration.Migration) map[string]Misorder {
 	isNew := func(m migration.Migration) bool {
 		old, found := p.partners[m.Key()]
-		return !found || p.twins[old.Key()] && p.format.Identity(old) != p.format.Identity(m)
+		return !found || p.twins[old.Key()] && p.tool.Identity(old) != p.tool.Identity(m)
 	}
 	versions := map[string]string{} // a file of the head, by version
 	// The last that both sides have. Files with no version have an order of their own.
 	newest := map[bool]migration.Migration{}
 	for _, m := range after {
 		if !isNew(m) && !m.Repeatable {
-			versions[p.format.VersionKey(m)], newest[m.Version == ""] = m.Path, m
+			versions[p.tool.VersionKey(m)], newest[m.Version == ""] = m.Path, m
 		}
 	}
 	found := map[string]Misorder{}
@@ -115,10 +115,10 @@ func (p pairing) misordered(after []migration.Migration) map[string]Misorder {
 		if !isNew(m) {
 			continue
 		}
-		version := p.format.VersionKey(m)
+		version := p.tool.VersionKey(m)
 		if other, repeats := versions[version]; repeats {
 			found[m.Key()] = Misorder{File: m.Path, Line: m.Line, Other: other, Repeats: true}
-		} else if last, ran := newest[m.Version == ""]; ran && !m.Repeatable && p.format.Compare(m, last) < 0 {
+		} else if last, ran := newest[m.Version == ""]; ran && !m.Repeatable && p.tool.Compare(m, last) < 0 {
 			found[m.Key()] = Misorder{File: m.Path, Other: last.Path}
 		}
 		versions[version] = m.Path

@@ -136,8 +136,8 @@ func (r *reader) selectFiles() {
 				continue
 			}
 			seen[target] = true
-			if text, ok := r.text(m.tree, name); ok {
-				files = append(files, sqlFile{File: migration.File{Path: name, Text: text}, target: target, listed: listed})
+			if data, ok := r.bytes(m.tree, name); ok {
+				files = append(files, sqlFile{File: newFile(name, data), target: target, listed: listed})
 			}
 		}
 		return files

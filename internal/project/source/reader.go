@@ -38,6 +38,11 @@ type reader struct {
 	layouts           []Layout
 	scripts           map[string]script // of the baseline and the migrations, by key
 
+	indexed struct {
+		saved string
+		lines lineIndex
+	}
+
 	size, expansion int // bytes read, and bytes that variables added
 	side            Side
 	err             error
@@ -68,6 +73,15 @@ func (r *reader) bytes(from *tree.Tree, name string) ([]byte, bool) {
 func (r *reader) text(from *tree.Tree, name string) (string, bool) {
 	data, ok := r.bytes(from, name)
 	return decode(data), ok
+}
+
+func newFile(name string, data []byte) migration.File {
+	file := migration.File{Path: name, Text: decode(data)}
+	// Most files are saved as their text is, and then take their memory only once.
+	if file.Saved = file.Text; file.Text != string(data) {
+		file.Saved = string(data)
+	}
+	return file
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -13,8 +13,7 @@ type Script struct {
 	Line int
 	// Folder is that of its history.
 	Folder string
-	// Tool is the history's format, as in Layout.Kind.
-	Tool string
+	Tool   *migration.Tool
 	// New marks a migration that a server at the base has yet to run.
 	New bool
 	// Text is the whole file as it is saved, with any byte order mark and carriage returns.
@@ -23,12 +22,13 @@ type Script struct {
 	// BaseText is the Text of the same migration in the base, if it has one.
 	BaseText string
 	Up, Down []Statement
+	// UpParts and DownParts are the runs of whole lines that hold each direction, without the marks that
+	// open them. DownParts lie in DownFile, if there is one.
+	UpParts, DownParts []Span
 	// DownFile and DownText are the way back, where it has a file of its own.
 	DownFile, DownText string
 	// DownFault says why the way back could not be read in full.
 	DownFault *InputError
-	// Unsummed marks a file that the folder's atlas.sum lacks, or has with another checksum.
-	Unsummed bool
 }
 
 // listScripts gives the head's migrations, each with its way back.
@@ -39,14 +39,14 @@ func (c *comparison) listScripts() []Script {
 		downFiles := slices.DeleteFunc(slices.Clone(r.tree.Under(h.Folder)), func(file string) bool {
 			return !migration.IsDown(file) || !h.Holds(file)
 		})
-		unsummed := h.Unsummed()
 		for _, m := range h.Migrations {
+			up := r.scripts[m.Key()]
 			s := Script{
-				File: m.Path, Line: m.Line, Folder: h.Folder, Tool: h.Format.Name, New: c.added[m.Key()], Text: r.savedText(m),
-				Up: r.scripts[m.Key()].statements, DownFile: h.Format.DownFile(m, downFiles), Unsummed: unsummed[m.Path],
+				File: m.Path, Line: m.Line, Folder: h.Folder, Tool: h.Tool, New: c.added[m.Key()], Text: m.AsSaved(),
+				Up: up.statements, UpParts: up.parts, DownFile: h.Tool.DownFile(m, downFiles),
 			}
 			if old, found := c.partners[m.Key()]; found && !s.New {
-				s.BaseText = c.base.savedText(old)
+				s.BaseText = old.AsSaved()
 			}
 			r.readDown(&s, m)
 			scripts = append(scripts, s)
@@ -55,25 +55,32 @@ func (c *comparison) listScripts() []Script {
 	return scripts
 }
 
-func (r *reader) savedText(m migration.Migration) string {
-	if m.ID != "" {
-		return m.Text
-	}
-	saved, _ := r.tree.Read(m.Path) // it has been read once
-	return string(saved)
-}
-
 // readDown reads as it would a base, since a way back that cannot be read must not stop the check.
 func (r *reader) readDown(s *Script, m migration.Migration) {
 	lenient := r.lenient()
+	lenient.indexed = r.indexed
+	var down script
 	if s.DownFile == "" {
-		s.Down = lenient.parseSection(m.Path, m.Down(), Statement{Migration: true}).statements
-	} else if saved, ok := lenient.bytes(r.tree, s.DownFile); ok {
-		s.DownText = string(saved)
-		s.Down = lenient.parse(migration.File{Path: s.DownFile, Text: decode(saved)}, Statement{Migration: true}).statements
+		down = lenient.parseSection(m.File, m.Section(migration.Down), Statement{Migration: true})
+	} else if data, ok := lenient.bytes(r.tree, s.DownFile); ok {
+		undo := m.UndoneBy(newFile(s.DownFile, data))
+		s.DownText = undo.Saved
+		down = lenient.parseSection(undo.File, undo.Section(migration.Up), Statement{Migration: true})
 	}
-	r.expansion = lenient.expansion
+	s.Down, s.DownParts = down.statements, down.parts
+	r.expansion, r.indexed = lenient.expansion, lenient.indexed
 	if faults := lenient.side.Faults; len(faults) > 0 {
 		s.DownFault = &faults[0]
 	}
+}
+
+// WaysBack are the statements that would undo the new migrations.
+func (c *Change) WaysBack() []Statement {
+	var statements []Statement
+	for _, s := range c.Scripts {
+		if s.New {
+			statements = append(statements, s.Down...)
+		}
+	}
+	return statements
 }

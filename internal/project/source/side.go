@@ -13,6 +13,9 @@ type Place struct {
 // Statement is one SQL statement.
 type Statement struct {
 	Place // of the first token
+	// Span is where it is written in a file of the schema, from its first token to its last.
+	// It is empty for a file in UTF-16.
+	Span Span
 	// SQL runs from the first token to the last, with inner comments and line breaks
 	// kept, variables expanded, and no final semicolon. Lines end in \n.
 	SQL string

@@ -11,7 +11,8 @@ import (
 // piece is a statement as it is written.
 type piece struct {
 	text string
-	line int
+	// line and column are where it starts. The column counts bytes from 0.
+	line, column int
 	// notes are the comments that may hold directives, in order.
 	notes []note
 }
@@ -30,12 +31,13 @@ type splitter struct {
 	notes      []note // of the open statement, or above the next
 
 	counted, line int // the line that holds the byte at counted
+	lineStart     int // the offset of that line
 	closedLine    int // where the last statement ended
 
 	// The open statement.
-	first, last lex.Token
-	firstLine   int
-	depth       int
+	first, last            lex.Token
+	firstLine, firstColumn int
+	depth                  int
 	// inserting holds while FORMAT could still start inline data.
 	inserting bool
 	// spanning is the line of its first quoted text that holds a line break.
@@ -43,7 +45,7 @@ type splitter struct {
 }
 
 // split returns the statements of a file's section. With an error, they are the ones before the fault.
-func split(file string, section migration.Script) ([]piece, error) {
+func split(file string, section migration.Section) ([]piece, error) {
 	text := section.Text
 	s := splitter{file: file, text: text, line: section.Skipped + 1}
 	for pos := 0; ; {
@@ -83,7 +85,10 @@ func tooManyStatements(at Place) error {
 
 // lineAt must be given offsets that never go back.
 func (s *splitter) lineAt(pos int) int {
-	s.line += strings.Count(s.text[s.counted:pos], "\n")
+	passed := s.text[s.counted:pos]
+	if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
+		s.line, s.lineStart = s.line+strings.Count(passed, "\n"), s.counted+last+1
+	}
 	s.counted = pos
 	return s.line
 }
@@ -91,6 +96,7 @@ func (s *splitter) lineAt(pos int) int {
 func (s *splitter) add(t lex.Token) error {
 	if s.first.Kind == lex.None {
 		s.first, s.firstLine, s.inserting = t, s.lineAt(t.Pos), t.Is("INSERT")
+		s.firstColumn = t.Pos - s.lineStart
 	}
 	s.last = t
 	switch t.Kind {
@@ -167,7 +173,7 @@ func (s *splitter) close(pos int) {
 	if s.first.Kind == lex.None {
 		return
 	}
-	p := piece{text: s.text[s.first.Pos:s.last.End()], line: s.firstLine, notes: s.notes}
+	p := piece{text: s.text[s.first.Pos:s.last.End()], line: s.firstLine, column: s.firstColumn, notes: s.notes}
 	for i := range p.notes {
 		p.notes[i].offset = min(p.notes[i].offset, len(p.text))
 	}

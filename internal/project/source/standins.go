@@ -27,7 +27,7 @@ var questionMark = regexp.MustCompile(`^\?(?:([A-Z][A-Z\d_]+)\b|\(([A-Z][A-Z\d_]
 func findVariables(files []sqlFile) []Variable {
 	found := map[string]Variable{}
 	for _, file := range files {
-		up := migration.Up(file.Text)
+		up := migration.ByAnyMarks(file.Text, migration.Up)
 		code := lex.Code(up.Text)
 		end, counted, line := 0, 0, 1
 		for i, t := range code {

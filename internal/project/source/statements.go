@@ -14,6 +14,8 @@ import (
 type script struct {
 	pieces     []piece
 	statements []Statement
+	// parts are the lines that the pieces were read from.
+	parts []Span
 	// broken marks a file whose pieces stop at a fault.
 	broken bool
 }
@@ -25,7 +27,7 @@ func (r *reader) readStatements(ctx context.Context) {
 		if r.err != nil || !r.ok(ctx.Err()) {
 			return
 		}
-		s := r.parseSection(m.Path, m.Up(), like)
+		s := r.parseSection(m.File, m.Section(migration.Up), like)
 		if like.Baseline || like.Migration {
 			r.scripts[m.Key()] = s
 		}
@@ -54,17 +56,21 @@ func (r *reader) readStatements(ctx context.Context) {
 // parse reads one file, whose statements start as copies of next. USE and SET last to the
 // file's end, as they do when a client runs it.
 func (r *reader) parse(file migration.File, next Statement) script {
-	return r.parseSection(file.Path, migration.Up(file.Text), next)
+	return r.parseSection(file, migration.ByAnyMarks(file.Text, migration.Up), next)
 }
 
-func (r *reader) parseSection(file string, section migration.Script, next Statement) script {
-	pieces, err := split(file, section)
-	s := script{pieces: pieces, broken: !r.ok(err)}
-	e := expander{file: file, configFile: r.configFile, vars: r.config.Vars, envsub: section.Envsub, defaults: section.Defaults, added: &r.expansion}
+func (r *reader) parseSection(file migration.File, section migration.Section, next Statement) script {
+	pieces, err := split(file.Path, section)
+	lines := r.linesOf(file)
+	s := script{pieces: pieces, parts: lines.partsOf(section), broken: !r.ok(err)}
+	e := expander{
+		file: file.Path, configFile: r.configFile, vars: r.config.Vars,
+		envsub: section.Envsub, defaults: section.Defaults, added: &r.expansion,
+	}
 	next.Database = r.config.Database
 	for _, p := range pieces {
 		st := next
-		st.Place = Place{file, p.line}
+		st.Place, st.Span = Place{file.Path, p.line}, lines.spanOf(section, p)
 		if st.SQL, st.Variables, err = e.expand(p.text, p.line); !r.ok(err) {
 			continue
 		}

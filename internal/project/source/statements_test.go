@@ -114,7 +114,7 @@ func FuzzSplit(f *testing.F) {
 	f.Add("-- chgate:allow a b\nA 'x;' /* chgate:renamed-from y */; -- chgate:allow c d\nB")
 	f.Add("INSERT INTO t FORMAT CSV\n1,'\n\nUSE a; SET b = 1; C ${A} {{ B }}")
 	f.Fuzz(func(t *testing.T, text string) {
-		pieces, err := split("s.sql", migration.Script{Text: text})
+		pieces, err := split("s.sql", migration.Section{Text: text})
 		rest, hasData := text, false
 		var joined lex.Tokens
 		for _, p := range pieces {

@@ -24,7 +24,7 @@ func findVariants(sides ...*reader) (groups [][]string) {
 
 // areVariants reports whether two histories start at the same version, and create mostly the same tables.
 func (r *reader) areVariants(a, b migration.History) bool {
-	if len(a.Migrations) == 0 || len(b.Migrations) == 0 || a.Format.VersionKey(a.Migrations[0]) != a.Format.VersionKey(b.Migrations[0]) {
+	if len(a.Migrations) == 0 || len(b.Migrations) == 0 || a.Tool.VersionKey(a.Migrations[0]) != a.Tool.VersionKey(b.Migrations[0]) {
 		return false
 	}
 	first, second := r.outline(filesOf(a.Migrations)...).founded(), r.outline(filesOf(b.Migrations)...).founded()

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
-	"chgate/internal/model/runner"
 	"chgate/internal/project/source"
 )
 
@@ -74,6 +73,6 @@ func toolRefuses(scripts []source.Script, edit source.Edit) bool {
 	}
 	before := slices.Clone(scripts[:at+1])
 	old := &before[at]
-	old.New, old.Text, old.BaseText, old.Up, old.Unsummed = true, old.BaseText, "", edit.Was, false
-	return slices.ContainsFunc(runner.Check(before), func(f runner.Fault) bool { return !f.Down && f.Migration == old.File })
+	old.New, old.Text, old.BaseText, old.Up = true, old.BaseText, "", edit.Was
+	return slices.ContainsFunc(source.CheckScripts(before), func(f source.ToolFault) bool { return !f.Down && f.Migration == old.File })
 }

@@ -7,10 +7,10 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
-	"chgate/internal/model/runner"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/project/source"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
@@ -43,10 +43,10 @@ const (
 // as the files that plan --write writes do. If they do not, each unbroken run of them answers for itself.
 func (t *trial) tryRollback(ctx context.Context) error {
 	migrations := t.newMigrations()
-	faults := runner.Check(t.Change.Scripts)
+	faults := source.CheckScripts(t.Change.Scripts)
 	// A way back that its tool cannot send has its finding already.
 	hasWayBack := func(m migration) bool {
-		unsendable := slices.ContainsFunc(faults, func(f runner.Fault) bool { return f.Down && f.Migration == m.File })
+		unsendable := slices.ContainsFunc(faults, func(f source.ToolFault) bool { return f.Down && f.Migration == m.File })
 		acts := slices.ContainsFunc(step.All(m.Down), func(s step.Step) bool { return len(s.Effects) > 0 })
 		return acts && !unsendable && m.DownFault == nil
 	}

@@ -1,4 +1,4 @@
-package runner
+package migration
 
 import "strings"
 
@@ -16,41 +16,51 @@ type dialect struct {
 	skipsEmpty bool
 }
 
-// cut splits text at each delimiter that the dialect takes for code.
-func (d dialect) cut(text, delimiter string) []query {
-	var queries []query
-	start, line, depth, hasCode := 0, 1, 0, false
-	emit := func(end, next int) {
-		piece := text[start:end]
-		if hasCode || !d.skipsEmpty && strings.Trim(piece, "; \t\r\n") != "" {
-			queries = append(queries, query{text: piece, line: line, atSemicolon: next > end})
-		}
-		line += strings.Count(text[start:next], "\n")
-		start, hasCode = next, false
-	}
-	for pos := 0; pos < len(text); {
-		rest := text[pos:]
+// piece is the text between two delimiters.
+type piece struct {
+	pos, end int
+	hasCode  bool
+}
+
+// pieces splits text at each delimiter that the dialect takes for code.
+func (d dialect) pieces(text, delimiter string) []piece {
+	var pieces []piece
+	open, depth := piece{}, 0
+	for open.end < len(text) {
+		rest := text[open.end:]
 		if depth == 0 && strings.HasPrefix(rest, delimiter) {
-			emit(pos, pos+len(delimiter))
-			pos = start
+			next := open.end + len(delimiter)
+			pieces, open = append(pieces, open), piece{pos: next, end: next}
 			continue
 		}
 		size, isCode := d.next(rest)
-		hasCode = hasCode || isCode
+		open.end, open.hasCode = open.end+size, open.hasCode || isCode
 		switch {
 		case d.brackets && rest[0] == '(':
 			depth++
 		case d.brackets && rest[0] == ')':
 			depth = max(depth-1, 0)
 		}
-		pos += size
 	}
-	emit(len(text), len(text))
-	// The server sees no delimiter, but only a semicolon shows whether the cut fell inside a token.
-	for i, q := range queries {
-		if q.atSemicolon {
-			queries[i].text += ";"
+	return append(pieces, open)
+}
+
+// cut gives the queries that the tool makes of text.
+func (d dialect) cut(text, delimiter string) []query {
+	var queries []query
+	line := 1
+	for _, p := range d.pieces(text, delimiter) {
+		q := query{text: text[p.pos:p.end], line: line, atSemicolon: p.end < len(text)}
+		line += strings.Count(q.text, "\n") + strings.Count(delimiter, "\n")
+		isBlank := strings.Trim(q.text, "; \t\r\n") == ""
+		if !p.hasCode && (d.skipsEmpty || isBlank) {
+			continue
 		}
+		// The server sees no delimiter, but only a semicolon shows whether the cut fell inside a token.
+		if q.atSemicolon {
+			q.text += ";"
+		}
+		queries = append(queries, q)
 	}
 	return queries
 }

@@ -1,4 +1,4 @@
-package runner
+package migration
 
 import (
 	"strings"
@@ -6,20 +6,49 @@ import (
 	"chgate/internal/sql/lex"
 )
 
+// query is text that a tool sends to the server in one request.
+type query struct {
+	text string
+	line int
+	// atSemicolon is set if the tool took the query's last character for the end of a statement.
+	atSemicolon bool
+}
+
+// miscuts words the faults of a query that holds several statements, none, or part of one.
+type miscuts struct{ several, empty, short advice }
+
+// byteOrderMark starts some files that were saved on Windows. Some tools skip it, and others refuse the file.
+const byteOrderMark = "\uFEFF"
+
+var notUTF8 = advice{"The tool sends the file's bytes as they are, and they are not UTF-8", "Save the file as UTF-8"}
+
+// Faults lists what stops one direction of a migration, from its text as it is saved.
+func (parse Parser) Faults(saved string, way Direction) []Fault {
+	if strings.Contains(saved, "\x00") {
+		return []Fault{*notUTF8.at(1, notText)}
+	}
+	section := parse(saved, way)
+	if section.refusal != nil {
+		return []Fault{*section.refusal}
+	}
+	return section.miscuts.refusedByServer(section.queries)
+}
+
 // refusedByServer finds the queries that are not exactly one statement, which is all that ClickHouse takes.
-func (m mode) refusedByServer(queries []query) []Fault {
+func (m miscuts) refusedByServer(queries []query) []Fault {
 	var faults []Fault
 	for i := 0; i < len(queries); i++ {
 		q := queries[i]
-		r := read(q.text)
+		r := lexQuery(q.text)
 		switch {
 		case q.atSemicolon && r.endsInside(i == len(queries)-1):
 			faults = append(faults, *m.short.at(q.lineAt(len(q.text)-1), cutShort))
-			i = rejoined(queries, i)
+			i = lastPiece(queries, i)
 		case r.second >= 0:
 			faults = append(faults, *m.several.at(q.lineAt(r.second), severalStatements))
 		case r.empty():
-			faults = append(faults, *m.empty.at(q.lineAt(len(q.text)-len(strings.TrimLeft(q.text, " \t\r\n"))), noStatement))
+			leadingSpace := len(q.text) - len(strings.TrimLeft(q.text, " \t\r\n"))
+			faults = append(faults, *m.empty.at(q.lineAt(leadingSpace), noStatement))
 		}
 	}
 	return faults
@@ -27,25 +56,25 @@ func (m mode) refusedByServer(queries []query) []Fault {
 
 func (q query) lineAt(offset int) int { return q.line + lex.LineAt(q.text, offset) - 1 }
 
-// maxPieces bounds the work of rejoined, which reads the pieces again for each one that it adds.
+// maxPieces bounds the work of lastPiece, which reads the pieces again for each one that it adds.
 const maxPieces = 32
 
-// rejoined gives the last piece of the statement that was cut short at i. The pieces between
+// lastPiece gives the last piece of the statement that was cut short at i. The pieces between
 // start inside a string or a comment, so their own faults would only be symptoms.
-func rejoined(queries []query, i int) int {
+func lastPiece(queries []query, i int) int {
 	var text strings.Builder
 	text.WriteString(queries[i].text)
 	for end := i + 1; end < min(i+maxPieces, len(queries)); end++ {
 		text.WriteString(queries[end].text)
-		if !read(text.String()).endsInside(false) {
+		if !lexQuery(text.String()).endsInside(false) {
 			return end
 		}
 	}
 	return len(queries)
 }
 
-// reading is a query as the server's lexer sees it.
-type reading struct {
+// lexedQuery is a query as the server's lexer sees it.
+type lexedQuery struct {
 	// first and last are tokens that are not comments.
 	first, last lex.Token
 	// second is the offset of a second statement, or -1.
@@ -56,8 +85,8 @@ type reading struct {
 	data bool
 }
 
-func read(text string) reading {
-	r := reading{second: -1}
+func lexQuery(text string) lexedQuery {
+	r := lexedQuery{second: -1}
 	takesData := false
 	for pos := 0; ; {
 		t, err := lex.After(text, pos)
@@ -86,11 +115,11 @@ func read(text string) reading {
 	}
 }
 
-func (r reading) empty() bool { return r.first.Kind == lex.None && !r.unclosed || r.first.Is(";") }
+func (r lexedQuery) empty() bool { return r.first.Kind == lex.None && !r.unclosed || r.first.Is(";") }
 
 // endsInside reports whether the semicolon that ends a query lies in a string or a comment.
 // A line comment that ends the file's last statement loses nothing by that.
-func (r reading) endsInside(isLast bool) bool {
+func (r lexedQuery) endsInside(isLast bool) bool {
 	if r.data || r.unclosed {
 		return r.unclosed
 	}
