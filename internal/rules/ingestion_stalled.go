@@ -36,7 +36,7 @@ func stoppedRoutes(p *Pass) []Finding {
 		}
 	}
 	for _, filter := range firstFilters(p) {
-		if filter.After == 0 {
+		if filter.LeavesNone {
 			f := atFilter(p, filter)
 			f.Consequence, f.Fix = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink), "Correct the view's condition or join."
 			findings = append(findings, f)

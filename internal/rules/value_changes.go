@@ -27,6 +27,9 @@ func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 		if i < 0 {
 			f.Fix, f.reach = fix, p.andBelow(v.Sink)
 			f.Measured = fmt.Sprintf("a message that stored %s in %s now stores %s.", show(v.Before), column, show(v.After))
+			if v.Folds {
+				f.Cause = sentences(f.Cause, fmt.Sprintf("%s is in the table's key, so merges keep one of the rows that it told apart.", v.Column))
+			}
 			i, findings, columns = len(findings), append(findings, f), append(columns, nil)
 		}
 		columns[i] = append(columns[i], column)

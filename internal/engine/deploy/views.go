@@ -60,7 +60,7 @@ func (s *Host) withViews(ctx context.Context, model *schema.Schema, stored []*dd
 			o.View = &schema.View{Unread: "the sandbox does not hold it"}
 			continue
 		}
-		sql := adapt.Frozen(queries[o.Name], query.Now)
+		sql := adapt.WithClockStopped(queries[o.Name], query.Now)
 		key := o.Name.Database + "\n" + sql + definitionsNeeded(model, o)
 		if o.View = s.explained.get(key); o.View != nil {
 			continue
@@ -79,6 +79,11 @@ func (s *Host) withViews(ctx context.Context, model *schema.Schema, stored []*dd
 				return fmt.Errorf("read the view %s: %w", o.Name, err)
 			}
 			o.View = schema.NewView(tree, o.Name.Database)
+			if o.Kind == ddl.MaterializedView {
+				if o.View.Sample, err = query.MeasureSample(ctx, s.Conn, tree); err != nil {
+					return fmt.Errorf("measure the sample that %s takes: %w", o.Name, err)
+				}
+			}
 			s.explained.put(key, o.View)
 			return nil
 		})

@@ -29,6 +29,8 @@ type View struct {
 	Filter, Joins, GroupBy, Limit []string
 	// Aggregates says that rows are combined or numbered: by GROUP BY, DISTINCT, an aggregate or a window function.
 	Aggregates bool
+	// Sample is how a materialized view picks rows by chance. NewView leaves it empty, since the server measures it.
+	Sample query.Sample
 }
 
 // ColumnRef names a column of a table. Column may go on to a subcolumn, as in point.x.

@@ -21,8 +21,6 @@ type seedPlan struct {
 	*plan
 	Seeding
 	times []*field
-	// periods are all the intervals that conditions and TTLs spell.
-	periods []period
 }
 
 func newSeedPlan(p *plan, seeding Seeding) *seedPlan {
@@ -34,7 +32,6 @@ func newSeedPlan(p *plan, seeding Seeding) *seedPlan {
 		}
 	}
 	for _, t := range s.timeTests() {
-		s.periods = append(s.periods, t.periods(s.Clock)...)
 		for _, f := range s.fieldsNamed(t.names) {
 			// The last day of a type is no time that a filter or a TTL was written for.
 			f.expires = f.expires || f.isTime()
@@ -140,7 +137,7 @@ func (s *seedPlan) dated(moment time.Time) []edge {
 
 func (s *seedPlan) aged(ages []time.Duration) (choices [][]edge) {
 	for _, age := range ages {
-		if len(s.times) > 0 && !isUnclear(age, s.periods) {
+		if len(s.times) > 0 {
 			choices = append(choices, s.dated(s.Clock.Add(-age)))
 		}
 	}

@@ -28,14 +28,11 @@ var timeUnits = []timeUnit{
 	{"month", 0, 1}, {"quarter", 0, 3}, {"year", 0, 12},
 }
 
-// period is how long an interval lasts. Months have no one length: from 30 days each, and 365 for twelve, to the calendar's.
-type period struct{ shortest, longest time.Duration }
-
 // maxAge keeps a row's time within the range of every type.
 const maxAge = 50 * 365 * oneDay
 
 // periods are the intervals that a test may spell, as INTERVAL 7 DAY, addDays(at, 7) or today() - 7 do.
-func (t test) periods(clock time.Time) []period {
+func (t test) periods(clock time.Time) []time.Duration {
 	spelled := slices.Clone(t.names)
 	for _, literal := range t.literals {
 		spelled = append(spelled, literal.Text)
@@ -45,7 +42,7 @@ func (t test) periods(clock time.Time) []period {
 	if len(units) == 0 {
 		units = []timeUnit{{length: time.Second}, {length: oneDay}}
 	}
-	var periods []period
+	var periods []time.Duration
 	for _, literal := range t.literals {
 		digits, _, _ := strings.Cut(literal.Value(), " ")
 		count, err := strconv.Atoi(strings.TrimPrefix(digits, "-"))
@@ -56,26 +53,18 @@ func (t test) periods(clock time.Time) []period {
 			if count > int(maxAge/max(unit.length, time.Duration(unit.months)*31*oneDay)) {
 				continue
 			}
-			p := period{time.Duration(count) * unit.length, time.Duration(count) * unit.length}
-			if months := count * unit.months; months > 0 {
-				nominal, calendar := time.Duration(months/12*365+months%12*30)*oneDay, clock.Sub(clock.AddDate(0, -months, 0))
-				p = period{min(nominal, calendar), max(nominal, calendar) + oneDay}
-			}
-			periods = append(periods, p)
+			// Months are as long as the calendar makes them, so 3 MONTH is not 90 DAY.
+			months := clock.Sub(clock.AddDate(0, -count*unit.months, 0))
+			periods = append(periods, time.Duration(count)*unit.length+months)
 		}
 	}
 	return periods
 }
 
 // agesAround gives an age just inside and just outside a period.
-func agesAround(p period) []time.Duration {
-	margin := min(oneDay/2, p.shortest/8)
-	return []time.Duration{p.shortest - margin, p.longest + margin}
-}
-
-// isUnclear reports whether two spellings of one period, such as 1 MONTH and 30 DAY, disagree on a row of this age.
-func isUnclear(age time.Duration, periods []period) bool {
-	return slices.ContainsFunc(periods, func(p period) bool { return p.shortest < age && age < p.longest })
+func agesAround(period time.Duration) []time.Duration {
+	margin := min(oneDay/2, period/8)
+	return []time.Duration{period - margin, period + margin}
 }
 
 // dateLayouts are the ways to spell a moment, in a string or as the number that toYYYYMM and its like give.
@@ -116,7 +105,7 @@ func Retention(ttl string) time.Duration {
 	var longest time.Duration
 	for _, rule := range lex.Code(ttl).List() {
 		for _, p := range testOf(rule).periods(Now) {
-			longest = max(longest, p.shortest)
+			longest = max(longest, p)
 		}
 	}
 	return longest

@@ -8,6 +8,7 @@ import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/query"
 )
 
 // infer judges the steps that pick rows, where they picked none of the seeded ones. Production may well hold such rows.
@@ -63,10 +64,11 @@ func onlyFillsEmpty(update timeline.StepEffect) bool {
 	return update.Condition.AsksEmpty(update.Column, compare.IsEmpty)
 }
 
-// leavesRowsOut reports whether a copy that took every seeded row has a limit, or a filter that no seed could be built
-// against. That is one on the inside of a text or a container: numbers and times are seeded around each literal.
+// leavesRowsOut reports whether a copy that took every seeded row has a limit, takes a random sample, or has a filter
+// that no seed could be built against. That is one on the inside of a text or a container: numbers and times are
+// seeded around each literal.
 func leavesRowsOut(seeded Reading, copied timeline.StepEffect) bool {
-	if copied.Query.IsLimited() {
+	if copied.Query.IsLimited() || slices.ContainsFunc(copied.Condition.Names(), query.IsRandom) {
 		return true
 	}
 	if copied.Condition.HasSubquery() || !copied.Condition.HasText() {

@@ -3,6 +3,7 @@ package tally
 import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/query"
 	"chgate/internal/sql/refusal"
 )
 
@@ -82,8 +83,11 @@ type Discard struct {
 type ValueChange struct {
 	Sink   ddl.Name
 	Column string
-	// Lost says that the new value is a default, another column's, or the old one wrapped or cut.
+	// Lost says that the new value is a default, another column's, or the old one wrapped or cut, or that it Folds.
 	Lost bool
+	// Folds says that the column is in the key of a table that keeps one row of each key, and that rows which it
+	// kept apart now have the same value.
+	Folds bool
 	compare.Example
 }
 
@@ -92,8 +96,12 @@ type Filter struct {
 	Sink ddl.Name
 	// Before and After count the rows that each side stores.
 	Before, After int
-	// Example is a row that is now left out.
+	// Example is a row that the head leaves out. With a Sample there may be none.
 	Example compare.Table
+	// Sample is set if the head's views keep fewer rows by chance. The counts then say little.
+	Sample *query.Sample
+	// LeavesNone says that the sink gets no rows at all.
+	LeavesNone bool
 }
 
 // Unreached is an inlet, or one of its sinks, that no message got through to.

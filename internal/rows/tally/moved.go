@@ -9,7 +9,6 @@ import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 )
 
 // movement is what the steps do to the rows that a sink has, or would have, before the first of them.
@@ -75,7 +74,7 @@ func (c *counter) foldOf(s *sink) *fold {
 	for _, st := range c.Steps {
 		for _, e := range st.With(step.Copies) {
 			if c.Pipelines.Of(e.Object) == c.Pipelines.Of(s.after.Name) {
-				folded = folded || aggregated && st.IsWritten() || merging && slices.ContainsFunc(e.Value, func(t lex.Token) bool { return t.Is("GROUP", "FINAL") })
+				folded = folded || aggregated && st.IsWritten() || merging && e.Query.Folds()
 			}
 		}
 	}

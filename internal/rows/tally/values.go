@@ -8,6 +8,7 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/compare"
+	"chgate/internal/sql/ddl"
 )
 
 // isVolatile reports whether a column got other values when the same messages were sent again.
@@ -76,7 +77,24 @@ func (c *counter) valueChange(s *sink, p pair, base, head compare.Table) ValueCh
 	} else {
 		change.Lost = c.onlyTypesDiffer(s, change.Column) || len(after) > 1 && holdsAnothersValues(base, p.base, after)
 	}
+	change.Folds = foldsRows(s.after, change.Column, base, head, p)
+	change.Lost = change.Lost || change.Folds
 	return change
+}
+
+// foldsRows reports whether a column of a Replacing or Collapsing key no longer keeps rows apart: it has become a
+// constant, or has so few values that rows share a whole key. Test rows differ in nearly every column, so a constant
+// beside another key column folds none of them, though it would fold real ones.
+func foldsRows(table *schema.Object, column string, base, head compare.Table, p pair) bool {
+	before, after := base.Values(p.base), head.Values(p.head)
+	if !table.PicksOne() || !ddl.Mentions(table.OrderBy, column) || len(after) >= len(before) {
+		return false
+	}
+	// A key such as toDate(at) folds the same rows, whether or not a view rounds the column first.
+	isKeyAsItIs := slices.ContainsFunc(ddl.KeyParts(table.OrderBy), func(part string) bool { return ddl.Literal(part) == column })
+	key := table.KeyColumns()
+	hasFewerKeys := len(head.Keys(head.Indexes(key))) < len(base.Keys(base.Indexes(key)))
+	return isKeyAsItIs && (len(after) == 1 || hasFewerKeys)
 }
 
 // holdsAnothersValues reports whether a column's new values are those that the base stores in another column.
@@ -87,37 +105,6 @@ func holdsAnothersValues(base compare.Table, column int, values compare.Bag) boo
 		}
 	}
 	return false
-}
-
-// refilters reports whether a view on a sink's route picks its rows by another condition.
-func (c *counter) refilters(s *sink) bool {
-	return slices.ContainsFunc(c.changesTo(c.Head.Route(s.after)), func(change diff.Change) bool {
-		return change.Has(diff.Query) && !change.Before.View.PicksSameRows(change.After.View)
-	})
-}
-
-// findFilter notes a sink that the head gives fewer rows of the same messages, and reports whether this is one.
-func (c *counter) findFilter(s *sink) bool {
-	before, after := len(s.baseFull.Rows), len(s.headFull.Rows)
-	keepsFeeds := len(s.baseFeeds) > 0 && !slices.ContainsFunc(s.baseFeeds, func(f *Feed) bool { return !slices.Contains(s.headFeeds, f) })
-	if !s.headWorks || !keepsFeeds || before == 0 {
-		return false
-	}
-	baseColumns, headColumns := s.columns()
-	kept := s.headFull.Keys(headColumns)
-	// A row that the base stores twice and the head once is not left out.
-	gone := s.baseFull.Where(func(row []string) bool { return kept[compare.Key(row, baseColumns)] == 0 })
-	if len(gone.Rows) == 0 || after >= before && (!c.refilters(s) || len(gone.Rows) == before) {
-		return false
-	}
-	// A row with no empty value makes the clearest example.
-	empties := func(row []string) int {
-		return len(slices.DeleteFunc(slices.Clone(row), func(v string) bool { return !compare.IsEmpty(v) }))
-	}
-	after = min(after, max(before-len(gone.Rows), 1))
-	gone.Rows = [][]string{slices.MinFunc(gone.Rows, func(a, b []string) int { return empties(a) - empties(b) })}
-	c.Filters = append(c.Filters, Filter{Sink: s.after.Name, Before: before, After: after, Example: gone})
-	return true
 }
 
 // findStrayMembers finds an enum member that the head's inlet has and its sink lacks. The base has no such message to compare with.
