@@ -143,3 +143,28 @@ func TestBadOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestSetAndUseLastForAClientsSession(t *testing.T) {
+	b := start(t, Options{})
+	b.exec("CREATE DATABASE shop")
+	ask := func(parameters, sql string) string {
+		t.Helper()
+		response, err := http.Post(b.DSN+"/?"+parameters, "text/plain", strings.NewReader(sql))
+		must(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		must(t, err)
+		return strings.TrimSpace(string(body))
+	}
+	for _, sql := range []string{"USE shop", "SET max_block_size = 9;", "SET no_such_setting = 1"} {
+		ask("session_id=a", sql)
+	}
+	const sql = "SELECT currentDatabase(), getSetting('max_block_size') = 9"
+	for parameters, want := range map[string]string{
+		"session_id=a": "shop\t1", "session_id=a&max_block_size=7": "shop\t0", "session_id=b": "default\t0", "": "default\t0",
+	} {
+		if got := ask(parameters, sql); got != want {
+			t.Errorf("with %q: got %q, want %q", parameters, got, want)
+		}
+	}
+}

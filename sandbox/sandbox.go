@@ -39,6 +39,7 @@ type Options struct {
 	OffsetReset string
 	// KeepRows stops merges, TTL deletion and insert deduplication, so that every
 	// stored row can be counted. Mutations still run, and a statement waits for its own.
+	// The server then also shows secrets in the definitions that it stores.
 	KeepRows bool
 	// ObjectStore asks for an S3 server and a Keeper, which S3Queue needs.
 	ObjectStore bool

@@ -68,7 +68,8 @@ CREATE DICTIONARY d (id UInt64, v String) PRIMARY KEY id
 SOURCE(MYSQL(host 'm.invalid' port 3306 user 'u' password hush03 db 'd' table 't')) LAYOUT(FLAT()) LIFETIME(0);
 CREATE TABLE q (a UInt8) ENGINE = Kafka('kafka.invalid', 't', 'g', 'CSV') SETTINGS kafka_sasl_password = 'hush04';
 CREATE VIEW v AS SELECT encrypt('aes-128-ecb', 'a', 'hush050123456789') AS a;
-CREATE TABLE sealed (a String, b String DEFAULT encrypt('aes-128-ecb', a, 'hush060123456789')) ENGINE = MergeTree ORDER BY a;`
+CREATE TABLE sealed (a String, b String DEFAULT encrypt('aes-128-ecb', a, 'hush060123456789')) ENGINE = MergeTree ORDER BY a;
+CREATE VIEW signed AS SELECT HMAC('sha256', a, 'hush07') AS a FROM sealed;`
 	base, head := newProject(t, "schema.sql", schema), newProject(t, "schema.sql", strings.ReplaceAll(schema, "hush", "mute"))
 	got := head.want(exitPass, "check", "--base", base.dir, "--clickhouse", "26.3", "--format", "json", "--fail-on", "never")
 	wantNone(t, got.stdout+got.stderr, "hush0", "mute0")
@@ -81,7 +82,8 @@ CREATE TABLE sealed (a String, b String DEFAULT encrypt('aes-128-ecb', a, 'hush0
 		changed = append(changed, c.Object)
 	}
 	slices.Sort(changed)
-	if diff := cmp.Diff([]string{"default.d", "default.feed", "default.q", "default.sealed", "default.v", "vault"}, changed); diff != "" {
+	want := []string{"default.d", "default.feed", "default.q", "default.sealed", "default.signed", "default.v", "vault"}
+	if diff := cmp.Diff(want, changed); diff != "" {
 		t.Errorf("the changed objects differ:\n%s", diff)
 	}
 }

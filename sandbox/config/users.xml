@@ -17,6 +17,8 @@
             <stream_poll_timeout_ms>50</stream_poll_timeout_ms>
             {{- end}}
             {{- if .KeepRows}}
+            <!-- A definition is read back whole, so that a new key of encrypt() or HMAC() is seen as a change. -->
+            <format_display_secrets_in_show_and_select>1</format_display_secrets_in_show_and_select>
             <optimize_on_insert>0</optimize_on_insert>
             <!-- A copy then reads parts in one order, which decides what a merging engine keeps. -->
             <max_threads>1</max_threads>

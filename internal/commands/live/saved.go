@@ -122,7 +122,8 @@ func (c *Comparison) Save(result *check.Result) (text string, variables []string
 	}
 	for _, name := range p.changed {
 		saved.Changed = append(saved.Changed, savedObject{Database: name.Database, Name: name.Object})
-		if o := head.Get(name); o != nil && !o.Implicit && slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Object == name }) {
+		hasStep := slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Object == name })
+		if o := head.Get(name); hasStep && o != nil && !o.Implicit {
 			saved.Result = append(saved.Result, save(o.SQL(), name, step.SessionOf(o.Origin)))
 		}
 	}

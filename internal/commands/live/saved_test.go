@@ -26,3 +26,20 @@ func FuzzReadPlan(f *testing.F) {
 		findRebuilds(&run{plan: p})
 	})
 }
+
+// The first release hid fewer values, and numbered its variables among those alone. Its plans have no digest.
+func TestAPlanOfTheFirstReleaseTakesItsSecretsFromTheSchema(t *testing.T) {
+	const statement = "CREATE TABLE a.b (x UInt8) ENGINE = S3('https://s.invalid/b/f?v=1', 'id', '%s', '%s', 'CSV')"
+	declared := fmt.Sprintf(statement, "key", "token")
+	plan := fmt.Sprintf(`{"server": "26.3", "report": {}, "steps": [{"sql": %q, "secrets": ["A_B_SECRET", "A_B_SECRET_2"]}]}`,
+		fmt.Sprintf(statement, "${A_B_SECRET}", "${A_B_SECRET_2}"))
+	saved, err := ReadPlan("plan.json", fmt.Appendf(nil, `{"version": 1, "sha256": %q, "plan": %s}`, checksum([]byte(plan)), plan))
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := &source.Deployment{Side: source.Side{Statements: []source.Statement{{SQL: declared}}}}
+	p := saved.Plan(&Server{Version: "26.3.1"}, schema, func(string) (string, bool) { return "", false }, nil)
+	if len(p.Obstacles) > 0 || p.Steps[0].Stmt.SQL != declared {
+		t.Errorf("it opens as %s, with the obstacles %q", p.Steps[0].Stmt.SQL, p.Obstacles)
+	}
+}

@@ -138,9 +138,16 @@ func (a *Adapter) Prepare(s source.Statement) *Prepared {
 	}
 	if p.SyntaxOnly {
 		p.Then, p.Consumer = "", nil
-		p.Run = lex.Apply(s.SQL, secret.Edits(secret.Find(p.Tokens), "x"))
+		p.Run = p.withoutSecrets()
 	}
 	return p
+}
+
+// withoutSecrets is the statement as declared, for the server to parse. Its error could quote any part, cut anywhere.
+// A value without quotes stays, since it may be the syntax error.
+func (p *Prepared) withoutSecrets() string {
+	isBare := func(found secret.Private) bool { return found.Token.Kind != lex.String && found.Credential == nil }
+	return secret.HideFound(p.SQL, slices.DeleteFunc(secret.FindPrivate(p.Tokens), isBare))
 }
 
 // seal makes the SQL to send. It checks the adapted text anew, so that a clause which was
@@ -165,9 +172,11 @@ func (a *Adapter) seal(p *Prepared) {
 
 // runs reports whether a statement other than CREATE has any bearing on the schema or its rows.
 func (a *Adapter) runs(p *Prepared) bool {
-	if !slices.Contains([]ddl.Verb{
-		ddl.Alter, ddl.Drop, ddl.Detach, ddl.Attach, ddl.Rename, ddl.Exchange, ddl.Insert, ddl.Truncate, ddl.Delete, ddl.Update, ddl.Optimize,
-	}, p.Verb) || p.Kind == ddl.Access || p.Kind == ddl.NamedCollection {
+	changesTables := slices.Contains([]ddl.Verb{
+		ddl.Alter, ddl.Drop, ddl.Detach, ddl.Attach, ddl.Rename, ddl.Exchange,
+		ddl.Insert, ddl.Truncate, ddl.Delete, ddl.Update, ddl.Optimize,
+	}, p.Verb)
+	if !changesTables || p.Kind == ddl.Access || p.Kind == ddl.NamedCollection {
 		return false
 	}
 	r := a.records[p.Name()]
@@ -177,7 +186,8 @@ func (a *Adapter) runs(p *Prepared) bool {
 	}
 	if p.Verb == ddl.Insert {
 		// An insert into a stream table publishes, and one from a file reads the machine.
-		return len(p.Names) > 0 && p.Body.Find("FROM", "INFILE") < 0 && (r == nil || r.unrun == "" && !r.isStream())
+		takesRows := r == nil || r.unrun == "" && !r.isStream()
+		return len(p.Names) > 0 && takesRows && p.Body.Find("FROM", "INFILE") < 0
 	}
 	return r == nil || r.unrun == ""
 }

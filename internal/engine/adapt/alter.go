@@ -62,7 +62,8 @@ func (a *Adapter) action(p *Prepared, action lex.Tokens) string {
 		return ""
 	case action.HasAt(0, "RENAME", "COLUMN"):
 		to := action.Find("TO")
-		r.renamedColumns = append(slices.Clone(r.renamedColumns), schema.ColumnRename{From: action.At(to - 1).Value(), To: action.At(to + 1).Value()})
+		rename := schema.ColumnRename{From: action.At(to - 1).Value(), To: action.At(to + 1).Value()}
+		r.renamedColumns = append(slices.Clone(r.renamedColumns), rename)
 	case action.At(0).Is("FETCH", "FREEZE", "UNFREEZE"), action.At(0).Is("MOVE") && action.Find("TO", "TABLE") < 0:
 		// These concern disks, backups and other replicas.
 		return ""
@@ -145,10 +146,11 @@ func (a *Adapter) streamSettingsAction(p *Prepared, before *stream.Table, action
 	case a.opts.Mode == Idle && a.runsAsItself(r) && !isRealQueue:
 		return settingsText(action, inert(settingsOf(action)))
 	case a.opts.Mode == Idle && isRealQueue && slices.Contains(changed, "buckets"):
-		// Whether it may change depends on the table's views, which its twin lacks.
-		return settingsText(action, inert(settingsOf(action)).Without(func(name string) bool { return before.Canonical(name) != "buckets" }))
+		// Whether the number of buckets may change depends on the table's views, which its twin lacks.
+		isOther := func(name string) bool { return before.Canonical(name) != "buckets" }
+		return settingsText(action, inert(settingsOf(action)).Without(isOther))
 	case a.opts.Mode == Idle && a.canAsk(before), slices.Equal(changed, []string{"buckets"}) && before.Get("mode") == "ordered":
-		// The Idle run judges it.
+		// Nothing is refused by rule here: the run in Idle mode asks the server.
 	case before.Engine.Way(before, after, changed) != stream.Alter:
 		p.Refusal = fmt.Sprintf("The %s engine cannot change '%s' in place.", before.Engine.Name(), action.At(2).Value())
 	}

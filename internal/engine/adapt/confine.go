@@ -14,7 +14,9 @@ import (
 )
 
 // absentFunctions reach outside, and are not among the embedded server's table functions.
-var absentFunctions = []string{"hive", "arrowflight", "mysql", "postgresql", "mongodb", "hdfs", "sqlite", "catboostevaluate", "hascolumnintable"}
+var absentFunctions = []string{
+	"hive", "arrowflight", "mysql", "postgresql", "mongodb", "hdfs", "sqlite", "catboostevaluate", "hascolumnintable",
+}
 
 func (a *Adapter) isOutside(function string) bool {
 	function = strings.ToLower(function)
@@ -41,8 +43,9 @@ func (a *Adapter) forced(setting, value string) (string, bool) {
 
 var (
 	// pathSetting matches the format settings that name a file to read or to write.
-	pathSetting = regexp.MustCompile(`^(input_format_record_errors_file_path|output_format_schema|format_template_(row|resultset)|format_schema_source)$`)
-	evaluable   = regexp.MustCompile(`(?i)\b(select\b.*|file\s*)\(`)
+	pathSetting = regexp.MustCompile(`^(input_format_record_errors_file_path|output_format_schema|` +
+		`format_template_(row|resultset)|format_schema_source)$`)
+	evaluable = regexp.MustCompile(`(?i)\b(select\b.*|file\s*)\(`)
 )
 
 // outsideClause names an engine or a dictionary source that is left in an adapted CREATE and is not local.
@@ -56,19 +59,25 @@ func (a *Adapter) outsideClause(adapted ddl.Statement, p *Prepared) string {
 		switch name := next.Value(); {
 		case adapted.Verb != ddl.Create:
 		case token.Is("SOURCE") && next.Is("(") && adapted.Kind == ddl.Dictionary:
-			if !slices.ContainsFunc(p.edits, func(e lex.Edit) bool { return e.Text == tokens[i+1:min(tokens.Close(i+1)+1, len(tokens))].String() }) && !tokens.At(i+2).Is("NULL") {
+			source := tokens[i+1 : min(tokens.Close(i+1)+1, len(tokens))].String()
+			isAdapters := slices.ContainsFunc(p.edits, func(e lex.Edit) bool { return e.Text == source })
+			if !isAdapters && !tokens.At(i+2).Is("NULL") {
 				return "its source is not a local one"
 			}
 		case !token.Is("ENGINE") || !next.IsName():
 		case p.Consumer != nil && streams == 0 && slices.Contains([]string{stream.Kafka, stream.S3Queue, stream.FileLog}, name):
 			streams++
-		case adapted.Kind == ddl.Database && name != "Atomic",
-			slices.Contains(a.target.Engines, name) && !slices.Contains(localEngines, name) && name != "Distributed" &&
-				(!strings.HasSuffix(name, "MergeTree") || clusterPrefix.MatchString(name)):
+		case adapted.Kind == ddl.Database && name != "Atomic", slices.Contains(a.target.Engines, name) && !isLocalEngine(name):
 			return "its engine " + name + " is not a local one"
 		}
 	}
 	return ""
+}
+
+// isLocalEngine reports whether an adapted table may have this engine. A Distributed one names the sandbox's cluster.
+func isLocalEngine(name string) bool {
+	isPlainMergeTree := strings.HasSuffix(name, "MergeTree") && !ddl.Engine{Name: name}.Replicated()
+	return isPlainMergeTree || name == "Distributed" || slices.Contains(localEngines, name)
 }
 
 // confine replaces each call that would reach outside the server with an empty stand-in, and each
@@ -98,11 +107,17 @@ func (a *Adapter) confine(s ddl.Statement) (edits []lex.Edit, unrun string) {
 			unrun = token.Value()
 		}
 	}
-	for _, found := range secret.Find(queryOf(s)) {
-		// An encryption key must keep its length.
-		edits = append(edits, lex.Tokens{found.Token}.Replace(lex.Quote(strings.Repeat("x", len(found.Token.Value())))))
+	return append(edits, fillerForSecrets(queryOf(s))...), unrun
+}
+
+// fillerForSecrets replaces each credential with as many letters, since an encryption key must keep its length.
+func fillerForSecrets(tokens lex.Tokens) []lex.Edit {
+	var edits []lex.Edit
+	for _, found := range secret.Find(tokens) {
+		filler := strings.Repeat("x", len(found.Token.Value()))
+		edits = append(edits, lex.Tokens{found.Token}.Replace(lex.Quote(filler)))
 	}
-	return edits, unrun
+	return edits
 }
 
 // isCall tells url(…) from a table, an index or an engine of that name before a bracket.
@@ -114,7 +129,10 @@ func isCall(tokens lex.Tokens, i int) bool {
 	isName := before.Is(".", "TABLE", "INTO", "INDEX", "PROJECTION", "VIEW", "TO", "EXISTS", "DICTIONARY") || tokens.At(i-2).Is("CLUSTER")
 	// A column may be called engine or table, but only the words of a CREATE or INSERT stand before the first SELECT.
 	inQuery := slices.ContainsFunc(tokens[:i], func(t lex.Token) bool { return t.Is("SELECT") })
-	return tokens.At(i+1).Is("(") && (inQuery && !before.Is("INDEX", "PROJECTION") && !isEngine || !isEngine && !isName)
+	if inQuery {
+		isName = before.Is("INDEX", "PROJECTION")
+	}
+	return tokens.At(i+1).Is("(") && !isEngine && !isName
 }
 
 func callStandIn(call lex.Tokens, before lex.Token, database string) string {
@@ -134,8 +152,8 @@ func callStandIn(call lex.Tokens, before lex.Token, database string) string {
 		return "''"
 	}
 	for _, arg := range args[min(1, len(args)):] {
-		if structure := lex.Code(arg.At(len(arg) - 1).Value()); arg.At(len(arg)-1).Kind == lex.String && isStructure(structure) {
-			return "null(" + arg.At(len(arg)-1).Text + ")"
+		if last := arg.At(len(arg) - 1); last.Kind == lex.String && isStructure(lex.Code(last.Value())) {
+			return "null(" + last.Text + ")"
 		}
 	}
 	return ""

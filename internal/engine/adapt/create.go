@@ -11,10 +11,14 @@ import (
 )
 
 // localEngines run as written, beside the MergeTree family. They reach nothing outside the server.
-var localEngines = []string{"Log", "TinyLog", "StripeLog", "Memory", "Null", "Set", "Join", "Merge", "Buffer", "Dictionary", "GenerateRandom", "Alias", "TimeSeries"}
+var localEngines = []string{
+	"Log", "TinyLog", "StripeLog", "Memory", "Null", "Set", "Join", "Merge", "Buffer", "Dictionary", "GenerateRandom", "Alias", "TimeSeries",
+}
 
 // absentEngines are outside engines that a full server has and the embedded one may lack.
-var absentEngines = []string{"Hive", "ExternalDistributed", "ArrowFlight", "MySQL", "PostgreSQL", "MongoDB", "HDFS", "SQLite", "KeeperMap"}
+var absentEngines = []string{
+	"Hive", "ExternalDistributed", "ArrowFlight", "MySQL", "PostgreSQL", "MongoDB", "HDFS", "SQLite", "KeeperMap", "EmbeddedRocksDB",
+}
 
 func (a *Adapter) create(p *Prepared) {
 	a.made++
@@ -60,8 +64,6 @@ func (a *Adapter) database(p *Prepared) {
 	}
 }
 
-var clusterPrefix = regexp.MustCompile(`^(Replicated|Shared)`)
-
 func (a *Adapter) engine(p *Prepared) {
 	r, engine := p.record, p.Object.Engine
 	r.keepEngine = true
@@ -84,7 +86,7 @@ func (a *Adapter) engine(p *Prepared) {
 	case slices.Contains(localEngines, engine.Name):
 		r.keepEngine = false
 		a.dropSettings(p, a.isDropped)
-	case slices.Contains(a.target.Engines, engine.Name) || slices.Contains(absentEngines, engine.Name) || engine.Name == "EmbeddedRocksDB":
+	case slices.Contains(a.target.Engines, engine.Name) || slices.Contains(absentEngines, engine.Name):
 		a.emptyTable(p, engine.Name)
 	default:
 		// The server has no such engine, and will say so.
@@ -94,23 +96,18 @@ func (a *Adapter) engine(p *Prepared) {
 
 // plainMergeTree is the engine without replication, which one node cannot show.
 func plainMergeTree(engine ddl.Engine) ddl.Engine {
-	if clusterPrefix.MatchString(engine.Name) {
-		engine.Name = clusterPrefix.ReplaceAllString(engine.Name, "")
-		if len(engine.Args) > 1 && lex.Code(engine.Args[0]).At(0).Kind == lex.String {
-			engine.Args = engine.Args[2:]
-		}
-	}
-	if engine.Name == "GraphiteMergeTree" {
+	if engine.Family() == "GraphiteMergeTree" {
 		// Its rules are in the server's configuration.
 		return ddl.Engine{Name: "MergeTree"}
 	}
-	return engine
+	return ddl.Engine{Name: engine.Family(), Args: engine.OwnArgs()}
 }
 
 // deploymentSetting matches the table settings that name disks, exist only in ClickHouse Cloud,
 // or would merge, deduplicate or hold back the rows that the rehearsal counts.
-var deploymentSetting = regexp.MustCompile(`^(storage_policy|disk|table_disk|shared_merge_tree_.*|max_bytes_to_merge_.*|min_age_to_force_merge_.*|` +
-	`max_number_of_merges_with_ttl_in_pool|non_replicated_deduplication_window|(inactive_)?parts_to_(delay|throw)_insert|max_parts_in_total)$`)
+var deploymentSetting = regexp.MustCompile(`^(storage_policy|disk|table_disk|shared_merge_tree_.*|` +
+	`max_bytes_to_merge_.*|min_age_to_force_merge_.*|max_number_of_merges_with_ttl_in_pool|` +
+	`non_replicated_deduplication_window|(inactive_)?parts_to_(delay|throw)_insert|max_parts_in_total)$`)
 
 func (a *Adapter) mergeTree(p *Prepared) {
 	a.dropSettings(p, a.isDropped)

@@ -13,7 +13,8 @@ import (
 
 func (a *Adapter) fileLog(t *stream.Table, c *Consumer) string {
 	settings := append(a.FormatSettings(t), ddl.ParseSettings(lex.Code(
-		"poll_timeout_ms = 20, poll_directory_watch_events_backoff_init = 20, poll_directory_watch_events_backoff_max = 20, max_threads = 1"))...)
+		"poll_timeout_ms = 20, poll_directory_watch_events_backoff_init = 20, "+
+			"poll_directory_watch_events_backoff_max = 20, max_threads = 1"))...)
 	if mode := t.Get("handle_error_mode"); mode != "" && mode != "dead_letter_queue" {
 		settings = settings.With("handle_error_mode", lex.Quote(mode))
 	}
@@ -28,7 +29,8 @@ func (a *Adapter) s3Queue(t *stream.Table, c *Consumer) string {
 	}
 	c.KeeperPath = "/chgate/" + a.opts.Run + "-" + digest(keeper)
 	settings := append(a.FormatSettings(t), ddl.ParseSettings(lex.Code(
-		"polling_min_timeout_ms = 20, polling_max_timeout_ms = 20, polling_backoff_ms = 0, processing_threads_num = 1, loading_retries = 0"))...)
+		"polling_min_timeout_ms = 20, polling_max_timeout_ms = 20, polling_backoff_ms = 0, "+
+			"processing_threads_num = 1, loading_retries = 0"))...)
 	settings = settings.With("keeper_path", lex.Quote(c.KeeperPath))
 	if mode := t.Get("mode"); mode != "" {
 		settings = settings.With("mode", lex.Quote(mode))

@@ -13,8 +13,9 @@ import (
 )
 
 // pacing matches the settings that say how fast a table reads. The sandbox sets its own.
-var pacing = regexp.MustCompile(`^(kafka_)?(num_consumers|thread_per_consumer|max_block_size|poll_.*|flush_interval_ms|consumer_reschedule_ms|` +
-	`client_id|keeper_path|replica_name|max_threads|polling_.*|processing_threads_num|buckets|enable_hash_ring_filtering|last_processed_path)$`)
+var pacing = regexp.MustCompile(`^(kafka_)?(num_consumers|thread_per_consumer|max_block_size|poll_.*|` +
+	`flush_interval_ms|consumer_reschedule_ms|client_id|keeper_path|replica_name|max_threads|polling_.*|` +
+	`processing_threads_num|buckets|enable_hash_ring_filtering|last_processed_path)$`)
 
 // kafkaSettings are the table's own, with nothing that names another system. The ones
 // about logging in stay, with other values, since an older server may not know them.
@@ -22,8 +23,9 @@ func kafkaSettings(t *stream.Table) ddl.Settings {
 	var settings ddl.Settings
 	for _, arg := range t.Args {
 		_, inherited := t.Inherited(arg.Name)
+		isEngineSetting := strings.HasPrefix(arg.Name, "kafka_") && !strings.Contains(arg.Name, ".")
 		switch {
-		case pacing.MatchString(arg.Name), inherited && (strings.Contains(arg.Name, ".") || !strings.HasPrefix(arg.Name, "kafka_")):
+		case pacing.MatchString(arg.Name), inherited && !isEngineSetting:
 			continue
 		case arg.Name == "kafka_security_protocol":
 			arg.SQL = "'plaintext'"
@@ -32,13 +34,19 @@ func kafkaSettings(t *stream.Table) ddl.Settings {
 		case arg.Name == "kafka_sasl_username" || secret.IsName(arg.Name):
 			arg.SQL = "'x'"
 		default:
-			if tokens := lex.Code(arg.SQL); len(tokens) == 1 && tokens[0].IsName() && !tokens[0].Is("true", "false") {
-				arg.SQL = lex.Quote(arg.Value())
-			}
+			arg = quotedIfBare(arg)
 		}
 		settings = append(settings, arg)
 	}
 	return settings
+}
+
+// quotedIfBare makes a string of a bare name, which an engine takes as an argument and not as a setting.
+func quotedIfBare(setting ddl.Setting) ddl.Setting {
+	if value := lex.Code(setting.SQL); len(value) == 1 && value[0].IsName() && !value[0].Is("true", "false") {
+		setting.SQL = lex.Quote(setting.Value())
+	}
+	return setting
 }
 
 func standInSettings(t *stream.Table) ddl.Settings {

@@ -1,12 +1,9 @@
 package adapt
 
 import (
-	"strings"
-
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
-	"chgate/internal/sql/secret"
 )
 
 // Query adapts a statement that an application sends, which reads or writes rows. It is confined like
@@ -33,9 +30,6 @@ func (a *Adapter) Query(s source.Statement) (sql, unrun string) {
 	if len(parsed.OnCluster) > 0 {
 		edits = append(edits, parsed.OnCluster.Replace(""))
 	}
-	for _, found := range secret.Find(parsed.Tokens) {
-		// An encryption key must keep its length.
-		edits = append(edits, lex.Tokens{found.Token}.Replace(lex.Quote(strings.Repeat("x", len(found.Token.Value())))))
-	}
+	edits = append(edits, fillerForSecrets(parsed.Tokens)...)
 	return lex.Apply(s.SQL, append(edits, freeze(parsed.Tokens, a.opts.Clock)...)), ""
 }

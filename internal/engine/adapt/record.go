@@ -30,11 +30,15 @@ type record struct {
 	query        string
 
 	// textOnly marks an object that is modelled from its statement alone.
-	textOnly, implicit, derived bool
-	standIn, unrun              string
-	detached                    string
-	detachedBy                  source.Statement
-	consumer                    *Consumer
+	textOnly bool
+	// implicit marks a database that no statement creates, and derived an object that lists no columns.
+	implicit, derived bool
+	// standIn says what the sandbox has in the object's place, and unrun why it has nothing.
+	standIn, unrun string
+	// detached is the definition that the server stored, from a DETACH until the next ATTACH.
+	detached   string
+	detachedBy source.Statement
+	consumer   *Consumer
 }
 
 func (r *record) isStream() bool {
@@ -47,7 +51,8 @@ func (r *record) inherit(like *record) {
 	r.declared.Engine, r.keepEngine = like.declared.Engine, like.keepEngine
 	r.settings, r.destinations, r.standIn = like.settings, like.destinations, like.standIn
 	if r.keepKeys = like.keepKeys; r.keepKeys {
-		r.declared.PartitionBy, r.declared.PrimaryKey, r.declared.OrderBy = like.declared.PartitionBy, like.declared.PrimaryKey, like.declared.OrderBy
+		d := like.declared
+		r.declared.PartitionBy, r.declared.PrimaryKey, r.declared.OrderBy = d.PartitionBy, d.PrimaryKey, d.OrderBy
 	}
 }
 

@@ -10,9 +10,11 @@ import (
 
 // sandboxSetting matches the query settings that the sandbox keeps for itself: its limits, its protocol,
 // what needs a second node, and what would merge or deduplicate the rows that a rehearsal counts.
-var sandboxSetting = regexp.MustCompile(`^(readonly|allow_ddl|profile|dialect|compatibility|limit|offset|implicit_.*|max_(memory|execution|query_size|result|threads|insert_threads|concurrent).*|` +
-	`min_execution_.*|.*_timeout(_ms)?|http_.*|send_.*|log_.*|.*_compression.*|.*quorum.*|.*parallel_replicas.*|.*deduplicat.*|optimize_on_insert|` +
-	`distributed_.*|insert_distributed_.*|database_atomic_.*|parts_to_.*_insert|max_partitions_per_insert_block|workload|s3_.*|azure_.*)$`)
+var sandboxSetting = regexp.MustCompile(`^(readonly|allow_ddl|profile|dialect|compatibility|limit|offset|implicit_.*|` +
+	`max_(memory|execution|query_size|result|threads|insert_threads|concurrent).*|` +
+	`min_execution_.*|.*_timeout(_ms)?|http_.*|send_.*|log_.*|.*_compression.*|.*quorum.*|` +
+	`.*parallel_replicas.*|.*deduplicat.*|optimize_on_insert|distributed_.*|insert_distributed_.*|` +
+	`database_atomic_.*|parts_to_.*_insert|max_partitions_per_insert_block|workload|s3_.*|azure_.*)$`)
 
 // Session is the settings that a statement gets in the sandbox: the server's default profile, and then its file's own.
 func (a *Adapter) Session(own ddl.Settings) ddl.Settings {

@@ -52,17 +52,20 @@ func (t Target) TransportOf(table *stream.Table) Transport {
 // Format is the format of a table's messages in the sandbox. JSONEachRow stands in for
 // CapnProto where the server is built without it, and for a format that is a variable with no value.
 func (t Target) Format(table *stream.Table) string {
-	if format := table.Format(); !stream.Placeholder.MatchString(format) && (t.HasCapnProto || !strings.EqualFold(format, "CapnProto")) {
-		return format
+	format := table.Format()
+	isLacking := strings.EqualFold(format, "CapnProto") && !t.HasCapnProto
+	if isLacking || stream.Placeholder.MatchString(format) {
+		return "JSONEachRow"
 	}
-	return "JSONEachRow"
+	return format
 }
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
 
 // Channel is a source's topic or folder in the sandbox. A topic keeps its name where it can, since views read _topic.
 func Channel(t *stream.Table, s stream.Source) string {
-	if t.Engine.Name() == stream.Kafka && legalTopic.MatchString(s.Channel) && strings.Trim(s.Channel, ".") != "" && !strings.HasPrefix(s.Channel, "__") {
+	isReserved := strings.Trim(s.Channel, ".") == "" || strings.HasPrefix(s.Channel, "__")
+	if t.Engine.Name() == stream.Kafka && legalTopic.MatchString(s.Channel) && !isReserved {
 		return s.Channel
 	}
 	return "chgate-" + digest(t.Engine.Name()+" "+s.Channel)
@@ -128,8 +131,9 @@ func (a *Adapter) addVirtuals(p *Prepared, t *stream.Table, kind string, has []d
 	var added []string
 	for _, c := range t.Engine.Virtuals() {
 		_, declared := p.Object.Column(c.Name)
-		if declared || slices.ContainsFunc(has, func(h ddl.Column) bool { return h.Name == c.Name && strings.Contains(c.Type, h.Type) }) ||
-			a.opts.Mentioned != nil && !a.opts.Mentioned(c.Name) {
+		builtIn := slices.ContainsFunc(has, func(h ddl.Column) bool { return h.Name == c.Name && strings.Contains(c.Type, h.Type) })
+		unread := a.opts.Mentioned != nil && !a.opts.Mentioned(c.Name)
+		if declared || builtIn || unread {
 			continue
 		}
 		c.DefaultKind, c.Default, c.Comment = kind, "defaultValueOfTypeName("+lex.Quote(c.Type)+")", virtualMark

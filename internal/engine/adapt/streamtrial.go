@@ -12,7 +12,8 @@ import (
 )
 
 // namesElsewhere matches the stream engines' settings whose value is an address, a file or a place in Keeper.
-var namesElsewhere = regexp.MustCompile(`(_(url|uri|address|host_port|server_list|broker_list|connection_string|credential_file|schema)|^format_schema.*|keeper_path|replica_name)$`)
+var namesElsewhere = regexp.MustCompile(`(_(url|uri|address|host_port|server_list|broker_list|connection_string|` +
+	`credential_file|schema)|^format_schema.*|keeper_path|replica_name)$`)
 
 // anyServersConsumers is how many consumers every server allows a table. Beyond that, the limit is its number of cores.
 const anyServersConsumers = 16
@@ -27,7 +28,8 @@ func (a *Adapter) streamTrials(t *stream.Table, declared ddl.Settings) []Trial {
 		return a.kafkaTrials(t)
 	case t.Engine.Name() == stream.FileLog:
 		folder := path.Join(a.target.UserFiles, TwinFolder) + "/"
-		return []Trial{{Engine: stream.FileLog, SQL: twin(ddl.Engine{Name: stream.FileLog, Args: []string{lex.Quote(folder), "'CSV'"}}, settings)}}
+		engine := ddl.Engine{Name: stream.FileLog, Args: []string{lex.Quote(folder), "'CSV'"}}
+		return []Trial{{Engine: engine.Name, SQL: twin(engine, settings)}}
 	case a.canAsk(t):
 		created := Trial{Engine: stream.S3Queue, SQL: a.queueTwin(t, settings), Inferred: t.Engine.Name() != stream.S3Queue}
 		return append([]Trial{created}, a.learnAlterable(t, settings)...)
@@ -39,7 +41,8 @@ func (a *Adapter) streamTrials(t *stream.Table, declared ddl.Settings) []Trial {
 	case stream.AzureQueue:
 		engine.Args = []string{"'http://chgate.invalid'", "'container'", "'*'", "'account'", "'eA=='", "'CSV'"}
 	}
-	return []Trial{{Engine: engine.Name, SQL: twin(engine, settings.With(Sentinel, "1")), Control: twin(engine, ddl.Settings{{Name: Sentinel, SQL: "1"}})}}
+	control := twin(engine, ddl.Settings{{Name: Sentinel, SQL: "1"}})
+	return []Trial{{Engine: engine.Name, SQL: twin(engine, settings.With(Sentinel, "1")), Control: control}}
 }
 
 // kafkaTrials try the settings about pace, which the sandbox's table has its own values for.
@@ -54,10 +57,7 @@ func (a *Adapter) kafkaTrials(t *stream.Table) []Trial {
 	}
 	engine := ddl.Engine{Name: stream.Kafka, Args: []string{lex.Quote(a.target.Broker), "'chgate-twin'", "'chgate-twin'", "'CSV'"}}
 	for i, setting := range declared {
-		// An argument by position may be a bare name.
-		if value := lex.Code(setting.SQL); len(value) == 1 && value[0].IsName() && !value[0].Is("true", "false") {
-			declared[i].SQL = lex.Quote(setting.Value())
-		}
+		declared[i] = quotedIfBare(setting)
 	}
 	declared = replaced(declared, "kafka_keeper_path", "/chgate/twin")
 	if n, _ := strconv.Atoi(declared.Get("kafka_num_consumers")); n > anyServersConsumers {
@@ -114,7 +114,9 @@ func (a *Adapter) queueAlterTrials(t *stream.Table, action lex.Tokens) []Trial {
 	if !a.canAsk(t) || len(settings) == 0 {
 		return nil
 	}
-	present := inert(t.Settings())
-	trial := Trial{Engine: stream.S3Queue, Setup: a.queueTwin(t, present), SQL: alterTwin(action, settings), Inferred: t.Engine.Name() != stream.S3Queue}
+	trial := Trial{
+		Engine: stream.S3Queue, Inferred: t.Engine.Name() != stream.S3Queue,
+		Setup: a.queueTwin(t, inert(t.Settings())), SQL: alterTwin(action, settings),
+	}
 	return append(a.learnAlterable(t, settings), trial)
 }

@@ -10,7 +10,7 @@ import (
 	"chgate/internal/sql/secret"
 )
 
-// Twin is the table that trials create. No view reads it, so it never consumes and contacts nothing.
+// Twin is a scratch table that is given the settings which the real one is not. No view reads it, so it never consumes and contacts nothing.
 var Twin = ddl.Name{Database: "chgate_trials", Object: "chgate_twin"}
 
 // A Trial puts to the server a part of a statement that the adapter has kept from it.
@@ -42,8 +42,7 @@ func (a *Adapter) Trials(p *Prepared) []Trial {
 	defer a.mu.Unlock()
 	var trials []Trial
 	if hidesSyntax(p) {
-		declared := lex.Apply(p.SQL, secret.Edits(secret.Find(p.Tokens), "x"))
-		trials = append(trials, Trial{SQL: "SELECT formatQuery(" + lex.Quote(declared) + ")"})
+		trials = append(trials, Trial{SQL: "SELECT formatQuery(" + lex.Quote(p.withoutSecrets()) + ")"})
 	}
 	r := p.record
 	switch {
@@ -84,7 +83,10 @@ func hasCompoundArgs(engine ddl.Engine) bool {
 }
 
 // absentDatabaseEngines are those that ClickHouse Cloud, an older server or a full one has, and the sandbox's may lack.
-var absentDatabaseEngines = []string{"Shared", "Lazy", "MySQL", "MaterializedMySQL", "PostgreSQL", "MaterializedPostgreSQL", "SQLite", "DataLakeCatalog", "Iceberg"}
+var absentDatabaseEngines = []string{
+	"Shared", "Lazy", "MySQL", "MaterializedMySQL",
+	"PostgreSQL", "MaterializedPostgreSQL", "SQLite", "DataLakeCatalog", "Iceberg",
+}
 
 // databaseTrials has the server refuse an engine that it does not have.
 func (a *Adapter) databaseTrials(engine string) []Trial {
@@ -107,7 +109,8 @@ func (a *Adapter) alterTrials(p *Prepared) []Trial {
 		}
 		engine, settings := twinEngine(old), keptBack(old, settingsOf(action))
 		if engine.Name != "" && !old.keepKeys && len(settings) > 0 {
-			trials = append(trials, Trial{Engine: engine.Name, Setup: twin(engine, keptBack(old, old.settings)), SQL: alterTwin(action, settings)})
+			setup := twin(engine, keptBack(old, old.settings))
+			trials = append(trials, Trial{Engine: engine.Name, Setup: setup, SQL: alterTwin(action, settings)})
 		}
 	}
 	return trials
@@ -146,12 +149,12 @@ func keptBack(r *record, declared ddl.Settings) ddl.Settings {
 func inert(declared ddl.Settings) ddl.Settings {
 	var settings ddl.Settings
 	for _, setting := range declared {
-		value := lex.Code(setting.SQL)
+		isPlace := namesElsewhere.MatchString(setting.Name) || pathSetting.MatchString(setting.Name)
+		isSecret := secret.HideValue(setting.Name, setting.Value()) != setting.Value()
+		isCall := len(lex.Code(setting.SQL)) > 2 // as in disk(…)
 		switch {
-		case namesElsewhere.MatchString(setting.Name), pathSetting.MatchString(setting.Name), secret.HideValue(setting.Name, setting.Value()) != setting.Value():
+		case isPlace, isSecret, isCall:
 			setting.SQL = "'x'"
-		case len(value) > 2:
-			setting.SQL = "'x'" // a call, as in disk(…)
 		case stream.Placeholder.MatchString(setting.Value()):
 			continue
 		}

@@ -35,6 +35,7 @@ type handler struct {
 	first   Session
 	firstMu sync.Mutex
 	pool    pool
+	clients clientSessions
 }
 
 func newHandler(e Engine, password string) (*handler, error) {
@@ -102,11 +103,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(h.hello)
 		return
 	}
+	h.clients.resume(req)
 	out, err := h.run(req)
 	if err != nil {
 		refuse(w, http.StatusInternalServerError, err)
 		return
 	}
+	h.clients.note(req)
 	w.Header().Set("Content-Length", fmt.Sprint(len(out)))
 	_, _ = w.Write(out)
 }
@@ -121,7 +124,7 @@ func (h *handler) authorized(r *http.Request) bool {
 	return false
 }
 
-// run gives each request a session that no other has changed, so that no SET or USE outlives it.
+// run gives each request a session that no other has changed, so that a SET or a USE reaches no other client.
 func (h *handler) run(req *request) ([]byte, error) {
 	sess := h.pool.take(req.setup)
 	if sess == nil {

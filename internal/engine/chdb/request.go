@@ -19,6 +19,8 @@ type request struct {
 	sql      string
 	format   string
 	dataFile string
+	// sessionID is the client's name for its session, if it has one.
+	sessionID string
 }
 
 // transportParams are the URL parameters that are not settings.
@@ -37,8 +39,9 @@ func readRequest(r *http.Request) (*request, error) {
 		return nil, err
 	}
 	req := &request{
-		sql:    string(body),
-		format: cmp.Or(r.Header.Get("X-ClickHouse-Format"), params.Get("default_format"), "TabSeparated"),
+		sql:       string(body),
+		sessionID: params.Get("session_id"),
+		format:    cmp.Or(r.Header.Get("X-ClickHouse-Format"), params.Get("default_format"), "TabSeparated"),
 	}
 	if params.Has("query") {
 		req.sql = params.Get("query") + "\n" + req.sql
@@ -89,5 +92,6 @@ func (r *request) leavesSessionAlone() bool {
 	if verb.Is("CREATE") {
 		return lex.Code(r.sql).Find("TEMPORARY") < 0
 	}
-	return verb.Is("SELECT", "WITH", "EXPLAIN", "INSERT", "ALTER", "DROP", "TRUNCATE", "SYSTEM", "RENAME", "EXCHANGE", "DETACH", "OPTIMIZE", "DELETE", "DESCRIBE")
+	return verb.Is("SELECT", "WITH", "EXPLAIN", "INSERT", "ALTER", "DROP", "TRUNCATE",
+		"SYSTEM", "RENAME", "EXCHANGE", "DETACH", "OPTIMIZE", "DELETE", "DESCRIBE")
 }

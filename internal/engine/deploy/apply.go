@@ -50,6 +50,7 @@ func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.St
 		var still []Fault
 		for _, old := range pending {
 			fault := &old
+			// No other statement can cure a syntax error.
 			if old.Code != refusal.Syntax || relax {
 				var err error
 				if fault, err = d.try(ctx, old.Statement, tolerate, relax); err != nil {

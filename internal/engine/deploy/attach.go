@@ -18,5 +18,6 @@ func (s *Host) canOnlyAttach(p *adapt.Prepared) bool {
 }
 
 func attachView(p *adapt.Prepared) string {
-	return "ATTACH MATERIALIZED VIEW " + p.Name().SQL() + " UUID " + lex.Quote(uuid.NewString()) + " " + ddl.Parse(p.Run, p.Source.Database).Body.String()
+	definition := ddl.Parse(p.Run, p.Source.Database).Body.String()
+	return "ATTACH MATERIALIZED VIEW " + p.Name().SQL() + " UUID " + lex.Quote(uuid.NewString()) + " " + definition
 }

@@ -68,14 +68,18 @@ func (d *Deployment) createAll(ctx context.Context, objects []*schema.Object, pi
 		group.Go(func() error {
 			for _, o := range pipeline {
 				if err := d.create(ctx, o); err != nil {
-					// The server has accepted this once, so a refusal is no finding: it must not pass for one.
-					return fmt.Errorf("create %s again in the sandbox: %s", o.Name, err.Error())
+					return notCreatedAgain(o.Name, err)
 				}
 			}
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+// notCreatedAgain keeps only the error's text. The server has accepted the object once, so a refusal must not pass for a finding.
+func notCreatedAgain(name ddl.Name, err error) error {
+	return fmt.Errorf("create %s again in the sandbox: %s", name, err.Error())
 }
 
 func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
@@ -98,7 +102,10 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 	}
 	for _, row := range rows {
 		o := model.Get(ddl.Name{Database: row[0], Object: row[1]})
-		if o != nil && (o.Stores() || o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil) {
+		if o == nil {
+			continue
+		}
+		if standsInForOutsideTable := o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil; o.Stores() || standsInForOutsideTable {
 			err = errors.Join(err, d.empty(ctx, o, row[2]))
 		}
 	}
@@ -116,13 +123,13 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 // fewParts is the number of parts up to which TRUNCATE, which writes an empty part for each, is quicker than a new table.
 const fewParts = 3
 
-// empty takes a table's rows away. Given the definition that the server stores, it makes the table anew. Views know it by its name, and stay attached.
+// empty takes a table's rows away. Given the definition that the server stores, it makes the table anew.
+// Views know it by its name, and stay attached.
 func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition string) error {
 	if definition == "" || table.Kind != ddl.Table {
 		return refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+table.Name.SQL()))
 	}
-	dropping := clickhouse.Settings{"check_table_dependencies": 0, "check_referential_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}
-	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropping)), "DROP TABLE "+table.Name.SQL()) != nil {
+	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce)), "DROP TABLE "+table.Name.SQL()) != nil {
 		return d.empty(ctx, table, "")
 	}
 	create := func(checks Checks) error {
@@ -139,8 +146,7 @@ func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition
 		err = create(Lenient)
 	}
 	if err != nil {
-		// The server has accepted this once, so a refusal is no finding: it must not pass for one.
-		return fmt.Errorf("create %s again in the sandbox: %s", table.Name, err.Error())
+		return notCreatedAgain(table.Name, err)
 	}
 	return nil
 }

@@ -112,9 +112,12 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 		return session.Exec(ctx, d.Server, sql)
 	}
 	// Turning the checks off costs as much as a CREATE, so it is done only for one that needs it.
-	optimistic := checks == Lenient && (p.Verb == ddl.Create || p.Verb == ddl.Drop)
-	err := send(checks || Checks(optimistic))
-	if _, refused := refusal.Of(err); refused && optimistic {
+	first := checks
+	if p.Verb == ddl.Create || p.Verb == ddl.Drop {
+		first = Strict
+	}
+	err := send(first)
+	if _, refused := refusal.Of(err); refused && first != checks {
 		err = send(Lenient)
 	}
 	if _, refused := refusal.Of(err); refused && checks == Lenient && d.Server.canOnlyAttach(p) {
@@ -197,9 +200,15 @@ func (d *Deployment) Schema(ctx context.Context) (*schema.Schema, error) {
 // permanentDatabases are the server's own. They are emptied, and not dropped.
 var permanentDatabases = []string{"default", "system", "information_schema", "INFORMATION_SCHEMA"}
 
-// wipe leaves the server empty. It does not wait for the files of dropped tables to go.
+// dropAtOnce lets a DROP go ahead whatever depends on the table, and not wait for its files to go.
+var dropAtOnce = clickhouse.Settings{
+	"check_table_dependencies": 0, "check_referential_table_dependencies": 0,
+	"database_atomic_wait_for_drop_and_detach_synchronously": 0,
+}
+
+// wipe leaves the server empty.
 func (d *Deployment) wipe(ctx context.Context) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"check_table_dependencies": 0, "database_atomic_wait_for_drop_and_detach_synchronously": 0}))
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce))
 	// A consumer takes a tenth of a second to stop, so they all stop at once.
 	var consumers errgroup.Group
 	for _, c := range d.Consumers() {

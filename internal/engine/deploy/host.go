@@ -34,10 +34,10 @@ type Server = Host
 type Host struct {
 	*sandbox.Sandbox
 	Target adapt.Target
-	// lenient are the strict checks that this server has.
+	// lenient are the settings of this server that turn its strict checks off.
 	lenient []string
 	runs    atomic.Int32
-	// held is the last deployment.
+	// held is the deployment that the server holds.
 	held      *Deployment
 	explained explained
 	// Imitation is nil if the server is of the requested version.
@@ -45,11 +45,11 @@ type Host struct {
 
 	// twin is held during a trial, and guards the verdicts of those that have run.
 	twin     sync.Mutex
-	verdicts map[[3]string]*refusal.Refusal
+	verdicts map[trialKey]*refusal.Refusal
 }
 
-// strictChecks are the settings that a deployed schema may have been created with.
-const strictChecks = `^(allow_suspicious_.*|allow_deprecated_(syntax_for_merge_tree|error_prone_window_functions|snowflake_conversion_functions)|` +
+// lenientSettings matches those that a deployed schema may have been created with.
+const lenientSettings = `^(allow_suspicious_.*|allow_deprecated_(syntax_for_merge_tree|error_prone_window_functions|snowflake_conversion_functions)|` +
 	`allow_materialized_view_with_bad_select|enable_(full_text_index|time_time64_type|qbit_type|json_type|variant_type|dynamic_type)|` +
 	`allow_experimental_(.*_types?|.*_index|.*_functions|codecs|statistics|refreshable_materialized_view|.*_table(_engine)?))$`
 
@@ -62,7 +62,7 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
 		Cluster: sandbox.Cluster, Broker: sb.Broker.Server, Registry: sb.Registry.Server, Bucket: sb.S3.Server, UserFiles: sb.UserFiles,
 		Alterable: &stream.Alterable{},
 	}}
-	s.Imitation, s.verdicts = imitate.New(sb.Conn, sb.Requested, sb.Version), map[[3]string]*refusal.Refusal{}
+	s.Imitation, s.verdicts = imitate.New(sb.Conn, sb.Requested, sb.Version), map[trialKey]*refusal.Refusal{}
 	s.Target.ChecksCollections = cmp.Or(imitate.Parse(sb.Requested), imitate.Parse(sb.Version)) >= imitate.Parse("26.2")
 	sb.LimitDisk(diskLimit)
 	if dsn, err := url.Parse(sb.DSN); err == nil && sb.Kind == sandbox.Containers {
@@ -72,7 +72,7 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
 		(SELECT groupArray(name) FROM system.table_engines),
 		(SELECT groupArray(name) FROM system.database_engines),
 		(SELECT groupArray(lower(name)) FROM system.table_functions),
-		(SELECT groupArray(name) FROM system.settings WHERE type = 'Bool' AND NOT is_obsolete AND match(name, `+lex.Quote(strictChecks)+`)),
+		(SELECT groupArray(name) FROM system.settings WHERE type = 'Bool' AND NOT is_obsolete AND match(name, `+lex.Quote(lenientSettings)+`)),
 		(SELECT toBool(count()) FROM system.formats WHERE name = 'CapnProto'),
 		toBool(arrayMap(x -> toUInt32OrZero(x), splitByChar('.', version())) >= [25, 8])`,
 	).Scan(&s.Target.Engines, &s.Target.DatabaseEngines, &s.Target.TableFunctions, &s.lenient, &s.Target.HasCapnProto, &s.Target.HasDeadLetters)
@@ -80,7 +80,8 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
 		return nil, fmt.Errorf("ask the server what it has: %w", err)
 	}
 	// The server reads the settings in order and stops at the first that it does not know.
-	err = s.Exec(ctx, "CREATE TABLE default."+adapt.Sentinel+" (x String) ENGINE = Kafka SETTINGS kafka_consumer_reschedule_ms = 1, "+adapt.Sentinel+" = 1")
+	err = s.Exec(ctx, "CREATE TABLE default."+adapt.Sentinel+" (x String) ENGINE = Kafka "+
+		"SETTINGS kafka_consumer_reschedule_ms = 1, "+adapt.Sentinel+" = 1")
 	verdict, ok := refusal.Of(err)
 	if !ok {
 		return nil, fmt.Errorf("ask the server for its Kafka settings: %w", err)
@@ -134,6 +135,9 @@ func Rows[T any](ctx context.Context, conn clickhouse.Conn, query string) ([]T, 
 	return values, refusal.Classify(rows.Err())
 }
 
+// frames make a statement of a query, an expression, a TTL, an index or a constraint.
+var frames = []string{"%s", "SELECT %s", "ALTER TABLE t MODIFY TTL %s", "ALTER TABLE t ADD INDEX i %s", "ALTER TABLE t ADD CONSTRAINT c %s"}
+
 // Same reports whether two expressions, queries or TTLs differ only in spelling. The server
 // keeps needless brackets, and its syntax tree leaves out such things as DESC, so both must agree.
 func (s *Host) Same(ctx context.Context, a, b string) (bool, error) {
@@ -143,7 +147,7 @@ func (s *Host) Same(ctx context.Context, a, b string) (bool, error) {
 	var trees [2][]string
 	for i, text := range []string{a, b} {
 		var err error
-		for _, frame := range []string{"%s", "SELECT %s", "ALTER TABLE t MODIFY TTL %s", "ALTER TABLE t ADD INDEX i %s", "ALTER TABLE t ADD CONSTRAINT c %s"} {
+		for _, frame := range frames {
 			trees[i], err = s.Strings(ctx, "EXPLAIN AST "+fmt.Sprintf(frame, text))
 			if _, refused := refusal.Of(err); !refused {
 				break

@@ -28,7 +28,8 @@ func (d *Deployment) Tables(ctx context.Context, only ...ddl.Name) (*schema.Sche
 	return d.Restore(held), nil
 }
 
-const storedTables = "SELECT [toString(uuid), create_table_query] FROM system.tables WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
+const storedTables = "SELECT [toString(uuid), create_table_query] FROM system.tables " +
+	"WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
 
 // stored parses the definitions that a query lists, each after its UUID.
 func (d *Deployment) stored(ctx context.Context, query string) ([]*ddl.Object, error) {

@@ -68,11 +68,14 @@ var (
 	aboutTheSandbox = []int32{139, 225}
 )
 
-// try gives the server's verdict on a trial, or nil. Both sides mostly ask the same, so answers are kept.
+// trialKey is all that the verdict on a trial depends on.
+type trialKey struct{ settings, setup, sql string }
+
+// try gives the server's verdict on a trial, or nil. Base and head mostly ask the same, so answers are kept.
 func (s *Host) try(ctx context.Context, session step.Session, trial adapt.Trial) (*refusal.Refusal, error) {
 	s.twin.Lock()
 	defer s.twin.Unlock()
-	key := [3]string{session.Settings.String(), trial.Setup, trial.SQL}
+	key := trialKey{session.Settings.String(), trial.Setup, trial.SQL}
 	if verdict, asked := s.verdicts[key]; asked {
 		return verdict, nil
 	}

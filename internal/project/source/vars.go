@@ -86,7 +86,8 @@ func (e expander) templateAt(text string, line int, glued bool) (template, bool)
 	if value, own := e.defaults[t.name]; own && !t.hasFallback() {
 		t.operator, t.fallback = "-", value
 	}
-	return t, ok && (t.form == marked || t.form == bareBraces && listed || t.form == bareDollar && e.envsub[line])
+	isVariable := t.form == marked || t.form == bareBraces && listed || t.form == bareDollar && e.envsub[line]
+	return t, ok && isVariable
 }
 
 // templateStarts are the first characters of all the spellings.
@@ -139,8 +140,10 @@ func (e expander) value(found template, t lex.Token, at Place) (string, Substitu
 	if listed {
 		s.Defined = Place{e.configFile, given.Line}
 	}
+	// ${A:-x} takes an empty value for none, and ${A-x} does not.
+	lacksValue := !listed || given.Text == "" && strings.HasPrefix(found.operator, ":")
 	switch {
-	case found.hasFallback() && (!listed || given.Text == "" && found.operator[0] == ':'):
+	case found.hasFallback() && lacksValue:
 		return found.fallback, s, nil // it is written as the SQL around it is
 	case !listed && t.Kind == lex.String:
 		s.Unset = true

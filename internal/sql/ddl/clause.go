@@ -39,10 +39,9 @@ func split(tokens lex.Tokens, keywordAt func(i int, sofar []Clause) (keyword str
 	}
 	for i := 0; i < len(tokens); i = tokens.Close(i) + 1 {
 		before := tokens.At(i - 1)
-		switch {
-		case i < body, i == body && !slices.Contains(bare, clauses[len(clauses)-1].Keyword):
-			continue
-		case i > body && (before.Is(operators...) || before.Kind == lex.Symbol && !before.Is(")", "]", "}", "*")):
+		startsBody := i == body && !slices.Contains(bare, clauses[len(clauses)-1].Keyword)
+		isOperand := i > body && (before.Is(operators...) || before.Kind == lex.Symbol && !before.Is(")", "]", "}", "*"))
+		if i < body || startsBody || isOperand {
 			continue
 		}
 		if keyword, size := keywordAt(i, clauses); keyword != "" {

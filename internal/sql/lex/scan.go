@@ -177,7 +177,7 @@ func number(text string) (Kind, int) {
 	}
 	n := digits(0)
 	// The server writes 1.0 as "1.". Before a name or another dot, the dot is not the number's, as in t.1.name.
-	if hasPrefix(text[n:], ".") && (n+1 == len(text) || isDigit(text[n+1]) || !isWordByte(text[n+1]) && !hasPrefix(text[n+1:], ".", "`", `"`, "*")) {
+	if rest, dotted := strings.CutPrefix(text[n:], "."); dotted && !startsName(rest) && !hasPrefix(rest, ".", "*") {
 		n = digits(n + 1)
 	}
 	if hasPrefix(text[n:], "e", "E") {
@@ -193,6 +193,10 @@ func number(text string) (Kind, int) {
 		return Word, whole
 	}
 	return Number, n
+}
+
+func startsName(text string) bool {
+	return hasPrefix(text, "`", `"`) || text != "" && isWordByte(text[0]) && !isDigit(text[0])
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

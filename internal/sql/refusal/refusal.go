@@ -84,10 +84,12 @@ func (r *Refusal) Exists() bool { return r.Code == TableExists || r.Code == Data
 
 // IsUnknownName reports whether an INSERT names a table or a column that it cannot write to. No row has then been stored.
 func (r *Refusal) IsUnknownName() bool {
-	return (r.Code == NoSuchColumn || r.Code == IllegalColumn || r.Code == UnknownTable) && !strings.Contains(r.Raw, "while pushing to view")
+	isUnknown := r.Code == NoSuchColumn || r.Code == IllegalColumn || r.Code == UnknownTable
+	return isUnknown && !strings.Contains(r.Raw, "while pushing to view")
 }
 
-var unusableFormat = regexp.MustCompile(`(?i)UNKNOWN_FORMAT|Unknown format|_SCHEMA\)|in the schema file|Cannot parse .*(\.proto|CapnProto schema)|NO_COLUMNS_SERIALIZED`)
+var unusableFormat = regexp.MustCompile(`(?i)UNKNOWN_FORMAT|Unknown format|_SCHEMA\)|in the schema file|` +
+	`Cannot parse .*(\.proto|CapnProto schema)|NO_COLUMNS_SERIALIZED`)
 
 // IsFormat reports whether a stream table's format, or its format schema, is at fault, so that no message could pass.
 func (r *Refusal) IsFormat() bool { return unusableFormat.MatchString(r.Raw) }

@@ -10,7 +10,8 @@ var (
 		` ?\([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\)|failed at position \d+ |: While executing \w+|: \(in file/uri [^)]*\)`)
 	uuid      = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	localPath = regexp.MustCompile(`/[^\s'"]*/(format_schemas|user_files|store)/`)
-	// temporary are the names that the server draws for a column's default while it checks it, and for a table before it replaces another.
+	// temporary are the names that the server draws for a column's default while it checks it,
+	// and for a table before it replaces another.
 	temporary = regexp.MustCompile(`(_tmp_[a-z]+)(\d{6,}|_[0-9a-f]{16}_\w+)`)
 	expected  = regexp.MustCompile(`(?s)(Expected one of: (?:[^,]+, ){6}).*`)
 )
@@ -31,10 +32,10 @@ func Tidy(message string) string {
 	return message
 }
 
-// insides are what an exception on rows says of parts, offsets and the sandbox's addresses, and its dump of each column.
-var insides = regexp.MustCompile(`^Exception happened during execution of mutation .*? reason: 'Code: \d+\. |: \(while reading from part [^)]*\)|` +
+// internals are what an exception on rows says of parts, offsets and the sandbox's addresses, and its dump of each column.
+var internals = regexp.MustCompile(`^Exception happened during execution of mutation .*? reason: 'Code: \d+\. |: \(while reading from part [^)]*\)|` +
 	`: while executing 'FUNCTION .*?\d'| ?: Insertion status: .*?per block\) ?|` +
 	`( ?: Row \d+: Column 0, .*)? ?: while parsing Kafka message \(.*?\)`)
 
-// Reason is the message of a refusal on rows, without the server's insides.
-func (r *Refusal) Reason() string { return insides.ReplaceAllString(r.Message, "") }
+// Reason is the message of a refusal on rows, without the server's internals.
+func (r *Refusal) Reason() string { return internals.ReplaceAllString(r.Message, "") }

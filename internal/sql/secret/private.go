@@ -81,7 +81,8 @@ func FindPrivate(tokens lex.Tokens) []Private {
 
 // PrivateSetting is what is private in a value that the server's configuration gives an outside system.
 func PrivateSetting(name, value string) Private {
-	return Private{Token: lex.Token{Kind: lex.String, Text: lex.Quote(value)}, Name: name, spans: tidy(value, namedSpans(name, value, false))}
+	literal := lex.Token{Kind: lex.String, Text: lex.Quote(value)}
+	return Private{Token: literal, Name: name, spans: tidy(value, namedSpans(name, value, false))}
 }
 
 func credentialSpans(s Secret) []span {
@@ -140,6 +141,10 @@ func (l *privateList) statement(tokens lex.Tokens) {
 			calls = calls[:max(0, len(calls)-1)]
 		case token.Is("SOURCE") && tokens.At(i+1).Is("(") && tokens.At(i+3).Is("("):
 			l.source(tokens.Inside(i + 3))
+		case token.Is("HMAC") && tokens.At(i+1).Is("("):
+			if args := tokens.Inside(i + 1).List(); len(args) > 2 { // the mode, the message and the key
+				l.named("", args[2], isString, false)
+			}
 		case isOutsideEngine(tokens, i):
 			l.arguments(token.Text, tokens.Inside(i+1), ofDatabase)
 			if at := tokens.From(i).Find("SETTINGS"); at >= 0 {
@@ -149,7 +154,7 @@ func (l *privateList) statement(tokens lex.Tokens) {
 			l.arguments(token.Text, tokens.Inside(i+1), ofDatabase)
 		case token.IsName() && outsideSetting.MatchString(token.Value()) && tokens.At(i+1).Is("=") && tokens.At(0).Is("ALTER"):
 			if at := tokens.Find("MODIFY", "SETTING"); 0 <= at && at < i {
-				l.named(token.Value(), tokens.From(i + 2)[:min(1, len(tokens.From(i+2)))], onlyText, false)
+				l.named(token.Value(), lex.Tokens{tokens.At(i + 2)}, onlyText, false)
 			}
 		}
 	}
@@ -158,13 +163,15 @@ func (l *privateList) statement(tokens lex.Tokens) {
 // literals says which tokens can be a secret where they stand.
 type literals func(lex.Token) bool
 
+func isString(t lex.Token) bool { return t.Kind == lex.String }
+
 // onlyText suits an engine's settings, whose numbers tune it.
 func onlyText(t lex.Token) bool { return t.Kind == lex.String || t.Kind == lex.Quoted }
 
 // anyLiteral suits collections and sources, which take a bare word or a number as text.
 func anyLiteral(t lex.Token) bool {
 	isSwitch := t.Is("true", "false", "NULL") || t.Text == "0" || t.Text == "1"
-	return t.Kind != lex.Symbol && !isSwitch
+	return t.Kind != lex.Symbol && t.Kind != lex.None && !isSwitch
 }
 
 // assignments reads each name = value outside brackets, up to the end of the clause.

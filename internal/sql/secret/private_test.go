@@ -37,6 +37,7 @@ var privateStatements = []string{
 	"CREATE DICTIONARY d (id UInt64) SOURCE(EXECUTABLE(command '«fetch --key k»' format 'TSV'))",
 	"CREATE DICTIONARY d (id UInt64) SOURCE(CLICKHOUSE(QUERY 'SELECT id FROM t WHERE kind=1' DB 'shop'))",
 	"SELECT * FROM t JOIN notYetInvented('«a»', 'id UInt64, v String') USING id",
+	"SELECT HMAC('sha256', mail, '«k»'), HMAC('sha256', mail, own_key) FROM t",
 	"INSERT INTO FUNCTION urlCluster('main', 'https://f.invalid/?k=«k»', 'CSV') SELECT 'a'",
 
 	"CREATE TABLE url (a String DEFAULT 'x') ENGINE = ReplicatedMergeTree('/t/{shard}', '{replica}') SETTINGS storage_policy = 'cold'",

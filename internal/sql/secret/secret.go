@@ -31,11 +31,15 @@ var (
 		`credentials?|oauthbearer_config|jaas_config|ssl_key_pem|key_hex)$`)
 	embedded = []*regexp.Regexp{
 		regexp.MustCompile(`://[^/:@\s]*:([^\s/]+)@`),
-		regexp.MustCompile(`(?i)(?:^|[;?&\s])(?:password|pwd|AccountKey|SharedAccessSignature|sig|X-Amz-Signature|X-Amz-Security-Token|(?:access_)?token|api_?key|secret)=([^;&\s]+)`),
+		regexp.MustCompile(`(?i)(?:^|[;?&\s])(?:password|pwd|AccountKey|SharedAccessSignature|sig|` +
+			`X-Amz-Signature|X-Amz-Security-Token|(?:access_)?token|api_?key|secret)=([^;&\s]+)`),
 	}
 	// A variable with no value is no secret.
 	variable = regexp.MustCompile(`^(\$\{\w+\}|\{\{\s*\.?\w+\s*\}\})$`)
 )
+
+// expressionStarts are the keywords that an expression follows.
+var expressionStarts = []string{"SELECT", "WHERE", "DEFAULT", "MATERIALIZED", "ALIAS", "CHECK", "UPDATE", "USING"}
 
 // IsName reports whether a setting of this name holds a secret.
 func IsName(name string) bool { return secretName.MatchString(name) }
@@ -54,7 +58,7 @@ func Find(tokens lex.Tokens) []Secret {
 	inQuery, callEnd := false, -1
 	for i, token := range tokens {
 		switch {
-		case token.Is("SELECT", "WHERE", "DEFAULT", "MATERIALIZED", "ALIAS", "CHECK", "UPDATE", "USING") && !tokens.At(i-1).Is("USER", "."):
+		case token.Is(expressionStarts...) && !tokens.At(i-1).Is("USER", "."):
 			inQuery = true
 		case token.Is("SETTINGS", "SETTING", "ENGINE", "SOURCE", "IDENTIFIED"):
 			inQuery = false
@@ -68,11 +72,14 @@ func Find(tokens lex.Tokens) []Secret {
 			}
 		// People write a password in double quotes too.
 		case token.Kind == lex.String, token.Kind == lex.Quoted && tokens.At(i-1).Is("=", "BY"):
-			if name := nameBefore(tokens, i); name != "" && (!inQuery || i < callEnd) {
+			if isCompared := inQuery && i >= callEnd; isCompared {
+				continue
+			}
+			if name := nameBefore(tokens, i); name != "" {
 				add(token, name, token.Value())
 			}
 			for _, pattern := range embedded {
-				if match := pattern.FindStringSubmatch(token.Value()); match != nil && (!inQuery || i < callEnd) {
+				if match := pattern.FindStringSubmatch(token.Value()); match != nil {
 					add(token, "part of an address", match[1])
 				}
 			}

@@ -151,12 +151,14 @@ func wayBack(result *check.Result, same diff.Same) (steps []step.Step, obstacle 
 	from = append(from, schema.Filter(m.Base.Objects(), plan.IsKept)...)
 	for _, c := range m.Changes {
 		if c.Class == report.Rebuild {
-			// Its engine holds the Keeper path that it still has.
-			from = append(from, &schema.Object{Object: ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name()), Engine: c.Before.Engine}})
+			// The old table keeps its Keeper path, so the way back must choose another.
+			kept := ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name()), Engine: c.Before.Engine}
+			from = append(from, &schema.Object{Object: kept})
 		}
 	}
 	head, base := schema.New(from), schema.New(to)
-	steps = plan.Make(head, base, slices.DeleteFunc(diff.Compare(head, base, same), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }))
+	dropsOwnTable := func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }
+	steps = plan.Make(head, base, slices.DeleteFunc(diff.Compare(head, base, same), dropsOwnTable))
 	for _, s := range steps {
 		switch o := base.Get(s.Object); {
 		case s.Origin == step.ByHand:

@@ -18,8 +18,8 @@ type use struct {
 	written   string
 	templates []string
 	after     string
-	// only says that the statement has this value nowhere else, so it needs no word before it.
-	only bool
+	// unique says that the statement has this value nowhere else, so it needs no word before it.
+	unique bool
 	// database marks the name of a database, which the server writes before every table.
 	database bool
 }
@@ -28,14 +28,15 @@ type use struct {
 func usesIn(s source.Statement) []use {
 	tokens := lex.Code(s.SQL)
 	overlaps := func(v source.Substitution, run lex.Tokens) bool {
-		return v.Pos < run[len(run)-1].End() && run[0].Pos < v.End || run[0].Pos < v.Pos && v.End < run[len(run)-1].End()
+		return v.Pos < run[len(run)-1].End() && run[0].Pos < v.End
 	}
+	declared := ddl.Parse(s.SQL, s.Database).Name()
 	var uses []use
 	var plain lex.Tokens
 	for i := 0; i < len(tokens); i++ {
 		u, start, done := use{after: wordBefore(tokens, i)}, i, tokens[i].Pos
 		for _, v := range s.Variables {
-			if v.Pos < done || !overlaps(v, tokens[start:i+1]) && (v.Pos > tokens[i].Pos || v.End <= tokens[i].Pos) {
+			if v.Pos < done || !overlaps(v, tokens[start:i+1]) {
 				continue
 			}
 			for i+1 < len(tokens) && tokens[i+1].Pos < v.End {
@@ -48,12 +49,16 @@ func usesIn(s source.Statement) []use {
 			continue
 		}
 		u.value, u.written = tokens[start:i+1], u.written+s.SQL[min(done, tokens[i].End()):tokens[i].End()]
-		u.database = start == i && (tokens.At(i+1).Is(".") || ddl.Parse(s.SQL, s.Database).Name() == ddl.Name{Database: tokens[i].Value()})
+		namesDatabase := tokens.At(i+1).Is(".") || declared == ddl.Name{Database: tokens[i].Value()}
+		u.database = start == i && namesDatabase
 		uses = append(uses, u)
 	}
 	for i, u := range uses {
-		uses[i].only = len(u.value) > 1 || !slices.ContainsFunc(plain, func(t lex.Token) bool { return sameToken(t, u.value[0]) }) &&
-			!slices.ContainsFunc(uses, func(other use) bool { return other.value.Key() == u.value.Key() && other.written != u.written })
+		alsoSpelledOut := slices.ContainsFunc(plain, func(t lex.Token) bool { return sameToken(t, u.value[0]) })
+		alsoFromAnother := slices.ContainsFunc(uses, func(other use) bool {
+			return other.value.Key() == u.value.Key() && other.written != u.written
+		})
+		uses[i].unique = len(u.value) > 1 || !alsoSpelledOut && !alsoFromAnother
 	}
 	return uses
 }
@@ -89,7 +94,7 @@ func newVariables(sides ...*schema.Schema) *variables {
 			for _, u := range usesOf(o) {
 				names := len(u.value) == 1 && u.value[0].IsName() && u.value[0].Value() == o.Name.Object
 				if key := u.value.Key(); (u.database || names) && !seen[key] {
-					u.only, u.after, seen[key] = false, ".", true
+					u.unique, u.after, seen[key] = false, ".", true
 					v.shared = append(v.shared, u)
 				}
 			}
@@ -128,8 +133,9 @@ func (v *variables) restore(sql string, object ddl.Name, pick func(lex.Token) bo
 		for _, u := range uses {
 			run := tokens[i:min(i+len(u.value), len(tokens))]
 			suffix, isCopy := strings.CutPrefix(tokens[i].Text, u.value[0].Text+"_chgate_")
-			switch same := slices.EqualFunc(run, u.value, sameToken); {
-			case u.database && same && isDatabase, !u.database && same && !isDatabase && (u.only || u.after == wordBefore(tokens, i)):
+			inItsPlace := u.database == isDatabase && (u.database || u.unique || u.after == wordBefore(tokens, i))
+			switch {
+			case inItsPlace && slices.EqualFunc(run, u.value, sameToken):
 				edits, i = append(edits, run.Replace(u.written)), i+len(run)-1
 			case isCopy && !u.database && len(run) == 1 && tokens[i].Kind == lex.Word:
 				edits = append(edits, run.Replace(u.written+"_chgate_"+suffix))
