@@ -33,7 +33,7 @@ func TestThePlanStopsClientsOnlyWhereNoOrderIsSafe(t *testing.T) {
 		"a rebuild":           {[]string{fed, "ORDER BY id", "ORDER BY a"}, "CREATE TABLE n, INSERT INTO n, EXCHANGE TABLES n, RENAME TABLE n, ALTER TABLE n"},
 		"a target's name":     {[]string{fed, "CREATE TABLE t", "-- chgate:renamed-from t\nCREATE TABLE u", "TO t", "TO u"}, "DROP VIEW n, RENAME TABLE n, CREATE MATERIALIZED n"},
 	}
-	err := check.WithServer(t.Context(), "26.3", &source.Change{}, check.Options{Sandbox: sandbox.Embedded}, func(server *deploy.Server) error {
+	err := check.WithServer(t.Context(), "26.3", &source.Change{}, check.Options{Sandbox: sandbox.Embedded}, func(server *deploy.Host) error {
 		for name, c := range cases {
 			m, err := check.Read(t.Context(), server, &source.Change{Base: side(c.edit[0]), Head: side(strings.NewReplacer(c.edit[1:]...).Replace(c.edit[0]))})
 			if err != nil {

@@ -68,7 +68,7 @@ func side(script string) source.Side {
 }
 
 func TestAPlanCutShortAnywhereIsFinishedByTheNext(t *testing.T) {
-	err := check.WithServer(t.Context(), "26.3", &source.Change{}, check.Options{Sandbox: sandbox.Embedded}, func(server *deploy.Server) error {
+	err := check.WithServer(t.Context(), "26.3", &source.Change{}, check.Options{Sandbox: sandbox.Embedded}, func(server *deploy.Host) error {
 		for name, c := range changes {
 			base, head := side(c[0]), side(strings.NewReplacer(c[1:]...).Replace(c[0]))
 			t.Run(name, func(t *testing.T) { cutEverywhere(t, server, &source.Change{Base: base, Head: head}) })
@@ -83,7 +83,7 @@ func TestAPlanCutShortAnywhereIsFinishedByTheNext(t *testing.T) {
 	}
 }
 
-func cutEverywhere(t *testing.T, server *deploy.Server, change *source.Change) {
+func cutEverywhere(t *testing.T, server *deploy.Host, change *source.Change) {
 	ctx := t.Context()
 	must := func(err error) {
 		t.Helper()

@@ -26,11 +26,11 @@ func TestRandomChanges(t *testing.T) {
 	for offset, version := range []string{"26.3", "25.3"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			opts := Options{Sandbox: sandbox.Embedded, Progress: func(string) {}}
-			err := WithServer(t.Context(), version, &source.Change{}, opts, func(server *deploy.Server) error {
+			opts := Options{Sandbox: sandbox.Embedded}
+			err := WithServer(t.Context(), version, &source.Change{}, opts, func(server *deploy.Host) error {
 				for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 					if seed%2 == uint64(offset) {
-						t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomChange(t, server, version, opts, seed) })
+						t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomChange(t, server, opts, seed) })
 					}
 				}
 				return nil
@@ -42,17 +42,17 @@ func TestRandomChanges(t *testing.T) {
 	}
 }
 
-func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts Options, seed uint64) {
+func checkRandomChange(t *testing.T, server *deploy.Host, opts Options, seed uint64) {
 	base, head, names, wantErrors := randomChange(seed)
 	change := load(t, base.String(), head.String())
-	result, err := subject{change: change, whole: change, Options: opts}.review(t.Context(), server, version)
+	result, err := Rehearse(t.Context(), server, change, opts)
 	if err != nil {
 		t.Fatalf("%v\n%s\n%s", err, base, head)
 	}
 	defer func() {
 		if t.Failed() {
 			var steps []string
-			for _, step := range result.Plan {
+			for _, step := range result.Model.Plan {
 				steps = append(steps, strings.Join(strings.Fields(step.Stmt.SQL), " "))
 			}
 			t.Logf("edits: %s\n-- base/schema.sql --\n%s-- head/schema.sql --\n%s-- plan --\n%s", strings.Join(names, ", "), base, head, strings.Join(steps, "\n"))
@@ -60,7 +60,7 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 	}()
 
 	var gotErrors []string
-	for _, f := range result.findings {
+	for _, f := range result.Findings {
 		if f.Level == config.Error {
 			gotErrors = append(gotErrors, f.Rule.Name)
 		}
@@ -77,10 +77,10 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 
 	// No view of these filters a message out, so each sink gets one row for each.
 	replays := slices.Contains(wantErrors, "position-reset")
-	if len(result.Plan) > 0 && len(result.judged.Evidence.Traffic.Trips) < len(head.routes) {
-		t.Errorf("%d round trips for %d routes", len(result.judged.Evidence.Traffic.Trips), len(head.routes))
+	if len(result.Model.Plan) > 0 && len(result.Pass.Evidence.Traffic.Trips) < len(head.routes) {
+		t.Errorf("%d round trips for %d routes", len(result.Pass.Evidence.Traffic.Trips), len(head.routes))
 	}
-	for _, trip := range result.judged.Evidence.Traffic.Trips {
+	for _, trip := range result.Pass.Evidence.Traffic.Trips {
 		isNew := strings.HasPrefix(trip.Sink.Object, "fresh")
 		filters := slices.Contains(names, "add a filter")
 		switch {
@@ -97,7 +97,7 @@ func checkRandomChange(t *testing.T, server *deploy.Server, version string, opts
 	for i := range change.Base.Statements {
 		change.Base.Statements[i].Migration = true
 	}
-	for _, step := range result.Plan {
+	for _, step := range result.Model.Plan {
 		change.Base.Statements = append(change.Base.Statements, source.Statement{SQL: step.Stmt.SQL, Database: "default", Migration: true})
 	}
 	again, err := Read(t.Context(), server, change)

@@ -16,7 +16,7 @@ import (
 )
 
 // Read applies each side to an empty server, compares them and plans.
-func Read(ctx context.Context, server *deploy.Server, change *source.Change) (*Model, error) {
+func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Model, error) {
 	r := &reader{server: server}
 	r.same = func(a, b string) bool {
 		same, err := server.Same(ctx, a, b)
@@ -46,7 +46,7 @@ func Read(ctx context.Context, server *deploy.Server, change *source.Change) (*M
 
 type reader struct {
 	Model
-	server *deploy.Server
+	server *deploy.Host
 	// migrated is the base once the new migrations have run.
 	migrated *schema.Schema
 	same     diff.Same

@@ -20,6 +20,8 @@ type Request struct {
 	Paths []string
 	// Config is the configuration file, relative to each side's root. Empty means chgate.yml.
 	Config string
+	// HeadFiles take the place of the head's files of these paths, or are added to them. Nothing is written.
+	HeadFiles map[string]string
 	// Rules is every known rule, with its default level.
 	Rules map[string]config.Level
 }
@@ -83,6 +85,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 	if req.Config != "" && !headTree.Has(name) && !baseTree.Has(name) {
 		return nil, inputf(Place{}, "the configuration file %s does not exist; its path is relative to the side's root", name)
 	}
+	headTree = headTree.With(req.HeadFiles)
 	head := &reader{tree: headTree, other: baseTree, configFile: name, rules: req.Rules}
 	base := &reader{tree: baseTree, other: headTree, configFile: name, configNamed: req.Config != "", rules: req.Rules, isBase: true}
 	head.configure(nil, req.Paths)

@@ -14,7 +14,7 @@ import (
 var aboutSource = []string{"position-reset", "position-at-risk", "backlog-abandoned", "backlog-unreadable", "group-shared"}
 
 // edges draws the pipelines that the change touches, with what it removes from them.
-func (r *run) edges(findings []report.Finding) []report.Edge {
+func (r *Rehearsal) edges(findings []report.Finding) []report.Edge {
 	var edges []report.Edge
 	add := func(edge report.Edge, marked bool) {
 		if slices.ContainsFunc(edges, func(e report.Edge) bool {
@@ -30,12 +30,12 @@ func (r *run) edges(findings []report.Finding) []report.Edge {
 		}
 		edges = append(edges, edge)
 	}
-	for _, side := range []*schema.Schema{r.judged.Head, r.judged.Base} {
+	for _, side := range []*schema.Schema{r.Pass.Head, r.Pass.Base} {
 		for _, inlet := range r.inlets(side) {
 			for _, s := range topicsOf(inlet) {
 				// An abandoned topic is one that only the base reads.
 				abandons := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == inlet.Name.String() })
-				kept := slices.Contains(topicsOf(r.Base.Get(inlet.Name)), s)
+				kept := slices.Contains(topicsOf(r.Model.Base.Get(inlet.Name)), s)
 				add(report.Edge{From: report.Node{Name: secret.HideInText(s.Name), Kind: report.TopicNode}, To: node(inlet)}, kept || !abandons)
 			}
 			for _, from := range append([]*schema.Object{inlet}, side.Downstream(inlet.Name)...) {
@@ -49,7 +49,7 @@ func (r *run) edges(findings []report.Finding) []report.Edge {
 }
 
 // inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.
-func (r *run) inlets(side *schema.Schema) []*schema.Object {
+func (r *Rehearsal) inlets(side *schema.Schema) []*schema.Object {
 	isView := func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }
 	return schema.Filter(side.Objects(), func(o *schema.Object) bool {
 		isInlet := o.Stream != nil || o.Kind == ddl.Table && len(side.Prev(o.Name)) == 0

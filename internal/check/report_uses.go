@@ -11,15 +11,15 @@ import (
 )
 
 // withUses adds to each change what still reads its object after the steps: the objects that do so directly, and the listed queries.
-func (r *run) withUses(changes []report.Change) []report.Change {
-	reached, users := r.judged.Evidence.Readers.Reached, map[string][]string{}
+func (r *Rehearsal) withUses(changes []report.Change) []report.Change {
+	reached, users := r.Pass.Evidence.Readers.Reached, map[string][]string{}
 	add := func(name ddl.Name, user string) {
 		if !slices.Contains(users[name.String()], user) {
 			users[name.String()] = append(users[name.String()], user)
 		}
 	}
-	for _, o := range r.judged.Head.Objects() {
-		for _, name := range append(schema.Names(r.judged.Head.Needs(o)), reached.Sources(o.Name)...) {
+	for _, o := range r.Pass.Head.Objects() {
+		for _, name := range append(schema.Names(r.Pass.Head.Needs(o)), reached.Sources(o.Name)...) {
 			if name != o.Target && name.Object != "" {
 				add(name, o.Name.String())
 			}
@@ -39,9 +39,9 @@ func (r *run) withUses(changes []report.Change) []report.Change {
 }
 
 // newlyQueried are the objects that the change's new and edited queries name.
-func (r *run) newlyQueried() []ddl.Name {
+func (r *Rehearsal) newlyQueried() []ddl.Name {
 	var names []ddl.Name
-	for _, u := range r.judged.Evidence.Readers.Queries {
+	for _, u := range r.Pass.Evidence.Readers.Queries {
 		if !u.InBase {
 			names = append(names, u.Named...)
 		}
@@ -51,8 +51,8 @@ func (r *run) newlyQueried() []ddl.Name {
 
 // concerns reports whether the change touches what an inlet's rows pass through, or what is looked up on their way.
 // The rehearsal also runs the flows that only share a look-up table with a changed one, but they would crowd the report.
-func (r *run) concerns(inlet ddl.Name) bool {
-	c := r.judged
+func (r *Rehearsal) concerns(inlet ddl.Name) bool {
+	c := r.Pass
 	names := []ddl.Name{inlet}
 	for _, side := range []*schema.Schema{c.Base, c.Head} {
 		for _, o := range side.Downstream(inlet) {
@@ -64,8 +64,8 @@ func (r *run) concerns(inlet ddl.Name) bool {
 	})
 }
 
-func (r *run) hasFault(name ddl.Name) bool {
-	for _, f := range r.findings {
+func (r *Rehearsal) hasFault(name ddl.Name) bool {
+	for _, f := range r.Findings {
 		if f.IsAbout(name) && !f.IsRemark() {
 			return true
 		}
@@ -74,6 +74,6 @@ func (r *run) hasFault(name ddl.Name) bool {
 }
 
 // shows reports whether the report lists a round trip.
-func (r *run) shows(trip tally.Trip) bool {
+func (r *Rehearsal) shows(trip tally.Trip) bool {
 	return trip.Stalled || trip.Lost+trip.Duplicated > 0 || len(trip.Sources) == 0 || slices.ContainsFunc(trip.Sources, r.concerns)
 }

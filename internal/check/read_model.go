@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -22,4 +24,9 @@ type Model struct {
 	Change *source.Change
 	// History is the judgement of its edits, and of a declared copy of its migrations.
 	History history.Verdict
+}
+
+// headApplies reports whether the server took every statement of the head.
+func (m *Model) headApplies() bool {
+	return !slices.ContainsFunc(m.HeadFaults, func(f deploy.Fault) bool { return !f.Tolerated })
 }

@@ -5,32 +5,30 @@ import (
 	"slices"
 
 	"chgate/internal/model/diff"
-	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/rules"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 
 // changes lists the objects whose declaration differs, and the tables whose rows a step changes.
-func (r *run) changes() []report.Change {
+func (r *Rehearsal) changes() []report.Change {
 	var changes []report.Change
-	for _, c := range r.judged.Diff {
+	for _, c := range r.Pass.Diff {
 		if c.Derived {
 			continue
 		}
 		place := c.Object().Place()
-		for _, s := range r.judged.Steps {
+		for _, s := range r.Pass.Steps {
 			if c.After == nil && s.IsWritten() && slices.Contains(s.Stmt.Names, c.Name()) {
 				place = s.Source.Place
 			}
 		}
 		changes = append(changes, report.Change{Object: c.Name().String(), Class: c.Class, File: place.File, Line: place.Line, Details: c.Details()})
 	}
-	for _, table := range r.judged.Head.Objects() {
-		for _, s := range r.judged.Steps {
-			if s.IsWritten() && changesRows(s, table) && diff.Predecessor(r.judged.Base, r.judged.Head, table) != nil {
+	for _, table := range r.Pass.Head.Objects() {
+		for _, s := range r.Pass.Steps {
+			if s.IsWritten() && changesRows(s, table) && diff.Predecessor(r.Pass.Base, r.Pass.Head, table) != nil {
 				changes = withRows(changes, table, s)
 			}
 		}
@@ -63,24 +61,24 @@ func withRows(changes []report.Change, table *schema.Object, s step.Step) []repo
 }
 
 // coverage says what was tried on each changed object, and on each that a step acts on or that has a gap.
-func (r *run) coverage(changes []report.Change) []report.Coverage {
+func (r *Rehearsal) coverage(changes []report.Change) []report.Coverage {
 	names := r.newlyQueried()
-	for _, o := range slices.Concat(r.judged.Head.Objects(), r.judged.Base.Objects()) {
+	for _, o := range slices.Concat(r.Pass.Head.Objects(), r.Pass.Base.Objects()) {
 		if slices.ContainsFunc(changes, func(c report.Change) bool { return c.Object == o.Name.String() }) {
 			names = append(names, o.Name)
 		}
 	}
-	for _, s := range r.judged.Steps {
+	for _, s := range r.Pass.Steps {
 		names = append(names, subjects(s)...)
 	}
-	for _, gap := range r.gaps {
+	for _, gap := range r.Gaps {
 		names = append(names, gap.Object)
 	}
 	slices.SortFunc(names, ddl.Name.Compare)
 	var coverage []report.Coverage
 	for _, name := range slices.Compact(names) {
-		entry := report.Coverage{Object: name.String(), Tried: r.judged.TriedOn(name)}
-		for _, gap := range r.gaps {
+		entry := report.Coverage{Object: name.String(), Tried: r.Pass.TriedOn(name)}
+		for _, gap := range r.Gaps {
 			if gap.IsAbout(name) {
 				entry.Gaps = append(entry.Gaps, gap.Consequence)
 			}
@@ -98,33 +96,4 @@ func subjects(s step.Step) []ddl.Name {
 		return s.Objects()
 	}
 	return []ddl.Name{s.Object}
-}
-
-// shownPlan is the steps as the report has them, each with what was tried on its objects.
-func (r *run) shownPlan(steps []step.Step) []report.Step {
-	var shown []report.Step
-	for _, s := range steps {
-		if s.Origin == step.Simulated {
-			continue
-		}
-		line := s.Show()
-		var tried []report.Trial
-		for _, name := range subjects(s) {
-			tried = append(tried, r.judged.TriedOn(name)...)
-		}
-		if s.Origin != step.ByHand {
-			line.Tried = report.TrialsOf(tried...)
-		}
-		if i := slices.IndexFunc(r.gaps, func(gap rules.Finding) bool { return gap.IsAt(s) }); i >= 0 {
-			line.Gap = r.gaps[i].Consequence
-		}
-		shown = append(shown, line)
-	}
-	return shown
-}
-
-// safePlan is chgate's own way from the base to the head, for one pipeline.
-func (r *run) safePlan(object ddl.Name) []step.Step {
-	pipelines := r.judged.Pipelines
-	return slices.DeleteFunc(plan.Make(r.Base, r.Head, r.Changes), func(s step.Step) bool { return pipelines.Of(s.Object) != pipelines.Of(object) })
 }

@@ -16,12 +16,12 @@ import (
 
 // withUnapplied adds to both sides the deployed objects that the sandbox refuses, as their text declares them.
 // Production has them all the same, so dropping one still deletes its rows, and renaming its group still replays.
-func (m *Model) withUnapplied(change *source.Change) (base, head *schema.Schema, changes []diff.Change) {
-	before := unapplied(&change.Base, change.Base.Statements, m.BaseFaults, m.Base)
+func (m *Model) withUnapplied() (base, head *schema.Schema, changes []diff.Change) {
+	before := unapplied(&m.Change.Base, m.BaseFaults, m.Base)
 	if len(before) == 0 {
 		return m.Base, m.Head, m.Changes
 	}
-	after := unapplied(&change.Head, change.Head.Statements, slices.Concat(m.BaseFaults, m.HeadFaults), m.Head)
+	after := unapplied(&m.Change.Head, slices.Concat(m.BaseFaults, m.HeadFaults), m.Head)
 	// The server's spelling cannot be compared with text, so an object that the head repairs counts as new. A position can be.
 	before = slices.DeleteFunc(before, func(o *schema.Object) bool {
 		repaired := m.Head.Get(o.Name) != nil && !slices.ContainsFunc(step.All(m.Migrations), drops(o.Name))
@@ -38,7 +38,7 @@ func drops(name ddl.Name) func(step.Step) bool {
 }
 
 // unapplied follows the refused CREATEs of a side through its later drops and renames.
-func unapplied(side *source.Side, statements []source.Statement, faults []deploy.Fault, applied *schema.Schema) []*schema.Object {
+func unapplied(side *source.Side, faults []deploy.Fault, applied *schema.Schema) []*schema.Object {
 	refused := map[string]deploy.Fault{}
 	for _, fault := range faults {
 		// No server has run a statement that does not parse.
@@ -47,7 +47,7 @@ func unapplied(side *source.Side, statements []source.Statement, faults []deploy
 		}
 	}
 	objects := timeline.Names[*schema.Object]{}
-	for _, s := range statements {
+	for _, s := range side.Statements {
 		if len(objects) > 0 {
 			follow(objects, step.Of(s))
 		}

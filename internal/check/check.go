@@ -1,0 +1,147 @@
+// Package check takes a change from its files to a report. Every command that reads, plans or rehearses does it here.
+//
+// A check has three parts, and the files are named after them:
+//
+//   - Read applies both sides to a server, compares them and plans. It gives a Model.
+//   - Rehearse runs the scenarios on the model's change, and has the rules judge it. It gives a Rehearsal, which the
+//     report_ files put into words.
+//   - merge makes one report of all the rehearsals: of each version, each upgrade and each variant of the history.
+//
+// To try another change, such as a proposed fix, keep a server with WithServer. For other files, load them with
+// source.Request.HeadFiles and call Rehearse again. For other steps alone, call Rehearsal.Instead.
+package check
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/step"
+	"chgate/internal/model/stream"
+	"chgate/internal/project/appquery"
+	"chgate/internal/project/config"
+	"chgate/internal/project/source"
+	"chgate/internal/rules"
+	"chgate/report"
+	"chgate/sandbox"
+)
+
+// Options says where to check a change. The versions are those of its policy.
+type Options struct {
+	Sandbox sandbox.Kind
+	Images  sandbox.Images
+	// Positions, if set, looks offsets up on production's brokers. The same sources must always give the same answer.
+	Positions func([]stream.Subscription) ([]stream.Position, error)
+	// Progress, if set, may be called from several goroutines.
+	Progress func(stage string)
+	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
+	Stock bool
+}
+
+func (o Options) progress(stage string) {
+	if o.Progress != nil {
+		o.Progress(stage)
+	}
+}
+
+// Result is a report, and the model that its changes and plan come from.
+type Result struct {
+	Report *report.Report
+	// Model is nil when nothing changed. Unlike the report, it holds secrets.
+	Model *Model
+	// Steps are what the report's plan shows.
+	Steps []step.Step
+}
+
+// Run checks a change on each of its versions, and each variant of its history alone. An error means that it could not.
+func Run(ctx context.Context, files *source.Change, opts Options) (*Result, error) {
+	mask := PrivateMask(files)
+	result, err := runWithOwnInputs(ctx, files, opts)
+	if err != nil {
+		return nil, mask.Error(err)
+	}
+	// A server runs one variant, so the plan stays the first one's.
+	for _, variant := range files.Variants {
+		variant.Policy = files.Policy // flags have been laid over it
+		other, err := runWithOwnInputs(ctx, variant, opts)
+		if err != nil {
+			return nil, mask.Error(err)
+		}
+		result.Report = merge(result.Report, other.Report)
+	}
+	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
+	mask.Report(result.Report)
+	return result, nil
+}
+
+// runVersions checks one variant on each of its versions, side by side.
+func runVersions(ctx context.Context, files *source.Change, opts Options) (*Result, error) {
+	if files.Unchanged() {
+		return judgeUnchanged(files)
+	}
+	s, err := newSubject(files, opts)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := appquery.Of(&files.Head); err != nil {
+		return nil, err
+	}
+	versions := files.Policy.ClickHouse
+	rehearsals, upgrades := make([]*Rehearsal, len(versions)), make([]*report.Report, len(versions))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, version := range versions {
+		group.Go(func() error {
+			return WithServer(ctx, version, s.reachable, opts, func(host *deploy.Host) (err error) {
+				if rehearsals[i], err = s.rehearse(ctx, host); err != nil {
+					return err
+				}
+				upgrades[i], err = rehearsals[i].upgrade(ctx)
+				return err
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return resultOf(rehearsals, upgrades), nil
+}
+
+// judgeUnchanged reports on a change that leaves every statement as it is. It starts no server.
+func judgeUnchanged(files *source.Change) (*Result, error) {
+	if _, err := parseSurvey(files.Production); err != nil {
+		return nil, err
+	}
+	found := &report.Report{}
+	for _, f := range rules.JudgeFiles(files) {
+		found.Findings = append(found.Findings, shownFinding(f).Composed())
+	}
+	return &Result{Report: merge(newReport(files), found)}, nil
+}
+
+// resultOf merges the rehearsals of one variant. The changes and the plan are those of the last server that accepts the head.
+func resultOf(rehearsals []*Rehearsal, upgrades []*report.Report) *Result {
+	lead := rehearsals[len(rehearsals)-1]
+	var outcomes []*report.Report
+	for _, r := range rehearsals {
+		if r.Model.headApplies() {
+			lead = r
+		}
+		outcomes = append(outcomes, r.outcome())
+	}
+	steps := lead.withOffsetCopies()
+	merged := merge(lead.description(steps), slices.Concat(outcomes, upgrades)...)
+	merged.Edges = lead.edges(merged.Findings)
+	return &Result{Report: merged, Model: lead.Model, Steps: steps}
+}
+
+func verdict(findings []report.Finding, failOn config.Level) report.Verdict {
+	blocks := func(f report.Finding) bool {
+		return f.Allowed == "" && (f.Severity == report.Error || f.Severity == report.Warning && failOn == config.Warning)
+	}
+	if failOn != config.Never && slices.ContainsFunc(findings, blocks) {
+		return report.Fail
+	}
+	return report.Pass
+}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"context"
+	"errors"
+
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/change"
+	"chgate/internal/model/scope"
+	"chgate/internal/project/config"
+	"chgate/internal/project/production"
+	"chgate/internal/project/source"
+	"chgate/internal/rules"
+	"chgate/internal/scenario"
+	"chgate/report"
+)
+
+// Rehearsal is one change on one server: what the scenarios showed, and what the rules found.
+// It holds secrets. A report that is made from it must go through PrivateMask.
+type Rehearsal struct {
+	Server report.Server
+	Model  *Model
+	// Pass has the change and its evidence.
+	Pass *rules.Pass
+	rules.Judgement
+
+	subject *subject
+	host    *deploy.Host
+}
+
+// Rehearse reads a change on a running server, puts it through the scenarios, and judges it.
+// It empties the server first, so one server can take one change after another.
+func Rehearse(ctx context.Context, host *deploy.Host, files *source.Change, opts Options) (*Rehearsal, error) {
+	s, err := newSubject(files, opts)
+	if err != nil {
+		return nil, err
+	}
+	return s.rehearse(ctx, host)
+}
+
+// Instead rehearses and judges another change between the same sides, such as r.Pass.With(steps). The server must
+// still be running. The rules on the files' text, such as those on a tool's directives, still see the files as they are.
+func (r *Rehearsal) Instead(ctx context.Context, c *change.Change) (*Rehearsal, error) {
+	return r.subject.judge(ctx, r.host, r.Model, c)
+}
+
+// subject is what every server checks.
+type subject struct {
+	// reachable has only the statements that the change can reach, and whole has them all.
+	reachable, whole *source.Change
+	survey           *production.Survey
+	opts             Options
+}
+
+func newSubject(files *source.Change, opts Options) (*subject, error) {
+	survey, err := parseSurvey(files.Production)
+	if err != nil {
+		return nil, err
+	}
+	return &subject{reachable: scope.Narrow(files), whole: files, survey: survey, opts: opts}, nil
+}
+
+func parseSurvey(file source.File) (*production.Survey, error) {
+	if file.Path == "" {
+		return nil, nil
+	}
+	survey, err := production.Parse(file.Path, file.Text)
+	if fault, ok := errors.AsType[*config.Fault](err); ok {
+		return nil, &source.InputError{Place: source.Place{File: file.Path, Line: fault.Line}, Cause: fault.Cause}
+	}
+	return survey, err
+}
+
+func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, error) {
+	s.opts.progress(host.Requested + ": applying the base and the head")
+	model, err := Read(ctx, host, s.reachable)
+	if err != nil {
+		return nil, err
+	}
+	return s.judge(ctx, host, model, model.toJudge(s.survey))
+}
+
+// judge runs the scenarios on what the sandbox can run of a change, and then the rules on all of it.
+func (s *subject) judge(ctx context.Context, host *deploy.Host, model *Model, c *change.Change) (*Rehearsal, error) {
+	progress := func(stage string) { s.opts.progress(host.Requested + ": " + stage) }
+	evidence, err := scenario.Run(ctx, host, model.toRehearse(c), scenario.Options{Progress: progress, Stock: s.opts.Stock})
+	if err != nil {
+		return nil, err
+	}
+	pass := &rules.Pass{
+		Change: c, Evidence: evidence, WholeBase: &s.whole.Base, Target: host.Target,
+		BaseFaults: model.BaseFaults, HeadFaults: model.headFaultsIn(c), History: model.History,
+	}
+	if s.opts.Positions != nil {
+		positions, err := s.opts.Positions(rules.OffsetsWanted(pass))
+		pass.Offsets = &rules.Offsets{Positions: positions, Err: err}
+	}
+	return &Rehearsal{
+		Server: report.Server{Requested: host.Requested, Actual: host.Version, Sandbox: string(host.Kind)},
+		Model:  model, Pass: pass, Judgement: rules.Judge(pass), subject: s, host: host,
+	}, nil
+}
