@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// Finding is one risk of the change.
+// Finding is one risk of the change. A program that makes its own may fill only Message and Fix, or fill their
+// parts and call Composed.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
@@ -19,6 +21,8 @@ type Finding struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// Remedy is what to do about it, in prose.
 	Remedy string `json:"remedy,omitempty"`
+	// Paste is the command or comment line that Remedy holds, if any. Markdown shows it as code, so that it can be copied.
+	Paste string `json:"paste,omitempty"`
 	// Message is Consequence, Cause and Measurements, each on a line of its own.
 	Message string `json:"message"`
 	// Fix is Remedy, followed by AcceptHow and Accept.
@@ -63,8 +67,18 @@ func (f Finding) Composed() Finding {
 	return f
 }
 
-// explanation is the cause and the measurements, a line each.
+// headline is the consequence, or the first line of a Message that has no parts.
+func (f Finding) headline() string {
+	first, _, _ := strings.Cut(f.Message, "\n")
+	return cmp.Or(f.Consequence, first)
+}
+
+// explanation is the cause and the measurements, a line each, or the other lines of a Message that has no parts.
 func (f Finding) explanation() string {
+	if f.Consequence == "" {
+		_, rest, _ := strings.Cut(f.Message, "\n")
+		return rest
+	}
 	lines := []string{f.Cause}
 	for _, m := range f.Measurements {
 		lines = append(lines, m.String())
@@ -72,27 +86,15 @@ func (f Finding) explanation() string {
 	return joinLines(lines...)
 }
 
+// advice is the remedy with the sentence that leads up to Accept, or a Fix that has no parts.
+func (f Finding) advice() string { return cmp.Or(joinLines(f.Remedy, f.acceptLead()), f.Fix) }
+
 // acceptLead is the sentence that leads up to Accept.
 func (f Finding) acceptLead() string {
 	if f.AcceptHow == "" {
 		return ""
 	}
 	return "To accept this, " + f.AcceptHow + ":"
-}
-
-// withParts returns the finding as the writers read it. A program may have set or edited only Message
-// and Fix, and a stored report may hold nothing else; those two are then what counts.
-func (f Finding) withParts() Finding {
-	composed := f.Composed()
-	if f.Message != "" && f.Message != composed.Message {
-		f.Consequence, f.Cause, _ = strings.Cut(f.Message, "\n")
-		f.Measurements = nil
-	}
-	if f.Fix != "" && f.Fix != composed.Fix {
-		f.Remedy = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(f.Fix), strings.TrimSpace(f.Accept)))
-		f.AcceptHow = ""
-	}
-	return f
 }
 
 func joinLines(lines ...string) string {

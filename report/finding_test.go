@@ -19,8 +19,10 @@ func TestComposed(t *testing.T) {
 }
 
 func TestMessageAndFixAloneReadTheSame(t *testing.T) {
-	whole := replay().Composed()
-	plain := Finding{Rule: whole.Rule, Severity: whole.Severity, Message: whole.Message, Fix: whole.Fix, Accept: whole.Accept}
+	parts := replay()
+	parts.Accept, parts.AcceptHow = "", ""
+	whole := parts.Composed()
+	plain := Finding{Rule: whole.Rule, Severity: whole.Severity, Message: whole.Message, Fix: whole.Fix}
 	for _, format := range []Format{Text, Markdown, SARIF} {
 		want := render(t, format, &Report{Verdict: Fail, Findings: []Finding{whole}}, Options{})
 		if got := render(t, format, &Report{Verdict: Fail, Findings: []Finding{plain}}, Options{}); got != want {
@@ -29,8 +31,10 @@ func TestMessageAndFixAloneReadTheSame(t *testing.T) {
 	}
 }
 
-func TestEditedMessageIsWhatIsShown(t *testing.T) {
-	f := replay().Composed()
-	f.Message, f.Fix = "ask the data team", "wait."
-	wantInOrder(t, render(t, Text, &Report{Verdict: Fail, Findings: []Finding{f}}, Options{}), "ask the data team", "Fix: wait.")
+func TestOnlyPasteIsShownAsACommand(t *testing.T) {
+	f := replay()
+	f.Cause = "chgate does not know the effect."
+	f.Remedy, f.Paste = "Add the migration: chgate plan --write NAME writes it.", "chgate plan --write NAME"
+	markdown := render(t, Markdown, &Report{Verdict: Fail, Findings: []Finding{f.Composed()}}, Options{})
+	wantInOrder(t, markdown, "<br>chgate does not know the effect.", "Add the migration: `chgate plan --write NAME` writes it.")
 }

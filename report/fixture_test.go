@@ -42,12 +42,12 @@ func groupRename() *Report {
 			{Rule: "values-lost", Severity: Error, Object: "shop.events", File: "db/view.sql", Line: 3,
 				Message: "shop.events.price gets its default", Fix: "select it.", Evidence: Measured,
 				FixPlan: []Step{{SQL: "ALTER TABLE shop.events ADD COLUMN price UInt32", File: "db/002.sql", Line: 1}}},
-			{Rule: "position-reset", Severity: Error, Object: "shop.queue", File: "db/queue.sql", Line: 7,
-				Message: "shop.queue will read topic \"events\" again from the start\n" +
-					"kafka_group_name changes from \"ingest\" to \"ingest-v2\", and the new group has no offsets.\n" +
-					"Measured on 25.3: 20 of 60 messages were stored twice in shop.events.",
-				Fix: "keep the group. To accept the replay, add: " + accept, Accept: accept,
-				Evidence: Measured, Servers: []string{"25.3"}},
+			Finding{Rule: "position-reset", Severity: Error, Object: "shop.queue", File: "db/queue.sql", Line: 7,
+				Consequence:  `shop.queue will read topic "events" again from the start`,
+				Cause:        `kafka_group_name changes from "ingest" to "ingest-v2", and the new group has no offsets.`,
+				Measurements: []Measurement{{[]string{"25.3"}, "20 of 60 messages were stored twice in shop.events."}},
+				Remedy:       "keep the group.", AcceptHow: "add above the statement", Accept: accept,
+				Evidence: Measured, Servers: []string{"25.3"}}.Composed(),
 		},
 		RoundTrips: []RoundTrip{
 			{Server: "25.3", Source: "shop.clicks", Sink: "shop.visits", Sent: 60, Delivered: 60},

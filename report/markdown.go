@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 const (
@@ -36,7 +38,7 @@ func (m markdownWriter) short(s string) string {
 	if m.opts.Limit == 0 {
 		return s
 	}
-	return clip(Printable(s), textLimit)
+	return words.Cut(Printable(s), textLimit)
 }
 
 func (m markdownWriter) lineLink(label, file string, line int, inBase bool) string {
@@ -69,7 +71,7 @@ func (m markdownWriter) verdict() string {
 	return s
 }
 
-// conditions says what the deployment must keep to, for the result to hold.
+// conditions says what the deployment must do for the result to hold.
 func (m markdownWriter) conditions() string {
 	if text := paragraph(m.short(joinLines(m.NeedsPlan, m.stopWriters()))); text != "" {
 		return text + "\n\n"
@@ -111,8 +113,9 @@ func (m markdownWriter) roundTrips() *section {
 		}
 		return row(append(cells, delivered, duplicated, lost)...)
 	}
-	s := section{importance: roundTripsPart, noun: "round trip", shut: "\n",
-		open: line("Source → sink", "ClickHouse", "Sent", "Filtered", "Delivered", "Duplicated", "Lost") + line("---", "---", "--:", "--:", "--:", "--:", "--:")}
+	header := line("Source → sink", "ClickHouse", "Sent", "Filtered", "Delivered", "Duplicated", "Lost") +
+		line("---", "---", "--:", "--:", "--:", "--:", "--:")
+	s := section{importance: roundTripsPart, noun: "round trip", open: header, shut: "\n"}
 	fault := func(n int) string {
 		if n > 0 {
 			return fmt.Sprintf("🔴 **%d**", n)
@@ -124,8 +127,8 @@ func (m markdownWriter) roundTrips() *section {
 		if t.Stalled {
 			duplicated = "🔴 **stalled**"
 		}
-		route := t.route(func(name string) string { return code(clip(name, cellLimit)) })
-		s.items = append(s.items, line(route, prose(sentenceList(t.servers)),
+		route := t.route(func(name string) string { return code(words.Cut(name, cellLimit)) })
+		s.items = append(s.items, line(route, prose(words.List(t.servers)),
 			strconv.Itoa(t.Sent), strconv.Itoa(t.Filtered), strconv.Itoa(t.Delivered), duplicated, fault(t.Lost)))
 	}
 	if faults := count(trips, sharedTrip.faulty); faults > 0 {
@@ -140,7 +143,7 @@ func (m markdownWriter) picture() *section {
 		edges := drawable(m.Edges)
 		picture := codeBlock("mermaid", mermaid(edges))
 		if n := len(m.Edges) - len(edges); n > 0 {
-			picture += "_Not drawn: " + plural(n, "more hop") + "._\n\n"
+			picture += "_Not drawn: " + words.Plural(n, "more hop") + "._\n\n"
 		}
 		s.items = []string{picture}
 	}
@@ -159,7 +162,7 @@ func (m markdownWriter) plan() *section {
 		s.open = m.conditions()
 	}
 	passDependsOnIt := m.Verdict == Pass && m.NeedsPlan != ""
-	return s.titled("Plan: "+plural(len(m.Plan), "step"), !passDependsOnIt)
+	return s.titled("Plan: "+words.Plural(len(m.Plan), "step"), !passDependsOnIt)
 }
 
 // abridged shortens a long plan. A migration's statement is in the pull request already, so its start is enough.
@@ -170,7 +173,7 @@ func abridged(steps []Step) []Step {
 	steps = slices.Clone(steps)
 	for i, step := range steps {
 		if step.File != "" && !step.Manual {
-			steps[i].SQL = clip(oneLine(step.SQL), cellLimit)
+			steps[i].SQL = words.Cut(oneLine(step.SQL), cellLimit)
 		}
 	}
 	return steps
@@ -185,7 +188,7 @@ func (m markdownWriter) notes() *section {
 	}
 	title := "How the schema was read"
 	if len(m.Notes) > 0 {
-		title += ", and " + plural(len(m.Notes), "note") + " on the rehearsal"
+		title += ", and " + words.Plural(len(m.Notes), "note") + " on the rehearsal"
 	}
 	return s.titled(title, true)
 }

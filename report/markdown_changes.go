@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 // mostDetails and mostUsers are what the list shows of one object. The text and the JSON report have all.
@@ -33,7 +35,7 @@ func (m markdownWriter) changes() *section {
 func (m markdownWriter) subjectLine(s subject) string {
 	// A drop that a migration performs has its line in the head, among the plan's steps.
 	inBase := s.Class == Drop && !slices.ContainsFunc(m.Plan, func(step Step) bool { return step.File == s.File })
-	parts := []string{m.lineLink(clip(s.Object, cellLimit), s.File, s.Line, inBase), "not changed"}
+	parts := []string{m.lineLink(words.Cut(s.Object, cellLimit), s.File, s.Line, inBase), "not changed"}
 	if s.Class != "" {
 		parts[1] = fmt.Sprintf("**%s** (%s)", s.Class, s.Class.Disruption())
 	}
@@ -48,14 +50,14 @@ func (m markdownWriter) detailLines(s subject) []string {
 	var lines []string
 	shown := s.Details[:min(len(s.Details), mostDetails)]
 	for i, d := range shown {
-		line := link(prose(clip(d.Field, cellLimit)), d.Docs) + d.change(cellLimit, code)
+		line := link(prose(words.Cut(d.Field, cellLimit)), d.Docs) + d.change(cellLimit, code)
 		if isFirst := i == 0 || shown[i-1].Why != d.Why; isFirst && d.Why != "" {
 			line += " <sub>" + prose(m.short(d.Why)) + "</sub>"
 		}
 		lines = append(lines, line)
 	}
 	if more := len(s.Details) - len(shown); more > 0 {
-		lines = append(lines, "and "+plural(more, "more difference"))
+		lines = append(lines, "and "+words.Plural(more, "more difference"))
 	}
 	return lines
 }
@@ -63,7 +65,7 @@ func (m markdownWriter) detailLines(s subject) []string {
 func usersLine(s subject) []string {
 	var users []string
 	for _, user := range s.UsedBy[:min(len(s.UsedBy), mostUsers)] {
-		users = append(users, code(clip(user, cellLimit)))
+		users = append(users, code(words.Cut(user, cellLimit)))
 	}
 	if more := len(s.UsedBy) - len(users); more > 0 {
 		users = append(users, fmt.Sprintf("%d more", more))
@@ -71,7 +73,7 @@ func usersLine(s subject) []string {
 	if len(users) == 0 {
 		return nil
 	}
-	return []string{"used by " + sentenceList(users)}
+	return []string{"used by " + words.List(users)}
 }
 
 func (m markdownWriter) gapLines(s subject) []string {
@@ -95,7 +97,7 @@ func (m markdownWriter) queries() *section {
 			}
 		}
 		if len(diffs) > 0 {
-			s.items = append(s.items, m.lineLink(clip(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+strings.Join(diffs, ""))
+			s.items = append(s.items, m.lineLink(words.Cut(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+strings.Join(diffs, ""))
 		}
 	}
 	return s.titled(fmt.Sprintf("Changed queries: %d", len(s.items)), true)

@@ -14,8 +14,6 @@ var (
 	reference = regexp.MustCompile(`(?i)gh-[0-9]|\b[0-9a-f]{7,40}\b`)
 	digits    = regexp.MustCompile(`^[0-9]+$`)
 	listStart = regexp.MustCompile(`^([0-9]+)([.)])( |$)`)
-	// toPaste is one of chgate's commands or comments, alone on its line or at the end of a sentence.
-	toPaste   = regexp.MustCompile(`^(?:(.*?:) )?((?:chgate |-- chgate:)[a-z].*)`)
 	backticks = regexp.MustCompile("`+")
 )
 
@@ -30,7 +28,8 @@ func prose(s string) string {
 			core = rest[:len(core)+1]
 		}
 		isEquals := word == "=" && i > 0
-		if core != "" && !isEquals && (!plainWord.MatchString(core) || reference.MatchString(core) && !digits.MatchString(core)) {
+		becomesLink := reference.MatchString(core) && !digits.MatchString(core)
+		if core != "" && !isEquals && (!plainWord.MatchString(core) || becomesLink) {
 			words[i] = word[:len(word)-len(rest)] + code(core) + rest[len(core):]
 		}
 	}
@@ -48,13 +47,18 @@ func closes(core string, next byte) bool {
 }
 
 // paragraph is prose that keeps its line breaks.
-func paragraph(s string) string {
+func paragraph(s string) string { return paragraphWithCode(s, "") }
+
+// paragraphWithCode is a paragraph in which one piece of a line is a single code span.
+func paragraphWithCode(s, piece string) string {
 	var lines []string
 	for line := range strings.Lines(s) {
-		if match := toPaste.FindStringSubmatch(line); match != nil {
-			lines = append(lines, strings.TrimSpace(prose(match[1])+" "+code(match[2])))
-		} else if line = prose(line); line != "" {
-			lines = append(lines, line)
+		markdown := prose(line)
+		if before, after, found := strings.Cut(line, piece); found && piece != "" {
+			markdown = strings.TrimSpace(prose(before) + " " + code(piece) + " " + prose(after))
+		}
+		if markdown != "" {
+			lines = append(lines, markdown)
 		}
 	}
 	return strings.Join(lines, "<br>")

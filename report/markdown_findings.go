@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 const (
@@ -21,7 +23,7 @@ func (m markdownWriter) findings() (open, folded []*section) {
 	var accepted []Finding
 	standing := map[Severity][]Finding{}
 	for _, f := range m.Ranked() {
-		switch f = f.withParts(); {
+		switch {
 		case f.Allowed != "":
 			accepted = append(accepted, f)
 		case f.Severity == Error || f.Severity == Warning:
@@ -65,7 +67,7 @@ func (m markdownWriter) findings() (open, folded []*section) {
 		if len(lead.items) > 0 {
 			noun = "more " + noun
 		}
-		title := fmt.Sprintf("%s %s: %s", group.mark, plural(len(rest.items), noun), ruleCounts(foldedRules))
+		title := fmt.Sprintf("%s %s: %s", group.mark, words.Plural(len(rest.items), noun), ruleCounts(foldedRules))
 		open, folded = append(open, &lead), append(folded, rest.titled(title, true))
 	}
 	return open, folded
@@ -90,7 +92,7 @@ func ruleCounts(rules []string) string {
 }
 
 func (m markdownWriter) title(f Finding) string {
-	return cmp.Or(prose(m.short(f.Consequence)), code(f.Rule))
+	return cmp.Or(prose(m.short(f.headline())), code(f.Rule))
 }
 
 // about gives a finding's line and its rule.
@@ -128,7 +130,7 @@ func (m markdownWriter) finding(mark string, f Finding) string {
 	if f.Allowed != "" {
 		return s + "**Accepted:** " + paragraph(m.short(f.Allowed)) + "\n\n"
 	}
-	if fix := paragraph(joinLines(m.short(f.Remedy), f.acceptLead())); fix != "" {
+	if fix := paragraphWithCode(m.short(f.advice()), f.Paste); fix != "" {
 		s += "**Fix:** " + fix + "\n\n"
 	}
 	if f.Accept != "" {
@@ -138,14 +140,20 @@ func (m markdownWriter) finding(mark string, f Finding) string {
 		}
 		s += codeBlock(language, m.short(f.Accept))
 	}
-	switch safe := script(f.FixPlan); {
-	case (m.opts.Limit == 0 || len(safe) <= scriptLimit) && m.safeOrders.repeats(safe):
-		s += "The safe order is that of another finding.\n\n"
-	case m.opts.Limit > 0 && len(safe) > scriptLimit:
-		// Half of a plan is worse than none.
-		s += "A safe order of " + plural(len(f.FixPlan), "step") + " is in " + link("the full report", m.opts.FullReport) + ".\n\n"
-	case safe != "":
-		s += "<details><summary>A safe order: " + plural(len(f.FixPlan), "step") + "</summary>\n\n" + codeBlock("sql", safe) + "</details>\n\n"
+	return s + m.safeOrder(f.FixPlan)
+}
+
+// safeOrder shows the steps that a finding offers, once in a report.
+func (m markdownWriter) safeOrder(steps []Step) string {
+	sql, count := script(steps), words.Plural(len(steps), "step")
+	switch {
+	case sql == "":
+		return ""
+	case m.opts.Limit > 0 && len(sql) > scriptLimit:
+		// A plan that is cut short could be pasted and run, so a long one is left out whole.
+		return "A safe order of " + count + " is in " + link("the full report", m.opts.FullReport) + ".\n\n"
+	case m.safeOrders.repeats(sql):
+		return "The safe order is that of another finding.\n\n"
 	}
-	return s
+	return "<details><summary>A safe order: " + count + "</summary>\n\n" + codeBlock("sql", sql) + "</details>\n\n"
 }

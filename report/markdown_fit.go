@@ -3,6 +3,8 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 // importance orders the sections for cutting: the lowest goes first.
@@ -25,11 +27,13 @@ const (
 // section is a part of the Markdown that can lose items from its end and stay well formed.
 type section struct {
 	importance importance
+	// open and shut are the Markdown before and after the items.
 	open, shut string
 	items      []string
 	// noun names an item. A section with a name instead has one item, and goes whole.
 	noun, name string
-	cut        int
+	// cut counts the items that were left out.
+	cut int
 }
 
 func (s *section) size() int {
@@ -98,7 +102,7 @@ func leftOut(sections []*section, opts Options) string {
 		case s.cut > 0 && s.name != "":
 			parts = append(parts, s.name)
 		case s.cut > 0 && cut[s.noun] > 0:
-			parts = append(parts, plural(cut[s.noun], s.noun))
+			parts = append(parts, words.Plural(cut[s.noun], s.noun))
 			delete(cut, s.noun)
 		}
 	}

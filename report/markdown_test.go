@@ -87,7 +87,7 @@ func TestLongPlanAbridgesOnlyMigrations(t *testing.T) {
 
 func TestCommandInAFixIsOnePiece(t *testing.T) {
 	const command = "chgate kafka --read-write 'COPY OFFSETS a b'"
-	wantInOrder(t, paragraph("Copy them: "+command+"\nOr not."), "Copy them: `"+command+"`<br>Or not.")
+	wantInOrder(t, paragraphWithCode("Copy them: "+command+"\nOr not.", command), "Copy them: `"+command+"`<br>Or not.")
 }
 
 func TestADroppedObjectLinksToTheBase(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 const (
@@ -76,7 +78,7 @@ var plainLabel = regexp.MustCompile(`^[[:alnum:]]+(?:[._-][[:alnum:]]+)*$`)
 // label writes an unusual name as Mermaid's character codes. Quotes are not enough: Mermaid
 // reads Markdown, HTML, icons and even "direction TB" inside them.
 func label(name string) string {
-	name = cmp.Or(clip(oneLine(name), labelLimit), " ")
+	name = cmp.Or(words.Cut(oneLine(name), labelLimit), " ")
 	if plainLabel.MatchString(name) && !strings.Contains(strings.ToLower(name), "www.") {
 		return name
 	}

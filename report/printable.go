@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 // Printable spells out the characters that could steer a terminal or reorder text,
@@ -24,14 +26,6 @@ var lineBreak = regexp.MustCompile(`[ \t]*\n[ \t\n]*|\t`)
 
 func oneLine(s string) string { return lineBreak.ReplaceAllString(Printable(s), " ") }
 
-// clip shortens s to at most limit characters.
-func clip(s string, limit int) string {
-	if runes := []rune(s); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return s
-}
-
 // excerpt shortens two long values around their first difference, which a plain cut could hide.
 func excerpt(before, after string, limit int) (string, string) {
 	b, a := []rune(oneLine(before)), []rune(oneLine(after))
@@ -40,7 +34,7 @@ func excerpt(before, after string, limit int) (string, string) {
 		same++
 	}
 	if skip := same - limit/4; skip > 1 && max(len(b), len(a)) > limit {
-		return clip("…"+string(b[skip:]), limit), clip("…"+string(a[skip:]), limit)
+		return words.Cut("…"+string(b[skip:]), limit), words.Cut("…"+string(a[skip:]), limit)
 	}
-	return clip(string(b), limit), clip(string(a), limit)
+	return words.Cut(string(b), limit), words.Cut(string(a), limit)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 const notRehearsedRule = "not-rehearsed"
@@ -42,7 +44,7 @@ func (r *Report) proof() string {
 	}
 	gaps := count(r.Coverage, func(c Coverage) bool { return len(c.Gaps) > 0 })
 	full := count(r.Coverage, func(c Coverage) bool { return len(c.Gaps) == 0 && len(c.Tried) > 0 })
-	shares := []string{fmt.Sprintf("Rehearsed %d of %s in full", full, plural(total, "object"))}
+	shares := []string{fmt.Sprintf("Rehearsed %d of %s in full", full, words.Plural(total, "object"))}
 	if gaps > 0 {
 		shares = append(shares, fmt.Sprintf("%d with a gap", gaps))
 	}
@@ -53,7 +55,7 @@ func (r *Report) proof() string {
 	alike := true
 	for _, trial := range allTrials {
 		if n := count(r.Coverage, func(c Coverage) bool { return slices.Contains(c.Tried, trial) }); n > 0 {
-			tried, counted = append(tried, trial.words()), append(counted, fmt.Sprintf("%s on %d", trial.words(), n))
+			tried, counted = append(tried, trial.inWords()), append(counted, fmt.Sprintf("%s on %d", trial.inWords(), n))
 			alike = alike && n == total
 		}
 	}
@@ -63,10 +65,10 @@ func (r *Report) proof() string {
 	if len(tried) == 0 {
 		return strings.Join(shares, ", ") + ". No rows, traffic or reads were tried."
 	}
-	return strings.Join(shares, ", ") + ". Tried " + sentenceList(tried) + "."
+	return strings.Join(shares, ", ") + ". Tried " + words.List(tried) + "."
 }
 
-func (t Trial) words() string {
+func (t Trial) inWords() string {
 	switch t {
 	case TriedRows:
 		return "stored rows"
@@ -78,14 +80,14 @@ func (t Trial) words() string {
 
 // tried lists the object's trials in words.
 func (c Coverage) tried() string {
-	var words []string
+	var names []string
 	for _, trial := range c.Tried {
-		words = append(words, trial.words())
+		names = append(names, trial.inWords())
 	}
-	if len(words)+len(c.Gaps) == 0 {
+	if len(names)+len(c.Gaps) == 0 {
 		return "only applied"
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(names, ", ")
 }
 
 // subject is one line of the list of changes: a changed object, or one that a step only acts on.

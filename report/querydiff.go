@@ -7,6 +7,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"chgate/internal/sql/lex"
+	"chgate/internal/words"
 )
 
 const (
@@ -43,11 +44,11 @@ func (d Detail) queryDiff() []string {
 		case strings.HasPrefix(line, "@@"):
 			lines[i] = " …"
 		case strings.HasPrefix(line, " "):
-			lines[i] = clip(line, diffLineLimit)
+			lines[i] = words.Cut(line, diffLineLimit)
 		}
 	}
 	if more := len(lines) - mostDiffLines; more > 0 {
-		return append(lines[:mostDiffLines], fmt.Sprintf(" … and %s", plural(more, "more line")))
+		return append(lines[:mostDiffLines], fmt.Sprintf(" … and %s", words.Plural(more, "more line")))
 	}
 	return lines
 }

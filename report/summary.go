@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 // String names the server truthfully: an embedded engine only takes on another version's defaults.
@@ -55,18 +57,18 @@ func (r *Report) Headline() string {
 	var tally []string
 	for _, severity := range []Severity{Error, Warning, Notice} {
 		if n := r.Count(severity); n > 0 {
-			tally = append(tally, plural(n, string(severity)))
+			tally = append(tally, words.Plural(n, string(severity)))
 		}
 	}
 	if n := count(r.Findings, func(f Finding) bool { return f.Allowed != "" }); n > 0 {
-		tally = append(tally, plural(n, "accepted finding"))
+		tally = append(tally, words.Plural(n, "accepted finding"))
 	}
 	found := cmp.Or(strings.Join(tally, ", "), "no findings")
 	switch {
 	case len(r.Upgrades) > 0:
 		found += " in the whole schema on ClickHouse " + notInVersions.ReplaceAllString(strings.Join(r.Upgrades, ", "), "")
 	case len(r.Changes) > 0:
-		found += " in " + plural(len(r.Changes), "change")
+		found += " in " + words.Plural(len(r.Changes), "change")
 	case len(tally)+r.notRehearsed() == 0:
 		found = "no schema change"
 	}
@@ -132,7 +134,7 @@ func (r *Report) stopWriters() string {
 	if len(r.WritersToStop) == 0 {
 		return ""
 	}
-	return "Stop the clients that insert into " + sentenceList(r.WritersToStop) + " while the plan runs."
+	return "Stop the clients that insert into " + words.List(r.WritersToStop) + " while the plan runs."
 }
 
 // change is what follows a difference's field, with each value cut to limit and written by show.
@@ -209,21 +211,6 @@ func place(file string, line int) string {
 		return file
 	}
 	return fmt.Sprintf("%s:%d", file, line)
-}
-
-// sentenceList joins words as a sentence does.
-func sentenceList(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func count[T any](items []T, match func(T) bool) int {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"chgate/internal/words"
 )
 
 // The terminal's own palette, so that the colours suit any theme.
@@ -119,7 +121,7 @@ func (t *textWriter) roundTrips(r *Report) {
 	var headings []string
 	trips := map[string][]sharedTrip{}
 	for _, trip := range r.sharedTrips() {
-		heading := "Round trips on " + oneLine(sentenceList(trip.servers))
+		heading := "Round trips on " + oneLine(words.List(trip.servers))
 		if trips[heading] == nil {
 			headings = append(headings, heading)
 		}
@@ -166,10 +168,9 @@ func (t *textWriter) finding(f Finding) {
 	case f.Severity == Warning:
 		style = yellow
 	}
-	f = f.withParts()
 	t.gap()
 	fmt.Fprintf(t, "%s %s %s %s\n", t.paint(bold, oneLine(cmp.Or(place(f.File, f.Line), f.Object, "chgate"))+":"),
-		t.paint(style, label+":"), oneLine(f.Consequence), t.paint(faint, "["+oneLine(f.Rule)+"]"))
+		t.paint(style, label+":"), oneLine(f.headline()), t.paint(faint, "["+oneLine(f.Rule)+"]"))
 	t.indented("  ", f.explanation())
 	if f.InBase {
 		t.indented("  ", "The line is in the base.")
@@ -178,7 +179,7 @@ func (t *textWriter) finding(f Finding) {
 		t.indented("  ", "Accepted: "+f.Allowed)
 		return
 	}
-	if fix := joinLines(f.Remedy, f.acceptLead()); fix != "" {
+	if fix := f.advice(); fix != "" {
 		t.indented("  ", "Fix: "+fix)
 	}
 	t.indented("    ", f.Accept)

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"chgate/internal/project/config"
 )
@@ -15,7 +14,7 @@ var alterNotAwaited = &Rule{
 		for _, race := range p.catalog().Races(p.Steps) {
 			first, second := p.Steps[race.First], p.Steps[race.Second]
 			// A table with a run of ALTERs gets one finding.
-			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == first.Object }) {
+			if anyOn(findings, first.Object) {
 				continue
 			}
 			f := p.atStep(first.Object, race.First)

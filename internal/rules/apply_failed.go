@@ -35,7 +35,7 @@ func sandboxRefusals(p *Pass) []Finding {
 		}
 	}
 	for i, fault := range p.HeadFaults {
-		planned := fault.Tolerated && slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == fault.Object })
+		planned := fault.Tolerated && anyOn(findings, fault.Object)
 		if !followsFromAnotherFault(p, i) && !planned {
 			findings = append(findings, refusedStatement(p, fault))
 		}
@@ -105,28 +105,36 @@ func detachedSource(p *Pass, refused step.Step) (name ddl.Name) {
 	return ddl.Name{}
 }
 
-// isPreexistingFault reports whether the base has a fault too, or lacks for a fault of its own what the statement needs.
+// isPreexistingFault reports whether the base has a fault too. A new migration also counts if it mentions an object
+// that is missing because the base's statement for it is refused.
 func isPreexistingFault(p *Pass, fault deploy.Fault) bool {
 	return slices.ContainsFunc(p.BaseFaults, func(old deploy.Fault) bool {
-		if fault.Statement.Migration && fault.Statement.Place != old.Statement.Place && !fault.Tolerated {
-			return !old.Tolerated && (p.Head.Get(old.Object) == nil || p.Head.Get(old.Object).Refused) && mentions(fault.Step, old.Object)
+		isAnotherMigration := fault.Statement.Migration && fault.Statement.Place != old.Statement.Place && !fault.Tolerated
+		if !isAnotherMigration {
+			return old.Object == fault.Object && old.Code == fault.Code
 		}
-		return old.Object == fault.Object && old.Code == fault.Code
+		isMissing := p.Head.Get(old.Object) == nil || p.Head.Get(old.Object).Refused
+		return !old.Tolerated && isMissing && mentions(fault.Step, old.Object)
 	})
 }
 
 // followsFromAnotherFault reports whether a statement is refused only because another one was.
 func followsFromAnotherFault(p *Pass, index int) bool {
 	fault := p.HeadFaults[index]
+	if fault.IsSyntax() {
+		return false
+	}
 	for i, other := range p.HeadFaults {
-		switch {
-		case i == index || other.Tolerated || fault.IsSyntax() || !sharesObject(fault.Step, other.Step):
-		case isPreexistingFault(p, other) && !isPreexistingFault(p, fault) && fault.Statement.Migration:
-		case fault.Statement.Migration || other.Object == fault.Object || mentions(other.Step, fault.Object) && !other.IsSyntax():
-			if i < index {
-				return true
-			}
-		default:
+		if i == index || other.Tolerated || !overlap(other.Step.Objects(), fault.Step.Mentions()) {
+			continue
+		}
+		// An old fault does not excuse a new migration that fails for a reason of its own.
+		if fault.Statement.Migration && isPreexistingFault(p, other) && !isPreexistingFault(p, fault) {
+			continue
+		}
+		// Declarations run in any order, so one can follow from a later one. Where each needs the other, the first is the cause.
+		isMutual := other.Object == fault.Object || mentions(other.Step, fault.Object) && !other.IsSyntax()
+		if orderDecides := fault.Statement.Migration || isMutual; !orderDecides || i < index {
 			return true
 		}
 	}
@@ -146,11 +154,6 @@ func needsRelaxedChecks(p *Pass, relaxed trace.Failure) Finding {
 	f.Cause = "The deployed object has the same fault, and the plan has to create it again."
 	f.Fix = fmt.Sprintf("Correct the definition. If production allows it, put the SET before the statement, or the setting under settings: in %s.", p.Source.ConfigFile)
 	return f
-}
-
-// sharesObject reports whether a step mentions any object that another acts on, under its old name or its new one.
-func sharesObject(s, other step.Step) bool {
-	return slices.ContainsFunc(other.Objects(), func(name ddl.Name) bool { return mentions(s, name) })
 }
 
 // tooLargeToDrop finds the statements that the sandbox runs, and that production refuses for the size of what they drop.

@@ -5,6 +5,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var backlogUnreadable = &Rule{
@@ -29,7 +30,7 @@ var backlogUnreadable = &Rule{
 		}
 		for _, discard := range p.Evidence.Traffic.Discards {
 			add(discard.Queue, "%s cannot parse the messages that are already there, and discards them with no error",
-				fmt.Sprintf("%d of %s in the base's shape gave no row.", discard.Lost, plural(discard.Sent, "message")))
+				fmt.Sprintf("%d of %s in the base's shape gave no row.", discard.Lost, words.Plural(discard.Sent, "message")))
 		}
 		return findings
 	},

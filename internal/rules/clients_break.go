@@ -8,6 +8,7 @@ import (
 	"chgate/internal/rows/tally"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var clientsBreak = &Rule{
@@ -51,14 +52,14 @@ func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 	if after := p.Head.Get(reject.Table); after != nil && after.TakesInserts() {
 		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool { return slices.Contains(after.InputColumns(), name) })
 		if len(gone) > 0 {
-			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", list(gone), reject.Table)
+			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", words.List(gone), reject.Table)
 		}
 	}
 	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
 	return f
 }
 
-// runningQueriesBreak is the side of clients-break that listed queries show.
+// runningQueriesBreak finds the listed queries that clients of the base go on sending, and that fail after the change.
 func runningQueriesBreak(p *Pass) []Finding {
 	if p.Source.Policy.WritersPaused {
 		return nil
@@ -66,7 +67,8 @@ func runningQueriesBreak(p *Pass) []Finding {
 	var findings []Finding
 	for _, uses := range groupBy(brokenOldQueries(p), func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
 		u, cause := uses[0], causeOfQuery(p, uses[0])
-		if slices.ContainsFunc(p.Evidence.Traffic.Rejects, func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }) {
+		losesName := func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }
+		if slices.ContainsFunc(p.Evidence.Traffic.Rejects, losesName) {
 			continue // the finding on the table's inserts names them
 		}
 		f := atCause(p, cause)
@@ -74,7 +76,7 @@ func runningQueriesBreak(p *Pass) []Finding {
 			f.Place, f.InBase = u.Place, true
 		}
 		f.Consequence = fmt.Sprintf("running clients still send %s as the base has it, and it fails", queryName(u))
-		f.Cause, f.Measured = sentences(cause.sentence, likewise(uses)), refusedWith(u.Is)
+		f.Cause, f.Measured = sentences(cause.sentence(), likewise(uses)), refusedWith(u.Is)
 		f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
 		findings = append(findings, f)
 	}
@@ -109,7 +111,7 @@ func skippedFields(p *Pass) []Finding {
 		if cause, lost := lostNameAmong(p, u.Behind, u.Is.Skipped.Raw); lost {
 			f := atQuery(p, u, cause)
 			f.Consequence = fmt.Sprintf("%s sends %s, which is no longer stored", queryName(u), cause.column)
-			f.Cause, f.Measured = cause.sentence, "the server took the rows, and skipped that field with no error."
+			f.Cause, f.Measured = cause.sentence(), "the server took the rows, and skipped that field with no error."
 			f.Fix = "Change the statement in the same pull request."
 			findings = append(findings, f)
 		}

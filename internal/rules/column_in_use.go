@@ -12,9 +12,10 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/project/production"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
-// Clients know names, so what counts is whether the head still has the name, whatever stands behind it.
+// Clients refer to tables and columns by name, so what counts is whether the head still has the name.
 var columnInUse = &Rule{
 	Name: "column-in-use", Level: config.Error,
 	Summary: "A table or column goes, or is renamed, and production's survey shows that it is used",
@@ -103,19 +104,19 @@ func inUse(p *Pass, f Finding, o *schema.Object, name, fate string, u use) []Fin
 		counts = append(counts, production.Amount(u.inserts.N, "insert"))
 	}
 	// Clients do not read a queue, or a view that only passes rows on.
-	isPlumbing := o.Stream != nil || o.Kind == ddl.MaterializedView && !o.OwnsStorage()
+	hasNoReaders := o.Stream != nil || o.Kind == ddl.MaterializedView && !o.OwnsStorage()
 	switch {
 	case len(counts) > 0:
 		f.Consequence = fmt.Sprintf("%s %s, and production still uses it", name, fate)
 		f.Cause = fmt.Sprintf("%s shows %s", p.Source.Production.Path, strings.Join(counts, " and "))
 		if p.Survey.Days > 0 {
-			f.Cause += " in " + plural(p.Survey.Days, "day")
+			f.Cause += " in " + words.Plural(p.Survey.Days, "day")
 		}
 		if slices.Sort(u.users); len(u.users) > 0 {
-			f.Cause += ", by " + cut(list(slices.Compact(u.users)), 200)
+			f.Cause += ", by " + words.Cut(words.List(slices.Compact(u.users)), 200)
 		}
 		f.Cause += "."
-	case u.reads.Known || isPlumbing:
+	case u.reads.Known || hasNoReaders:
 		return nil
 	default:
 		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it", name, fate, p.Source.Production.Path)

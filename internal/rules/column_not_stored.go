@@ -35,28 +35,30 @@ var columnNotStored = &Rule{
 }
 
 // reachesATable reports whether a column of a table that holds no rows goes on to one that does.
+// Depth counts the hops so far, and ends a cycle of views.
 func reachesATable(p *Pass, table *schema.Object, column string, depth int) bool {
-	if table.Stores() || table.Stream != nil && depth > 0 || depth > len(p.Head.Objects()) {
+	isPublished := table.Stream != nil && depth > 0
+	feedsADefault := slices.ContainsFunc(table.Columns, func(other ddl.Column) bool { return ddl.Mentions(other.Default, column) })
+	if table.Stores() || isPublished || feedsADefault || depth > len(p.Head.Objects()) {
 		return true
 	}
-	used := slices.ContainsFunc(table.Columns, func(other ddl.Column) bool { return ddl.Mentions(other.Default, column) })
-	return used || slices.ContainsFunc(p.Head.Next(table.Name), func(next *schema.Object) bool {
+	for _, next := range p.Head.Next(table.Name) {
 		target := next
-		if next.Kind == ddl.MaterializedView && !next.OwnsStorage() {
+		if isView(next) && !next.OwnsStorage() {
 			target = p.Head.Get(next.Target)
 		}
 		if target == nil {
-			return false
+			continue
 		}
-		_, hasColumn := target.Column(column)
-		_, passesThrough := next.Column(column)
-		switch {
-		case next.Reads(column) && !passesThrough:
-			// It is used in an expression, a filter or under another name.
+		// It is used in an expression, in a filter or under another name.
+		if next.Reads(column) && !hasColumn(next, column) {
 			return true
-		case next.Kind == ddl.MaterializedView && !next.View.MayRead(table.Name, column):
-			return false
 		}
-		return hasColumn && (len(p.Head.Next(target.Name)) == 0 && target.Engine.Name != "Null" || reachesATable(p, target, column, depth+1))
-	})
+		isSelected := !isView(next) || next.View.MayRead(table.Name, column)
+		endsThere := len(p.Head.Next(target.Name)) == 0 && target.Engine.Name != "Null"
+		if isSelected && hasColumn(target, column) && (endsThere || reachesATable(p, target, column, depth+1)) {
+			return true
+		}
+	}
+	return false
 }

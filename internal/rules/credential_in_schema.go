@@ -51,10 +51,15 @@ var filledLater = regexp.MustCompile(`^(\{\w+\}|\$[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|\$
 // literalSecrets leaves out a secret that a variable supplies, and a password's hash.
 func literalSecrets(s source.Statement) []secret.Secret {
 	tokens := lex.Code(s.SQL)
-	hashed := slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Kind == lex.Word && strings.HasSuffix(t.Text, "_hash") }) && tokens.Find("IDENTIFIED") >= 0
+	namesHash := func(t lex.Token) bool { return t.Kind == lex.Word && strings.HasSuffix(t.Text, "_hash") }
+	if tokens.Find("IDENTIFIED") >= 0 && slices.ContainsFunc(tokens, namesHash) {
+		return nil
+	}
 	return slices.DeleteFunc(secret.Find(tokens), func(found secret.Secret) bool {
-		return hashed || found.Value == secret.Hidden || filledLater.MatchString(found.Value) || slices.ContainsFunc(s.Variables, func(v source.Substitution) bool {
-			return found.Token.Pos <= v.Pos && v.End <= found.Token.End() && (v.Unset || v.Defined.File != "") && strings.Contains(found.Value, s.SQL[v.Pos:v.End])
-		})
+		supplies := func(v source.Substitution) bool {
+			isInside := found.Token.Pos <= v.Pos && v.End <= found.Token.End() && strings.Contains(found.Value, s.SQL[v.Pos:v.End])
+			return isInside && (v.Unset || v.Defined.File != "")
+		}
+		return found.Value == secret.Hidden || filledLater.MatchString(found.Value) || slices.ContainsFunc(s.Variables, supplies)
 	})
 }

@@ -12,7 +12,7 @@ import (
 	"chgate/internal/sql/lex"
 )
 
-// The rehearsal freezes the clock and the dice, so this rule reads the expression.
+// The rehearsal fixes the results of now(), rand() and the like, so this rule reads the expression.
 var defaultUnstable = &Rule{
 	Name: "default-unstable", Level: config.Warning,
 	Summary: "Old rows of a new column give another value on each read",

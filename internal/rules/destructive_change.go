@@ -14,6 +14,7 @@ import (
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
+	"chgate/internal/words"
 	"chgate/report"
 )
 
@@ -39,7 +40,7 @@ func deletedData(p *Pass) []Finding {
 		case survival.ValuesDeleted:
 			findings = append(findings, valuesDeleted(p, loss))
 		case survival.ValuesOverwritten, survival.ValuesCrossed:
-			loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool { return losesValues(p, loss.Table, column) })
+			loss.Columns = where(loss.Columns, func(column string) bool { return !isReportedAsLost(p, loss.Table, column) })
 			if len(loss.Columns) > 0 {
 				findings = append(findings, valuesOverwritten(p, loss))
 			}
@@ -53,10 +54,12 @@ func deletedData(p *Pass) []Finding {
 	return findings
 }
 
-// losesValues reports whether the rule on values names a column, at no lower level. A narrower type is one cause.
-func losesValues(p *Pass, table ddl.Name, column string) bool {
-	return (p.level(valuesLost) == config.Error || p.Source.Policy.Rules["destructive-change"] != config.Error) &&
-		slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column })
+// isReportedAsLost reports whether values-lost reports a column, at no lower level than this rule would.
+// A narrower type harms stored and new values alike, and is one cause.
+func isReportedAsLost(p *Pass, table ddl.Name, column string) bool {
+	isAsHeavy := p.level(valuesLost) == config.Error || p.Source.Policy.Rules["destructive-change"] != config.Error
+	isLost := func(v tally.ValueChange) bool { return v.Lost && v.Sink == table && v.Column == column }
+	return isAsHeavy && slices.ContainsFunc(p.Evidence.Traffic.Values, isLost)
 }
 
 func rowsDeleted(p *Pass, loss survival.Loss) Finding {
@@ -64,7 +67,10 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		return replacedByRefresh(p, loss)
 	}
 	f := atLoss(p, loss, "")
-	isWhole := loss.Measured() && loss.Rows == loss.Seeded || !loss.Measured() && p.Head.Get(loss.Table) == nil
+	isWhole := p.Head.Get(loss.Table) == nil
+	if loss.Measured() {
+		isWhole = loss.Rows == loss.Seeded
+	}
 	f.Consequence, f.Fix = fmt.Sprintf("some stored rows of %s are deleted", loss.Table), "Check which rows go, and copy any that are still wanted."
 	if isWhole {
 		f.Consequence, f.Fix = fmt.Sprintf("the stored rows of %s are deleted", loss.Table), "Keep the table, or copy its rows before they go."
@@ -73,16 +79,16 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
 	}
-	switch copies := p.writtenSteps(loss.Copies); {
+	switch copies := p.StepsAt(where(loss.Copies, p.isWritten)); {
 	case !p.isWritten(loss.Step):
 		if renamed := likelyTable(p, loss.Table); renamed != nil {
-			f.Fix += fmt.Sprintf(" If it is renamed, add above %s: -- chgate:renamed-from %s", renamed.Name, loss.Table.SQL())
+			suggestRename(&f, loss.Table.SQL(), renamed.Name.String())
 		}
 	case slices.Contains(loss.Copies, loss.Step) && !loss.Measured():
 		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.", p.Steps[loss.Step])
 		f.Fix = "Copy every row, or keep the old table."
 	case len(copies) > 0 && !isWhole:
-		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], list(copies))
+		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], words.List(copies))
 	default:
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
 		change, changed := p.diffOf(loss.Table)
@@ -148,7 +154,7 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	if p.isWritten(loss.Step) {
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
 	} else if renamed := likelyColumn(p, loss.Table, loss.Columns[0]); renamed != "" {
-		f.Fix += fmt.Sprintf(" If it is renamed, add above %s: -- chgate:renamed-from %s", renamed, loss.Columns[0])
+		suggestRename(&f, loss.Columns[0], renamed)
 	}
 	f.Cause = strings.TrimSpace(f.Cause + " " + p.Survey.Holds(loss.Table, loss.Columns[0]))
 	return f
@@ -175,14 +181,17 @@ func valuesOverwritten(p *Pass, loss survival.Loss) Finding {
 	return f
 }
 
+// suggestRename adds to a fix the line that marks a rename, which in a declared schema looks like a drop.
+func suggestRename(f *Finding, from, to string) {
+	f.Paste = "-- chgate:renamed-from " + from
+	f.Fix += fmt.Sprintf(" If it is renamed, add above %s: %s", to, f.Paste)
+}
+
 // likelyTable is a new table with the columns of a dropped one.
 func likelyTable(p *Pass, dropped ddl.Name) *schema.Object {
 	for _, change := range p.Diff {
-		lacks := func(column ddl.Column) bool {
-			_, has := change.After.Column(column.Name)
-			return !has
-		}
-		if change.Class == report.Create && change.After.Stores() && !slices.ContainsFunc(p.Base.Get(dropped).Columns, lacks) {
+		isLacking := func(column ddl.Column) bool { return !hasColumn(change.After, column.Name) }
+		if change.Class == report.Create && change.After.Stores() && !slices.ContainsFunc(p.Base.Get(dropped).Columns, isLacking) {
 			return change.After
 		}
 	}
@@ -212,13 +221,13 @@ func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
 				gone = append(gone, lex.Quote(member.Name))
 			}
 		}
-		measured := losesValues(p, change.Name(), d.Name) ||
-			slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), func(loss survival.Loss) bool {
-				return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
-			})
+		isOfColumn := func(loss survival.Loss) bool {
+			return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
+		}
+		measured := isReportedAsLost(p, change.Name(), d.Name) || slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), isOfColumn)
 		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
 			f := p.at(change.Name(), d.Name)
-			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, list(gone))
+			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, words.List(gone))
 			f.Cause = "The new enum has no member with that number. The server accepts the change, and a query that meets such a row fails."
 			f.Fix = "Keep the member, or update the rows that hold it first."
 			findings = append(findings, f)

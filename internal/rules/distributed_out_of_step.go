@@ -10,6 +10,7 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
+	"chgate/internal/words"
 )
 
 var distributedOutOfStep = &Rule{
@@ -39,17 +40,20 @@ func newMismatches(p *Pass, front, local *schema.Object) []cluster.Mismatch {
 	if oldFront != nil && p.Base.Get(oldFront.Behind()) != nil {
 		before = cluster.Mismatches(&oldFront.Object, &p.Base.Get(oldFront.Behind()).Object)
 	}
-	// A table that lists some of the columns is a common way to write, where another one has them all for reading.
-	listsSome := oldFront == nil || slices.ContainsFunc(before, func(m cluster.Mismatch) bool { return m.Front == "" })
-	inAnotherFront := func(column string) bool {
-		return slices.ContainsFunc(cluster.Fronts(p.Head, local.Name), func(other *schema.Object) bool {
-			_, has := other.Column(column)
-			return has
-		})
+	var lackedBefore []string
+	for _, m := range before {
+		if m.Front == "" {
+			lackedBefore = append(lackedBefore, m.Column)
+		}
 	}
+	// A table that lists some of the columns is a common way to write, where another one has them all for reading.
+	listsSome := oldFront == nil || len(lackedBefore) > 0
 	return slices.DeleteFunc(cluster.Mismatches(&front.Object, &local.Object), func(m cluster.Mismatch) bool {
-		lackedBefore := m.Front == "" && slices.ContainsFunc(before, func(old cluster.Mismatch) bool { return old.Column == m.Column && old.Front == "" })
-		return slices.Contains(before, m) || lackedBefore || m.Front == "" && listsSome && inAnotherFront(m.Column)
+		if m.Front != "" {
+			return slices.Contains(before, m)
+		}
+		isOnPurpose := listsSome && anyHasColumn(cluster.Fronts(p.Head, local.Name), m.Column)
+		return slices.Contains(lackedBefore, m.Column) || isOnPurpose
 	})
 }
 
@@ -77,7 +81,7 @@ func outOfStep(p *Pass, front, local *schema.Object, mismatches []cluster.Mismat
 	}
 	const shown = 3
 	if more := len(causes) - shown; more > 0 {
-		causes = append(causes[:shown], fmt.Sprintf("They differ in %s too.", plural(more, "other column")))
+		causes = append(causes[:shown], fmt.Sprintf("They differ in %s too.", words.Plural(more, "other column")))
 	}
 	f.Consequence = fmt.Sprintf("the columns of %s will differ from those of %s behind it", front.Name, local.Name)
 	f.Cause = strings.Join(causes, " ")

@@ -19,6 +19,8 @@ type Finding struct {
 	InBase bool
 	// Consequence is one line. Measured is what the rehearsal counted, and is empty for an inferred finding.
 	Consequence, Cause, Measured, Fix string
+	// Paste is the command or comment line that Fix holds, if any.
+	Paste string
 	// Preexisting marks a fault that the base has too, and Harmless a finding that shows no harm. Either is only a notice.
 	Preexisting, Harmless bool
 	// Doubtful marks a fault that only a rare value, or the sandbox's machine, brings about. It is at most a warning.

@@ -16,7 +16,8 @@ var groupShared = &Rule{
 		var findings []Finding
 		for _, pair := range change.SharedGroups(p.Head) {
 			old, culprit := pair[0], pair[1]
-			if p.Base.Get(old.Name) == nil || joinsGroup(p, old) && !joinsGroup(p, culprit) {
+			onlyFirstJoins := joinsGroup(p, old) && !joinsGroup(p, culprit)
+			if p.Base.Get(old.Name) == nil || onlyFirstJoins {
 				old, culprit = culprit, old
 			}
 			topic, _ := stream.Shared(old.Stream, culprit.Stream)
@@ -37,6 +38,7 @@ var groupShared = &Rule{
 // joinsGroup reports whether the change gives a table its group, its topics or its first view.
 func joinsGroup(p *Pass, o *schema.Object) bool {
 	before := p.Base.Get(o.Name)
-	return before == nil || before.Stream == nil || len(p.Base.Next(o.Name)) == 0 || before.Stream.Group() != o.Stream.Group() ||
+	wasConsuming := before != nil && before.Stream != nil && len(p.Base.Next(o.Name)) > 0
+	return !wasConsuming || before.Stream.Group() != o.Stream.Group() ||
 		before.Stream.Get(stream.TopicsField) != o.Stream.Get(stream.TopicsField)
 }

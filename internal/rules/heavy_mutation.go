@@ -11,6 +11,7 @@ import (
 	"chgate/internal/project/production"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var heavyMutation = &Rule{
@@ -63,7 +64,8 @@ func rewriteBy(p *Pass, s step.Step, rows realRows) rewrite {
 			w.columns = append(w.columns, e.Column)
 		}
 		if e.Partition == "" && !e.Condition.PicksPartition(rows.origin.PartitionBy) {
-			allPartitions, w.byPartition = true, e.Kind != step.ModifiesColumn && e.Kind != step.Expires && rows.origin.PartitionBy != ""
+			takesInPartition := e.Kind != step.ModifiesColumn && e.Kind != step.Expires
+			allPartitions, w.byPartition = true, takesInPartition && rows.origin.PartitionBy != ""
 		}
 	}
 	if wholeParts {
@@ -118,7 +120,8 @@ func convertsColumn(p *Pass, table ddl.Name, e step.Effect) bool {
 
 // storedAlike covers the changes of type that start no mutation: another time zone, or more members in an enum.
 func storedAlike(before, after *chtype.Type) bool {
-	sameShape := before.Name == after.Name && before.Scale == after.Scale && before.Nullable == after.Nullable && before.LowCardinality == after.LowCardinality
+	sameShape := before.Name == after.Name && before.Scale == after.Scale &&
+		before.Nullable == after.Nullable && before.LowCardinality == after.LowCardinality
 	keepsMembers := !slices.ContainsFunc(before.Members, func(m chtype.Member) bool { return !slices.Contains(after.Members, m) })
 	return sameShape && (before.Is(chtype.DateTime) || before.Is(chtype.Enum) && keepsMembers)
 }
@@ -135,7 +138,7 @@ func heavyRewrite(p *Pass, index int, w rewrite) Finding {
 	f.Consequence = fmt.Sprintf("up to %s of %s are rewritten in production", production.Bytes(w.bytes()), table)
 	what := "each part that it touches"
 	if len(w.columns) > 0 {
-		what = list(w.columns) + " in " + what
+		what = words.List(w.columns) + " in " + what
 	}
 	f.Cause = fmt.Sprintf("%s rewrites %s, on every replica. %s", p.Steps[index], what, p.Survey.Holds(table, ""))
 	f.Fix = "Run it at a quiet time, and see it finish before the table's next ALTER."

@@ -30,8 +30,7 @@ func stoppedRoutes(p *Pass) []Finding {
 		}
 	}
 	for _, stall := range p.Evidence.Traffic.Stalls {
-		explained := slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.reach, stall.Queue) })
-		if !stall.IsUnparsable() && !stall.Passing && !explained {
+		if !stall.IsUnparsable() && !stall.Passing && !anyReaches(findings, stall.Queue) {
 			findings = append(findings, throwingView(p, stall))
 		}
 	}
@@ -70,9 +69,10 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 	if fault == "" {
 		return Finding{}, false
 	}
-	// A queue that no table replaces is the finding of the rule on backlogs.
-	if queue := p.Base.Get(about); about == o.Trigger() && queue != nil && queue.Stream != nil &&
-		slices.ContainsFunc(positionFindings(p, stream.Abandoned), func(f Finding) bool { return f.Object == about }) {
+	// A queue that no table replaces is reported by backlog-abandoned.
+	queue := p.Base.Get(about)
+	lostItsQueue := about == o.Trigger() && queue != nil && queue.Stream != nil
+	if lostItsQueue && anyOn(positionFindings(p, stream.Abandoned), about) {
 		return Finding{}, false
 	}
 	f := p.atStep(o.Name, p.lastStepOn(about))
@@ -92,7 +92,7 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 		f.Preexisting = earlier == fault
 	}
 	for _, trip := range p.Evidence.Traffic.Trips {
-		if trip.Lost > 0 && slices.Contains(p.andBelow(o.Name), trip.Sink) {
+		if trip.Lost > 0 && p.flowsInto(o.Name, trip.Sink) {
 			f.Measured = neverReached(trip) + "."
 			break
 		}
@@ -100,7 +100,7 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 	return f, true
 }
 
-// throwingView points at the changed object that the exception names, or else at the first changed one.
+// throwingView is the finding on a stall. It is at the changed object that the server's error names, or else at the first changed one.
 func throwingView(p *Pass, stall tally.Stall) Finding {
 	f := p.at(stall.Queue, "")
 	var changed []diff.Change
@@ -109,7 +109,9 @@ func throwingView(p *Pass, stall tally.Stall) Finding {
 			changed = append(changed, change)
 		}
 	}
-	if i := max(0, slices.IndexFunc(changed, func(change diff.Change) bool { return strings.Contains(stall.Message, change.Name().String()) })); i < len(changed) {
+	if len(changed) > 0 {
+		isNamed := func(change diff.Change) bool { return strings.Contains(stall.Message, change.Name().String()) }
+		i := max(0, slices.IndexFunc(changed, isNamed))
 		f = p.at(changed[i].Name(), "SELECT")
 		for _, d := range changed[i].Differences {
 			if d.Name != "" && ddl.Mentions(stall.Message, d.Name) {
@@ -190,7 +192,7 @@ func newlyNeedsShardingKey(p *Pass, o *schema.Object) bool {
 func strayMembers(p *Pass) []Finding {
 	var findings []Finding
 	for _, m := range p.Evidence.Messages.StrayMembers {
-		if isStalled(p, m.Queue) || slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == m.Queue }) {
+		if isStalled(p, m.Queue) || anyOn(findings, m.Queue) {
 			continue
 		}
 		f := atShape(p, m.Queue, "")

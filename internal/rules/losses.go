@@ -7,11 +7,12 @@ import (
 
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/survival"
+	"chgate/internal/words"
 )
 
 // lossesOf lists what the stored rows showed of one kind.
 func lossesOf(p *Pass, kind survival.Kind) []survival.Loss {
-	return slices.DeleteFunc(slices.Clone(p.Evidence.Stored.Losses), func(loss survival.Loss) bool { return loss.Kind != kind })
+	return where(p.Evidence.Stored.Losses, func(loss survival.Loss) bool { return loss.Kind == kind })
 }
 
 // atLoss starts a finding at the statement that does the harm, or at a field of the declared table.
@@ -26,14 +27,7 @@ func atLoss(p *Pass, loss survival.Loss, field string) Finding {
 			f.Place, f.aliases = p.at(view.Name, "REFRESH").Place, append(f.aliases, view.Name)
 		}
 	}
-	for _, copied := range p.writtenSteps(loss.Copies) {
-		f.allowSites = append(f.allowSites, copied.Source)
-	}
-	for _, i := range loss.Also {
-		if p.isWritten(i) {
-			f.allowSites = append(f.allowSites, p.Steps[i].Source)
-		}
-	}
+	f.allowSites = append(f.allowSites, p.statementsAt(where(slices.Concat(loss.Copies, loss.Also), p.isWritten))...)
 	return f
 }
 
@@ -44,9 +38,9 @@ func columnList(loss survival.Loss) string {
 		names = append(names, loss.Table.String()+"."+column)
 	}
 	if len(loss.Columns) > most {
-		names = append(names, plural(len(loss.Columns)-most, "more column"))
+		names = append(names, words.Plural(len(loss.Columns)-most, "more column"))
 	}
-	return list(names)
+	return words.List(names)
 }
 
 func showRow(row compare.Row) string {

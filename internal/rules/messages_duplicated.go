@@ -98,9 +98,11 @@ func blameSameShards(p *Pass, f *Finding) {
 func storedRowsDoubled(p *Pass) []Finding {
 	var findings []Finding
 	for _, loss := range lossesOf(p, survival.RowsDoubled) {
-		isCounted := slices.ContainsFunc(duplicatingTrips(p), func(trip tally.Trip) bool { return trip.Sink == loss.Holder && !backfillsNewTable(p, trip) })
+		isCounted := slices.ContainsFunc(duplicatingTrips(p), func(trip tally.Trip) bool {
+			return trip.Sink == loss.Holder && !backfillsNewTable(p, trip)
+		})
 		repeatsAbove := slices.ContainsFunc(lossesOf(p, survival.RowsDoubled), func(above survival.Loss) bool {
-			return above.Step == loss.Step && above.Table != loss.Table && slices.Contains(p.andBelow(above.Table), loss.Table)
+			return above.Step == loss.Step && p.isAbove(above.Table, loss.Table)
 		})
 		if isCounted || repeatsAbove {
 			continue
@@ -122,7 +124,7 @@ func storedRowsDoubled(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("rows of %s that were replaced or cancelled come back for good", loss.Table)
 		f.Cause = "The copy takes the rows that no merge has removed yet, and the new table's engine never will."
 		f.Measured, f.Fix = fmt.Sprintf("%s was there again.", showRow(loss.Before)), "Read the old table with FINAL."
-		// chgate's own plan answers for this, and not the change.
+		// Report only a copy that a migration makes. The author cannot change how chgate's own plan copies.
 		if p.isWritten(loss.Step) {
 			findings = append(findings, f)
 		}

@@ -6,41 +6,46 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/model/diff"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var messagesLost = &Rule{
 	Name: "messages-lost", Level: config.Error,
-	Summary:   "Between the steps of the change, a table misses messages or inserted rows that base and head would both store",
-	symptomOf: []*Rule{readerBroken, groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled, destructiveChange},
-	onWayBack: true,
-	find: func(p *Pass) []Finding {
-		trips := slices.DeleteFunc(slices.Clone(p.Evidence.Traffic.Trips), func(t tally.Trip) bool { return t.Lost == 0 || p.explained(t.Sink) })
-		slices.SortStableFunc(trips, func(a, b tally.Trip) int {
-			return cmp.Or(a.Gap.Opens-b.Gap.Opens, len(p.andBelow(b.Sink))-len(p.andBelow(a.Sink)))
-		})
-		// Gaps that touch are one cause: detaching two views, one after the other, opens one for each.
-		var groups [][]tally.Trip
-		for _, trip := range trips {
-			i := slices.IndexFunc(groups, func(group []tally.Trip) bool {
-				return slices.ContainsFunc(group, func(earlier tally.Trip) bool {
-					return p.Pipelines.Of(earlier.Sink) == p.Pipelines.Of(trip.Sink) && (earlier.Gap.Closes < 0 || trip.Gap.Opens <= earlier.Gap.Closes)
-				})
-			})
-			if i < 0 {
-				i, groups = len(groups), append(groups, nil)
-			}
-			groups[i] = append(groups[i], trip)
-		}
-		findings := limitFindings(p)
-		for _, group := range groups {
-			findings = append(findings, lostInGaps(p, group))
-		}
-		return findings
+	Summary: "Between the steps of the change, a table misses messages or inserted rows that base and head would both store",
+	symptomOf: []*Rule{
+		readerBroken, groupShared, positionReset, positionAtRisk, backlogAbandoned, backlogUnreadable, ingestionStalled,
+		destructiveChange,
 	},
+	onWayBack: true,
+	find:      allOf(limitFindings, lostBetweenSteps),
+}
+
+// lostBetweenSteps makes one finding of the gaps that touch. Detaching two views, one after the other, opens a gap for each.
+func lostBetweenSteps(p *Pass) []Finding {
+	trips := where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return trip.Lost > 0 && !p.explained(trip.Sink) })
+	// Of gaps that open together, the one furthest upstream leads.
+	slices.SortStableFunc(trips, func(a, b tally.Trip) int {
+		return cmp.Or(a.Gap.Opens-b.Gap.Opens, len(p.andBelow(b.Sink))-len(p.andBelow(a.Sink)))
+	})
+	var groups [][]tally.Trip
+	for _, trip := range trips {
+		isStillOpen := func(earlier tally.Trip) bool {
+			return p.samePipeline(earlier.Sink, trip.Sink) && (earlier.Gap.Closes < 0 || trip.Gap.Opens <= earlier.Gap.Closes)
+		}
+		i := slices.IndexFunc(groups, func(group []tally.Trip) bool { return slices.ContainsFunc(group, isStillOpen) })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], trip)
+	}
+	var findings []Finding
+	for _, group := range groups {
+		findings = append(findings, lostInGaps(p, group))
+	}
+	return findings
 }
 
 func lostInGaps(p *Pass, trips []tally.Trip) Finding {
@@ -63,31 +68,16 @@ func lostInGaps(p *Pass, trips []tally.Trip) Finding {
 		causes = append(causes, cause+".")
 	}
 	// The order of the steps is the cause, so a line counts on any of them.
-	for _, step := range p.Steps {
-		if step.IsWritten() && p.Pipelines.OfStep(step) == p.Pipelines.Of(f.Object) {
-			f.allowSites = append(f.allowSites, step.Source)
-		}
-	}
-	f.Consequence = fmt.Sprintf("messages that arrive during the change never reach %s", list(sinks))
+	f.allowSites = append(f.allowSites, p.statementsAt(p.migrationsIn(f.Object))...)
+	f.Consequence = fmt.Sprintf("messages that arrive during the change never reach %s", words.List(sinks))
 	f.Cause, f.Measured = strings.Join(causes, "\n"), strings.Join(counts, "; ")+"."
 	f.Fix = "Keep the stream table from consuming while any of its routes is incomplete: change a view with MODIFY QUERY, or stop the table itself first and start it last."
 	if trips[0].Clients {
-		f.Consequence = fmt.Sprintf("rows that clients insert during the change never reach %s", list(sinks))
+		f.Consequence = fmt.Sprintf("rows that clients insert during the change never reach %s", words.List(sinks))
 		f.Fix = "Leave no moment without a route: change a view with MODIFY QUERY, create a view before its backfill, and swap tables before the copy." + pauseHint(p)
 	}
 	f.aliases, f.OffersPlan = sinks, p.migrates(f.Object)
 	return f
-}
-
-// newLimits are the views that the change gives a LIMIT. Rows cannot show one, since it depends on the size of production's blocks.
-func newLimits(p *Pass) []diff.Change {
-	return slices.DeleteFunc(slices.Clone(p.Diff), func(change diff.Change) bool {
-		view := change.After
-		if view == nil || view.Trigger() == (ddl.Name{}) || !view.View.Known() || !view.View.Query.CutsRows() {
-			return true
-		}
-		return change.Before != nil && change.Before.View.Known() && slices.Equal(change.Before.View.Limit, view.View.Limit)
-	})
 }
 
 func limitFindings(p *Pass) []Finding {

@@ -8,6 +8,7 @@ import (
 	"chgate/internal/project/migration"
 	"chgate/internal/project/source"
 	"chgate/internal/scenario/history"
+	"chgate/internal/words"
 )
 
 var migrationEdited = &Rule{
@@ -58,14 +59,10 @@ func refusedEdits(p *Pass) []Finding {
 		findings = append(findings, f)
 	}
 	if len(findings) > maxEditFindings {
-		findings[0].Cause += fmt.Sprintf(" The same holds for %s.", plural(len(findings)-1, "more migration"))
+		findings[0].Cause += fmt.Sprintf(" The same holds for %s.", words.Plural(len(findings)-1, "more migration"))
 		return findings[:1]
 	}
 	return findings
-}
-
-func editsOf(p *Pass, kinds ...source.EditKind) []source.Edit {
-	return slices.DeleteFunc(slices.Clone(p.Source.Edited), func(e source.Edit) bool { return !slices.Contains(kinds, e.Kind) })
 }
 
 // renumberedMigrations is one finding, at the last file: when numbers move up, that is the one which runs again.
@@ -84,7 +81,7 @@ func renumberedMigrations(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("servers that have run this changeset of %s under its old name run it again", last.File)
 	}
 	if len(edits) > 1 {
-		f.Cause = fmt.Sprintf("The change renumbers %s that the base has.", plural(len(edits), "migration"))
+		f.Cause = fmt.Sprintf("The change renumbers %s that the base has.", words.Plural(len(edits), "migration"))
 	}
 	return []Finding{f}
 }
@@ -94,16 +91,18 @@ const maxEditFindings = 3
 
 func harmfulEdits(p *Pass) []Finding {
 	edits, harms := editsOf(p, source.Changed, source.Deleted, source.Squash), p.History.Harms
-	if isSquash := len(edits) > 1 && len(editsOf(p, source.Deleted)) > 0; len(harms) == 0 || !isSquash && len(harms) <= maxEditFindings {
+	isSquash := len(edits) > 1 && len(editsOf(p, source.Deleted)) > 0
+	isRewrite := isSquash || len(harms) > maxEditFindings
+	if len(harms) == 0 || !isRewrite {
 		findings := make([]Finding, len(harms))
 		for i, harm := range harms {
 			findings[i] = harmful(harm)
 		}
 		return findings
 	}
-	// A file that the head has can be corrected, so it leads.
+	// Put the finding at a file that the head still has, since only that can be edited.
 	f := harmful(harms[max(slices.IndexFunc(harms, func(h history.Harm) bool { return !h.Edit.Removed }), 0)])
-	f.Consequence = fmt.Sprintf("the history is rewritten in %s, and a new server does not end up like those that ran the old one", plural(len(edits), "file"))
+	f.Consequence = fmt.Sprintf("the history is rewritten in %s, and a new server does not end up like those that ran the old one", words.Plural(len(edits), "file"))
 	f.Fix = "Make the rewritten history reach the same schema and rows, and put any other change in a new migration."
 	return []Finding{f}
 }
@@ -139,7 +138,7 @@ func harmlessEdits(p *Pass) []Finding {
 	}
 	switch {
 	case len(edits) > 1:
-		f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema", plural(len(edits), "file"))
+		f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema", words.Plural(len(edits), "file"))
 		f.Fix = "Check that the migration tool will not run the rewritten files on servers that have the old ones."
 	case first.OldFile != "":
 		f.Consequence = fmt.Sprintf("%s becomes %s, and old and new servers end up alike", first.OldFile, first.File)

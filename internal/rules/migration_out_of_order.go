@@ -16,7 +16,8 @@ var migrationOutOfOrder = &Rule{
 		var findings []Finding
 		for _, m := range p.Source.Misordered {
 			// To make room for a file by renumbering others is one fault, which migration-edited reports.
-			if !m.Repeats && slices.ContainsFunc(editsOf(p, source.Renumbered), func(e source.Edit) bool { return e.File == m.Other }) {
+			isOther := func(e source.Edit) bool { return e.File == m.Other }
+			if !m.Repeats && slices.ContainsFunc(editsOf(p, source.Renumbered), isOther) {
 				continue
 			}
 			f := Finding{

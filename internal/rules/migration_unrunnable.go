@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
@@ -24,18 +23,4 @@ var migrationUnrunnable = &Rule{
 		}
 		return findings
 	},
-}
-
-// unsendableFile is the finding on a file that its tool refuses, or cuts wrongly.
-func unsendableFile(p *Pass, fault source.ToolFault, consequence string) Finding {
-	f := Finding{Place: fault.Place, Consequence: consequence, Cause: fault.Why + ".", Fix: fault.Fix + "."}
-	if len(fault.Again) > 0 {
-		f.Cause += "\nIt happens again on " + lines(fault.Again) + "."
-	}
-	for _, script := range p.Source.Scripts {
-		if script.File == fault.Migration && script.New {
-			f.allowSites = slices.Concat(f.allowSites, script.Up, script.Down)
-		}
-	}
-	return f
 }

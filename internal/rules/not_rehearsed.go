@@ -9,11 +9,11 @@ import (
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
-	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
@@ -28,28 +28,37 @@ var notRehearsed = &Rule{
 
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.
 func untriedChanges(p *Pass) []Finding {
-	findings := slices.Concat(unappliedStatements(p), unrunObjects(p), unrunSteps(p))
+	findings := allOf(unappliedStatements, unrunObjects, unrunSteps, scenarioGaps, untriedStreams)(p)
+	for _, u := range p.Evidence.Traffic.Unreached {
+		// A pipeline whose base does not apply has its finding at the statement.
+		isReportedBelow := u.Why != "" && slices.ContainsFunc(findings, func(f Finding) bool { return p.isAbove(u.Queue, f.Object) })
+		if touchesPipelineOf(p, u.Queue) && !stopsFurtherUp(p, u) && !isReportedBelow {
+			findings = append(findings, unreachedSink(p, u))
+		}
+	}
+	return append(findings, uncoveredChanges(p, findings)...)
+}
+
+// scenarioGaps are what the scenarios themselves say that they could not try.
+func scenarioGaps(p *Pass) []Finding {
+	var findings []Finding
 	for _, gap := range p.Evidence.Coverage.Gaps {
 		f := p.at(gap.Object, "")
 		f.Consequence, f.Cause, f.Fix = gap.Consequence, gap.Cause, gap.Fix
 		findings = append(findings, f)
 	}
-	for _, queue := range p.Head.Streams() {
-		if f, ok := untriedStream(p, queue); ok {
-			findings = append(findings, f)
-		}
+	return findings
+}
+
+// stopsFurtherUp reports whether no row reached a sink because none got through its source, or to a sink above it.
+func stopsFurtherUp(p *Pass, u tally.Unreached) bool {
+	if u.Sink == (ddl.Name{}) {
+		return false
 	}
-	for _, u := range p.Evidence.Traffic.Unreached {
-		above := slices.ContainsFunc(p.Evidence.Traffic.Unreached, func(other tally.Unreached) bool {
-			return other != u && other.Queue == u.Queue && u.Sink != ddl.Name{} && (other.Sink == ddl.Name{} || slices.Contains(p.andBelow(other.Sink), u.Sink))
-		})
-		// A pipeline whose base does not apply has its finding at the statement.
-		unapplied := u.Why != "" && slices.ContainsFunc(findings, func(f Finding) bool { return f.Object != u.Queue && slices.Contains(p.andBelow(u.Queue), f.Object) })
-		if touchesPipelineOf(p, u.Queue) && !above && !unapplied {
-			findings = append(findings, unreachedSink(p, u))
-		}
-	}
-	return append(findings, uncoveredChanges(p, findings)...)
+	return slices.ContainsFunc(p.Evidence.Traffic.Unreached, func(other tally.Unreached) bool {
+		isAtSource := other.Sink == ddl.Name{}
+		return other != u && other.Queue == u.Queue && (isAtSource || p.flowsInto(other.Sink, u.Sink))
+	})
 }
 
 // unrunObjects finds the changed objects that have no stand-in in the sandbox.
@@ -91,41 +100,46 @@ func unrunSteps(p *Pass) []Finding {
 	return findings
 }
 
-// uncoveredChanges finds the changed objects that no scenario tried and that have no other word on why. It is the last guard against a silent pass.
+// uncoveredChanges finds the changed objects that no scenario tried, in pipelines where nothing else says why.
+// It is the last guard against a silent pass.
 func uncoveredChanges(p *Pass, known []Finding) []Finding {
+	hasReason := map[scope.Pipeline]bool{}
+	for _, failure := range p.Evidence.Failures {
+		hasReason[p.Pipelines.Of(p.Steps[failure.Step].Object)] = true
+	}
+	for _, f := range known {
+		hasReason[p.Pipelines.Of(f.Object)] = true
+	}
 	var findings []Finding
 	for _, change := range p.Diff {
 		name := change.Name()
-		near := func(other ddl.Name) bool { return p.Pipelines.Of(other) == p.Pipelines.Of(name) }
-		refused := slices.ContainsFunc(p.Evidence.Failures, func(f trace.Failure) bool { return near(p.Steps[f.Step].Object) })
-		if change.Derived || refused || slices.ContainsFunc(slices.Concat(known, findings), func(f Finding) bool { return near(f.Object) }) {
+		if change.Derived || hasReason[p.Pipelines.Of(name)] {
 			continue
 		}
 		if missing := missingTrial(p, change); missing != "" {
 			f := p.at(name, "")
 			f.Consequence = fmt.Sprintf("the change to %s was not tried %s", name, missing)
-			f.Cause, f.Fix = "No row could be built for it, or the server could not read it back.", "Check it by hand, or give a few real rows under samples: in "+p.Source.ConfigFile+"."
-			if missing == anyUse && !change.Object().IsSink() {
-				f.Cause, f.Fix = "No scenario sends rows or reads through it.", "Check it by hand."
-			}
-			findings = append(findings, f)
+			f.Cause = "No row could be built for it, or the server could not read it back."
+			f.Fix = "Check it by hand, or give a few real rows under samples: in " + p.Source.ConfigFile + "."
+			findings, hasReason[p.Pipelines.Of(name)] = append(findings, f), true
 		}
 	}
 	return findings
 }
 
-// missingTrial words what should have been tried on a changed object and was not. It is empty if nothing is missing.
+// missingTrial says how a changed object should have been tried and was not. It is empty if nothing is missing.
 func missingTrial(p *Pass, change diff.Change) string {
 	o, tried := change.Object(), p.TriedOn(change.Name())
-	feeders := p.Head.Feeders(o.Name)
 	consumes := o.Stream != nil && len(p.Head.Next(o.Name)) > 0 && len(o.Stream.Sources()) > 0
+	getsMessages := change.After != nil && (consumes || len(p.Head.Feeders(o.Name)) > 0)
+	getsInserts := o.IsSink() && !p.Survey.NeverInserted(o.Name) && len(p.Head.Writers(o.Name)) > 0
 	switch {
-	case change.After != nil && !o.Detached && (consumes || len(feeders) > 0) && !slices.Contains(tried, report.TriedTraffic):
+	case o.Detached:
+		return ""
+	case getsMessages && !slices.Contains(tried, report.TriedTraffic):
 		return "under traffic"
-	case len(tried) == 0 && o.IsSink() && !o.Detached && !p.Survey.NeverInserted(o.Name) && len(p.Head.Writers(o.Name)) > 0:
+	case getsInserts && len(tried) == 0:
 		return "with rows"
-	case !slices.ContainsFunc(tried, usesObject) && !needsNoTrial(change):
-		return anyUse
 	}
 	return ""
 }
@@ -175,10 +189,8 @@ func unappliedStatements(p *Pass) []Finding {
 	}
 	for _, fault := range slices.Concat(p.BaseFaults, p.HeadFaults) {
 		_, changed := p.diffOf(fault.Object)
-		changed = changed || slices.ContainsFunc(p.HeadFaults, func(other deploy.Fault) bool {
-			return other.Object == fault.Object && !slices.ContainsFunc(p.BaseFaults, func(old deploy.Fault) bool { return old.Statement.SQL == other.Statement.SQL })
-		})
-		if fault.Tolerated || !changed || slices.ContainsFunc(findings, func(f Finding) bool { return f.Object == fault.Object }) {
+		changed = changed || hasNewRefusedStatement(p, fault.Object)
+		if fault.Tolerated || !changed || anyOn(findings, fault.Object) {
 			continue
 		}
 		f := p.at(fault.Object, "")
@@ -193,31 +205,55 @@ func unappliedStatements(p *Pass) []Finding {
 	return findings
 }
 
-// untriedStream finds a changed pipeline whose stream table the sandbox could not run as it is.
-func untriedStream(p *Pass, queue *schema.Object) (Finding, bool) {
-	t, f := queue.Stream, p.at(queue.Name, "")
-	f.Consequence = fmt.Sprintf("no message was sent through %s", queue.Name)
-	edit, _ := p.diffOf(queue.Name)
-	switch {
-	case queue.Refused || !touchesPipelineOf(p, queue.Name) || len(p.Head.Next(queue.Name)) == 0:
-		return f, false
-	case t.Unresolved:
-		f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.", t.Collection)
-		f.Fix = "List the file that defines the collection under server-config: in chgate.yml."
-	case slices.ContainsFunc(slices.Concat(change.SharedGroups(p.Base), change.SharedGroups(p.Head)), func(pair [2]*schema.Object) bool {
-		return p.Pipelines.Of(pair[0].Name) == p.Pipelines.Of(queue.Name)
-	}):
-		f.Cause = "Two tables of its pipeline share a group and a topic, so what each gets is up to the broker."
-		f.Fix = "Give each table a group of its own."
-	case p.Target.Format(t) != t.Format() && (edit.Has(diff.FormatSchema, diff.ColumnAdded, diff.ColumnType, diff.ColumnRenamed) ||
-		slices.ContainsFunc(edit.Of(diff.Argument), func(d diff.Difference) bool { return shapes(t, d.Name) })):
-		f.Consequence = fmt.Sprintf("how %s parses its messages was not tried", queue.Name)
-		f.Cause = fmt.Sprintf("This server has no format %s, so JSONEachRow stood in for it.", t.Format())
-		f.Fix = "Run with --sandbox containers, or give the format's variable a value under vars: in chgate.yml."
-	default:
-		return f, false
+// hasNewRefusedStatement reports whether the server refuses a statement on an object that the base does not have refused.
+func hasNewRefusedStatement(p *Pass, object ddl.Name) bool {
+	for _, fault := range p.HeadFaults {
+		isSameStatement := func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL }
+		if fault.Object == object && !slices.ContainsFunc(p.BaseFaults, isSameStatement) {
+			return true
+		}
 	}
-	return f, true
+	return false
+}
+
+// untriedStreams finds the stream tables of changed pipelines that the sandbox could not run as they are.
+func untriedStreams(p *Pass) []Finding {
+	sharesGroup := map[scope.Pipeline]bool{}
+	for _, pair := range slices.Concat(change.SharedGroups(p.Base), change.SharedGroups(p.Head)) {
+		sharesGroup[p.Pipelines.Of(pair[0].Name)] = true
+	}
+	var findings []Finding
+	for _, queue := range p.Head.Streams() {
+		if queue.Refused || !touchesPipelineOf(p, queue.Name) || len(p.Head.Next(queue.Name)) == 0 {
+			continue
+		}
+		t, f := queue.Stream, p.at(queue.Name, "")
+		f.Consequence = fmt.Sprintf("no message was sent through %s", queue.Name)
+		switch {
+		case t.Unresolved:
+			f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.", t.Collection)
+			f.Fix = "List the file that defines the collection under server-config: in chgate.yml."
+		case sharesGroup[p.Pipelines.Of(queue.Name)]:
+			f.Cause = "Two tables of its pipeline share a group and a topic, so what each gets is up to the broker."
+			f.Fix = "Give each table a group of its own."
+		case p.Target.Format(t) != t.Format() && parsesDifferently(p, queue):
+			f.Consequence = fmt.Sprintf("how %s parses its messages was not tried", queue.Name)
+			f.Cause = fmt.Sprintf("This server has no format %s, so JSONEachRow stood in for it.", t.Format())
+			f.Fix = "Run with --sandbox containers, or give the format's variable a value under vars: in chgate.yml."
+		default:
+			continue
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// parsesDifferently reports whether the change bears on how a stream table parses its messages.
+func parsesDifferently(p *Pass, queue *schema.Object) bool {
+	change, _ := p.diffOf(queue.Name)
+	isFormatSetting := func(d diff.Difference) bool { return decidesFormat(queue.Stream, d.Name) }
+	return change.Has(diff.FormatSchema, diff.ColumnAdded, diff.ColumnType, diff.ColumnRenamed) ||
+		slices.ContainsFunc(change.Of(diff.Argument), isFormatSetting)
 }
 
 func unreachedSink(p *Pass, u tally.Unreached) Finding {
@@ -232,7 +268,7 @@ func unreachedSink(p *Pass, u tally.Unreached) Finding {
 	f.Consequence = fmt.Sprintf("no %s got through %s, so the change was not tried under traffic", noun, u.Queue)
 	if u.Sink != (ddl.Name{}) {
 		f = p.at(u.Sink, "")
-		if change, ok := p.culprit(u.Sink, func(diff.Change) bool { return true }); ok {
+		if change, ok := p.culprit(u.Sink, anyChange); ok {
 			f.Place = p.at(change.Name(), "").Place
 		}
 		f.Consequence = fmt.Sprintf("no %s reached %s, so the change was not tried for it", noun, u.Sink)
@@ -259,14 +295,15 @@ func unreachedSink(p *Pass, u tally.Unreached) Finding {
 	return f
 }
 
-// untriedReads is the side of not-rehearsed for readers and queries.
+// untriedReads finds the views, dictionaries and listed queries that could not be read after the change.
 func untriedReads(p *Pass) []Finding {
 	var findings []Finding
 	for _, r := range p.Evidence.Readers.Readers {
 		f := p.at(r.After.Name, "")
 		f.Consequence, f.Fix, f.aliases = fmt.Sprintf("%s could not be read after the change", r.After.Name), "Read it by hand on a copy of production.", changedAmong(p, r.Behind)
+		isItsSource := func(u tally.Unreached) bool { return u.Queue == r.After.Name }
 		switch wasReadable := r.Before != nil && r.Was.Works(); {
-		case readsBroken(p, r.Behind) || slices.ContainsFunc(p.Evidence.Traffic.Unreached, func(u tally.Unreached) bool { return u.Queue == r.After.Name }):
+		case readsBroken(p, r.Behind) || slices.ContainsFunc(p.Evidence.Traffic.Unreached, isItsSource):
 			continue
 		case r.Is.Gap != "":
 			f.Cause = "It was not tried: " + r.Is.Gap + "."

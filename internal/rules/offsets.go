@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"chgate/internal/model/stream"
+	"chgate/internal/words"
 )
 
 // Offsets is what production's brokers answered to OffsetsWanted.
@@ -81,7 +82,7 @@ func informAbandoned(risk *positionRisk, old stream.Position) {
 		lag += partition.Lag()
 	}
 	if lag > 0 {
-		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.", messages(lag), plural(len(old.Partitions), "partition"))
+		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.", messages(lag), words.Plural(len(old.Partitions), "partition"))
 		return
 	}
 	risk.Outcome, risk.Consequence = stream.AtRisk, fmt.Sprintf("stops reading topic %q", old.Topic)
@@ -109,7 +110,7 @@ func informReset(risk *positionRisk, old, next stream.Position) {
 	if skipped > 0 {
 		effects = append(effects, "skips "+messages(skipped))
 	}
-	partitions := plural(len(old.Partitions), "partition")
+	partitions := words.Plural(len(old.Partitions), "partition")
 	switch {
 	case len(effects) > 0:
 		risk.production = fmt.Sprintf("In production, this %s on %s.", strings.Join(effects, " and "), partitions)
@@ -130,5 +131,5 @@ func messages(n int64) string {
 	case n >= 1e6:
 		return fmt.Sprintf("%.1f million messages", float64(n)/1e6)
 	}
-	return plural(int(n), "message")
+	return words.Plural(int(n), "message")
 }

@@ -45,7 +45,8 @@ func partialCopies(p *Pass) []Finding {
 	share := p.otherNode().Follow(p.Base, p.Steps)
 	for _, miss := range share.Misses {
 		s := p.Steps[miss.Step]
-		if s.Stmt.Verb != ddl.Insert || !s.Does(step.Copies) || !share.Everywhere(s.Stmt.Name()) || slices.Contains(p.progress.blamed, miss.Step) {
+		isInsertSelect := s.Stmt.Verb == ddl.Insert && s.Does(step.Copies)
+		if !isInsertSelect || !share.Everywhere(s.Stmt.Name()) || slices.Contains(p.progress.blamed, miss.Step) {
 			continue
 		}
 		f := p.atStep(s.Object, miss.Step)
@@ -60,7 +61,8 @@ func partialCopies(p *Pass) []Finding {
 // staysOnOneNode reports whether a statement could have ON CLUSTER, and nothing else takes it to the other nodes.
 func staysOnOneNode(p *Pass, catalog *cluster.Catalog, s step.Step) bool {
 	stmt := s.Stmt
-	if stmt.Cluster() != "" || !slices.Contains(distributedVerbs, stmt.Verb) || stmt.Kind == ddl.Access || catalog.InReplicatedDatabase(stmt.Name()) {
+	takesOnCluster := slices.Contains(distributedVerbs, stmt.Verb) && stmt.Kind != ddl.Access
+	if stmt.Cluster() != "" || !takesOnCluster || catalog.InReplicatedDatabase(stmt.Name()) {
 		return false
 	}
 	// Replication is enough only where a survey has shown that there is no other shard.
@@ -79,7 +81,8 @@ func missingCluster(p *Pass, catalog *cluster.Catalog, s step.Step, clusterOf fu
 	}
 	before := p.Base.Get(name)
 	if i := slices.IndexFunc(related, func(name ddl.Name) bool { return clusterOf(name) != "" }); i >= 0 {
-		f.Preexisting = before != nil && before.Cluster == "" && (before.Trigger() == related[i] || before.Behind() == related[i])
+		wasOnOneNode := before != nil && before.Cluster == ""
+		f.Preexisting = wasOnOneNode && (before.Trigger() == related[i] || before.Behind() == related[i])
 		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", related[i], clusterOf(related[i]))
 		f.Fix = "Add ON CLUSTER " + clusterOf(related[i]) + "."
 		return f, true

@@ -59,15 +59,26 @@ func (p *Pass) diffOf(name ddl.Name) (diff.Change, bool) {
 	return p.Diff[i], true
 }
 
-// migrationSteps are the statements of migrations that act on any of these objects.
+// migrationSteps are the statements of migrations that name any of these objects.
 func (p *Pass) migrationSteps(names ...ddl.Name) []int {
 	var steps []int
 	for i, s := range p.Steps {
-		if s.IsWritten() && slices.ContainsFunc(s.Stmt.Names, func(n ddl.Name) bool { return slices.Contains(names, n) }) {
+		if s.IsWritten() && overlap(s.Stmt.Names, names) {
 			steps = append(steps, i)
 		}
 	}
 	return steps
+}
+
+// hasColumn reports whether an object has a column of this name.
+func hasColumn(o *schema.Object, name string) bool {
+	_, has := o.Column(name)
+	return has
+}
+
+// anyHasColumn reports whether one of these objects has a column of this name.
+func anyHasColumn(objects []*schema.Object, name string) bool {
+	return slices.ContainsFunc(objects, func(o *schema.Object) bool { return hasColumn(o, name) })
 }
 
 // andBelow is an object and all that its rows reach, on either side.
@@ -81,10 +92,27 @@ func (p *Pass) andBelow(name ddl.Name) []ddl.Name {
 	return names
 }
 
-// migrates reports whether the change's migrations act on an object's pipeline.
-func (p *Pass) migrates(name ddl.Name) bool {
-	return slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.IsWritten() && p.Pipelines.OfStep(s) == p.Pipelines.Of(name) })
+// flowsInto reports whether the rows of one object reach another, on either side. An object reaches itself.
+func (p *Pass) flowsInto(from, to ddl.Name) bool { return slices.Contains(p.andBelow(from), to) }
+
+// isAbove reports whether the rows of one object reach a different one.
+func (p *Pass) isAbove(from, to ddl.Name) bool { return from != to && p.flowsInto(from, to) }
+
+func (p *Pass) samePipeline(a, b ddl.Name) bool { return p.Pipelines.Of(a) == p.Pipelines.Of(b) }
+
+// migrationsIn are the statements of migrations that act on an object's pipeline.
+func (p *Pass) migrationsIn(name ddl.Name) []int {
+	var steps []int
+	for i, s := range p.Steps {
+		if s.IsWritten() && p.PipelineOf(i) == p.Pipelines.Of(name) {
+			steps = append(steps, i)
+		}
+	}
+	return steps
 }
+
+// migrates reports whether the change's migrations act on an object's pipeline.
+func (p *Pass) migrates(name ddl.Name) bool { return len(p.migrationsIn(name)) > 0 }
 
 // sources are the stream tables and the clients' tables whose rows reach an object of a side.
 func (p *Pass) sources(side *schema.Schema, name ddl.Name) []*schema.Object {
@@ -94,16 +122,6 @@ func (p *Pass) sources(side *schema.Schema, name ddl.Name) []*schema.Object {
 // isWritten reports whether a loss's step has a line of its own. The refresh that follows the steps has none.
 func (p *Pass) isWritten(index int) bool {
 	return index >= 0 && index < len(p.Steps) && p.Steps[index].IsWritten()
-}
-
-func (p *Pass) writtenSteps(indexes []int) []step.Step {
-	var steps []step.Step
-	for _, i := range indexes {
-		if p.isWritten(i) {
-			steps = append(steps, p.Steps[i])
-		}
-	}
-	return steps
 }
 
 func (p *Pass) statementsAt(steps []int) []source.Statement {
@@ -126,7 +144,8 @@ func (p *Pass) newStatements() []source.Statement {
 			continue
 		}
 		name := ddl.Parse(s.SQL, s.Database).Name()
-		if p.Head.Get(name) == nil || slices.ContainsFunc(p.Diff, func(change diff.Change) bool { return change.Name() == name }) {
+		isChanged := slices.ContainsFunc(p.Diff, func(change diff.Change) bool { return change.Name() == name })
+		if p.Head.Get(name) == nil || isChanged {
 			statements = append(statements, s)
 		}
 	}
@@ -138,12 +157,15 @@ func mentions(s step.Step, name ddl.Name) bool { return slices.Contains(s.Mentio
 // TriedOn lists the trials that ran on an object. A database has those of its objects,
 // and a table that only the steps know has those of its pipeline.
 func (p *Pass) TriedOn(name ddl.Name) []report.Trial {
-	scaffold := p.Base.Get(name) == nil && p.Head.Get(name) == nil
+	isScratch := p.Base.Get(name) == nil && p.Head.Get(name) == nil
 	var tried []report.Trial
 	for other, trials := range p.Evidence.Coverage.Tried {
-		if other == name || name == (ddl.Name{Database: other.Database}) || scaffold && p.Pipelines.Of(other) == p.Pipelines.Of(name) {
+		isItsDatabase := name == ddl.Name{Database: other.Database}
+		if other == name || isItsDatabase || isScratch && p.samePipeline(other, name) {
 			tried = append(tried, trials...)
 		}
 	}
 	return report.TrialsOf(tried...).List()
 }
+
+func isView(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }

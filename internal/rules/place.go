@@ -54,17 +54,17 @@ func (p *Pass) lastStepOn(name ddl.Name) int {
 	return -1
 }
 
-// moveOutOfAppliedMigration moves a finding from an applied migration, which nobody can edit, to the new statement that most likely causes it.
+// moveOutOfAppliedMigration moves a finding from an applied migration, which nobody can edit, to the new statement that
+// most likely causes it: the last whose object the server's error names, else the last on the finding's object, else
+// the first in its pipeline.
 func moveOutOfAppliedMigration(p *Pass, f *Finding) {
-	applied := func(s source.Statement) bool {
-		return f.isIn(s) && p.Source.IsApplied(s)
-	}
-	if f.IsRemark() || f.Rule.judgesText || !slices.ContainsFunc(p.Source.Head.Statements, applied) {
+	isAppliedSite := func(s source.Statement) bool { return f.isIn(s) && p.Source.IsApplied(s) }
+	if f.IsRemark() || f.Rule.judgesText || !slices.ContainsFunc(p.Source.Head.Statements, isAppliedSite) {
 		return
 	}
 	index := p.lastStepOn(f.Object)
-	for i, s := range p.Steps {
-		if s.IsWritten() && p.Pipelines.OfStep(s) == p.Pipelines.Of(f.Object) && (index < 0 || strings.Contains(f.serverError, s.Object.String())) {
+	for _, i := range p.migrationsIn(f.Object) {
+		if index < 0 || strings.Contains(f.serverError, p.Steps[i].Object.String()) {
 			index = i
 		}
 	}
@@ -75,7 +75,8 @@ func moveOutOfAppliedMigration(p *Pass, f *Finding) {
 
 // culprit finds the changed object that is nearest above a sink and that match accepts.
 func (p *Pass) culprit(sink ddl.Name, match func(diff.Change) bool) (diff.Change, bool) {
-	for _, name := range slices.Concat([]ddl.Name{sink}, schema.Names(p.Head.Upstream(sink)), schema.Names(p.Base.Upstream(sink))) {
+	nearestFirst := slices.Concat([]ddl.Name{sink}, schema.Names(p.Head.Upstream(sink)), schema.Names(p.Base.Upstream(sink)))
+	for _, name := range nearestFirst {
 		if change, ok := p.diffOf(name); ok && match(change) {
 			return change, true
 		}
@@ -83,34 +84,37 @@ func (p *Pass) culprit(sink ddl.Name, match func(diff.Change) bool) (diff.Change
 	return diff.Change{}, false
 }
 
-// atShape starts a finding at the change that makes a table parse otherwise. The server's error may name the column.
-func atShape(p *Pass, queue ddl.Name, exception string) Finding {
+func anyChange(diff.Change) bool { return true }
+
+func changesView(change diff.Change) bool { return isView(change.Object()) }
+
+// atShape starts a finding at the difference that most likely makes a stream table parse its messages in another way.
+func atShape(p *Pass, queue ddl.Name, serverError string) Finding {
 	change, _ := p.diffOf(queue)
-	var best diff.Difference
-	bestRank := 0
-	for _, d := range change.Differences {
-		rank := 1
-		switch {
-		case (d.Part == diff.ColumnType || d.Part == diff.ColumnAdded) && ddl.Mentions(exception, d.Name):
-			rank = 5
-		case d.Part == diff.FormatSchema, d.Part == diff.Argument && change.After.Stream != nil && shapes(change.After.Stream, d.Name):
-			rank = 4
-		case d.Part == diff.ColumnType:
-			rank = 3
-		case d.Part != diff.Argument:
-			rank = 2
-		}
-		if rank > bestRank {
-			best, bestRank = d, rank
-		}
-	}
-	if bestRank == 0 {
+	if len(change.Differences) == 0 {
 		return p.at(queue, "")
 	}
-	return atDifference(p, change, queue, best)
+	likelihood := func(d diff.Difference) int {
+		isNamedColumn := (d.Part == diff.ColumnType || d.Part == diff.ColumnAdded) && ddl.Mentions(serverError, d.Name)
+		isFormatSetting := d.Part == diff.Argument && change.After.Stream != nil && decidesFormat(change.After.Stream, d.Name)
+		switch {
+		case isNamedColumn:
+			return 4
+		case d.Part == diff.FormatSchema || isFormatSetting:
+			return 3
+		case d.Part == diff.ColumnType:
+			return 2
+		case d.Part != diff.Argument:
+			return 1
+		}
+		return 0
+	}
+	likeliest := slices.MaxFunc(change.Differences, func(a, b diff.Difference) int { return likelihood(a) - likelihood(b) })
+	return atDifference(p, change, queue, likeliest)
 }
 
-func shapes(t *stream.Table, setting string) bool {
+// decidesFormat reports whether a setting of a stream table bears on how it parses messages.
+func decidesFormat(t *stream.Table, setting string) bool {
 	return setting == t.FormatField() || setting == t.SchemaField() || t.FormatSettings().Get(setting) != ""
 }
 
@@ -119,7 +123,7 @@ func atDifference(p *Pass, change diff.Change, name ddl.Name, d diff.Difference)
 	f := p.at(name, d.Name)
 	for i, other := range change.Differences {
 		if other == d && d.Part != diff.Query {
-			f.Cause = differs(name, change.Details()[i])
+			f.Cause = differs(name, change, i)
 		}
 	}
 	if d.Part == diff.FormatSchema && change.After.Stream.SchemaFile != "" {

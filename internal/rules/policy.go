@@ -43,14 +43,16 @@ func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 // allowSitesOf are the statements where an allow line counts for a finding: the one that it
 // points at, and those that act on its object and have no such finding of their own.
 func allowSitesOf(p *Pass, f *Finding, siblings []Finding) []source.Statement {
-	allowSites := slices.Clone(f.allowSites)
+	sites := slices.Clone(f.allowSites)
 	for _, s := range editableStatements(p, p.Source.Head.Statements) {
-		if f.isIn(s) || len(s.Directives) > 0 && slices.Contains(ddl.Parse(s.SQL, s.Database).Names, f.Object) {
-			allowSites = append(allowSites, s)
+		hasLineOnObject := len(s.Directives) > 0 && slices.Contains(ddl.Parse(s.SQL, s.Database).Names, f.Object)
+		if f.isIn(s) || hasLineOnObject {
+			sites = append(sites, s)
 		}
 	}
-	return slices.DeleteFunc(allowSites, func(s source.Statement) bool {
-		return !f.isIn(s) && slices.ContainsFunc(siblings, func(other Finding) bool { return other.isIn(s) })
+	return where(sites, func(s source.Statement) bool {
+		hasOwnFinding := slices.ContainsFunc(siblings, func(other Finding) bool { return other.isIn(s) })
+		return f.isIn(s) || !hasOwnFinding
 	})
 }
 
@@ -73,21 +75,35 @@ func allowLine(p *Pass, f *Finding, allowSites []source.Statement) string {
 // allowLineIsInBase reports whether an allow line is left over from an earlier change, wherever its statement has moved.
 func allowLineIsInBase(p *Pass, s source.Statement, line source.Directive) bool {
 	name := ddl.Parse(s.SQL, s.Database).Name()
-	return slices.ContainsFunc(p.Source.Base.Statements, func(old source.Statement) bool {
-		return slices.ContainsFunc(old.Directives, func(d source.Directive) bool {
-			oldName := ddl.Parse(old.SQL, old.Database).Name()
-			return d.Kind == line.Kind && d.Argument == line.Argument && d.Reason == line.Reason && (oldName == name || p.Head.Get(oldName) == nil)
-		})
+	for _, old := range p.Source.Base.Statements {
+		if !hasDirective(old, line) {
+			continue
+		}
+		// An object that the head lacks may have been renamed to this one.
+		if oldName := ddl.Parse(old.SQL, old.Database).Name(); oldName == name || p.Head.Get(oldName) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// hasDirective reports whether a statement has a comment line that says the same.
+func hasDirective(s source.Statement, line source.Directive) bool {
+	return slices.ContainsFunc(s.Directives, func(d source.Directive) bool {
+		return d.Kind == line.Kind && d.Argument == line.Argument && d.Reason == line.Reason
 	})
 }
 
+// allowEntry is the reason of the entry in chgate.yml that accepts a finding, or "".
 func allowEntry(p *Pass, f *Finding) string {
 	for _, entry := range p.Source.Policy.Allow {
-		named := func(object ddl.Name) bool {
+		isNamed := func(object ddl.Name) bool {
 			return entry.Object == object.String() || ddl.ParseName(entry.Object, p.Source.Head.Database) == object
 		}
-		matched, _ := doublestar.Match(entry.File, f.File)
-		if entry.Rule == f.Rule.Name && (entry.File == "" || matched) && (entry.Object == "" || named(f.Object) || slices.ContainsFunc(f.aliases, named)) {
+		matchesGlob, _ := doublestar.Match(entry.File, f.File)
+		fitsFile := entry.File == "" || matchesGlob
+		fitsObject := entry.Object == "" || isNamed(f.Object) || slices.ContainsFunc(f.aliases, isNamed)
+		if entry.Rule == f.Rule.Name && fitsFile && fitsObject {
 			return entry.Reason
 		}
 	}

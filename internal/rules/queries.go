@@ -8,13 +8,14 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 func listedQueries(p *Pass, keep func(*reading.Use) bool) []*reading.Use {
-	return slices.DeleteFunc(slices.Clone(p.Evidence.Readers.Queries), func(u *reading.Use) bool { return !keep(u) })
+	return where(p.Evidence.Readers.Queries, keep)
 }
 
-// queryBreaks reports whether a query fails, and the change answers for it.
+// queryBreaks reports whether a query fails because of the change.
 func queryBreaks(p *Pass, u *reading.Use) bool {
 	if u.InBase {
 		return u.Is.WorseThan(u.Was) && (u.Was.Works() || !maybeSandboxsFault(p, u))
@@ -54,9 +55,7 @@ func atQuery(p *Pass, u *reading.Use, cause readCause) Finding {
 		// A line counts only in the change that adds it.
 		site := u.Statement
 		site.Directives = slices.DeleteFunc(slices.Clone(site.Directives), func(line source.Directive) bool {
-			return slices.ContainsFunc(p.Source.Base.Queries, func(old source.Statement) bool {
-				return slices.ContainsFunc(old.Directives, func(d source.Directive) bool { return d.Argument == line.Argument && d.Reason == line.Reason })
-			})
+			return slices.ContainsFunc(p.Source.Base.Queries, func(old source.Statement) bool { return hasDirective(old, line) })
 		})
 		f.allowSites = append(f.allowSites, site)
 	}
@@ -65,7 +64,7 @@ func atQuery(p *Pass, u *reading.Use, cause readCause) Finding {
 
 func queryName(u *reading.Use) string {
 	if u.Panel != "" {
-		return fmt.Sprintf("the panel %q of %s", cut(u.Panel, 60), u.File)
+		return fmt.Sprintf("the panel %q of %s", words.Cut(u.Panel, 60), u.File)
 	}
 	return fmt.Sprintf("the query at %s:%d", u.File, u.Line)
 }

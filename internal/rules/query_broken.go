@@ -49,7 +49,7 @@ var queryBroken = &Rule{
 func brokenQueries(p *Pass, uses []*reading.Use) Finding {
 	u, cause := uses[0], causeOfQuery(p, uses[0])
 	f := atQuery(p, u, cause)
-	f.Consequence, f.Cause, f.Measured = queryName(u)+" fails after the change", sentences(cause.sentence, likewise(uses)), refusedWith(u.Is)
+	f.Consequence, f.Cause, f.Measured = queryName(u)+" fails after the change", sentences(cause.sentence(), likewise(uses)), refusedWith(u.Is)
 	f.Fix = "Change the query in the same pull request. Running clients send the old one until they are deployed, so keep what it uses until then."
 	if !u.InBase {
 		f.Consequence, f.Fix = queryName(u)+" fails on the head's schema", "Correct the query, or add what it uses to the schema."

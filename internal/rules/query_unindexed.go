@@ -7,6 +7,7 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var queryUnindexed = &Rule{
@@ -17,15 +18,15 @@ var queryUnindexed = &Rule{
 		slower := listedQueries(p, func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
 		for _, uses := range groupBy(slower, func(u *reading.Use) string { return fmt.Sprint(u.Named, lostShortcuts(u), u.InBase) }) {
 			u, lost := uses[0], lostShortcuts(uses[0])
-			cause := readCause{step: -1, sentence: "The edit keeps the server from using it."}
+			cause := readCause{step: -1, statement: "The edit keeps the server from using it."}
 			if u.InBase {
 				cause = nearestChangeAmong(p, u.Behind, lost[0].Name)
 			}
 			f := atQuery(p, u, cause)
-			f.Consequence, f.Cause = fmt.Sprintf("%s loses %s", queryName(u), list(lost)), sentences(cause.sentence, likewise(uses))
+			f.Consequence, f.Cause = fmt.Sprintf("%s loses %s", queryName(u), words.List(lost)), sentences(cause.sentence(), likewise(uses))
 			f.Measured = "by the server's plan, it now reads every row."
 			if len(u.Is.Served) > 0 {
-				f.Measured = fmt.Sprintf("by the server's plan, it is left with %s.", list(u.Is.Served))
+				f.Measured = fmt.Sprintf("by the server's plan, it is left with %s.", words.List(u.Is.Served))
 			}
 			f.Fix = "Keep what served it, or add an index or a projection for its condition."
 			findings = append(findings, f)

@@ -9,7 +9,6 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/refusal"
 	"chgate/report"
 )
 
@@ -38,31 +37,6 @@ var readerBroken = &Rule{
 		}
 		return findings
 	},
-}
-
-// readerBreaks reports whether a reader fails, and the change answers for it. A new or edited one may fail on
-// the rehearsal's rows and not on real ones, so it counts only if no rows would do.
-func readerBreaks(p *Pass, r *reading.Reader) bool {
-	switch {
-	case r.Is.Refusal == nil || readsElsewhere(p, r):
-		return false
-	case r.Before == nil:
-		return r.Is.Unsound
-	}
-	return r.Is.WorseThan(r.Was) && (r.Is.Unsound || r.Before.Declaration() == r.After.Declaration())
-}
-
-// readsElsewhere reports whether a reader fails for a table that neither side declares. Another server may have it.
-func readsElsewhere(p *Pass, r *reading.Reader) bool {
-	const unknownDatabase = 81
-	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
-	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
-	return isMissing && !lost && r.After.Kind != ddl.View
-}
-
-// readsBroken reports whether any of these objects is a reader that the change breaks.
-func readsBroken(p *Pass, behind []ddl.Name) bool {
-	return slices.ContainsFunc(p.Evidence.Readers.Readers, func(r *reading.Reader) bool { return slices.Contains(behind, r.After.Name) && readerBreaks(p, r) })
 }
 
 func causeOfReader(p *Pass, r *reading.Reader) readCause {
@@ -97,9 +71,9 @@ func brokenReaders(p *Pass, readers []*reading.Reader) Finding {
 	if first.Before == nil {
 		f.Consequence = fmt.Sprintf("%s cannot %s", fewOf(names), verb)
 	}
-	parts := []string{cause.sentence}
+	parts := []string{cause.sentence()}
 	if len(readers) > 1 {
-		parts[0] = strings.Replace(cause.sentence, "It ", "Each ", 1)
+		parts[0] = cause.sentenceOn("Each")
 	}
 	if first.After.Kind == ddl.Dictionary && first.Before != nil {
 		parts = append(parts, "A loaded dictionary answers with its old rows until the server restarts.")
@@ -118,34 +92,35 @@ func brokenReaders(p *Pass, readers []*reading.Reader) Finding {
 
 // failingWith names the readers, materialized views and listed queries that read through these broken objects.
 func failingWith(p *Pass, broken []ddl.Name) []string {
-	through := func(behind []ddl.Name) bool {
-		return slices.ContainsFunc(behind, func(name ddl.Name) bool { return slices.Contains(broken, name) })
-	}
 	var names []string
 	for _, r := range p.Evidence.Readers.Readers {
-		if through(r.Behind[1:]) && r.Is.Refusal != nil {
+		if overlap(r.Behind[1:], broken) && r.Is.Refusal != nil {
 			names = append(names, r.After.Name.String())
 		}
 	}
 	for _, o := range p.Head.Objects() {
-		needs := slices.DeleteFunc(schema.Names(p.Head.Needs(o)), func(name ddl.Name) bool { return name == o.Target || name == o.Trigger() })
-		if o.Kind == ddl.MaterializedView && o.Refresh == "" && through(needs) {
+		if isView(o) && o.Refresh == "" && overlap(lookedUpBy(p, o), broken) {
 			names = append(names, "the inserts that go through "+o.Name.String())
 		}
 	}
 	for _, u := range p.Evidence.Readers.Queries {
-		if through(u.Behind) && u.InHead && u.Is.Refusal != nil {
+		if overlap(u.Behind, broken) && u.InHead && u.Is.Refusal != nil {
 			names = append(names, queryName(u))
 		}
 	}
 	return names
 }
 
+// lookedUpBy is what an object of the head needs, beside the table that triggers it and the one that it writes to.
+func lookedUpBy(p *Pass, o *schema.Object) []ddl.Name {
+	return where(schema.Names(p.Head.Needs(o)), func(name ddl.Name) bool { return name != o.Target && name != o.Trigger() })
+}
+
 // stalledBy are the objects whose traffic stops because a view on their way looks up a broken reader.
 func stalledBy(p *Pass, reader *schema.Object) []ddl.Name {
 	var names []ddl.Name
 	for _, o := range p.Head.Objects() {
-		if slices.Contains(p.Head.Needs(o), p.Head.Get(reader.Name)) && o.Target != reader.Name && o.Trigger() != reader.Name {
+		if slices.Contains(lookedUpBy(p, o), reader.Name) {
 			for _, above := range append(p.Head.Upstream(o.Name), o) {
 				names = append(names, p.andBelow(above.Name)...)
 			}
@@ -154,7 +129,7 @@ func stalledBy(p *Pass, reader *schema.Object) []ddl.Name {
 	return names
 }
 
-// stallsItsViews reports whether views write to a table that has lost the one behind it. That is the finding of the rule on stalls.
+// stallsItsViews reports whether views write to a table that has lost the one behind it. ingestion-stalled reports that.
 func stallsItsViews(p *Pass, o *schema.Object) bool {
 	return o != nil && o.Behind() != ddl.Name{} && p.Head.Get(o.Behind()) == nil && len(p.Head.Prev(o.Name)) > 0
 }
@@ -167,12 +142,9 @@ func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
 		return nil
 	}
 	before, after := reading.TablesBehind(p.Base, r.Before), reading.TablesBehind(p.Head, r.After)
-	held := func(tables []*schema.Object, column string) bool {
-		return slices.ContainsFunc(tables, func(o *schema.Object) bool { _, ok := o.Column(column); return ok })
-	}
 	var lost []string
 	for _, column := range r.After.Columns {
-		if held(before, column.Name) && !held(after, column.Name) {
+		if anyHasColumn(before, column.Name) && !anyHasColumn(after, column.Name) {
 			lost = append(lost, column.Name)
 		}
 	}
@@ -190,7 +162,7 @@ func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
 	f := atCause(p, cause)
 	f.Object, f.aliases, f.Consequence = r.After.Name, append(f.aliases, cause.object), consequence
 	f.Doubtful = true
-	f.Cause = fmt.Sprintf("%s A %s table raises no error for that.", cause.sentence, r.After.Engine.Name)
+	f.Cause = fmt.Sprintf("%s A %s table raises no error for that.", cause.sentence(), r.After.Engine.Name)
 	f.Fix = fmt.Sprintf("Change %s in the same pull request, or drop it if nothing reads it.", r.After.Name)
 	return []Finding{f}
 }

@@ -11,6 +11,7 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 	"chgate/report"
 )
 
@@ -27,11 +28,11 @@ var rebuildRequired = &Rule{
 			i := slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return d.Class == report.Rebuild })
 			d, detail := change.Differences[i], change.Details()[i]
 			if d.Name == "" {
-				d.Name = map[diff.Part]string{diff.Engine: "ENGINE", diff.SortingKey: "ORDER", diff.PrimaryKey: "PRIMARY", diff.PartitionKey: "PARTITION"}[d.Part]
+				d.Name = keywordOf[d.Part]
 			}
 			f := p.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("%s has to be rebuilt: its rows must be copied to a new table", change.Name())
-			f.Cause = differs(change.Name(), detail) + " " + detail.Why
+			f.Cause = differs(change.Name(), change, i) + " " + detail.Why
 			f.Fix = fmt.Sprintf("Run the plan, which pauses ingestion for the length of the copy and keeps the old rows as %s. It needs disk for both.",
 				plan.KeptName(p.Base, change.Name()))
 			switch {
@@ -59,11 +60,16 @@ var rebuildRequired = &Rule{
 	},
 }
 
+// keywordOf is the word at which a statement spells a part of a table.
+var keywordOf = map[diff.Part]string{
+	diff.Engine: "ENGINE", diff.SortingKey: "ORDER", diff.PrimaryKey: "PRIMARY", diff.PartitionKey: "PARTITION",
+}
+
 // stopHint names the clients that the plan needs stopped while it works on an object.
 func stopHint(p *Pass, name ddl.Name) string {
 	for _, s := range p.Steps {
 		if s.Object == name && s.Does(step.Copies) && len(s.Stops) > 0 {
-			return fmt.Sprintf(" Stop the clients that write to %s meanwhile.", list(s.Stops))
+			return fmt.Sprintf(" Stop the clients that write to %s meanwhile.", words.List(s.Stops))
 		}
 	}
 	return ""
@@ -75,7 +81,8 @@ func onlyExtendsKey(change diff.Change) bool {
 	needsCopy := func(d diff.Difference) bool {
 		return d.Class == report.Rebuild && d.Part != diff.SortingKey && d.Part != diff.PrimaryKey
 	}
-	if len(after) <= len(before) || !slices.Equal(before, after[:len(before)]) || change.After.Kind != ddl.Table || slices.ContainsFunc(change.Differences, needsCopy) {
+	extendsKey := len(after) > len(before) && slices.Equal(before, after[:len(before)])
+	if !extendsKey || change.After.Kind != ddl.Table || slices.ContainsFunc(change.Differences, needsCopy) {
 		return false
 	}
 	return !slices.ContainsFunc(change.After.ColumnsIn(strings.Join(after[len(before):], ", ")), func(name string) bool {

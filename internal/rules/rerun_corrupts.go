@@ -9,6 +9,7 @@ import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var rerunCorrupts = &Rule{
@@ -34,7 +35,7 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 	repeated := stepThatActsTwice(p, file, first.Table)
 	f := p.atStep(first.Table, repeated)
 	f.allowSites, f.aliases = p.statementsAt(file.Steps), tables
-	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File, list(tables[:min(len(tables), 3)]))
+	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File, words.List(tables[:min(len(tables), 3)]))
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
 	switch s := p.Steps[repeated]; {
 	case s.Does(step.Inserts, step.Copies):
@@ -49,29 +50,26 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 	return f
 }
 
-// stepThatActsTwice is the step that most likely harmed a table: the last before the stop that acts on rows, if possible on its own.
+// stepThatActsTwice is the step that most likely harmed a table. It is the last before the stop that acts on that
+// table's rows, else the last that acts on any rows, else the one that the run stopped after.
 func stepThatActsTwice(p *Pass, file rerun.File, table ddl.Name) int {
-	likeliest := -1
-	for _, i := range slices.Backward(file.Steps) {
-		s := p.Steps[i]
-		if i > file.Corruption.After || !s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn) {
-			continue
-		}
-		if s.ActsOn(table) {
+	stop := file.Corruption.After
+	suspects := where(file.Steps, func(i int) bool {
+		return i <= stop && p.Steps[i].Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn)
+	})
+	for _, i := range slices.Backward(suspects) {
+		if p.Steps[i].ActsOn(table) {
 			return i
 		}
-		if likeliest < 0 {
-			likeliest = i
-		}
 	}
-	if likeliest < 0 {
-		return file.Corruption.After
+	if len(suspects) > 0 {
+		return suspects[len(suspects)-1]
 	}
-	return likeliest
+	return stop
 }
 
 func showDifference(d rerun.RowDifference) string {
-	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, plural(d.RowsAfter, "row"), d.RowsBefore)
+	counts := fmt.Sprintf("%s had %s, where one run leaves %d.", d.Table, words.Plural(d.RowsAfter, "row"), d.RowsBefore)
 	switch {
 	case d.SameRows():
 		return fmt.Sprintf("%s lacked %s.", d.Table, fewOf(d.MissingColumns))
@@ -80,7 +78,7 @@ func showDifference(d rerun.RowDifference) string {
 	case len(d.Added.Rows) == 0:
 		return counts + " One that is gone: " + showFirstRow(d.Gone) + "."
 	case d.RowsBefore == d.RowsAfter:
-		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Added.Rows), plural(d.RowsAfter, "row"), d.Table)
+		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Added.Rows), words.Plural(d.RowsAfter, "row"), d.Table)
 	}
 	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Gone, d.Added)), showFirstRow(differing(d.Added, d.Gone)))
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
@@ -14,6 +13,7 @@ import (
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var rollbackFailed = &Rule{
@@ -24,7 +24,7 @@ var rollbackFailed = &Rule{
 		for _, way := range p.Evidence.Rollback {
 			found := slices.Concat(refusedOnTheWayBack(p, way), lostOnTheWayBack(p, way))
 			for _, missed := range way.Missed {
-				if !slices.ContainsFunc(found, func(f Finding) bool { return f.IsAbout(missed.Name()) }) && !missed.Derived {
+				if !anyAbout(found, missed.Name()) && !missed.Derived {
 					found = append(found, missesBase(way, missed))
 				}
 			}
@@ -94,7 +94,7 @@ func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 			found.Place = f.Place
 		}
 		found.Consequence, found.Cause, found.Measured, found.Fix = "in a rollback, "+f.Consequence, f.Cause, f.Measured, f.Fix
-		found.aliases = f.aliases
+		found.Paste, found.aliases = f.Paste, f.aliases
 		findings[i] = found
 	}
 	return findings
@@ -112,12 +112,11 @@ func missesBase(way scenario.WayBack, missed diff.Change) Finding {
 		f.Consequence, f.Measured = fmt.Sprintf("%s is gone after a rollback", name), "it existed before the migration, and does not after the way back."
 	default:
 		const shown = 5
-		details := missed.Details()
-		sentences := []string{fmt.Sprintf("%s between the schema before the migration and the one after the way back.", plural(len(details), "difference"))}
-		for _, d := range details[:min(len(details), shown)] {
-			sentences = append(sentences, differs(name, d))
+		count := len(missed.Differences)
+		f.Measured = words.Plural(count, "difference") + " between the schema before the migration and the one after the way back."
+		for i := range min(count, shown) {
+			f.Measured += "\n" + differs(name, missed, i)
 		}
-		f.Measured = strings.Join(sentences, "\n")
 		// No query that names its columns sees a comment, or the order of columns.
 		f.Harmless = len(missed.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)) == len(missed.Differences)
 	}

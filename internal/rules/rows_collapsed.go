@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
@@ -33,7 +32,7 @@ var rowsCollapsed = &Rule{
 		}
 		for _, folded := range p.Evidence.Stored.Folded {
 			table := p.Head.Get(folded.Table)
-			if slices.ContainsFunc(findings, func(f Finding) bool { return f.IsAbout(folded.Table) }) {
+			if anyAbout(findings, folded.Table) {
 				continue
 			}
 			f := p.at(folded.Table, folded.Column)

@@ -44,7 +44,8 @@ var rowsLeftBehind = &Rule{
 func readersOfStaleCopies(p *Pass) []Finding {
 	var findings []Finding
 	for _, change := range p.Diff {
-		if change.Before == nil || change.After == nil || change.After.Kind != ddl.Dictionary && change.After.Kind != ddl.View {
+		isReader := change.After != nil && (change.After.Kind == ddl.Dictionary || change.After.Kind == ddl.View)
+		if change.Before == nil || !isReader {
 			continue
 		}
 		reads := p.Head.Needs(change.After)

@@ -2,10 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/history"
+	"chgate/internal/words"
 )
 
 var schemaDiverged = &Rule{
@@ -15,7 +15,7 @@ var schemaDiverged = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, moved := range []history.Moved{history.Declaration, history.Migrations, history.Both} {
-			all := slices.DeleteFunc(slices.Clone(p.History.Diverged), func(d history.Divergence) bool { return d.Moved != moved })
+			all := where(p.History.Diverged, func(d history.Divergence) bool { return d.Moved == moved })
 			if len(all) > 0 {
 				findings = append(findings, divergedObjects(p, all))
 			}
@@ -35,12 +35,13 @@ func divergedObjects(p *Pass, all []history.Divergence) Finding {
 		f.aliases = append(f.aliases, d.Name())
 	}
 	if len(all) > 1 {
-		subject += " and " + plural(len(all)-1, "other object")
+		subject += " and " + words.Plural(len(all)-1, "other object")
 	}
 	switch first.Moved {
 	case history.Declaration:
 		f.Consequence = fmt.Sprintf("the declared schema changes %s and no migration does, so servers will not get the change", subject)
-		f.Fix = "Add the migration: chgate plan --write NAME writes it."
+		f.Paste = "chgate plan --write NAME"
+		f.Fix = "Add the migration: " + f.Paste + " writes it."
 	case history.Migrations:
 		f.Consequence = fmt.Sprintf("the migrations change %s and the declared schema does not, so it no longer describes the servers", subject)
 		f.Fix = "Make the same change in the declared schema."

@@ -7,7 +7,7 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
-	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var sinkStarved = &Rule{
@@ -32,7 +32,7 @@ var sinkStarved = &Rule{
 			before := diff.Predecessor(p.Base, p.Head, sink)
 			f := p.at(sink.Name, "")
 			f.Consequence = fmt.Sprintf("%s stays, and gets no more rows", sink.Name)
-			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", list(schema.Names(p.sources(p.Base, before.Name))))
+			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", words.List(schema.Names(p.sources(p.Base, before.Name))))
 			if change, ok := p.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok && p.migrates(sink.Name) {
 				f.Place = p.at(change.Name(), "").Place
 			}
@@ -42,5 +42,3 @@ var sinkStarved = &Rule{
 		return findings
 	},
 }
-
-func isView(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }

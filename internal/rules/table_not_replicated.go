@@ -5,6 +5,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var tableNotReplicated = &Rule{
@@ -33,7 +34,7 @@ var tableNotReplicated = &Rule{
 			case before != nil && before.Engine.Replicated():
 				f.Cause = fmt.Sprintf("Its engine changes from %s to %s.", before.Engine.Name, o.Engine.Name)
 			case peers > 0:
-				f.Cause = fmt.Sprintf("Its engine is %s, beside %s.", o.Engine.Name, plural(peers, "replicated table"))
+				f.Cause = fmt.Sprintf("Its engine is %s, beside %s.", o.Engine.Name, words.Plural(peers, "replicated table"))
 			default:
 				continue
 			}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"chgate/internal/project/config"
+	"chgate/internal/words"
 )
 
 var tooManyPartitions = &Rule{
@@ -22,7 +23,7 @@ var tooManyPartitions = &Rule{
 			}
 			if block.Copy >= 0 {
 				cause := f.Cause
-				f, span = p.atStep(block.Table, block.Copy), plural(int(block.Span/(24*time.Hour)), "day")
+				f, span = p.atStep(block.Table, block.Copy), words.Plural(int(block.Span/(24*time.Hour)), "day")
 				f.Consequence = fmt.Sprintf("the copy into %s is refused part-way if a block spans more than %d partitions", block.Table, block.Limit)
 				f.Cause, f.Fix = cause, "Add SETTINGS max_partitions_per_insert_block = 0 to the copy, or copy a few partitions at a time."
 			}

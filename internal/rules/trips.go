@@ -6,22 +6,28 @@ import (
 	"strings"
 
 	"chgate/internal/model/diff"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 // duplicatingTrips are the sinks that store messages twice, less those that only repeat a sink above them.
 func duplicatingTrips(p *Pass) []tally.Trip {
-	twice := func(t tally.Trip) bool {
+	twice := where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool {
 		// A backfill that overlaps its view is how a Replacing table is filled with no gap.
-		mergesAway := t.Clients && p.Head.Get(t.Sink).Engine.Family() == "ReplacingMergeTree"
-		return t.Duplicated > 0 && !mergesAway || hasSecondRoute(p, t)
-	}
-	return slices.DeleteFunc(slices.Clone(p.Evidence.Traffic.Trips), func(trip tally.Trip) bool {
-		return !twice(trip) || slices.ContainsFunc(p.Evidence.Traffic.Trips, func(above tally.Trip) bool {
-			return above.Sink != trip.Sink && twice(above) && slices.Contains(p.andBelow(above.Sink), trip.Sink)
-		})
+		mergesAway := trip.Clients && p.Head.Get(trip.Sink).Engine.Family() == "ReplacingMergeTree"
+		return trip.Duplicated > 0 && !mergesAway || hasSecondRoute(p, trip)
+	})
+	return topmost(p, twice, func(trip tally.Trip) ddl.Name { return trip.Sink })
+}
+
+// topmost leaves out each item whose table gets its rows from that of another, and so only shows the same thing again.
+func topmost[T any](p *Pass, items []T, tableOf func(T) ddl.Name) []T {
+	return where(items, func(item T) bool {
+		return !slices.ContainsFunc(items, func(other T) bool { return p.isAbove(tableOf(other), tableOf(item)) })
 	})
 }
 
@@ -32,9 +38,10 @@ func hasSecondRoute(p *Pass, trip tally.Trip) bool {
 
 // sourcesShareCluster reports whether a sink's sources get the same messages in production, as they do in the sandbox.
 func sourcesShareCluster(p *Pass, trip tally.Trip) bool {
+	isStream := func(o *schema.Object) bool { return o != nil && o.Stream != nil }
 	first := p.Head.Get(trip.Sources[0])
 	for _, name := range trip.Sources[1:] {
-		if other := p.Head.Get(name); first == nil || other == nil || first.Stream == nil || other.Stream == nil || !stream.SameCluster(first.Stream, other.Stream) {
+		if other := p.Head.Get(name); !isStream(first) || !isStream(other) || !stream.SameCluster(first.Stream, other.Stream) {
 			return false
 		}
 	}
@@ -43,21 +50,24 @@ func sourcesShareCluster(p *Pass, trip tally.Trip) bool {
 
 // backfillsNewTable reports whether the copies are in a table that can simply be filled again.
 func backfillsNewTable(p *Pass, trip tally.Trip) bool {
-	return diff.Predecessor(p.Base, p.Head, p.Head.Get(trip.Sink)) == nil && blameCopy(p, &Finding{Object: trip.Sink}, trip)
+	return diff.Predecessor(p.Base, p.Head, p.Head.Get(trip.Sink)) == nil && len(insertsInto(p, trip.Sink)) > 0
 }
 
-// blameCopy moves a finding to the INSERT that fills its table, and reports whether there is one.
-func blameCopy(p *Pass, f *Finding, trip tally.Trip) (found bool) {
-	for _, i := range p.migrationSteps(f.Object) {
-		if s := p.Steps[i]; s.Stmt.Verb == ddl.Insert {
-			f.Place, f.OffersPlan, f.allowSites, found = s.Source.Place, false, append(f.allowSites, s.Source), true
-			f.Cause = fmt.Sprintf("A view has already written some of the rows that %s copies.", s)
-			if f.Fix = "Detach the stream table until the copy is done, or give the view and the copy one cut-off time."; trip.Clients {
-				f.Fix = "Give the view and the copy one cut-off time." + pauseHint(p)
-			}
+// insertsInto are the INSERT statements of migrations that name a table.
+func insertsInto(p *Pass, table ddl.Name) []step.Step {
+	return where(p.StepsAt(p.migrationSteps(table)), func(s step.Step) bool { return s.Stmt.Verb == ddl.Insert })
+}
+
+// blameCopy moves a finding to the last INSERT that fills its table, if there is one.
+func blameCopy(p *Pass, f *Finding, trip tally.Trip) {
+	for _, s := range insertsInto(p, f.Object) {
+		f.Place, f.OffersPlan, f.allowSites = s.Source.Place, false, append(f.allowSites, s.Source)
+		f.Cause = fmt.Sprintf("A view has already written some of the rows that %s copies.", s)
+		f.Fix = "Detach the stream table until the copy is done, or give the view and the copy one cut-off time."
+		if trip.Clients {
+			f.Fix = "Give the view and the copy one cut-off time." + pauseHint(p)
 		}
 	}
-	return found
 }
 
 // noun is what a trip's sources take.
@@ -69,11 +79,11 @@ func noun(trip tally.Trip) string {
 }
 
 func neverReached(trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s never reached %s", trip.Lost, plural(trip.Delivered+trip.Lost, "row"), trip.Sink)
+	return fmt.Sprintf("%d of %s never reached %s", trip.Lost, words.Plural(trip.Delivered+trip.Lost, "row"), trip.Sink)
 }
 
 func storedTwice(p *Pass, trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, plural(trip.Delivered, "row"), trip.Sink, fateOfCopies(p, trip.Sink))
+	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, words.Plural(trip.Delivered, "row"), trip.Sink, fateOfCopies(p, trip.Sink))
 }
 
 // fateOfCopies says what a sink's engine does with a row that it gets twice.
@@ -87,4 +97,41 @@ func fateOfCopies(p *Pass, sink ddl.Name) string {
 		return ", where sums over the sign count both copies until they are merged"
 	}
 	return ""
+}
+
+// firstFilters are the sinks that get fewer rows, less those that only repeat a sink above them or whose view has a new LIMIT.
+func firstFilters(p *Pass) []tally.Filter {
+	filters := topmost(p, p.Evidence.Traffic.Filters, func(filter tally.Filter) ddl.Name { return filter.Sink })
+	for _, view := range newLimits(p) {
+		filters = where(filters, func(filter tally.Filter) bool { return !p.flowsInto(view.Name(), filter.Sink) })
+	}
+	return filters
+}
+
+// atFilter starts a finding on a sink, at the view that picks its rows in another way.
+func atFilter(p *Pass, filter tally.Filter) Finding {
+	f := p.at(filter.Sink, "")
+	if change, ok := p.culprit(filter.Sink, changesView); ok {
+		f = p.at(change.Name(), "WHERE")
+		f.Object, f.Cause = filter.Sink, fmt.Sprintf("%s picks its rows in another way.", change.Name())
+		if change.After == nil {
+			f.Cause = fmt.Sprintf("%s is gone.", change.Name())
+		}
+	}
+	f.reach = p.andBelow(filter.Sink)
+	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.", words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
+	return f
+}
+
+// newLimits are the views that the change gives a LIMIT. Rows cannot show one, since it depends on the size of production's blocks.
+func newLimits(p *Pass) []diff.Change {
+	return where(p.Diff, func(change diff.Change) bool {
+		before, after := change.Before, change.After
+		runsOnInsert := after != nil && after.Trigger() != ddl.Name{}
+		if !runsOnInsert || !after.View.Known() || !after.View.Query.CutsRows() {
+			return false
+		}
+		hadSameLimit := before != nil && before.View.Known() && slices.Equal(before.View.Limit, after.View.Limit)
+		return !hadSameLimit
+	})
 }

@@ -8,18 +8,25 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 // valueFindings makes one finding for each edit that changes what is stored, however many columns show it.
+// Lost picks the values that are lost, or else those that only change. Consequence has a %s for the columns.
 func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 	var findings []Finding
 	var columns [][]string
-	for _, v := range p.Evidence.Traffic.Values {
+	values := p.Evidence.Traffic.Values
+	for _, v := range values {
+		if v.Lost != lost || p.explained(v.Sink) {
+			continue
+		}
 		f := atValue(p, v)
 		// A column further down that is computed from a lost one is the same loss.
-		if v.Lost != lost || p.explained(v.Sink) || !lost && slices.ContainsFunc(p.Evidence.Traffic.Values, func(other tally.ValueChange) bool {
-			return other.Lost && atValue(p, other).Place == f.Place && other.Sink != v.Sink
-		}) {
+		isLostBySameEdit := func(other tally.ValueChange) bool {
+			return other.Lost && other.Sink != v.Sink && atValue(p, other).Place == f.Place
+		}
+		if !lost && slices.ContainsFunc(values, isLostBySameEdit) {
 			continue
 		}
 		column := v.Sink.String() + "." + v.Column
@@ -33,7 +40,7 @@ func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 			i, findings, columns = len(findings), append(findings, f), append(columns, nil)
 		}
 		columns[i] = append(columns[i], column)
-		findings[i].Consequence = fmt.Sprintf(consequence, list(columns[i]))
+		findings[i].Consequence = fmt.Sprintf(consequence, words.List(columns[i]))
 	}
 	return findings
 }
@@ -46,7 +53,8 @@ func atValue(p *Pass, v tally.ValueChange) Finding {
 		},
 		func(d diff.Difference) bool { return d.Part == diff.Query },
 		func(d diff.Difference) bool {
-			return d.Part == diff.FormatSchema || d.Part == diff.ColumnType || d.Part == diff.ColumnOrder || strings.Contains(d.Name, "format")
+			isOfFormat := d.Part == diff.FormatSchema || strings.Contains(d.Name, "format")
+			return isOfFormat || d.Part == diff.ColumnType || d.Part == diff.ColumnOrder
 		},
 		func(diff.Difference) bool { return true },
 	} {
@@ -74,7 +82,7 @@ func atValue(p *Pass, v tally.ValueChange) Finding {
 			return f
 		}
 	}
-	if change, ok := p.culprit(v.Sink, func(diff.Change) bool { return true }); ok {
+	if change, ok := p.culprit(v.Sink, anyChange); ok {
 		f := p.at(change.Name(), "SELECT")
 		f.Object = v.Sink
 		return f

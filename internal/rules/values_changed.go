@@ -12,7 +12,7 @@ import (
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
 	"chgate/internal/scenario/reading"
-	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 var valuesChanged = &Rule{
@@ -32,7 +32,7 @@ func changedMessageValues(p *Pass) []Finding {
 func defaultRows(p *Pass) []Finding {
 	var findings []Finding
 	for _, row := range p.Evidence.Messages.DefaultRows {
-		if slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(p.andBelow(f.Object), row.Sink) }) {
+		if slices.ContainsFunc(findings, func(f Finding) bool { return p.flowsInto(f.Object, row.Sink) }) {
 			continue
 		}
 		f := p.at(row.Sink, "")
@@ -50,6 +50,7 @@ func defaultRows(p *Pass) []Finding {
 func storedValuesChanged(p *Pass) []Finding {
 	var findings []Finding
 	for _, loss := range lossesOf(p, survival.ValuesChanged) {
+		// A column whose new messages change too has its finding from those.
 		loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool {
 			return slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Holder && v.Column == column })
 		})
@@ -67,7 +68,7 @@ func storedValuesChanged(p *Pass) []Finding {
 	return findings
 }
 
-// answersChange is the side of values-changed that listed queries show.
+// answersChange finds the listed queries that give another answer for the same stored rows.
 func answersChange(p *Pass) []Finding {
 	var findings []Finding
 	changed := listedQueries(p, func(u *reading.Use) bool { _, differs := answerDifference(p, u); return differs })
@@ -82,7 +83,7 @@ func answersChange(p *Pass) []Finding {
 		u, cause := uses[0], causeOf(uses[0])
 		d, _ := answerDifference(p, u)
 		f := atQuery(p, u, cause)
-		f.Consequence, f.Cause, f.Measured = queryName(u)+" answers differently for the same rows", sentences(cause.sentence, likewise(uses)), answers(d)
+		f.Consequence, f.Cause, f.Measured = queryName(u)+" answers differently for the same rows", sentences(cause.sentence(), likewise(uses)), answers(d)
 		f.Fix = "If that is meant, check that whatever uses the answer expects it. Otherwise give the new meaning a name of its own."
 		findings = append(findings, f)
 	}
@@ -90,8 +91,9 @@ func answersChange(p *Pass) []Finding {
 }
 
 func answerDifference(p *Pass, u *reading.Use) (compare.Difference, bool) {
-	otherRows := slices.ContainsFunc(u.Behind, func(name ddl.Name) bool { return slices.Contains(p.Evidence.Readers.OtherRows, name) })
-	if !u.InBase || !u.InHead || !u.Was.Works() || !u.Is.Works() || u.Unstable || otherRows {
+	worksOnBoth := u.InBase && u.InHead && u.Was.Works() && u.Is.Works()
+	readsOtherRows := overlap(u.Behind, p.Evidence.Readers.OtherRows)
+	if !worksOnBoth || u.Unstable || readsOtherRows {
 		return compare.Difference{}, false
 	}
 	reordered := slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Does(step.Copies) })
@@ -106,7 +108,7 @@ func answerDifference(p *Pass, u *reading.Use) (compare.Difference, bool) {
 // answers shows the two answers, by where they differ.
 func answers(d compare.Difference) string {
 	before, after := d.Example()
-	switch counts := fmt.Sprintf("it gave %s, and now gives %d", plural(d.RowsBefore, "row"), d.RowsAfter); {
+	switch counts := fmt.Sprintf("it gave %s, and now gives %d", words.Plural(d.RowsBefore, "row"), d.RowsAfter); {
 	case len(d.MissingColumns) > 0:
 		return fmt.Sprintf("its answer no longer has %s.", fewOf(d.MissingColumns))
 	case d.RowsBefore == d.RowsAfter:

@@ -97,6 +97,20 @@ func (d Difference) Field() string {
 	return strings.Replace(parts[d.Part].field, "%s", strings.TrimSpace(strings.ToLower(d.Keyword)+" "+d.Name), 1)
 }
 
+// FieldInSentence is Field as a sentence has it. A column, and a setting or an index with an underscore in its name,
+// go without an article.
+func (d Difference) FieldInSentence() string {
+	switch d.Part {
+	case ColumnAdded, ColumnDropped, ColumnRenamed:
+		return d.Field()
+	case Setting, Argument, Element:
+		if strings.Contains(d.Name, "_") {
+			return d.Field()
+		}
+	}
+	return "the " + d.Field()
+}
+
 // Details are the differences as a report shows them, without secrets.
 func (c Change) Details() []report.Detail {
 	var details []report.Detail

@@ -124,7 +124,8 @@ func (k kafka) risk(m Move) *Risk {
 	if m.After.SkipsBacklog(m.Source) {
 		restart = fmt.Sprintf("skip the unread messages of topic %q", m.Source.Name)
 	}
-	copyOffsets := "copy its offsets after the old table is dropped and before the new one is created:\n" + CopyOffsets(from, to)
+	command := CopyOffsets(from, to)
+	copyOffsets := "copy its offsets after the old table is dropped and before the new one is created:\n" + command
 	if !m.Before.Dropped && m.After.Name == m.Before.Becomes {
 		restart += " when it next loads"
 	}
@@ -132,11 +133,11 @@ func (k kafka) risk(m Move) *Risk {
 	case from != to && uncertain(from, to):
 		return &Risk{Outcome: AtRisk, Field: GroupField, Consequence: "may " + restart,
 			Cause: fmt.Sprintf("%s changes from %q to %q, and the repository does not say whether those are the same group.", GroupField, from, to),
-			Fix:   "Give the values under vars: or server-config: in chgate.yml. If the group does change, " + copyOffsets}
+			Fix:   "Give the values under vars: or server-config: in chgate.yml. If the group does change, " + copyOffsets, Command: command}
 	case from != to:
 		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart, Restart: restart,
 			Cause: fmt.Sprintf("%s changes from %q to %q, and the new group does not have the old one's offsets.", GroupField, from, to),
-			Fix:   "Keep the group, or " + copyOffsets}
+			Fix:   "Keep the group, or " + copyOffsets, Command: command}
 	case strings.Contains(to, "{uuid}") && m.replaced():
 		return &Risk{Outcome: Reset, Field: GroupField, Consequence: "will " + restart, Restart: restart,
 			Cause: fmt.Sprintf("The group %q holds {uuid}, and the table that replaces this one gets a new UUID.", to),

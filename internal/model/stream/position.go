@@ -58,6 +58,8 @@ type Risk struct {
 	Field string
 	// Consequence follows the table's name in a sentence.
 	Consequence, Cause, Fix string
+	// Command is the one that Fix ends with, if any.
+	Command string
 	// Restart says what a Kafka table in a new group does, in words that follow "will" or "may".
 	Restart string
 }

@@ -9,7 +9,35 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/scenario/reading"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/refusal"
 )
+
+// readsBroken reports whether any of these objects is a reader that the change breaks.
+func readsBroken(p *Pass, behind []ddl.Name) bool {
+	return slices.ContainsFunc(p.Evidence.Readers.Readers, func(r *reading.Reader) bool {
+		return slices.Contains(behind, r.After.Name) && readerBreaks(p, r)
+	})
+}
+
+// readerBreaks reports whether a reader fails because of the change. A new or edited one may fail on the rehearsal's
+// rows and not on real ones, so it counts only if it would fail whatever the rows are.
+func readerBreaks(p *Pass, r *reading.Reader) bool {
+	switch {
+	case r.Is.Refusal == nil || readsElsewhere(p, r):
+		return false
+	case r.Before == nil:
+		return r.Is.Unsound
+	}
+	return r.Is.WorseThan(r.Was) && (r.Is.Unsound || r.Before.Declaration() == r.After.Declaration())
+}
+
+// readsElsewhere reports whether a reader fails for a table that neither side declares. Another server may have it.
+func readsElsewhere(p *Pass, r *reading.Reader) bool {
+	const unknownDatabase = 81
+	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
+	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
+	return isMissing && !lost && r.After.Kind != ddl.View
+}
 
 // readCause is what in a change makes a reader or a query fail, or answer otherwise.
 type readCause struct {
@@ -17,8 +45,19 @@ type readCause struct {
 	object ddl.Name
 	column string
 	// step is the statement that does it, or -1.
-	step     int
-	sentence string
+	step int
+	// The cause is told by one of these. A predicate has the reader as its subject, as in "reads t, which is dropped."
+	predicate, statement string
+}
+
+// sentence tells the cause for one reader, and sentenceOn for the subject that is given.
+func (c readCause) sentence() string { return c.sentenceOn("It") }
+
+func (c readCause) sentenceOn(subject string) string {
+	if c.predicate == "" {
+		return c.statement
+	}
+	return subject + " " + c.predicate
 }
 
 // lostNameAmong finds, among the objects that something reads, a name that the change takes away and the server asks for.
@@ -36,19 +75,19 @@ func nearestChangeAmong(p *Pass, behind []ddl.Name, said string) readCause {
 	for _, name := range behind {
 		if change, ok := p.diffOf(name); ok && !change.Derived {
 			cause := readCause{object: name, step: lastStepWith(p, name, "", step.Renames, step.Creates)}
-			details := change.Details()
-			if i := max(slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(said, d.Name) }), 0); i < len(details) {
-				cause.sentence = differs(name, details[i])
+			if len(change.Differences) > 0 {
+				named := slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(said, d.Name) })
+				cause.statement = differs(name, change, max(named, 0))
 			}
 			if change.Has(diff.Query) {
-				cause.sentence = fmt.Sprintf("The query of %s changes.", name)
+				cause.statement = fmt.Sprintf("The query of %s changes.", name)
 			}
 			return cause
 		}
 	}
 	for _, name := range behind {
 		if index := p.lastStepOn(name); index >= 0 {
-			return readCause{object: name, step: index, sentence: fmt.Sprintf("It follows %s.", p.Steps[index])}
+			return readCause{object: name, step: index, predicate: fmt.Sprintf("follows %s.", p.Steps[index])}
 		}
 	}
 	return readCause{step: -1}
@@ -64,11 +103,11 @@ func lostName(p *Pass, name ddl.Name, said string) (readCause, bool) {
 		cause := readCause{object: name, step: lastStepWith(p, name, "", step.Drops, step.Renames, step.Detaches)}
 		switch successor := diff.Successor(p.Base, p.Head, before); {
 		case after != nil:
-			cause.sentence = fmt.Sprintf("It reads %s, which is left detached.", name)
+			cause.predicate = fmt.Sprintf("reads %s, which is left detached.", name)
 		case successor != nil:
-			cause.sentence = fmt.Sprintf("It reads %s, which is renamed to %s.", name, successor.Name)
+			cause.predicate = fmt.Sprintf("reads %s, which is renamed to %s.", name, successor.Name)
 		default:
-			cause.sentence = fmt.Sprintf("It reads %s, which is dropped.", name)
+			cause.predicate = fmt.Sprintf("reads %s, which is dropped.", name)
 		}
 		return cause, hasWord(said, name.Object)
 	}
@@ -83,7 +122,7 @@ func lostName(p *Pass, name ddl.Name, said string) (readCause, bool) {
 			}
 		}
 		return readCause{
-			object: name, column: column.Name, sentence: fmt.Sprintf("It uses the column %s of %s, which %s.", column.Name, name, fate),
+			object: name, column: column.Name, predicate: fmt.Sprintf("uses the column %s of %s, which %s.", column.Name, name, fate),
 			step: lastStepWith(p, name, column.Name, step.DropsColumn, step.RenamesColumn, step.Renames, step.Creates),
 		}, true
 	}

@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 	"chgate/report"
 )
 
@@ -21,7 +22,7 @@ type positionRisk struct {
 	unavailable error
 }
 
-// positionRisks follows the base's positions into the head. The three rules on positions share them out.
+// positionRisks follows the base's positions into the head. Each of the three rules on positions reports one outcome.
 func positionRisks(p *Pass) []positionRisk {
 	var base, head []stream.Reader
 	for _, o := range p.Base.Streams() {
@@ -64,7 +65,9 @@ func baseReader(p *Pass, o *schema.Object, idle bool) stream.Reader {
 		if release.Name == o.Name {
 			seen = true
 			reader.Paused = reader.Paused || release.Detached
-			reader.Dropped, reader.HandedOver = reader.Dropped || !release.Detached, reader.HandedOver || release.HandedOver && !release.Detached
+			if !release.Detached {
+				reader.Dropped, reader.HandedOver = true, reader.HandedOver || release.HandedOver
+			}
 		}
 	}
 	// Where the steps could not be run, the change itself says what they would have done.
@@ -81,8 +84,11 @@ func lastViewGoes(p *Pass, queue ddl.Name) int {
 		attached[view] = true
 	}
 	for i, step := range p.Steps {
-		switch parsed := step.Stmt; {
-		case parsed.Object != nil && parsed.Object.Trigger() == queue, parsed.Verb == ddl.Attach && slices.Contains(known, parsed.Name()):
+		parsed := step.Stmt
+		createsView := parsed.Object != nil && parsed.Object.Trigger() == queue
+		attachesView := parsed.Verb == ddl.Attach && slices.Contains(known, parsed.Name())
+		switch {
+		case createsView || attachesView:
 			attached[parsed.Name()] = true
 		case (parsed.Verb == ddl.Drop || parsed.Verb == ddl.Detach) && attached[parsed.Name()]:
 			if delete(attached, parsed.Name()); len(attached) == 0 && len(p.Head.Next(queue)) > 0 {
@@ -129,6 +135,7 @@ func positionFindings(p *Pass, outcome stream.Outcome) []Finding {
 			f.allowSites = append(f.allowSites, p.Steps[step].Source)
 		}
 		f.Consequence, f.Fix = f.Object.String()+" "+risk.Consequence, risk.Fix
+		f.Paste = risk.Command
 		f.Cause = strings.TrimSpace(risk.Cause + "\n" + risk.production)
 		if risk.After != nil && name != risk.Before.Becomes {
 			f.Cause = fmt.Sprintf("It takes the %s over from %s. %s", risk.Source.Noun, risk.Before.Name, f.Cause)
@@ -153,7 +160,7 @@ func replayCounts(p *Pass, queue ddl.Name) string {
 		case trip.Lost > 0:
 			counts = append(counts, neverReached(trip))
 		case trip.Backdated > 0:
-			counts = append(counts, fmt.Sprintf("%s of %s came from messages that the base had already consumed", plural(trip.Backdated, "row"), trip.Sink))
+			counts = append(counts, fmt.Sprintf("%s of %s came from messages that the base had already consumed", words.Plural(trip.Backdated, "row"), trip.Sink))
 		}
 	}
 	if len(counts) == 0 {

@@ -6,43 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/model/diff"
 	"chgate/internal/sql/ddl"
-	"chgate/report"
+	"chgate/internal/words"
 )
 
-// differs says what becomes of one field of an object.
-func differs(name ddl.Name, d report.Detail) string {
-	field := d.Field
-	if !strings.Contains(field, "_") && !strings.HasPrefix(field, "column ") || strings.Contains(field, " of ") || field == "column order" {
-		field = "the " + field
-	}
-	switch {
-	case d.Before == "":
-		return fmt.Sprintf("In %s, %s is new: %s.", name, field, cut(d.After, 120))
-	case d.After == "":
+// differs is a sentence on the difference with this index in an object's change.
+func differs(name ddl.Name, change diff.Change, index int) string {
+	const longest = 120
+	d, field := change.Details()[index], change.Differences[index].FieldInSentence()
+	switch before, after := words.Cut(d.Before, longest), words.Cut(d.After, longest); {
+	case before == "":
+		return fmt.Sprintf("In %s, %s is new: %s.", name, field, after)
+	case after == "":
 		return fmt.Sprintf("In %s, %s is removed.", name, field)
+	default:
+		return fmt.Sprintf("In %s, %s changes from %q to %q.", name, field, before, after)
 	}
-	return fmt.Sprintf("In %s, %s changes from %q to %q.", name, field, cut(d.Before, 120), cut(d.After, 120))
-}
-
-// plural counts things, as in "1 row" and "2 rows".
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// list joins names as a sentence does.
-func list[T any](items []T) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = fmt.Sprint(item)
-	}
-	if len(texts) < 2 {
-		return strings.Join(texts, "")
-	}
-	return strings.Join(texts[:len(texts)-1], ", ") + " and " + texts[len(texts)-1]
 }
 
 // show quotes a stored value, cut to a length that a sentence can carry.
@@ -50,14 +30,7 @@ func show(value string) string {
 	if value == `\N` {
 		return "NULL"
 	}
-	return fmt.Sprintf("%q", cut(value, 40))
-}
-
-func cut(text string, length int) string {
-	if runes := []rune(text); len(runes) > length {
-		return string(runes[:length]) + "…"
-	}
-	return text
+	return fmt.Sprintf("%q", words.Cut(value, 40))
 }
 
 // sentences joins those that are not empty.
@@ -69,13 +42,13 @@ func sentences(all ...string) string {
 func fewOf[T any](items []T) string {
 	const most = 5
 	if len(items) <= most+1 {
-		return list(items)
+		return words.List(items)
 	}
-	var words []string
+	var shown []string
 	for _, item := range items[:most] {
-		words = append(words, fmt.Sprint(item))
+		shown = append(shown, fmt.Sprint(item))
 	}
-	return list(append(words, fmt.Sprintf("%d more", len(items)-most)))
+	return words.List(append(shown, fmt.Sprintf("%d more", len(items)-most)))
 }
 
 // lines names some lines of a file, as in "lines 3 and 7".
@@ -87,7 +60,7 @@ func lines(numbers []int) string {
 	case len(numbers) > shown:
 		return fmt.Sprintf("%d lines, from %d to %d", len(numbers), numbers[0], numbers[len(numbers)-1])
 	}
-	return "lines " + list(numbers)
+	return "lines " + words.List(numbers)
 }
 
 func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }
