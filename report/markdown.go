@@ -29,7 +29,8 @@ type markdownWriter struct {
 func writeMarkdown(w io.Writer, r *Report, opts Options) error {
 	m := markdownWriter{r, opts, shown{}}
 	open, folded := m.findings()
-	sections := slices.Concat(open, folded, []*section{m.changes(), m.queries(), m.roundTrips(), m.picture(), m.plan(), m.notes()})
+	sections := slices.Concat(open, folded, []*section{m.changes(), m.queries(), m.roundTrips(), m.picture(), m.plan(),
+		m.notes()})
 	_, err := io.WriteString(w, strings.TrimSuffix(fit(m.verdict(), sections, m.footer(), opts), "\n"))
 	return err
 }

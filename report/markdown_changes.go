@@ -23,7 +23,9 @@ func (m markdownWriter) changes() *section {
 		lines := slices.Concat([]string{m.subjectLine(s)}, m.detailLines(s), usersLine(s), m.gapLines(s))
 		list.items = append(list.items, "- "+strings.Join(lines, "\n  - ")+"\n")
 		if s.Class != "" && (i == 0 || subjects[i-1].Class != s.Class) {
-			classes = append(classes, fmt.Sprintf("%d %s", count(m.Changes, func(c Change) bool { return c.Class == s.Class }), s.Class))
+			classes = append(classes, fmt.Sprintf("%d %s", count(m.Changes, func(c Change) bool {
+				return c.Class == s.Class
+			}), s.Class))
 		}
 	}
 	if len(classes) == 0 {
@@ -97,7 +99,8 @@ func (m markdownWriter) queries() *section {
 			}
 		}
 		if len(diffs) > 0 {
-			s.items = append(s.items, m.lineLink(words.Cut(c.Object, cellLimit), c.File, c.Line, false)+"\n\n"+strings.Join(diffs, ""))
+			s.items = append(s.items, m.lineLink(words.Cut(c.Object, cellLimit), c.File, c.Line,
+				false)+"\n\n"+strings.Join(diffs, ""))
 		}
 	}
 	return s.titled(fmt.Sprintf("Changed queries: %d", len(s.items)), true)

@@ -45,7 +45,8 @@ func (m markdownWriter) findings() (open, folded []*section) {
 		{accepted, acceptedPart, "☑️", "accepted finding", true},
 		{standing[Notice], noticesPart, "🔵", "notice", false},
 	} {
-		lead, rest := section{importance: group.importance, noun: group.noun}, section{importance: group.importance, noun: group.noun}
+		lead, rest := section{importance: group.importance, noun: group.noun}, section{importance: group.importance,
+			noun: group.noun}
 		var foldedRules, briefs []string
 		seen := map[string]int{}
 		for _, f := range group.findings {

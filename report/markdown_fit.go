@@ -106,5 +106,6 @@ func leftOut(sections []*section, opts Options) string {
 			delete(cut, s.noun)
 		}
 	}
-	return "_Left out to fit the size limit: " + strings.Join(parts, ", ") + ". See " + link("the full report", opts.FullReport) + "._\n\n"
+	return "_Left out to fit the size limit: " + strings.Join(parts, ", ") + ". See " +
+		link("the full report", opts.FullReport) + "._\n\n"
 }

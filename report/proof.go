@@ -107,7 +107,9 @@ func (r *Report) subjects() []subject {
 		subjects, changed[c.Object] = append(subjects, subject{c, coverage[c.Object]}), true
 	}
 	order := []Class{Drop, Rebuild, Replace, Rewrite, Metadata, Create}
-	slices.SortStableFunc(subjects, func(a, b subject) int { return slices.Index(order, a.Class) - slices.Index(order, b.Class) })
+	slices.SortStableFunc(subjects, func(a, b subject) int {
+		return slices.Index(order, a.Class) - slices.Index(order, b.Class)
+	})
 	for _, c := range r.Coverage {
 		if !changed[c.Object] {
 			subjects = append(subjects, subject{Change{Object: c.Object}, coverage[c.Object]})

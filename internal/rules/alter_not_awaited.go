@@ -18,8 +18,10 @@ var alterNotAwaited = &Rule{
 				continue
 			}
 			f := p.atStep(first.Object, race.First)
-			f.Consequence = fmt.Sprintf("a replica of %s that is still making this ALTER can refuse the next one", first.Object)
-			f.Cause = fmt.Sprintf("This statement does not wait for the other replicas. One that is behind refuses %s with CANNOT_ASSIGN_ALTER.", second)
+			f.Consequence = fmt.Sprintf("a replica of %s that is still making this ALTER can refuse the next one",
+				first.Object)
+			f.Cause = fmt.Sprintf("This statement does not wait for the other replicas. "+
+				"One that is behind refuses %s with CANNOT_ASSIGN_ALTER.", second)
 			f.Fix = "Put the actions in one ALTER, or end each but the last with SETTINGS alter_sync = 2."
 			findings = append(findings, f)
 		}

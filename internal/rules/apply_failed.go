@@ -46,7 +46,8 @@ func sandboxRefusals(p *Pass) []Finding {
 			refuses := fmt.Sprintf("the server refuses %s", p.Steps[failure.Step])
 			f.Consequence, f.otherNodeConsequence = refuses+" once the tables hold rows", refuses
 			f.quoteServer(failure.Reason())
-			f.Fix = "Convert the values that do not fit first, or add a new column and fill it with a function that cannot fail, such as toUInt64OrZero."
+			f.Fix = "Convert the values that do not fit first, " +
+				"or add a new column and fill it with a function that cannot fail, such as toUInt64OrZero."
 			findings = append(findings, f)
 		}
 	}
@@ -56,7 +57,8 @@ func sandboxRefusals(p *Pass) []Finding {
 func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	f := Finding{
 		Object: fault.Object, Place: fault.Place, Measured: fault.Message, allowSites: []source.Statement{fault.Statement},
-		Consequence: "the server refuses the statement", Fix: "Correct the statement.", Preexisting: isPreexistingFault(p, fault),
+		Consequence: "the server refuses the statement", Fix: "Correct the statement.", Preexisting: isPreexistingFault(p,
+			fault),
 	}
 	if fault.Object != (ddl.Name{}) {
 		f.Consequence += " on " + fault.Object.String()
@@ -66,21 +68,28 @@ func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	}
 	switch o := p.Base.Get(fault.Object); {
 	case fault.Machine:
-		f.Doubtful, f.Consequence = true, "the sandbox refuses the statement on "+fault.Object.String()+", and a server with more cores may take it"
+		f.Doubtful = true
+		f.Consequence = "the sandbox refuses the statement on " + fault.Object.String() + ", and a server with more " +
+			"cores may take it"
 		f.Fix = "Check the number of cores in production. SET kafka_disable_num_consumers_limit = 1 lifts the limit."
 	case fault.Tolerated:
-		f.Cause, f.Fix = strings.TrimSpace(f.Cause+" The base has the same fault. It was applied with the strict checks off."), "Correct it before the object is next created."
+		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault. It was applied with the strict checks off.")
+		f.Fix = "Correct it before the object is next created."
 	case f.Preexisting:
 		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault.")
 	case imitate.Refused(&fault.Refusal):
-		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " + p.Source.ConfigFile + "."
+		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " +
+			p.Source.ConfigFile + "."
 	case o != nil && o.Stream != nil && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
-		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
+		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. "+
+			"Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
 			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.", o.Engine.Name, o.Name.SQL())
 	case strings.Contains(fault.Message, "(METADATA_MISMATCH)") && o != nil && o.Stream != nil:
-		f.Fix = "A table on the same keeper_path must have the same columns, format and mode. Give the new one its own keeper_path and a new prefix."
+		f.Fix = "A table on the same keeper_path must have the same columns, format and mode. " +
+			"Give the new one its own keeper_path and a new prefix."
 	case detachedSource(p, fault.Step) != ddl.Name{}:
-		f.Fix = fmt.Sprintf("A view cannot be created or changed while its source is detached. Drop %s instead, change the views "+
+		f.Fix = fmt.Sprintf("A view cannot be created or changed while its source is detached. "+
+			"Drop %s instead, change the views "+
 			"while an ENGINE = Null table holds its name, and create it last.", detachedSource(p, fault.Step))
 	case strings.Contains(fault.Message, "doesn't support DEFAULT"):
 		f.Fix = "Put the default in the view, or on the column of the target table."
@@ -132,7 +141,8 @@ func followsFromAnotherFault(p *Pass, index int) bool {
 		if fault.Statement.Migration && isPreexistingFault(p, other) && !isPreexistingFault(p, fault) {
 			continue
 		}
-		// Declarations run in any order, so one can follow from a later one. Where each needs the other, the first is the cause.
+		// Declarations run in any order, so one can follow from a later one. Where each needs the other, the first
+		// is the cause.
 		isMutual := other.Object == fault.Object || mentions(other.Step, fault.Object) && !other.IsSyntax()
 		if orderDecides := fault.Statement.Migration || isMutual; !orderDecides || i < index {
 			return true
@@ -150,9 +160,11 @@ func dependsOnRows(p *Pass, failure trace.Failure) bool {
 // needsRelaxedChecks is a step of the plan that repeats a deployed definition, which the server no longer takes as it stands.
 func needsRelaxedChecks(p *Pass, relaxed trace.Failure) Finding {
 	f := p.atStep(p.Steps[relaxed.Step].Object, relaxed.Step)
-	f.Consequence, f.Measured = fmt.Sprintf("the server refuses %s, a step of the plan", p.Steps[relaxed.Step]), relaxed.Message
+	f.Consequence = fmt.Sprintf("the server refuses %s, a step of the plan", p.Steps[relaxed.Step])
+	f.Measured = relaxed.Message
 	f.Cause = "The deployed object has the same fault, and the plan has to create it again."
-	f.Fix = fmt.Sprintf("Correct the definition. If production allows it, put the SET before the statement, or the setting under settings: in %s.", p.Source.ConfigFile)
+	f.Fix = fmt.Sprintf("Correct the definition. If production allows it, put the SET before the statement, "+
+		"or the setting under settings: in %s.", p.Source.ConfigFile)
 	return f
 }
 

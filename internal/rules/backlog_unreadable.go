@@ -25,7 +25,8 @@ var backlogUnreadable = &Rule{
 		}
 		for _, stall := range p.Evidence.Traffic.Stalls {
 			if stall.IsUnparsable() && !stall.Passing {
-				add(stall.Queue, "%s cannot parse the messages that are already there, and each blocks its partition", stall.Reason())
+				add(stall.Queue, "%s cannot parse the messages that are already there, and each blocks its partition",
+					stall.Reason())
 			}
 		}
 		for _, discard := range p.Evidence.Traffic.Discards {

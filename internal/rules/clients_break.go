@@ -37,7 +37,8 @@ func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 	if reject.Closes >= 0 {
 		f.Consequence = fmt.Sprintf("inserts into %s fail while the change runs", reject.Table)
 		f.Cause = fmt.Sprintf("They fail from %s until %s.", p.Steps[reject.Opens], p.Steps[reject.Closes])
-		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, or check that the clients retry." + pauseHint(p)
+		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, " +
+			"or check that the clients retry." + pauseHint(p)
 		return f
 	}
 	f.Cause = "Clients of the release before go on writing until they are deployed again."
@@ -50,9 +51,12 @@ func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 	f.Consequence = fmt.Sprintf("running clients can no longer insert into %s", reject.Table)
 	before := p.Base.Get(reject.Table)
 	if after := p.Head.Get(reject.Table); after != nil && after.TakesInserts() {
-		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool { return slices.Contains(after.InputColumns(), name) })
+		gone := slices.DeleteFunc(before.InputColumns(), func(name string) bool {
+			return slices.Contains(after.InputColumns(), name)
+		})
 		if len(gone) > 0 {
-			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", words.List(gone), reject.Table)
+			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", words.List(gone),
+				reject.Table)
 		}
 	}
 	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)

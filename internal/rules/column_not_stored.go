@@ -24,7 +24,8 @@ var columnNotStored = &Rule{
 			for _, d := range change.Of(diff.ColumnAdded) {
 				if !reachesATable(p, queue, d.Name, 0) {
 					f := p.at(queue.Name, d.Name)
-					f.Consequence = fmt.Sprintf("the new column %s.%s is read from messages and reaches no table", queue.Name, d.Name)
+					f.Consequence = fmt.Sprintf("the new column %s.%s is read from messages and reaches no table",
+						queue.Name, d.Name)
 					f.Fix = "Select it in a view, and add it to that view's target."
 					findings = append(findings, f)
 				}
@@ -38,7 +39,9 @@ var columnNotStored = &Rule{
 // Depth counts the hops so far, and ends a cycle of views.
 func reachesATable(p *Pass, table *schema.Object, column string, depth int) bool {
 	isPublished := table.Stream != nil && depth > 0
-	feedsADefault := slices.ContainsFunc(table.Columns, func(other ddl.Column) bool { return ddl.Mentions(other.Default, column) })
+	feedsADefault := slices.ContainsFunc(table.Columns, func(other ddl.Column) bool {
+		return ddl.Mentions(other.Default, column)
+	})
 	if table.Stores() || isPublished || feedsADefault || depth > len(p.Head.Objects()) {
 		return true
 	}

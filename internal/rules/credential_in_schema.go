@@ -36,9 +36,11 @@ var credentialInSchema = &Rule{
 			found := secrets[max(fresh, 0)]
 			findings = append(findings, Finding{
 				Object: name, Place: schema.PlaceIn(s, found.Token.Pos), Preexisting: fresh < 0,
-				Consequence: fmt.Sprintf("the statement on %s holds a secret that anyone who can read the repository can read", name),
-				Cause:       fmt.Sprintf("It is written out as %s.", found.Name),
-				Fix:         "Put it in a named collection in the server's configuration, or write a ${VARIABLE} in its place. Then change the secret.",
+				Consequence: fmt.Sprintf("the statement on %s holds a secret that anyone who can read the "+
+					"repository can read", name),
+				Cause: fmt.Sprintf("It is written out as %s.", found.Name),
+				Fix: "Put it in a named collection in the server's configuration, " +
+					"or write a ${VARIABLE} in its place. Then change the secret.",
 			})
 		}
 		return findings
@@ -57,9 +59,11 @@ func literalSecrets(s source.Statement) []secret.Secret {
 	}
 	return slices.DeleteFunc(secret.Find(tokens), func(found secret.Secret) bool {
 		supplies := func(v source.Substitution) bool {
-			isInside := found.Token.Pos <= v.Pos && v.End <= found.Token.End() && strings.Contains(found.Value, s.SQL[v.Pos:v.End])
+			isInside := found.Token.Pos <= v.Pos && v.End <= found.Token.End() &&
+				strings.Contains(found.Value, s.SQL[v.Pos:v.End])
 			return isInside && (v.Unset || v.Defined.File != "")
 		}
-		return found.Value == secret.Hidden || filledLater.MatchString(found.Value) || slices.ContainsFunc(s.Variables, supplies)
+		return found.Value == secret.Hidden || filledLater.MatchString(found.Value) ||
+			slices.ContainsFunc(s.Variables, supplies)
 	})
 }

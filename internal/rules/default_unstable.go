@@ -34,8 +34,10 @@ var defaultUnstable = &Rule{
 					f = p.atStep(table.Name, added.Step)
 				}
 				f.Consequence = fmt.Sprintf("the old rows of %s give another %s on each read", table.Name, column.Name)
-				f.Cause = fmt.Sprintf("They do not store the new column, so %s() runs each time that one is read, until a merge happens to write it.", function)
-				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s MATERIALIZE COLUMN %s", table.Name.SQL(), lex.Ident(column.Name))
+				f.Cause = fmt.Sprintf("They do not store the new column, so %s() runs each time that one is read, "+
+					"until a merge happens to write it.", function)
+				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s MATERIALIZE COLUMN %s", table.Name.SQL(),
+					lex.Ident(column.Name))
 				findings = append(findings, f)
 			}
 		}
@@ -46,7 +48,8 @@ var defaultUnstable = &Rule{
 var unstableFunction = regexp.MustCompile(`(?i)^(now(64|InBlock(64)?)?|today|yesterday|curdate|current_(date|timestamp)|UTC_?timestamp|` +
 	`rand(om)?([A-Z0-9]\w*)?|generate(UUID\w+|ULID|SnowflakeID|SerialID)|rowNumberIn\w+|blockNumber)$`)
 
-// unstableCall names a function in an expression, or in a function of the head that it calls, whose result differs from call to call.
+// unstableCall names a function in an expression, or in a function of the head that it calls, whose result differs
+// from call to call.
 func unstableCall(p *Pass, sql string, depth int) string {
 	const maxDepth = 8
 	tokens := lex.Code(sql)
@@ -65,7 +68,8 @@ func unstableCall(p *Pass, sql string, depth int) string {
 	return ""
 }
 
-// leavesUnwritten reports whether a table has rows from before a column was added, and no later step writes the column in all of them.
+// leavesUnwritten reports whether a table has rows from before a column was added, and no later step writes the
+// column in all of them.
 func leavesUnwritten(table *timeline.Table, added timeline.StepEffect) bool {
 	copies := table.With(step.Copies)
 	hasOldRows := len(copies) > 0 && copies[0].Step < added.Step

@@ -71,9 +71,11 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 	if loss.Measured() {
 		isWhole = loss.Rows == loss.Seeded
 	}
-	f.Consequence, f.Fix = fmt.Sprintf("some stored rows of %s are deleted", loss.Table), "Check which rows go, and copy any that are still wanted."
+	f.Consequence = fmt.Sprintf("some stored rows of %s are deleted", loss.Table)
+	f.Fix = "Check which rows go, and copy any that are still wanted."
 	if isWhole {
-		f.Consequence, f.Fix = fmt.Sprintf("the stored rows of %s are deleted", loss.Table), "Keep the table, or copy its rows before they go."
+		f.Consequence = fmt.Sprintf("the stored rows of %s are deleted", loss.Table)
+		f.Fix = "Keep the table, or copy its rows before they go."
 		f.reach = []ddl.Name{loss.Table}
 	}
 	if loss.Measured() {
@@ -85,7 +87,8 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 			suggestRename(&f, loss.Table.SQL(), renamed.Name.String())
 		}
 	case slices.Contains(loss.Copies, loss.Step) && !loss.Measured():
-		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.", p.Steps[loss.Step])
+		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.",
+			p.Steps[loss.Step])
 		f.Fix = "Copy every row, or keep the old table."
 	case len(copies) > 0 && !isWhole:
 		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], words.List(copies))
@@ -103,7 +106,8 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 func replacedByRefresh(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, "")
 	f.Consequence, f.reach = fmt.Sprintf("the first refresh deletes stored rows of %s", loss.Table), []ddl.Name{loss.Table}
-	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
+	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded,
+		showRow(loss.Before))
 	f.Cause = strings.TrimSpace("Without APPEND, a refreshable view replaces all that its table holds. " + p.Survey.Holds(loss.Table, ""))
 	f.Fix = "Add APPEND, or give the view a table of its own."
 	return f
@@ -111,7 +115,8 @@ func replacedByRefresh(p *Pass, loss survival.Loss) Finding {
 
 func rowsExpired(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, "TTL")
-	f.Consequence, f.Fix = fmt.Sprintf("stored rows of %s that the new TTL has passed are deleted", loss.Table), "Check that nothing older is still wanted, or copy it first."
+	f.Consequence = fmt.Sprintf("stored rows of %s that the new TTL has passed are deleted", loss.Table)
+	f.Fix = "Check that nothing older is still wanted, or copy it first."
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows that the base keeps were past it.", loss.Rows, loss.Seeded)
 	}
@@ -121,7 +126,8 @@ func rowsExpired(p *Pass, loss survival.Loss) Finding {
 	}
 	switch {
 	case after == before || after == "":
-		f.Cause, f.Fix = "It acts on the stored rows at once, though a later statement changes it again.", "Set only the TTL that is to stay."
+		f.Cause = "It acts on the stored rows at once, though a later statement changes it again."
+		f.Fix = "Set only the TTL that is to stay."
 	case before == "":
 		f.Cause = fmt.Sprintf("The TTL %s is new.", after)
 	default:
@@ -133,21 +139,24 @@ func rowsExpired(p *Pass, loss survival.Loss) Finding {
 func rowsVolatile(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, "ENGINE")
 	f.Consequence = fmt.Sprintf("the stored rows of %s are deleted at the next restart", loss.Table)
-	f.Cause, f.Fix = fmt.Sprintf("They are left only in %s, whose engine keeps them in memory.", loss.Holder), "Give the table an engine that stores its rows, such as MergeTree."
+	f.Cause = fmt.Sprintf("They are left only in %s, whose engine keeps them in memory.", loss.Holder)
+	f.Fix = "Give the table an engine that stores its rows, such as MergeTree."
 	return f
 }
 
 func versionsUnordered(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, "")
 	f.Consequence = fmt.Sprintf("an older version of a row of %s can replace the latest", loss.Table)
-	f.Cause = fmt.Sprintf("%s copies every version of a key, in no fixed order. With no version column, the new table keeps whichever came last.", p.Steps[loss.Step])
+	f.Cause = fmt.Sprintf("%s copies every version of a key, in no fixed order. "+
+		"With no version column, the new table keeps whichever came last.", p.Steps[loss.Step])
 	f.Fix = "Read the old table with FINAL."
 	return f
 }
 
 func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, loss.Columns[0])
-	f.Consequence, f.Fix = fmt.Sprintf("the stored values of %s are deleted", columnList(loss)), "Keep the column, or copy its values first."
+	f.Consequence = fmt.Sprintf("the stored values of %s are deleted", columnList(loss))
+	f.Fix = "Keep the column, or copy its values first."
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows lost their value.", loss.Rows, loss.Seeded)
 	}
@@ -162,14 +171,16 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 
 func valuesOverwritten(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, loss.Columns[0])
-	f.Consequence, f.Measured = fmt.Sprintf("stored values of %s are overwritten, wrapped or cut", columnList(loss)), showChange(loss)
+	f.Consequence = fmt.Sprintf("stored values of %s are overwritten, wrapped or cut", columnList(loss))
+	f.Measured = showChange(loss)
 	f.Fix = "Keep every stored value, in a type that holds it, or put the new values in a new column."
 	if p.isWritten(loss.Step) {
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
 	}
 	switch change, _ := p.diffOf(loss.Table); {
 	case loss.Step == len(p.Steps):
-		f.Cause, f.Fix = "Without APPEND, a refreshable view replaces all that its table holds.", "Add APPEND, or give the view a table of its own."
+		f.Cause = "Without APPEND, a refreshable view replaces all that its table holds."
+		f.Fix = "Add APPEND, or give the view a table of its own."
 	case loss.Kind == survival.ValuesCrossed:
 		f.Consequence = fmt.Sprintf("the stored rows get another column's values in %s", columnList(loss))
 		f.Cause = fmt.Sprintf("%s matches columns by position, whatever their names.", p.Steps[loss.Step])
@@ -191,7 +202,8 @@ func suggestRename(f *Finding, from, to string) {
 func likelyTable(p *Pass, dropped ddl.Name) *schema.Object {
 	for _, change := range p.Diff {
 		isLacking := func(column ddl.Column) bool { return !hasColumn(change.After, column.Name) }
-		if change.Class == report.Create && change.After.Stores() && !slices.ContainsFunc(p.Base.Get(dropped).Columns, isLacking) {
+		if change.Class == report.Create && change.After.Stores() &&
+			!slices.ContainsFunc(p.Base.Get(dropped).Columns, isLacking) {
 			return change.After
 		}
 	}
@@ -210,7 +222,8 @@ func likelyColumn(p *Pass, table ddl.Name, dropped string) string {
 	return ""
 }
 
-// droppedEnumMembers finds the enum members that a stored column loses. The server keeps their numbers, and then cannot read those rows.
+// droppedEnumMembers finds the enum members that a stored column loses. The server keeps their numbers, and then
+// cannot read those rows.
 func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
 	var findings []Finding
 	for _, d := range change.Of(diff.ColumnType) {
@@ -224,11 +237,14 @@ func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
 		isOfColumn := func(loss survival.Loss) bool {
 			return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
 		}
-		measured := isReportedAsLost(p, change.Name(), d.Name) || slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), isOfColumn)
+		measured := isReportedAsLost(p, change.Name(), d.Name) ||
+			slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), isOfColumn)
 		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
 			f := p.at(change.Name(), d.Name)
-			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(), d.Name, words.List(gone))
-			f.Cause = "The new enum has no member with that number. The server accepts the change, and a query that meets such a row fails."
+			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(),
+				d.Name, words.List(gone))
+			f.Cause = "The new enum has no member with that number. " +
+				"The server accepts the change, and a query that meets such a row fails."
 			f.Fix = "Keep the member, or update the rows that hold it first."
 			findings = append(findings, f)
 		}
@@ -245,7 +261,8 @@ func enumMembers(columnType string) []chtype.Member {
 	return members
 }
 
-// copiedMidMutation finds the copies that race with a mutation. The result is wrong for good only if the mutated table then goes.
+// copiedMidMutation finds the copies that race with a mutation. The result is wrong for good only if the mutated
+// table then goes.
 func copiedMidMutation(p *Pass) []Finding {
 	var findings []Finding
 	for _, pair := range p.Evidence.Stored.Unawaited {
@@ -258,7 +275,8 @@ func copiedMidMutation(p *Pass) []Finding {
 		}
 		f := p.atStep(pair.Table, pair.Step)
 		f.Consequence = fmt.Sprintf("the copy of %s can miss what a mutation before it changes", pair.Table)
-		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.", p.Steps[pair.Mutation], p.Steps[pair.Step])
+		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.", p.Steps[pair.Mutation],
+			p.Steps[pair.Step])
 		f.Fix, f.Doubtful = fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation]), mutated.Dropped == timeline.Never
 		findings = append(findings, f)
 	}

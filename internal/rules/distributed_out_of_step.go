@@ -69,13 +69,16 @@ func outOfStep(p *Pass, front, local *schema.Object, mismatches []cluster.Mismat
 		column := ddl.Column{Name: m.Column, Type: m.Local}
 		switch {
 		case m.Front == "":
-			causes = append(causes, fmt.Sprintf("Only %s has %s, so a query or an insert that names it through %s fails.", local.Name, m.Column, front.Name))
+			causes = append(causes, fmt.Sprintf("Only %s has %s, so a query or an insert that names it through %s fails.",
+				local.Name, m.Column, front.Name))
 			actions = append(actions, "ADD COLUMN "+column.SQL())
 		case m.Local == "":
-			causes = append(causes, fmt.Sprintf("Only %s has %s, so no shard stores it, and a query that reads it fails.", front.Name, m.Column))
+			causes = append(causes, fmt.Sprintf("Only %s has %s, so no shard stores it, and a query that reads it fails.",
+				front.Name, m.Column))
 			actions = append(actions, "DROP COLUMN "+lex.Ident(m.Column))
 		default:
-			causes = append(causes, fmt.Sprintf("%s is %s in %s and %s behind it, so each value is converted on its way.", m.Column, m.Front, front.Name, m.Local))
+			causes = append(causes, fmt.Sprintf("%s is %s in %s and %s behind it, so each value is converted on its way.",
+				m.Column, m.Front, front.Name, m.Local))
 			actions = append(actions, "MODIFY COLUMN "+column.SQL())
 		}
 	}
@@ -85,6 +88,7 @@ func outOfStep(p *Pass, front, local *schema.Object, mismatches []cluster.Mismat
 	}
 	f.Consequence = fmt.Sprintf("the columns of %s will differ from those of %s behind it", front.Name, local.Name)
 	f.Cause = strings.Join(causes, " ")
-	f.Fix = fmt.Sprintf("Change both tables alike. To make the Distributed table follow: ALTER TABLE %s%s %s.", front.Name.SQL(), front.OnCluster(), strings.Join(actions, ", "))
+	f.Fix = fmt.Sprintf("Change both tables alike. To make the Distributed table follow: ALTER TABLE %s%s %s.",
+		front.Name.SQL(), front.OnCluster(), strings.Join(actions, ", "))
 	return f
 }

@@ -16,8 +16,10 @@ var fileIgnored = &Rule{
 		for _, stray := range p.Source.Ignored {
 			findings = append(findings, Finding{
 				Place: source.Place{File: stray.File, Line: 1}, Harmless: !stray.HasOwnVersion,
-				Consequence: fmt.Sprintf("%s does not run %s, so servers will not get it and it is not checked", stray.Tool, stray.File),
-				Fix:         fmt.Sprintf("If it is a migration, name it as the others are named. If something else runs it, name the file itself under schema: in %s.", p.Source.ConfigFile),
+				Consequence: fmt.Sprintf("%s does not run %s, so servers will not get it and it is not checked", stray.Tool,
+					stray.File),
+				Fix: fmt.Sprintf("If it is a migration, name it as the others are named. "+
+					"If something else runs it, name the file itself under schema: in %s.", p.Source.ConfigFile),
 			})
 		}
 		return findings

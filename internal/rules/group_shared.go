@@ -23,7 +23,8 @@ var groupShared = &Rule{
 			topic, _ := stream.Shared(old.Stream, culprit.Stream)
 			f := p.at(culprit.Name, stream.GroupField)
 			f.Consequence = fmt.Sprintf("%s and %s each get only part of topic %q", culprit.Name, old.Name, topic.Name)
-			f.Cause = fmt.Sprintf("Both are in the group %q, and the broker gives each partition to one member of a group.", old.Stream.Group())
+			f.Cause = fmt.Sprintf("Both are in the group %q, and the broker gives each partition to one member of a group.",
+				old.Stream.Group())
 			f.Fix = fmt.Sprintf("Give %s a group of its own, or attach its views to %s.", culprit.Name, old.Name)
 			f.reach = append(p.andBelow(old.Name), p.andBelow(culprit.Name)...)
 			for _, before := range change.SharedGroups(p.Base) {

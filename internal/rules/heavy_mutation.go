@@ -36,7 +36,8 @@ var heavyMutation = &Rule{
 	},
 }
 
-// smallColumnShare exempts columns under a hundredth of the threshold: the files of the other columns are only linked into the new parts.
+// smallColumnShare exempts columns under a hundredth of the threshold: the files of the other columns are only
+// linked into the new parts.
 const smallColumnShare = 100
 
 // rewrite is what one statement writes again. Its zero value is nothing.
@@ -84,7 +85,8 @@ func rewriteBy(p *Pass, s step.Step, rows realRows) rewrite {
 	return w
 }
 
-// rewritesData reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask or a patch.
+// rewritesData reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask
+// or a patch.
 func rewritesData(p *Pass, s step.Step, e step.Effect, table ddl.Name) bool {
 	appliesTTL := !slices.Contains([]string{"0", "false"}, s.Setting("materialize_ttl_after_modify", p.Source.Head.Server))
 	switch e.Kind {
@@ -122,7 +124,9 @@ func convertsColumn(p *Pass, table ddl.Name, e step.Effect) bool {
 func storedAlike(before, after *chtype.Type) bool {
 	sameShape := before.Name == after.Name && before.Scale == after.Scale &&
 		before.Nullable == after.Nullable && before.LowCardinality == after.LowCardinality
-	keepsMembers := !slices.ContainsFunc(before.Members, func(m chtype.Member) bool { return !slices.Contains(after.Members, m) })
+	keepsMembers := !slices.ContainsFunc(before.Members, func(m chtype.Member) bool {
+		return !slices.Contains(after.Members, m)
+	})
 	return sameShape && (before.Is(chtype.DateTime) || before.Is(chtype.Enum) && keepsMembers)
 }
 

@@ -30,7 +30,8 @@ func impliedLosses(p *Pass) []survival.Loss {
 		add := func(kind survival.Kind, columns ...string) {
 			isKnown := func(loss survival.Loss) bool { return loss.Kind == kind && slices.Equal(loss.Columns, columns) }
 			if !slices.ContainsFunc(own, isKnown) {
-				own = append(own, survival.Loss{Table: life.Was, Holder: life.Name, Step: p.lastStepOn(life.Was), Kind: kind, Columns: columns})
+				own = append(own, survival.Loss{Table: life.Was, Holder: life.Name, Step: p.lastStepOn(life.Was), Kind: kind,
+					Columns: columns})
 			}
 		}
 		change, changed := p.diffOf(life.Was)
@@ -58,7 +59,9 @@ func deletes(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
 // if it goes by a column that the seeds could not fill, or if it has a shorter rule for rows that no seed was among.
 func unseenExpiry(p *Pass, before *schema.Object, life *timeline.Table) []survival.Loss {
 	after, set := p.Head.Get(life.Name), life.With(step.Expires)
-	isMeasured := slices.ContainsFunc(lossesOf(p, survival.RowsExpired), func(loss survival.Loss) bool { return loss.Table == life.Was })
+	isMeasured := slices.ContainsFunc(lossesOf(p, survival.RowsExpired), func(loss survival.Loss) bool {
+		return loss.Table == life.Was
+	})
 	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(life.With(step.Drops)) > 0 {
 		return nil
 	}
@@ -74,7 +77,8 @@ func unseenExpiry(p *Pass, before *schema.Object, life *timeline.Table) []surviv
 		case where < 0:
 			return slices.ContainsFunc(after.ColumnsIn(rule.String()), isNew)
 		}
-		return !strings.Contains(before.TTL, rule[where:].String()) && generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)
+		return !strings.Contains(before.TTL, rule[where:].String()) &&
+			generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)
 	}
 	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
 		return nil

@@ -37,7 +37,8 @@ func stoppedRoutes(p *Pass) []Finding {
 	for _, filter := range firstFilters(p) {
 		if filter.LeavesNone {
 			f := atFilter(p, filter)
-			f.Consequence, f.Fix = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink), "Correct the view's condition or join."
+			f.Consequence = fmt.Sprintf("%s gets no rows any more, and nothing reports an error", filter.Sink)
+			f.Fix = "Correct the view's condition or join."
 			findings = append(findings, f)
 		}
 	}
@@ -100,7 +101,8 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 	return f, true
 }
 
-// throwingView is the finding on a stall. It is at the changed object that the server's error names, or else at the first changed one.
+// throwingView is the finding on a stall. It is at the changed object that the server's error names, or else at the
+// first changed one.
 func throwingView(p *Pass, stall tally.Stall) Finding {
 	f := p.at(stall.Queue, "")
 	var changed []diff.Change
@@ -128,7 +130,8 @@ func throwingView(p *Pass, stall tally.Stall) Finding {
 	f.reach = p.andBelow(stall.Queue)
 	if stall.Clients {
 		f.Consequence = fmt.Sprintf("inserts into %s fail after the change", stall.Queue)
-		f.Cause = strings.TrimSpace(f.Cause + " A client gets the error, and any table that is written before the failure keeps its rows.")
+		f.Cause = strings.TrimSpace(f.Cause + " A client gets the error, and any table that is written before the " +
+			"failure keeps its rows.")
 		f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
 			"If real rows never hold such a value, give some under samples: in chgate.yml."
 		return f
@@ -138,7 +141,8 @@ func throwingView(p *Pass, stall tally.Stall) Finding {
 		f.Fix = "Correct the schema's file, or the name of the message in the table's settings."
 		return f
 	}
-	f.Cause = strings.TrimSpace(f.Cause + " The offset is never committed, and any table that is written before the failure gets the batch again on every retry.")
+	f.Cause = strings.TrimSpace(f.Cause + " The offset is never committed, and any table that is written before the " +
+		"failure gets the batch again on every retry.")
 	f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
 		"If real messages never hold such a value, give some under samples: in chgate.yml."
 	return f
@@ -158,9 +162,11 @@ func keylessTables(p *Pass) []Finding {
 		}
 		f := p.at(o.Name, "ENGINE")
 		f.Consequence = fmt.Sprintf("%s will refuse every insert, because it has no sharding key", o.Name)
-		f.Cause = fmt.Sprintf("With several shards, a Distributed table needs a key to choose one (STORAGE_REQUIRES_PARAMETER). "+
+		f.Cause = fmt.Sprintf("With several shards, a Distributed table needs a key to choose one "+
+			"(STORAGE_REQUIRES_PARAMETER). "+
 			"The cluster is taken to have several, because %s.", node.Why)
-		f.Fix = "Give its engine a sharding key as the fourth argument. If production has one shard, say so with chgate survey."
+		f.Fix = "Give its engine a sharding key as the fourth argument. " +
+			"If production has one shard, say so with chgate survey."
 		f.reach = p.andBelow(o.Name)
 		findings = append(findings, f)
 	}
@@ -172,7 +178,8 @@ func isKeyless(o *schema.Object) bool {
 	return ok && front.ShardingKey == ""
 }
 
-// newlyNeedsShardingKey reports whether the change takes a table's sharding key away, or is the first to have a view write to a table without one.
+// newlyNeedsShardingKey reports whether the change takes a table's sharding key away, or is the first to have a view
+// write to a table without one.
 func newlyNeedsShardingKey(p *Pass, o *schema.Object) bool {
 	for _, old := range p.Base.Objects() {
 		// Production takes such inserts already, so its cluster has one shard.
@@ -196,7 +203,8 @@ func strayMembers(p *Pass) []Finding {
 			continue
 		}
 		f := atShape(p, m.Queue, "")
-		f.Consequence = fmt.Sprintf("%s cannot take a message whose %s is %s, which its format schema allows", m.Queue, m.Column, m.Name)
+		f.Consequence = fmt.Sprintf("%s cannot take a message whose %s is %s, which its format schema allows", m.Queue,
+			m.Column, m.Name)
 		f.quoteServer(m.Why)
 		f.Fix = "Add the member to the enum of each table that the column passes, before any producer sends it."
 		findings = append(findings, f)
@@ -215,11 +223,13 @@ func rareValues(p *Pass) []Finding {
 		f := throwingView(p, tally.Stall{Queue: v.Queue, Clients: v.Clients, Refusal: v.Refusal})
 		f.Consequence = fmt.Sprintf("%s stops consuming at a message whose %s is %s", v.Queue, v.Column, show(v.Value))
 		if v.Clients {
-			f.Consequence = fmt.Sprintf("an insert into %s fails after the change if its %s is %s", v.Queue, v.Column, show(v.Value))
+			f.Consequence = fmt.Sprintf("an insert into %s fails after the change if its %s is %s", v.Queue, v.Column,
+				show(v.Value))
 		}
 		f.Cause = "That is the very edge of the column's type. Ordinary values get through."
 		if v.Unproved {
-			f.Cause = "One of the base's views does not apply, so nothing shows that the value was stored before. Ordinary values get through."
+			f.Cause = "One of the base's views does not apply, so nothing shows that the value was stored before. " +
+				"Ordinary values get through."
 		}
 		// The other messages were followed without the value, so this finding explains none of theirs.
 		f.Doubtful, f.Harmless, f.reach = true, v.Unproved, nil
@@ -229,5 +239,7 @@ func rareValues(p *Pass) []Finding {
 }
 
 func isStalled(p *Pass, queue ddl.Name) bool {
-	return slices.ContainsFunc(p.Evidence.Traffic.Stalls, func(stall tally.Stall) bool { return stall.Queue == queue && !stall.Passing })
+	return slices.ContainsFunc(p.Evidence.Traffic.Stalls, func(stall tally.Stall) bool {
+		return stall.Queue == queue && !stall.Passing
+	})
 }

@@ -52,7 +52,8 @@ func Judge(p *Pass) Judgement {
 // JudgeFiles judges a change that leaves every statement as it is. Its files may still have findings.
 func JudgeFiles(files *source.Change) []Finding {
 	empty := schema.New(nil)
-	return Judge(&Pass{Change: change.New(change.Change{Source: files, Base: empty, Head: empty}), WholeBase: &files.Base}).Findings
+	return Judge(&Pass{Change: change.New(change.Change{Source: files, Base: empty, Head: empty}),
+		WholeBase: &files.Base}).Findings
 }
 
 // runRules gives the findings of each rule in turn, without those that repeat an earlier one or that one explains.

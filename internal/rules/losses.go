@@ -56,7 +56,8 @@ func showChange(loss survival.Loss) string {
 	if !loss.Measured() {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d seeded rows differed. %s became %s.", loss.Rows, loss.Seeded, showRow(loss.Before), showRow(loss.After))
+	return fmt.Sprintf("%d of %d seeded rows differed. %s became %s.", loss.Rows, loss.Seeded, showRow(loss.Before),
+		showRow(loss.After))
 }
 
 // rowOf gives some columns of a table's row.
@@ -70,7 +71,8 @@ func rowOf(t compare.Table, row int, columns []string) compare.Row {
 	return cells
 }
 
-const waitForMutation = "Add SETTINGS mutations_sync = 2 to %s, so that it waits. On a large table, leave the rest to a later change."
+const waitForMutation = "Add SETTINGS mutations_sync = 2 to %s, so that it waits. " +
+	"On a large table, leave the rest to a later change."
 
 // shownColumns bounds an example row.
 const shownColumns = 6

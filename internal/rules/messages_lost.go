@@ -71,10 +71,12 @@ func lostInGaps(p *Pass, trips []tally.Trip) Finding {
 	f.allowSites = append(f.allowSites, p.statementsAt(p.migrationsIn(f.Object))...)
 	f.Consequence = fmt.Sprintf("messages that arrive during the change never reach %s", words.List(sinks))
 	f.Cause, f.Measured = strings.Join(causes, "\n"), strings.Join(counts, "; ")+"."
-	f.Fix = "Keep the stream table from consuming while any of its routes is incomplete: change a view with MODIFY QUERY, or stop the table itself first and start it last."
+	f.Fix = "Keep the stream table from consuming while any of its routes is incomplete: change a view with MODIFY " +
+		"QUERY, or stop the table itself first and start it last."
 	if trips[0].Clients {
 		f.Consequence = fmt.Sprintf("rows that clients insert during the change never reach %s", words.List(sinks))
-		f.Fix = "Leave no moment without a route: change a view with MODIFY QUERY, create a view before its backfill, and swap tables before the copy." + pauseHint(p)
+		f.Fix = "Leave no moment without a route: change a view with MODIFY QUERY, " +
+			"create a view before its backfill, and swap tables before the copy." + pauseHint(p)
 	}
 	f.aliases, f.OffersPlan = sinks, p.migrates(f.Object)
 	return f
@@ -85,8 +87,10 @@ func limitFindings(p *Pass) []Finding {
 	for _, change := range newLimits(p) {
 		f := p.at(change.Name(), "LIMIT")
 		f.Consequence = fmt.Sprintf("%s drops the rows of each block that are past its LIMIT", change.Name())
-		f.Cause = "A materialized view sees one inserted block at a time, so its LIMIT counts the rows of that block and not of the table."
-		f.Fix, f.reach = "Take the LIMIT out of the view, and put it in the queries that read the table.", p.andBelow(change.Name())
+		f.Cause = "A materialized view sees one inserted block at a time, " +
+			"so its LIMIT counts the rows of that block and not of the table."
+		f.Fix = "Take the LIMIT out of the view, and put it in the queries that read the table."
+		f.reach = p.andBelow(change.Name())
 		findings = append(findings, f)
 	}
 	return findings

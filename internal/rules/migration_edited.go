@@ -26,15 +26,18 @@ var migrationEdited = &Rule{
 		for _, edit := range editsOf(p, source.Untwinned) {
 			findings = append(findings, Finding{
 				Place: edit.Place, Harmless: true,
-				Consequence: fmt.Sprintf("%s shared its version, and is checked as a new migration under the name %s", edit.OldFile, edit.File),
-				Fix:         "Check that no server has run it under the old name.",
+				Consequence: fmt.Sprintf("%s shared its version, and is checked as a new migration under the name %s",
+					edit.OldFile, edit.File),
+				Fix: "Check that no server has run it under the old name.",
 			})
 		}
 		for _, edit := range editsOf(p, source.Repaired) {
 			findings = append(findings, Finding{
 				Place: edit.Place, InBase: edit.Removed, Harmless: true,
-				Consequence: fmt.Sprintf("%s is repaired: no server could finish it as it was, so what is left of it is checked as new", edit.File),
-				Fix:         "On a server that stopped in it, clear the failed version in the migration tool before the next run.",
+				Consequence: fmt.Sprintf("%s is repaired: no server could finish it as it was, "+
+					"so what is left of it is checked as new", edit.File),
+				Fix: "On a server that stopped in it, clear the failed version in the migration tool " +
+					"before the next run.",
 			})
 		}
 		if len(p.History.Harms) > 0 {
@@ -73,9 +76,10 @@ func renumberedMigrations(p *Pass) []Finding {
 	}
 	last := edits[len(edits)-1]
 	f := Finding{
-		Place:       last.Place,
-		Consequence: fmt.Sprintf("servers that have run %s take %s for another migration, and run it again or stop", last.OldFile, last.File),
-		Fix:         "Restore the old names, and give any new migration a version after the last.",
+		Place: last.Place,
+		Consequence: fmt.Sprintf("servers that have run %s take %s for another migration, and run it again or stop",
+			last.OldFile, last.File),
+		Fix: "Restore the old names, and give any new migration a version after the last.",
 	}
 	if last.OldFile == last.File {
 		f.Consequence = fmt.Sprintf("servers that have run this changeset of %s under its old name run it again", last.File)
@@ -102,7 +106,8 @@ func harmfulEdits(p *Pass) []Finding {
 	}
 	// Put the finding at a file that the head still has, since only that can be edited.
 	f := harmful(harms[max(slices.IndexFunc(harms, func(h history.Harm) bool { return !h.Edit.Removed }), 0)])
-	f.Consequence = fmt.Sprintf("the history is rewritten in %s, and a new server does not end up like those that ran the old one", words.Plural(len(edits), "file"))
+	f.Consequence = fmt.Sprintf("the history is rewritten in %s, and a new server does not end up like those that "+
+		"ran the old one", words.Plural(len(edits), "file"))
 	f.Fix = "Make the rewritten history reach the same schema and rows, and put any other change in a new migration."
 	return []Finding{f}
 }
@@ -126,7 +131,9 @@ func harmful(harm history.Harm) Finding {
 
 // harmlessEdits is one notice for all. A baseline is meant to be regenerated, and gets none.
 func harmlessEdits(p *Pass) []Finding {
-	edits := slices.DeleteFunc(editsOf(p, source.Changed, source.Deleted, source.Squash), func(e source.Edit) bool { return e.Baseline })
+	edits := slices.DeleteFunc(editsOf(p, source.Changed, source.Deleted, source.Squash), func(e source.Edit) bool {
+		return e.Baseline
+	})
 	if len(edits) == 0 {
 		return nil
 	}
@@ -134,11 +141,13 @@ func harmlessEdits(p *Pass) []Finding {
 	f := Finding{
 		Place: first.Place, InBase: first.Removed, Harmless: true,
 		Consequence: fmt.Sprintf("%s is edited, and old and new servers end up alike", first.File),
-		Fix:         "If the migration tool keeps checksums, as Flyway and Liquibase do, renew them on the servers that have run it.",
+		Fix: "If the migration tool keeps checksums, as Flyway and Liquibase do, " +
+			"renew them on the servers that have run it.",
 	}
 	switch {
 	case len(edits) > 1:
-		f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema", words.Plural(len(edits), "file"))
+		f.Consequence = fmt.Sprintf("the history is rewritten in %s, and reaches the same schema",
+			words.Plural(len(edits), "file"))
 		f.Fix = "Check that the migration tool will not run the rewritten files on servers that have the old ones."
 	case first.OldFile != "":
 		f.Consequence = fmt.Sprintf("%s becomes %s, and old and new servers end up alike", first.OldFile, first.File)

@@ -30,7 +30,8 @@ var migrationOutOfOrder = &Rule{
 				f.Cause = "The two have the same version."
 			}
 			if m.Line > 0 {
-				f.Line, f.Consequence = m.Line, "Liquibase refuses a changelog in which two changesets have the same author and id"
+				f.Line = m.Line
+				f.Consequence = "Liquibase refuses a changelog in which two changesets have the same author and id"
 				f.Cause, f.Fix = "", "Give this one another id."
 			}
 			for _, s := range slices.Backward(p.Source.Migrations) {

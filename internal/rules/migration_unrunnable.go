@@ -18,7 +18,8 @@ var migrationUnrunnable = &Rule{
 		}
 		for _, fault := range source.CheckScripts(p.Source.Scripts) {
 			if !fault.Down {
-				findings = append(findings, unsendableFile(p, fault, fmt.Sprintf("%s cannot be run, and no later migration will be", fault.Migration)))
+				findings = append(findings, unsendableFile(p, fault,
+					fmt.Sprintf("%s cannot be run, and no later migration will be", fault.Migration)))
 			}
 		}
 		return findings

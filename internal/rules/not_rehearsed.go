@@ -31,7 +31,9 @@ func untriedChanges(p *Pass) []Finding {
 	findings := allOf(unappliedStatements, unrunObjects, unrunSteps, scenarioGaps, untriedStreams)(p)
 	for _, u := range p.Evidence.Traffic.Unreached {
 		// A pipeline whose base does not apply has its finding at the statement.
-		isReportedBelow := u.Why != "" && slices.ContainsFunc(findings, func(f Finding) bool { return p.isAbove(u.Queue, f.Object) })
+		isReportedBelow := u.Why != "" && slices.ContainsFunc(findings, func(f Finding) bool {
+			return p.isAbove(u.Queue, f.Object)
+		})
 		if touchesPipelineOf(p, u.Queue) && !stopsFurtherUp(p, u) && !isReportedBelow {
 			findings = append(findings, unreachedSink(p, u))
 		}
@@ -67,8 +69,10 @@ func unrunObjects(p *Pass) []Finding {
 	for _, change := range p.Diff {
 		if o := change.After; o != nil && o.Unrun != "" && !o.Refused {
 			f := p.at(o.Name, "")
-			f.Consequence, f.Cause = fmt.Sprintf("%s was compared as text, and not run", o.Name), "The sandbox cannot hold it: "+o.Unrun+"."
-			f.Fix = "List the columns in the statement, or give the table function a structure, so that an empty table can stand in."
+			f.Consequence = fmt.Sprintf("%s was compared as text, and not run", o.Name)
+			f.Cause = "The sandbox cannot hold it: " + o.Unrun + "."
+			f.Fix = "List the columns in the statement, or give the table function a structure, " +
+				"so that an empty table can stand in."
 			findings = append(findings, f)
 		}
 	}
@@ -85,11 +89,14 @@ func unrunSteps(p *Pass) []Finding {
 		case !s.IsWritten():
 			continue
 		case s.Does(step.Unknown):
-			f.Consequence, f.Cause = fmt.Sprintf("what %s does was not tried", s), "chgate does not know the effect of such a statement."
+			f.Consequence = fmt.Sprintf("what %s does was not tried", s)
+			f.Cause = "chgate does not know the effect of such a statement."
 		case s.Stmt.Tokens.HasAt(0, "SYSTEM", "STOP") && !slices.ContainsFunc(p.Steps[i:], s.IsResumedBy):
-			f.Consequence, f.Cause = fmt.Sprintf("what %s leaves stopped was not tried", s), "No later statement starts it again."
+			f.Consequence = fmt.Sprintf("what %s leaves stopped was not tried", s)
+			f.Cause = "No later statement starts it again."
 			f.Fix = "End the change with the matching SYSTEM START."
-		case skipped && s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows) && len(republishedSinks(p, s)) == 0:
+		case skipped && s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows) &&
+			len(republishedSinks(p, s)) == 0:
 			f.Consequence = fmt.Sprintf("what %s does to rows was not tried", s)
 			f.Cause = "It reads or writes another system, so the server only parsed it."
 		default:
@@ -175,7 +182,9 @@ func touchesPipelineOf(p *Pass, queue ddl.Name) bool {
 	for _, sink := range p.Head.Sinks(queue) {
 		below = append(below, p.Head.Route(sink)...)
 	}
-	return p.migrates(queue) || slices.ContainsFunc(p.Diff, func(change diff.Change) bool { return slices.Contains(below, change.Name()) })
+	return p.migrates(queue) || slices.ContainsFunc(p.Diff, func(change diff.Change) bool {
+		return slices.Contains(below, change.Name())
+	})
 }
 
 // unappliedStatements finds what could not be compared, because a statement of either side was refused.
@@ -183,8 +192,10 @@ func unappliedStatements(p *Pass) []Finding {
 	var findings []Finding
 	for _, fault := range p.Source.Base.Faults {
 		findings = append(findings, Finding{
-			Place: fault.Place, InBase: true, Consequence: "part of the base could not be read, so what it declares counts as new",
-			Cause: fault.Cause, Fix: "Compare that part with production by hand. Once this change is merged, the base is whole again.",
+			Place: fault.Place, InBase: true, Consequence: "part of the base could not be read, so what it " +
+				"declares counts as new",
+			Cause: fault.Cause, Fix: "Compare that part with production by hand. " +
+				"Once this change is merged, the base is whole again.",
 		})
 	}
 	for _, fault := range slices.Concat(p.BaseFaults, p.HeadFaults) {
@@ -198,7 +209,8 @@ func unappliedStatements(p *Pass) []Finding {
 			f.Place = fault.Place
 		}
 		f.Consequence = fmt.Sprintf("the change to %s was not rehearsed", fault.Object)
-		f.Cause = fmt.Sprintf("The server refuses its statement at %s:%d: %s", fault.Place.File, fault.Place.Line, fault.Message)
+		f.Cause = fmt.Sprintf("The server refuses its statement at %s:%d: %s", fault.Place.File, fault.Place.Line,
+			fault.Message)
 		f.Fix = "Compare it with production by hand. If the statement needs a setting, put a SET before it in its file."
 		findings = append(findings, f)
 	}
@@ -231,7 +243,8 @@ func untriedStreams(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("no message was sent through %s", queue.Name)
 		switch {
 		case t.Unresolved:
-			f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.", t.Collection)
+			f.Cause = fmt.Sprintf("Its named collection %s is not in the repository, so its topic and format are unknown.",
+				t.Collection)
 			f.Fix = "List the file that defines the collection under server-config: in chgate.yml."
 		case sharesGroup[p.Pipelines.Of(queue.Name)]:
 			f.Cause = "Two tables of its pipeline share a group and a topic, so what each gets is up to the broker."
@@ -279,18 +292,22 @@ func unreachedSink(p *Pass, u tally.Unreached) Finding {
 	}
 	key := u.Queue.String()
 	if f.aliases = append(f.aliases, p.andBelow(f.Object)...); queue.Stream == nil {
-		f.Fix = fmt.Sprintf("Put a few real rows in a file, as JSONEachRow, and add to %s: samples: {%s: samples/rows.jsonl}", p.Source.ConfigFile, yamlText(key))
+		f.Fix = fmt.Sprintf("Put a few real rows in a file, as JSONEachRow, "+
+			"and add to %s: samples: {%s: samples/rows.jsonl}", p.Source.ConfigFile, yamlText(key))
 		return f
 	}
 	if sources := queue.Stream.Sources(); len(sources) > 0 && sources[0].Noun == "topic" {
 		key = sources[0].Name
 	}
-	f.Fix = fmt.Sprintf("Put a few real messages in a file, and add to %s: samples: {%s: samples/messages.jsonl}", p.Source.ConfigFile, yamlText(key))
+	f.Fix = fmt.Sprintf("Put a few real messages in a file, and add to %s: samples: {%s: samples/messages.jsonl}",
+		p.Source.ConfigFile, yamlText(key))
 	switch t := queue.Stream; {
 	case t.Get(t.SchemaField()) != "" && t.SchemaFile == "":
-		f.Fix = fmt.Sprintf("Its format schema is not in the repository. Name the folder that has it under format-schemas: in %s.", p.Source.ConfigFile)
+		f.Fix = fmt.Sprintf("Its format schema is not in the repository. "+
+			"Name the folder that has it under format-schemas: in %s.", p.Source.ConfigFile)
 	case u.Sampled:
-		f.Fix = "Add a message that should get there to the samples. If one is there already, the pipeline does not do what you expect."
+		f.Fix = "Add a message that should get there to the samples. " +
+			"If one is there already, the pipeline does not do what you expect."
 	}
 	return f
 }
@@ -300,7 +317,9 @@ func untriedReads(p *Pass) []Finding {
 	var findings []Finding
 	for _, r := range p.Evidence.Readers.Readers {
 		f := p.at(r.After.Name, "")
-		f.Consequence, f.Fix, f.aliases = fmt.Sprintf("%s could not be read after the change", r.After.Name), "Read it by hand on a copy of production.", changedAmong(p, r.Behind)
+		f.Consequence = fmt.Sprintf("%s could not be read after the change", r.After.Name)
+		f.Fix = "Read it by hand on a copy of production."
+		f.aliases = changedAmong(p, r.Behind)
 		isItsSource := func(u tally.Unreached) bool { return u.Queue == r.After.Name }
 		switch wasReadable := r.Before != nil && r.Was.Works(); {
 		case readsBroken(p, r.Behind) || slices.ContainsFunc(p.Evidence.Traffic.Unreached, isItsSource):
@@ -308,9 +327,11 @@ func untriedReads(p *Pass) []Finding {
 		case r.Is.Gap != "":
 			f.Cause = "It was not tried: " + r.Is.Gap + "."
 		case readsElsewhere(p, r) && (r.Before == nil || wasReadable):
-			f.Cause, f.Fix = "It reads a table that the schema does not have: "+refusedWith(r.Is), "Correct the name, or add the table to the schema."
+			f.Cause = "It reads a table that the schema does not have: " + refusedWith(r.Is)
+			f.Fix = "Correct the name, or add the table to the schema."
 		case r.Is.Refusal != nil && wasReadable:
-			f.Cause, f.Fix = "It fails on the rows that chgate made up: "+refusedWith(r.Is), "Check that no stored row can make it fail."
+			f.Cause = "It fails on the rows that chgate made up: " + refusedWith(r.Is)
+			f.Fix = "Check that no stored row can make it fail."
 		default:
 			continue
 		}
@@ -345,7 +366,8 @@ func whyUntried(p *Pass, u *reading.Use) (why, help string) {
 	case u.Is.Refusal == nil || u.Is.Unsound:
 		return "", ""
 	case u.Guessed && !u.InDashboard:
-		return "it fails on the values that chgate chose: " + refusedWith(u.Is), "give its parameters values above the statement: SET param_NAME = 'VALUE';"
+		return "it fails on the values that chgate chose: " +
+			refusedWith(u.Is), "give its parameters values above the statement: SET param_NAME = 'VALUE';"
 	}
 	return "it fails on the rows or values that chgate made up: " + refusedWith(u.Is), byHand
 }

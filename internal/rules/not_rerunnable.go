@@ -30,7 +30,8 @@ func refusedAgain(p *Pass, file rerun.File) Finding {
 	f := p.atStep(s.Object, refused.Step)
 	f.allowSites = p.statementsAt(file.Steps)
 	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", file.File)
-	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s", p.Steps[file.Refusal.After].Source.Line, refused.Reason())
+	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s",
+		p.Steps[file.Refusal.After].Source.Line, refused.Reason())
 	guarded := runner.Guarded(s)
 	if guarded == "" {
 		f.Fix = "No guard helps this statement. Put it, and what it needs, in an earlier file than the rest."

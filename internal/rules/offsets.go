@@ -82,11 +82,13 @@ func informAbandoned(risk *positionRisk, old stream.Position) {
 		lag += partition.Lag()
 	}
 	if lag > 0 {
-		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.", messages(lag), words.Plural(len(old.Partitions), "partition"))
+		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.", messages(lag),
+			words.Plural(len(old.Partitions), "partition"))
 		return
 	}
 	risk.Outcome, risk.Consequence = stream.AtRisk, fmt.Sprintf("stops reading topic %q", old.Topic)
-	risk.production = fmt.Sprintf("In production, the group %q has no lag there now. That may no longer hold at deployment.", old.Group)
+	risk.production = fmt.Sprintf("In production, the group %q has no lag there now. That may no longer hold at deployment.",
+		old.Group)
 }
 
 func informReset(risk *positionRisk, old, next stream.Position) {
@@ -117,9 +119,11 @@ func informReset(risk *positionRisk, old, next stream.Position) {
 	case slices.ContainsFunc(next.Partitions, func(o stream.Offsets) bool { return o.Committed != stream.NoOffset }):
 		risk.Outcome, risk.Consequence = stream.AtRisk, "may "+risk.Restart
 		risk.Cause = fmt.Sprintf("%s changes from %q to %q.", stream.GroupField, old.Group, next.Group)
-		risk.production = fmt.Sprintf("In production, the new group has the old one's offsets on %s now. That may no longer hold at deployment.", partitions)
+		risk.production = fmt.Sprintf("In production, the new group has the old one's offsets on %s now. "+
+			"That may no longer hold at deployment.", partitions)
 	default:
-		risk.production = "In production, nothing would be replayed or skipped at this moment, but the new group has no offsets."
+		risk.production = "In production, nothing would be replayed or skipped at this moment, " +
+			"but the new group has no offsets."
 	}
 }
 

@@ -16,9 +16,11 @@ var offsetsUnavailable = &Rule{
 			return nil
 		}
 		f := p.at(unanswered[0].Before.Name, stream.TopicsField)
-		f.Consequence = fmt.Sprintf("production's offsets for %s could not be read, so its finding stands without them", f.Object)
+		f.Consequence = fmt.Sprintf("production's offsets for %s could not be read, so its finding stands without them",
+			f.Object)
 		f.Cause = fmt.Sprintf("The cause: %v.", unanswered[0].unavailable)
-		f.Fix = "Check the list in --live-brokers, the CHGATE_TLS and CHGATE_SASL variables, and that vars: gives the real topic and group."
+		f.Fix = "Check the list in --live-brokers, the CHGATE_TLS and CHGATE_SASL variables, " +
+			"and that vars: gives the real topic and group."
 		return []Finding{f}
 	},
 }

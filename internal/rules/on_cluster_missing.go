@@ -27,7 +27,9 @@ var onClusterMissing = &Rule{
 		}
 		for _, s := range step.All(p.newStatements()) {
 			isRefused := slices.ContainsFunc(refused, func(f Finding) bool { return f.isIn(s.Source) })
-			isBlamed := slices.ContainsFunc(p.progress.blamed, func(i int) bool { return p.Steps[i].Source.Place == s.Source.Place })
+			isBlamed := slices.ContainsFunc(p.progress.blamed, func(i int) bool {
+				return p.Steps[i].Source.Place == s.Source.Place
+			})
 			if !isRefused && !isBlamed && staysOnOneNode(p, catalog, s) {
 				if f, found := missingCluster(p, catalog, s, clusterOf); found {
 					findings = append(findings, f)
@@ -50,7 +52,8 @@ func partialCopies(p *Pass) []Finding {
 			continue
 		}
 		f := p.atStep(s.Object, miss.Step)
-		f.Consequence = fmt.Sprintf("this statement runs on one node, so the copy into %s leaves out every other %s", s.Stmt.Name(), share.Role)
+		f.Consequence = fmt.Sprintf("this statement runs on one node, so the copy into %s leaves out every other %s",
+			s.Stmt.Name(), share.Role)
 		f.Cause = fmt.Sprintf("It %s. The other node is taken for a %s, because %s.", miss.Why, share.Role, share.Why)
 		f.Fix = miss.Fix
 		findings = append(findings, f)
@@ -76,23 +79,27 @@ func missingCluster(p *Pass, catalog *cluster.Catalog, s step.Step, clusterOf fu
 	// A table that is dropped again within the change is scratch space, for which one node may be enough.
 	lasts := created != nil && p.Head.Get(name) != nil
 	if lasts {
-		// A view on one node gets only the rows that are inserted there, and only that node's clients find a Distributed table.
+		// A view on one node gets only the rows that are inserted there, and only that node's clients find a
+		// Distributed table.
 		related = append(related, p.Head.Get(name).Trigger(), created.Behind())
 	}
 	before := p.Base.Get(name)
 	if i := slices.IndexFunc(related, func(name ddl.Name) bool { return clusterOf(name) != "" }); i >= 0 {
 		wasOnOneNode := before != nil && before.Cluster == ""
 		f.Preexisting = wasOnOneNode && (before.Trigger() == related[i] || before.Behind() == related[i])
-		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", related[i], clusterOf(related[i]))
+		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", related[i],
+			clusterOf(related[i]))
 		f.Fix = "Add ON CLUSTER " + clusterOf(related[i]) + "."
 		return f, true
 	}
 	if !lasts || before != nil || !catalog.BelongsOnCluster(created) {
 		return f, false
 	}
-	f.Consequence = fmt.Sprintf("%s is created on one node, and the rest of the schema is on every node of %s", name, catalog.UsualCluster())
+	f.Consequence = fmt.Sprintf("%s is created on one node, and the rest of the schema is on every node of %s", name,
+		catalog.UsualCluster())
 	f.Fix = "Add ON CLUSTER " + catalog.UsualCluster() + "."
 	return f, true
 }
 
-var distributedVerbs = []ddl.Verb{ddl.Create, ddl.Alter, ddl.Drop, ddl.Rename, ddl.Exchange, ddl.Truncate, ddl.Detach, ddl.Attach, ddl.Delete, ddl.Update}
+var distributedVerbs = []ddl.Verb{ddl.Create, ddl.Alter, ddl.Drop, ddl.Rename, ddl.Exchange, ddl.Truncate, ddl.Detach,
+	ddl.Attach, ddl.Delete, ddl.Update}

@@ -46,7 +46,9 @@ func swappedWithoutRows(p *Pass) []Finding {
 // the step that missed the node, and also returns those steps. A step is blamed only once.
 func onlyOnOtherNode(p *Pass, onFirst, onSecond []Finding) (findings []Finding, blamed []int) {
 	for _, f := range onSecond {
-		isOnBoth := slices.ContainsFunc(onFirst, func(first Finding) bool { return first.Object == f.Object && first.Consequence == f.Consequence })
+		isOnBoth := slices.ContainsFunc(onFirst, func(first Finding) bool {
+			return first.Object == f.Object && first.Consequence == f.Consequence
+		})
 		if f.Rule != p.progress.running || isOnBoth {
 			continue
 		}
@@ -56,7 +58,8 @@ func onlyOnOtherNode(p *Pass, onFirst, onSecond []Finding) (findings []Finding, 
 		}
 		moved, node := p.atStep(f.Object, miss.Step), p.Evidence.OtherNode.Change.Node
 		moved.Consequence = fmt.Sprintf("on every other %s, %s", node.Role, cmp.Or(f.otherNodeConsequence, f.Consequence))
-		moved.Cause = fmt.Sprintf("%s %s. The other node is taken for a %s, because %s.", p.Steps[miss.Step], miss.Why, node.Role, node.Why)
+		moved.Cause = fmt.Sprintf("%s %s. The other node is taken for a %s, because %s.", p.Steps[miss.Step], miss.Why,
+			node.Role, node.Why)
 		moved.Rule, moved.Measured, moved.Fix, moved.Doubtful, moved.reach = f.Rule, f.Measured, miss.Fix, f.Doubtful, f.reach
 		findings, blamed = append(findings, moved), append(blamed, miss.Step)
 	}
@@ -66,7 +69,8 @@ func onlyOnOtherNode(p *Pass, onFirst, onSecond []Finding) (findings []Finding, 
 // missThatCauses is the missed step that most likely causes a finding: a copy for lost rows, else a step on the
 // object or on what its rows pass through, else the first in its pipeline.
 func missThatCauses(p *Pass, f Finding) (cluster.Miss, bool) {
-	near := slices.Concat(p.andBelow(f.Object), schema.Names(p.Head.Upstream(f.Object)), schema.Names(p.Base.Upstream(f.Object)))
+	near := slices.Concat(p.andBelow(f.Object), schema.Names(p.Head.Upstream(f.Object)),
+		schema.Names(p.Base.Upstream(f.Object)))
 	copiesLostRows := func(s step.Step) bool {
 		return f.Rule == destructiveChange && s.Does(step.Copies) && overlap(near, s.Mentions())
 	}

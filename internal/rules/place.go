@@ -127,7 +127,8 @@ func atDifference(p *Pass, change diff.Change, name ddl.Name, d diff.Difference)
 		}
 	}
 	if d.Part == diff.FormatSchema && change.After.Stream.SchemaFile != "" {
-		f.Place, f.Cause = change.After.Stream.SchemaEdit(change.Before.Stream), fmt.Sprintf("The format schema of %s changes.", name)
+		f.Place = change.After.Stream.SchemaEdit(change.Before.Stream)
+		f.Cause = fmt.Sprintf("The format schema of %s changes.", name)
 	}
 	return f
 }

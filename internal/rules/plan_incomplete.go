@@ -17,7 +17,8 @@ var planIncomplete = &Rule{
 		for _, failure := range p.Evidence.Failures {
 			if !dependsOnRows(p, failure) {
 				f := p.atStep(p.Steps[failure.Step].Object, failure.Step)
-				f.Consequence, f.Fix = fmt.Sprintf("chgate's plan for %s stops at %s", f.Object, p.Steps[failure.Step].String()), fix
+				f.Consequence = fmt.Sprintf("chgate's plan for %s stops at %s", f.Object, p.Steps[failure.Step].String())
+				f.Fix = fix
 				f.Measured = failure.Message
 				findings = append(findings, f)
 			}
@@ -25,7 +26,8 @@ var planIncomplete = &Rule{
 		for _, left := range p.Evidence.Steps.Remaining {
 			var differences []string
 			for _, d := range left.Details() {
-				differences = append(differences, fmt.Sprintf("%s is %s and should be %s", d.Field, show(d.Before), show(d.After)))
+				differences = append(differences, fmt.Sprintf("%s is %s and should be %s", d.Field, show(d.Before),
+					show(d.After)))
 			}
 			switch {
 			case left.Before == nil:

@@ -24,13 +24,16 @@ var positionAtRisk = &Rule{
 	},
 }
 
-// queuesUnderOldViews finds the new stream tables whose views the base already has. An interrupted replacement leaves such views.
+// queuesUnderOldViews finds the new stream tables whose views the base already has. An interrupted replacement
+// leaves such views.
 func queuesUnderOldViews(p *Pass) []Finding {
 	var findings []Finding
 	for _, queue := range p.Head.Streams() {
 		before := p.Base.Get(queue.Name)
 		hadTable := before != nil && (before.Stream != nil || before.Stores())
-		hadViews := slices.ContainsFunc(p.Base.Objects(), func(view *schema.Object) bool { return view.Trigger() == queue.Name })
+		hadViews := slices.ContainsFunc(p.Base.Objects(), func(view *schema.Object) bool {
+			return view.Trigger() == queue.Name
+		})
 		if hadTable || !hadViews {
 			continue
 		}
@@ -44,7 +47,8 @@ func queuesUnderOldViews(p *Pass) []Finding {
 	return findings
 }
 
-// changesReader finds a sink that goes from one reader of a source to another, which was already reading at a position of its own.
+// changesReader finds a sink that goes from one reader of a source to another, which was already reading at a
+// position of its own.
 func changesReader(p *Pass, sink *schema.Object) (Finding, bool) {
 	before, after := p.Base.Feeders(sink.Name), p.Head.Feeders(sink.Name)
 	for _, from := range before {
@@ -61,7 +65,8 @@ func changesReader(p *Pass, sink *schema.Object) (Finding, bool) {
 			}
 			f.Object, f.reach = sink.Name, p.andBelow(sink.Name)
 			f.Consequence = fmt.Sprintf("%s may miss or repeat messages of %s %q", sink.Name, source.Noun, source.Name)
-			f.Cause = fmt.Sprintf("It was fed by %s and is now fed by %s, which has a position of its own.", from.Name, to.Name)
+			f.Cause = fmt.Sprintf("It was fed by %s and is now fed by %s, which has a position of its own.", from.Name,
+				to.Name)
 			f.Fix = "Stop the producers, and let both tables drain before the change."
 			return f, true
 		}

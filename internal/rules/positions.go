@@ -33,7 +33,8 @@ func positionRisks(p *Pass) []positionRisk {
 	}
 	for _, o := range p.Head.Streams() {
 		if len(p.Head.Next(o.Name)) > 0 || len(p.Head.Prev(o.Name)) == 0 {
-			head = append(head, stream.Reader{Table: o.Stream, Sinks: schema.Names(p.Head.Sinks(o.Name)), Idle: len(p.Head.Next(o.Name)) == 0})
+			head = append(head, stream.Reader{Table: o.Stream, Sinks: schema.Names(p.Head.Sinks(o.Name)),
+				Idle: len(p.Head.Next(o.Name)) == 0})
 		}
 	}
 	var risks []positionRisk
@@ -103,7 +104,9 @@ func lastViewGoes(p *Pass, queue ddl.Name) int {
 func interruptingStep(p *Pass, queue ddl.Name) int {
 	for _, release := range p.Evidence.Steps.Released {
 		if release.Name == queue {
-			return slices.IndexFunc(p.Steps, func(s step.Step) bool { return s.IsWritten() && s.Source.Place == release.By.Place })
+			return slices.IndexFunc(p.Steps, func(s step.Step) bool {
+				return s.IsWritten() && s.Source.Place == release.By.Place
+			})
 		}
 	}
 	return lastViewGoes(p, queue)
@@ -119,7 +122,8 @@ func positionFindings(p *Pass, outcome stream.Outcome) []Finding {
 		}
 		cause := risk.Before.Name.String() + risk.Cause
 		if i := slices.Index(causes, cause); i >= 0 {
-			findings[i].Cause += fmt.Sprintf("\nThe same holds for %s %q. %s", risk.Source.Noun, risk.Source.Name, risk.production)
+			findings[i].Cause += fmt.Sprintf("\nThe same holds for %s %q. %s", risk.Source.Noun, risk.Source.Name,
+				risk.production)
 			continue
 		}
 		name := risk.Before.Name
@@ -160,7 +164,8 @@ func replayCounts(p *Pass, queue ddl.Name) string {
 		case trip.Lost > 0:
 			counts = append(counts, neverReached(trip))
 		case trip.Backdated > 0:
-			counts = append(counts, fmt.Sprintf("%s of %s came from messages that the base had already consumed", words.Plural(trip.Backdated, "row"), trip.Sink))
+			counts = append(counts, fmt.Sprintf("%s of %s came from messages that the base had already consumed",
+				words.Plural(trip.Backdated, "row"), trip.Sink))
 		}
 	}
 	if len(counts) == 0 {

@@ -55,7 +55,9 @@ func atQuery(p *Pass, u *reading.Use, cause readCause) Finding {
 		// A line counts only in the change that adds it.
 		site := u.Statement
 		site.Directives = slices.DeleteFunc(slices.Clone(site.Directives), func(line source.Directive) bool {
-			return slices.ContainsFunc(p.Source.Base.Queries, func(old source.Statement) bool { return hasDirective(old, line) })
+			return slices.ContainsFunc(p.Source.Base.Queries, func(old source.Statement) bool {
+				return hasDirective(old, line)
+			})
 		})
 		f.allowSites = append(f.allowSites, site)
 	}

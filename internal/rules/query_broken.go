@@ -17,7 +17,9 @@ var queryBroken = &Rule{
 	firstNodeOnly: true,
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		broken := listedQueries(p, func(u *reading.Use) bool { return u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind) })
+		broken := listedQueries(p, func(u *reading.Use) bool {
+			return u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind)
+		})
 		for _, group := range groupBy(broken, func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
 			// A dashboard is edited as a whole, and a statement by itself.
 			edits := groupBy(group, func(u *reading.Use) source.Place {
@@ -38,7 +40,10 @@ var queryBroken = &Rule{
 		})
 		for _, uses := range groupBy(old, func(u *reading.Use) string { return u.File }) {
 			f := atQuery(p, uses[0], readCause{step: -1})
-			f.Consequence, f.Cause, f.Measured, f.Preexisting = queryName(uses[0])+" fails, in the base too", likewise(uses), refusedWith(uses[0].Is), true
+			f.Consequence = queryName(uses[0]) + " fails, in the base too"
+			f.Cause = likewise(uses)
+			f.Measured = refusedWith(uses[0].Is)
+			f.Preexisting = true
 			f.Fix = "Correct the query, or remove it if nothing sends it."
 			findings = append(findings, f)
 		}
@@ -49,10 +54,14 @@ var queryBroken = &Rule{
 func brokenQueries(p *Pass, uses []*reading.Use) Finding {
 	u, cause := uses[0], causeOfQuery(p, uses[0])
 	f := atQuery(p, u, cause)
-	f.Consequence, f.Cause, f.Measured = queryName(u)+" fails after the change", sentences(cause.sentence(), likewise(uses)), refusedWith(u.Is)
-	f.Fix = "Change the query in the same pull request. Running clients send the old one until they are deployed, so keep what it uses until then."
+	f.Consequence = queryName(u) + " fails after the change"
+	f.Cause = sentences(cause.sentence(), likewise(uses))
+	f.Measured = refusedWith(u.Is)
+	f.Fix = "Change the query in the same pull request. " +
+		"Running clients send the old one until they are deployed, so keep what it uses until then."
 	if !u.InBase {
-		f.Consequence, f.Fix = queryName(u)+" fails on the head's schema", "Correct the query, or add what it uses to the schema."
+		f.Consequence = queryName(u) + " fails on the head's schema"
+		f.Fix = "Correct the query, or add what it uses to the schema."
 	}
 	return f
 }

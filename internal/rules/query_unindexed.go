@@ -16,14 +16,18 @@ var queryUnindexed = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		slower := listedQueries(p, func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
-		for _, uses := range groupBy(slower, func(u *reading.Use) string { return fmt.Sprint(u.Named, lostShortcuts(u), u.InBase) }) {
+		for _, uses := range groupBy(slower, func(u *reading.Use) string {
+			return fmt.Sprint(u.Named, lostShortcuts(u),
+				u.InBase)
+		}) {
 			u, lost := uses[0], lostShortcuts(uses[0])
 			cause := readCause{step: -1, statement: "The edit keeps the server from using it."}
 			if u.InBase {
 				cause = nearestChangeAmong(p, u.Behind, lost[0].Name)
 			}
 			f := atQuery(p, u, cause)
-			f.Consequence, f.Cause = fmt.Sprintf("%s loses %s", queryName(u), words.List(lost)), sentences(cause.sentence(), likewise(uses))
+			f.Consequence = fmt.Sprintf("%s loses %s", queryName(u), words.List(lost))
+			f.Cause = sentences(cause.sentence(), likewise(uses))
 			f.Measured = "by the server's plan, it now reads every row."
 			if len(u.Is.Served) > 0 {
 				f.Measured = fmt.Sprintf("by the server's plan, it is left with %s.", words.List(u.Is.Served))
@@ -35,7 +39,8 @@ var queryUnindexed = &Rule{
 	},
 }
 
-// lostShortcuts compares a query's plan with the base's. An edited query loses only the keys on columns that it still filters by.
+// lostShortcuts compares a query's plan with the base's. An edited query loses only the keys on columns that it
+// still filters by.
 func lostShortcuts(u *reading.Use) []reading.Shortcut {
 	switch {
 	case !u.InHead || !u.Is.Works():

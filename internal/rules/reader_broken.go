@@ -25,7 +25,9 @@ var readerBroken = &Rule{
 				roots = append(roots, r)
 			case r.Is.Unsound && r.Was.Unsound && !readsElsewhere(p, r):
 				f := p.at(r.After.Name, "")
-				f.Consequence, f.Measured, f.Preexisting = fmt.Sprintf("%s cannot be read, in the base either", r.After.Name), refusedWith(r.Is), true
+				f.Consequence = fmt.Sprintf("%s cannot be read, in the base either", r.After.Name)
+				f.Measured = refusedWith(r.Is)
+				f.Preexisting = true
 				f.Fix = "Correct it, or drop it if nothing reads it."
 				findings = append(findings, f)
 			case r.Is.Works():
@@ -58,7 +60,9 @@ func brokenReaders(p *Pass, readers []*reading.Reader) Finding {
 	for _, r := range readers {
 		names, f.reach = append(names, r.After.Name), append(f.reach, stalledBy(p, r.After)...)
 	}
-	f.Object, f.aliases, f.reach = first.After.Name, append(f.aliases, append(names, cause.object)...), append(f.reach, names...)
+	f.Object = first.After.Name
+	f.aliases = append(f.aliases, append(names, cause.object)...)
+	f.reach = append(f.reach, names...)
 	verb := "be read"
 	switch {
 	case len(readers) > 1:
@@ -134,10 +138,12 @@ func stallsItsViews(p *Pass, o *schema.Object) bool {
 	return o != nil && o.Behind() != ddl.Name{} && p.Head.Get(o.Behind()) == nil && len(p.Head.Prev(o.Name)) > 0
 }
 
-// mergeOrBufferLosesColumns finds a Merge or Buffer table that loses a column, or all its tables. It can still be read, so that is only a warning.
+// mergeOrBufferLosesColumns finds a Merge or Buffer table that loses a column, or all its tables. It can still be
+// read, so that is only a warning.
 func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
 	// What goes through a Buffer table shows the same loss, and the rules on traffic report it.
-	isIdleBuffer := r.After.Engine.Name == "Buffer" && !slices.Contains(p.Evidence.Coverage.Tried[r.After.Name], report.TriedTraffic)
+	isIdleBuffer := r.After.Engine.Name == "Buffer" &&
+		!slices.Contains(p.Evidence.Coverage.Tried[r.After.Name], report.TriedTraffic)
 	if r.Before == nil || r.After.Engine.Name != "Merge" && !isIdleBuffer {
 		return nil
 	}
@@ -153,7 +159,8 @@ func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
 	}
 	said, consequence := strings.Join(lost, " "), fmt.Sprintf("%s gives only defaults for %s", r.After.Name, fewOf(lost))
 	if len(after) == 0 {
-		said, consequence = before[0].Name.Object, fmt.Sprintf("%s no longer has a table to read, and gives no rows", r.After.Name)
+		said, consequence = before[0].Name.Object, fmt.Sprintf("%s no longer has a table to read, and gives no rows",
+			r.After.Name)
 	}
 	cause, ok := lostNameAmong(p, schema.Names(before), said)
 	if !ok {

@@ -122,14 +122,16 @@ func lostName(p *Pass, name ddl.Name, said string) (readCause, bool) {
 			}
 		}
 		return readCause{
-			object: name, column: column.Name, predicate: fmt.Sprintf("uses the column %s of %s, which %s.", column.Name, name, fate),
+			object: name, column: column.Name, predicate: fmt.Sprintf("uses the column %s of %s, which %s.", column.Name,
+				name, fate),
 			step: lastStepWith(p, name, column.Name, step.DropsColumn, step.RenamesColumn, step.Renames, step.Creates),
 		}, true
 	}
 	return readCause{}, false
 }
 
-// lastStepWith is the last written step with one of these effects on an object or on this column of it. Failing that, it is the last on the object.
+// lastStepWith is the last written step with one of these effects on an object or on this column of it. Failing
+// that, it is the last on the object.
 func lastStepWith(p *Pass, name ddl.Name, column string, kinds ...step.Kind) int {
 	fits := func(e step.Effect) bool {
 		return (e.Object == name || e.To == name) && (e.Column == column || e.Column == "")

@@ -21,7 +21,9 @@ var rebuildRequired = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, change := range p.Diff {
-			planned := slices.ContainsFunc(p.Steps, func(s step.Step) bool { return !s.IsWritten() && s.Object == change.Name() })
+			planned := slices.ContainsFunc(p.Steps, func(s step.Step) bool {
+				return !s.IsWritten() && s.Object == change.Name()
+			})
 			if change.Class != report.Rebuild || !planned && p.migrates(change.Name()) {
 				continue
 			}
@@ -33,25 +35,34 @@ var rebuildRequired = &Rule{
 			f := p.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("%s has to be rebuilt: its rows must be copied to a new table", change.Name())
 			f.Cause = differs(change.Name(), change, i) + " " + detail.Why
-			f.Fix = fmt.Sprintf("Run the plan, which pauses ingestion for the length of the copy and keeps the old rows as %s. It needs disk for both.",
+			f.Fix = fmt.Sprintf("Run the plan, which pauses ingestion for the length of the copy and keeps the old "+
+				"rows as %s. It needs disk for both.",
 				plan.KeptName(p.Base, change.Name()))
 			switch {
 			case change.After.Stream != nil:
-				f.Consequence = fmt.Sprintf("%s holds rows, and the stream table that takes its place holds none", change.Name())
-				f.Fix = "Follow the manual step in the plan, and move the rows to another table. Rows that are copied into a stream table are published."
+				f.Consequence = fmt.Sprintf("%s holds rows, and the stream table that takes its place holds none",
+					change.Name())
+				f.Fix = "Follow the manual step in the plan, and move the rows to another table. " +
+					"Rows that are copied into a stream table are published."
 			case change.After.Kind == ddl.Database:
-				f.Consequence = fmt.Sprintf("the database %s has to be rebuilt: its tables must be moved to a new one", change.Name())
+				f.Consequence = fmt.Sprintf("the database %s has to be rebuilt: its tables must be moved to a new one",
+					change.Name())
 				f.Fix = "Follow the manual step in the plan."
-			case slices.ContainsFunc(p.Steps, func(s step.Step) bool { return s.Origin == step.ByHand && s.Object == change.Name() }):
+			case slices.ContainsFunc(p.Steps, func(s step.Step) bool {
+				return s.Origin == step.ByHand &&
+					s.Object == change.Name()
+			}):
 				f.Fix = "Follow the manual step in the plan: no statement is sure to copy all the rows."
 			case !change.After.IsSink():
 				f.Consequence = fmt.Sprintf("%s holds rows, and what takes its place holds none", change.Name())
-				f.Fix = fmt.Sprintf("Run the plan, which keeps the rows as %s, and copy them from there to where they belong.", plan.KeptName(p.Base, change.Name()))
+				f.Fix = fmt.Sprintf("Run the plan, which keeps the rows as %s, "+
+					"and copy them from there to where they belong.", plan.KeptName(p.Base, change.Name()))
 			default:
 				f.Fix += stopHint(p, change.Name())
 			}
 			if onlyExtendsKey(change) {
-				f.Fix = fmt.Sprintf("Spell out the primary key as it is today, PRIMARY KEY %s, and one ALTER extends the sorting key with no copy. Otherwise: %s",
+				f.Fix = fmt.Sprintf("Spell out the primary key as it is today, PRIMARY KEY %s, "+
+					"and one ALTER extends the sorting key with no copy. Otherwise: %s",
 					cmp.Or(change.Before.PrimaryKey, change.Before.OrderBy), f.Fix)
 			}
 			findings = append(findings, f)
@@ -75,7 +86,8 @@ func stopHint(p *Pass, name ddl.Name) string {
 	return ""
 }
 
-// onlyExtendsKey reports whether a table needs its rebuild only because its primary key follows a sorting key that gains new columns.
+// onlyExtendsKey reports whether a table needs its rebuild only because its primary key follows a sorting key that
+// gains new columns.
 func onlyExtendsKey(change diff.Change) bool {
 	before, after := ddl.KeyParts(change.Before.OrderBy), ddl.KeyParts(change.After.OrderBy)
 	needsCopy := func(d diff.Difference) bool {

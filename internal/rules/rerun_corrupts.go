@@ -35,13 +35,16 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 	repeated := stepThatActsTwice(p, file, first.Table)
 	f := p.atStep(first.Table, repeated)
 	f.allowSites, f.aliases = p.statementsAt(file.Steps), tables
-	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File, words.List(tables[:min(len(tables), 3)]))
+	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File,
+		words.List(tables[:min(len(tables), 3)]))
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
 	switch s := p.Steps[repeated]; {
 	case s.Does(step.Inserts, step.Copies):
-		f.Fix = "Empty a new table before it is filled, with TRUNCATE, or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
+		f.Fix = "Empty a new table before it is filled, with TRUNCATE, " +
+			"or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
 	case s.Does(step.Overwrites):
-		f.Fix = "Compute a new column from values that the file leaves as they are, or add a condition that an updated row no longer meets."
+		f.Fix = "Compute a new column from values that the file leaves as they are, " +
+			"or add a condition that an updated row no longer meets."
 	case s.Stmt.Verb == ddl.Exchange:
 		f.Fix = "Swap with RENAME TABLE live TO old, new TO live, which the server refuses a second time."
 	default:
@@ -55,7 +58,8 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 func stepThatActsTwice(p *Pass, file rerun.File, table ddl.Name) int {
 	stop := file.Corruption.After
 	suspects := where(file.Steps, func(i int) bool {
-		return i <= stop && p.Steps[i].Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames, step.RenamesColumn)
+		return i <= stop && p.Steps[i].Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames,
+			step.RenamesColumn)
 	})
 	for _, i := range slices.Backward(suspects) {
 		if p.Steps[i].ActsOn(table) {
@@ -80,7 +84,8 @@ func showDifference(d rerun.RowDifference) string {
 	case d.RowsBefore == d.RowsAfter:
 		counts = fmt.Sprintf("%d of %s in %s differed.", len(d.Added.Rows), words.Plural(d.RowsAfter, "row"), d.Table)
 	}
-	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Gone, d.Added)), showFirstRow(differing(d.Added, d.Gone)))
+	return fmt.Sprintf("%s One run leaves %s; two left %s.", counts, showFirstRow(differing(d.Gone, d.Added)),
+		showFirstRow(differing(d.Added, d.Gone)))
 }
 
 // differing is a table's first row, with only its first column and those in which the other table's first row differs.

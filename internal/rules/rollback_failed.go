@@ -67,7 +67,8 @@ func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 		f.Measured = "the server said: " + failure.Reason()
 		f.Fix = "Undo each statement of the migration, the last one first. If it cannot be undone, leave the way back empty."
 		if failure.IsMutation() {
-			f.Fix = "Rows that the migrated table takes do not fit the old one. Convert or delete them first, or leave the way back empty."
+			f.Fix = "Rows that the migrated table takes do not fit the old one. " +
+				"Convert or delete them first, or leave the way back empty."
 		}
 		findings = append(findings, f)
 	}
@@ -93,7 +94,10 @@ func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 		if at >= 0 {
 			found.Place = f.Place
 		}
-		found.Consequence, found.Cause, found.Measured, found.Fix = "in a rollback, "+f.Consequence, f.Cause, f.Measured, f.Fix
+		found.Consequence = "in a rollback, " + f.Consequence
+		found.Cause = f.Cause
+		found.Measured = f.Measured
+		found.Fix = f.Fix
 		found.Paste, found.aliases = f.Paste, f.aliases
 		findings[i] = found
 	}
@@ -107,13 +111,16 @@ func missesBase(way scenario.WayBack, missed diff.Change) Finding {
 	f.Fix = "Make the way back undo all that the migration does, and nothing else."
 	switch {
 	case missed.Before == nil:
-		f.Consequence, f.Measured = fmt.Sprintf("a rollback leaves %s behind", name), "it exists after the way back, and did not before the migration."
+		f.Consequence = fmt.Sprintf("a rollback leaves %s behind", name)
+		f.Measured = "it exists after the way back, and did not before the migration."
 	case missed.After == nil:
-		f.Consequence, f.Measured = fmt.Sprintf("%s is gone after a rollback", name), "it existed before the migration, and does not after the way back."
+		f.Consequence = fmt.Sprintf("%s is gone after a rollback", name)
+		f.Measured = "it existed before the migration, and does not after the way back."
 	default:
 		const shown = 5
 		count := len(missed.Differences)
-		f.Measured = words.Plural(count, "difference") + " between the schema before the migration and the one after the way back."
+		f.Measured = words.Plural(count, "difference") +
+			" between the schema before the migration and the one after the way back."
 		for i := range min(count, shown) {
 			f.Measured += "\n" + differs(name, missed, i)
 		}

@@ -22,7 +22,8 @@ var rowsCollapsed = &Rule{
 			}
 			f.Fix = "Put every column that tells two rows apart into ORDER BY, or use an engine that keeps all rows."
 			if table := p.Head.Get(loss.Holder); table != nil {
-				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.", table.Engine.Family(), table.OrderBy)
+				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.",
+					table.Engine.Family(), table.OrderBy)
 				// The key is the line to edit, and not the copy.
 				if p.isWritten(loss.Step) && !p.Source.IsApplied(table.Origin) {
 					f.Place = table.Origin.Place
@@ -36,17 +37,24 @@ var rowsCollapsed = &Rule{
 				continue
 			}
 			f := p.at(folded.Table, folded.Column)
-			f.aliases, f.allowSites = append(f.aliases, folded.View), append(f.allowSites, editableStatements(p, p.Head.Get(folded.View).Statements())...)
+			f.aliases = append(f.aliases, folded.View)
+			f.allowSites = append(f.allowSites, editableStatements(p, p.Head.Get(folded.View).Statements())...)
 			key := table.KeyColumns()
 			shown := append(key[:min(len(key), 2):min(len(key), 2)], folded.Column)
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that differ in %s", folded.Table, folded.Column)
-			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View, folded.Column, ddl.Literal(table.OrderBy))
-			f.Measured = fmt.Sprintf("%s and %s became one row, %s.", showRow(rowOf(folded.Rows, 0, shown)), showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
-			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
+			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View,
+				folded.Column, ddl.Literal(table.OrderBy))
+			f.Measured = fmt.Sprintf("%s and %s became one row, %s.", showRow(rowOf(folded.Rows, 0, shown)),
+				showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
+			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. "+
+				"For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
 			if folded.IsTotal {
-				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s", folded.Table, folded.Column)
-				f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.", folded.View, table.Engine.Family())
-				f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, or list it among the columns that a SummingMergeTree sums."
+				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s", folded.Table,
+					folded.Column)
+				f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.",
+					folded.View, table.Engine.Family())
+				f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, " +
+					"or list it among the columns that a SummingMergeTree sums."
 			}
 			findings = append(findings, f)
 		}

@@ -24,7 +24,8 @@ var rowsLeftBehind = &Rule{
 			switch {
 			case !loss.Measured():
 				f.Consequence = fmt.Sprintf("readers of %s may no longer see some of its stored rows", loss.Table)
-				f.Cause = fmt.Sprintf("The copy has a limit or a filter, and any rows that it leaves out are only in %s.", loss.Holder)
+				f.Cause = fmt.Sprintf("The copy has a limit or a filter, and any rows that it leaves out are only in %s.",
+					loss.Holder)
 			case len(loss.Columns) > 0:
 				f.Consequence = fmt.Sprintf("readers no longer see the stored values of %s", columnList(loss))
 				f.Measured = fmt.Sprintf("%d of %d seeded rows lacked a value in the new table.", loss.Rows, loss.Seeded)
@@ -32,7 +33,8 @@ var rowsLeftBehind = &Rule{
 				if loss.Rows == loss.Seeded {
 					f.Consequence = fmt.Sprintf("readers of %s no longer see its stored rows", loss.Table)
 				}
-				f.Measured = fmt.Sprintf("%d of %d seeded rows were not in the new table, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
+				f.Measured = fmt.Sprintf("%d of %d seeded rows were not in the new table, such as %s.", loss.Rows,
+					loss.Seeded, showRow(loss.Before))
 			}
 			findings = append(findings, f)
 		}
@@ -40,7 +42,8 @@ var rowsLeftBehind = &Rule{
 	},
 }
 
-// readersOfStaleCopies finds the views and dictionaries that move to a copy which nothing keeps up to date, while its source stays in use.
+// readersOfStaleCopies finds the views and dictionaries that move to a copy which nothing keeps up to date, while
+// its source stays in use.
 func readersOfStaleCopies(p *Pass) []Finding {
 	var findings []Finding
 	for _, change := range p.Diff {
@@ -61,8 +64,10 @@ func readersOfStaleCopies(p *Pass) []Finding {
 				}
 				f := p.at(change.Name(), "")
 				f.Consequence = fmt.Sprintf("%s will not see the rows that %s gets from now on", change.Name(), source.Name)
-				f.Cause = fmt.Sprintf("It moves to %s, a copy that no view keeps up to date, and %s still takes inserts.", table.Name, source.Name)
-				f.Fix = fmt.Sprintf("Move all that writes to %s to %s before the copy, or feed the copy with a materialized view.", source.Name, table.Name)
+				f.Cause = fmt.Sprintf("It moves to %s, a copy that no view keeps up to date, and %s still takes inserts.",
+					table.Name, source.Name)
+				f.Fix = fmt.Sprintf("Move all that writes to %s to %s before the copy, "+
+					"or feed the copy with a materialized view.", source.Name, table.Name)
 				findings = append(findings, f)
 			}
 		}

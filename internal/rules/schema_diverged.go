@@ -39,11 +39,13 @@ func divergedObjects(p *Pass, all []history.Divergence) Finding {
 	}
 	switch first.Moved {
 	case history.Declaration:
-		f.Consequence = fmt.Sprintf("the declared schema changes %s and no migration does, so servers will not get the change", subject)
+		f.Consequence = fmt.Sprintf("the declared schema changes %s and no migration does, "+
+			"so servers will not get the change", subject)
 		f.Paste = "chgate plan --write NAME"
 		f.Fix = "Add the migration: " + f.Paste + " writes it."
 	case history.Migrations:
-		f.Consequence = fmt.Sprintf("the migrations change %s and the declared schema does not, so it no longer describes the servers", subject)
+		f.Consequence = fmt.Sprintf("the migrations change %s and the declared schema does not, "+
+			"so it no longer describes the servers", subject)
 		f.Fix = "Make the same change in the declared schema."
 	case history.Both:
 		f.Consequence = fmt.Sprintf("the migrations and the declared schema change %s in different ways", subject)

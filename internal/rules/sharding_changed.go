@@ -28,7 +28,8 @@ var shardingChanged = &Rule{
 	},
 }
 
-// misplacesRows reports whether a Distributed table will send rows to other shards than those that hold their keys, as it did not in the base.
+// misplacesRows reports whether a Distributed table will send rows to other shards than those that hold their keys,
+// as it did not in the base.
 func misplacesRows(p *Pass, front, local *schema.Object, stored cluster.Placement) bool {
 	now, _ := front.Distributed()
 	if now.ShardingKey == "" || !local.Stores() || cluster.SpansShards(local.Engine) {
@@ -42,19 +43,22 @@ func misplacesRows(p *Pass, front, local *schema.Object, stored cluster.Placemen
 		return routesAlike(then.ShardingKey, then.Cluster)
 	})
 	// A new table on another cluster of the same nodes is a common way to read them.
-	isNewReader := p.Base.Get(front.Name) == nil && len(p.Head.Prev(front.Name)) == 0 && len(cluster.Fronts(p.Head, local.Name)) > 1
+	isNewReader := p.Base.Get(front.Name) == nil && len(p.Head.Prev(front.Name)) == 0 &&
+		len(cluster.Fronts(p.Head, local.Name)) > 1
 	return !routesAlike(stored.Key, stored.Cluster) && !isNewReader && (stored.CopiedAt >= 0 || !didInBase)
 }
 
 func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placement) Finding {
 	now, _ := front.Distributed()
 	f := p.at(front.Name, "ENGINE")
-	f.Fix = "Keep the sharding as it is, or copy the stored rows to a new table through a Distributed table that shards in the new way, " +
+	f.Fix = "Keep the sharding as it is, or copy the stored rows to a new table through a Distributed table that " +
+		"shards in the new way, " +
 		"with SETTINGS parallel_distributed_insert_select = 0."
 	switch {
 	case stored.CopiedAt >= 0:
 		f = p.atStep(front.Name, stored.CopiedAt)
-		f.Cause = fmt.Sprintf("This copy places the stored rows by %s, and %s places new ones by %s.", stored.Key, front.Name, now.ShardingKey)
+		f.Cause = fmt.Sprintf("This copy places the stored rows by %s, and %s places new ones by %s.", stored.Key,
+			front.Name, now.ShardingKey)
 		if stored.Key == "" {
 			f.Cause = "This copy reads every shard, and writes all the rows to the one that it runs on."
 		}
@@ -62,7 +66,8 @@ func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placeme
 	case stored.Cluster != now.Cluster:
 		f.Cause = fmt.Sprintf("Its cluster changes from %s to %s, whose shards may be others.", stored.Cluster, now.Cluster)
 	default:
-		f.Cause = fmt.Sprintf("Its sharding key changes from %s to %s, and stored rows do not move.", stored.Key, now.ShardingKey)
+		f.Cause = fmt.Sprintf("Its sharding key changes from %s to %s, and stored rows do not move.", stored.Key,
+			now.ShardingKey)
 	}
 	f.Consequence = fmt.Sprintf("%s will send new rows to other shards than those that store their keys", front.Name)
 	if local.IsMergeTree() && local.Engine.Family() != "MergeTree" {

@@ -26,14 +26,17 @@ var sinkStarved = &Rule{
 		})
 		var findings []Finding
 		for _, sink := range starved {
-			if slices.ContainsFunc(p.Head.Upstream(sink.Name), func(o *schema.Object) bool { return slices.Contains(starved, o) }) {
+			if slices.ContainsFunc(p.Head.Upstream(sink.Name),
+				func(o *schema.Object) bool { return slices.Contains(starved, o) }) {
 				continue
 			}
 			before := diff.Predecessor(p.Base, p.Head, sink)
 			f := p.at(sink.Name, "")
 			f.Consequence = fmt.Sprintf("%s stays, and gets no more rows", sink.Name)
-			f.Cause = fmt.Sprintf("No view leads to it from %s any more.", words.List(schema.Names(p.sources(p.Base, before.Name))))
-			if change, ok := p.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok && p.migrates(sink.Name) {
+			f.Cause = fmt.Sprintf("No view leads to it from %s any more.",
+				words.List(schema.Names(p.sources(p.Base, before.Name))))
+			if change, ok := p.culprit(before.Name, func(change diff.Change) bool { return change.After == nil }); ok &&
+				p.migrates(sink.Name) {
 				f.Place = p.at(change.Name(), "").Place
 			}
 			f.Fix = "Keep a view that writes to it, or tell its readers that it no longer grows."

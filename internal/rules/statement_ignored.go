@@ -23,7 +23,8 @@ var statementIgnored = &Rule{
 				if d.Before == "" {
 					differences = append(differences, "it has no "+d.Field)
 				} else {
-					differences = append(differences, fmt.Sprintf("%s is %s and not %s", d.Field, show(d.Before), show(d.After)))
+					differences = append(differences, fmt.Sprintf("%s is %s and not %s", d.Field, show(d.Before),
+						show(d.After)))
 				}
 			}
 			f.Measured = strings.Join(differences, "; ") + "."

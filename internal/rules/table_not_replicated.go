@@ -38,8 +38,10 @@ var tableNotReplicated = &Rule{
 			default:
 				continue
 			}
-			f.Consequence = fmt.Sprintf("%s is not replicated, so each replica will have only the rows that it was sent", o.Name)
-			f.Fix = fmt.Sprintf("Use ENGINE = %s, with Keeper arguments like those of the other tables.", ddl.Engine{Name: "Replicated" + o.Engine.Name, Args: o.Engine.Args})
+			f.Consequence = fmt.Sprintf("%s is not replicated, so each replica will have only the rows that it was sent",
+				o.Name)
+			f.Fix = fmt.Sprintf("Use ENGINE = %s, with Keeper arguments like those of the other tables.",
+				ddl.Engine{Name: "Replicated" + o.Engine.Name, Args: o.Engine.Args})
 			findings = append(findings, f)
 		}
 		return findings

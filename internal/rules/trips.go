@@ -41,7 +41,8 @@ func sourcesShareCluster(p *Pass, trip tally.Trip) bool {
 	isStream := func(o *schema.Object) bool { return o != nil && o.Stream != nil }
 	first := p.Head.Get(trip.Sources[0])
 	for _, name := range trip.Sources[1:] {
-		if other := p.Head.Get(name); !isStream(first) || !isStream(other) || !stream.SameCluster(first.Stream, other.Stream) {
+		if other := p.Head.Get(name); !isStream(first) || !isStream(other) ||
+			!stream.SameCluster(first.Stream, other.Stream) {
 			return false
 		}
 	}
@@ -83,7 +84,8 @@ func neverReached(trip tally.Trip) string {
 }
 
 func storedTwice(p *Pass, trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, words.Plural(trip.Delivered, "row"), trip.Sink, fateOfCopies(p, trip.Sink))
+	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, words.Plural(trip.Delivered, "row"), trip.Sink,
+		fateOfCopies(p, trip.Sink))
 }
 
 // fateOfCopies says what a sink's engine does with a row that it gets twice.
@@ -99,7 +101,8 @@ func fateOfCopies(p *Pass, sink ddl.Name) string {
 	return ""
 }
 
-// firstFilters are the sinks that get fewer rows, less those that only repeat a sink above them or whose view has a new LIMIT.
+// firstFilters are the sinks that get fewer rows, less those that only repeat a sink above them or whose view has a
+// new LIMIT.
 func firstFilters(p *Pass) []tally.Filter {
 	filters := topmost(p, p.Evidence.Traffic.Filters, func(filter tally.Filter) ddl.Name { return filter.Sink })
 	for _, view := range newLimits(p) {
@@ -119,11 +122,13 @@ func atFilter(p *Pass, filter tally.Filter) Finding {
 		}
 	}
 	f.reach = p.andBelow(filter.Sink)
-	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.", words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
+	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.",
+		words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
 	return f
 }
 
-// newLimits are the views that the change gives a LIMIT. Rows cannot show one, since it depends on the size of production's blocks.
+// newLimits are the views that the change gives a LIMIT. Rows cannot show one, since it depends on the size of
+// production's blocks.
 func newLimits(p *Pass) []diff.Change {
 	return where(p.Diff, func(change diff.Change) bool {
 		before, after := change.Before, change.After

@@ -49,7 +49,8 @@ func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 func atValue(p *Pass, v tally.ValueChange) Finding {
 	for _, match := range []func(diff.Difference) bool{
 		func(d diff.Difference) bool {
-			return d.Name == v.Column && slices.Contains([]diff.Part{diff.ColumnType, diff.ColumnDefault, diff.ColumnDropped}, d.Part)
+			return d.Name == v.Column && slices.Contains([]diff.Part{diff.ColumnType, diff.ColumnDefault,
+				diff.ColumnDropped}, d.Part)
 		},
 		func(d diff.Difference) bool { return d.Part == diff.Query },
 		func(d diff.Difference) bool {
@@ -58,7 +59,10 @@ func atValue(p *Pass, v tally.ValueChange) Finding {
 		},
 		func(diff.Difference) bool { return true },
 	} {
-		if change, ok := p.culprit(v.Sink, func(change diff.Change) bool { return slices.ContainsFunc(change.Differences, match) }); ok {
+		if change, ok := p.culprit(v.Sink, func(change diff.Change) bool {
+			return slices.ContainsFunc(change.Differences,
+				match)
+		}); ok {
 			d := change.Differences[slices.IndexFunc(change.Differences, match)]
 			if d.Part == diff.Query {
 				d.Name = "SELECT"
@@ -68,7 +72,8 @@ func atValue(p *Pass, v tally.ValueChange) Finding {
 			case diff.ColumnDropped:
 				f.Cause = fmt.Sprintf("%s no longer has the column %s.", change.Name(), d.Name)
 			case diff.ColumnRenamed:
-				f.Cause = fmt.Sprintf("In %s, the column %s is renamed to %s, and rows are matched to columns by name.", change.Name(), d.Before, d.After)
+				f.Cause = fmt.Sprintf("In %s, the column %s is renamed to %s, and rows are matched to columns by name.",
+					change.Name(), d.Before, d.After)
 			}
 			if function, ok := changedFunctionIn(p, change); ok {
 				f = p.at(function, "")
@@ -93,7 +98,8 @@ func atValue(p *Pass, v tally.ValueChange) Finding {
 // changedFunctionIn finds the changed function that alters an object whose own text is the same.
 func changedFunctionIn(p *Pass, change diff.Change) (ddl.Name, bool) {
 	for _, other := range p.Diff {
-		if change.Derived && other.Object().Kind == ddl.Function && ddl.Mentions(change.After.Declaration(), other.Name().Object) {
+		if change.Derived && other.Object().Kind == ddl.Function &&
+			ddl.Mentions(change.After.Declaration(), other.Name().Object) {
 			return other.Name(), true
 		}
 	}

@@ -36,12 +36,18 @@ func defaultRows(p *Pass) []Finding {
 			continue
 		}
 		f := p.at(row.Sink, "")
-		if change, ok := p.culprit(row.Sink, func(change diff.Change) bool { return change.Has(diff.Query, diff.Argument) }); ok {
+		if change, ok := p.culprit(row.Sink, func(change diff.Change) bool {
+			return change.Has(diff.Query,
+				diff.Argument)
+		}); ok {
 			f.Place = p.at(change.Name(), "SELECT").Place
 		}
-		f.Consequence = fmt.Sprintf("%s will store a row of defaults for each message that %s cannot parse", row.Sink, row.Queue)
-		f.Cause = "In the error mode stream such a message becomes a row with _error set, and no view on the way leaves it out."
-		f.Measured, f.Fix = "a broken message left no row there in the base, and leaves one in the head.", "Add WHERE length(_error) = 0 to the view."
+		f.Consequence = fmt.Sprintf("%s will store a row of defaults for each message that %s cannot parse", row.Sink,
+			row.Queue)
+		f.Cause = "In the error mode stream such a message becomes a row with _error set, " +
+			"and no view on the way leaves it out."
+		f.Measured = "a broken message left no row there in the base, and leaves one in the head."
+		f.Fix = "Add WHERE length(_error) = 0 to the view."
 		findings = append(findings, f)
 	}
 	return findings
@@ -52,7 +58,9 @@ func storedValuesChanged(p *Pass) []Finding {
 	for _, loss := range lossesOf(p, survival.ValuesChanged) {
 		// A column whose new messages change too has its finding from those.
 		loss.Columns = slices.DeleteFunc(slices.Clone(loss.Columns), func(column string) bool {
-			return slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool { return v.Sink == loss.Holder && v.Column == column })
+			return slices.ContainsFunc(p.Evidence.Traffic.Values, func(v tally.ValueChange) bool {
+				return v.Sink == loss.Holder && v.Column == column
+			})
 		})
 		if len(loss.Columns) == 0 {
 			continue
@@ -83,8 +91,11 @@ func answersChange(p *Pass) []Finding {
 		u, cause := uses[0], causeOf(uses[0])
 		d, _ := answerDifference(p, u)
 		f := atQuery(p, u, cause)
-		f.Consequence, f.Cause, f.Measured = queryName(u)+" answers differently for the same rows", sentences(cause.sentence(), likewise(uses)), answers(d)
-		f.Fix = "If that is meant, check that whatever uses the answer expects it. Otherwise give the new meaning a name of its own."
+		f.Consequence = queryName(u) + " answers differently for the same rows"
+		f.Cause = sentences(cause.sentence(), likewise(uses))
+		f.Measured = answers(d)
+		f.Fix = "If that is meant, check that whatever uses the answer expects it. " +
+			"Otherwise give the new meaning a name of its own."
 		findings = append(findings, f)
 	}
 	return findings

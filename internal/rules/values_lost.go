@@ -21,10 +21,12 @@ var valuesLost = &Rule{
 // lostMessageValues finds the columns that no longer get the value which a message carries.
 func lostMessageValues(p *Pass) []Finding {
 	return valueFindings(p, true, "%s will silently lose the values that messages carry",
-		"Keep the field's name, number and width from the message to the column. To rename a field, read both names until the old messages are gone.")
+		"Keep the field's name, number and width from the message to the column. "+
+			"To rename a field, read both names until the old messages are gone.")
 }
 
-// unstoredOutputs are the values that a view newly selects, and that its target has no column for. The server drops them with no error.
+// unstoredOutputs are the values that a view newly selects, and that its target has no column for. The server drops
+// them with no error.
 func unstoredOutputs(p *Pass) []Finding {
 	var findings []Finding
 	for _, change := range p.Diff {
@@ -40,8 +42,10 @@ func unstoredOutputs(p *Pass) []Finding {
 			}
 			f := p.at(view.Name, name)
 			f.Consequence = fmt.Sprintf("%s selects %s, and no table stores it", view.Name, name)
-			f.Cause = fmt.Sprintf("A view writes by name, and %s has no such column, so the value is left out with no error.", target.Name)
-			f.Fix = fmt.Sprintf("Add the column to %s before the view changes, or give the value the name of the column that it is for.", target.Name)
+			f.Cause = fmt.Sprintf("A view writes by name, and %s has no such column, "+
+				"so the value is left out with no error.", target.Name)
+			f.Fix = fmt.Sprintf("Add the column to %s before the view changes, "+
+				"or give the value the name of the column that it is for.", target.Name)
 			if local := p.Head.Get(target.Behind()); local != nil && hasColumnFor(local, name) {
 				f.Cause += fmt.Sprintf(" Behind it, %s.%s gets its default in every row.", local.Name, name)
 			}
@@ -52,7 +56,8 @@ func unstoredOutputs(p *Pass) []Finding {
 	return findings
 }
 
-// outputsWithoutColumn leaves out what * stands for, and an alias that the query uses again, which is only a step towards another value.
+// outputsWithoutColumn leaves out what * stands for, and an alias that the query uses again, which is only a step
+// towards another value.
 func outputsWithoutColumn(view, target *schema.Object) []string {
 	if target == nil || len(target.Columns) == 0 || !view.View.Known() {
 		return nil
@@ -69,7 +74,9 @@ func outputsWithoutColumn(view, target *schema.Object) []string {
 				uses, isAlias = uses+1, isAlias || tokens.At(i-1).Is("AS")
 			}
 		}
-		readsOwnName := slices.ContainsFunc(output.From, func(from schema.ColumnRef) bool { return from.Column == output.Name })
+		readsOwnName := slices.ContainsFunc(output.From, func(from schema.ColumnRef) bool {
+			return from.Column == output.Name
+		})
 		isHelper := isAlias && uses > 1 && !readsOwnName
 		if uses > 0 && !isHelper && !hasColumnFor(target, output.Name) {
 			names = append(names, output.Name)
@@ -87,5 +94,7 @@ func hasColumnFor(table *schema.Object, name string) bool {
 
 func selects(view *schema.Object, name string) bool {
 	return view != nil && ddl.Mentions(view.Query, name) &&
-		(!view.View.Known() || slices.ContainsFunc(view.View.Outputs, func(output schema.Output) bool { return output.Name == name }))
+		(!view.View.Known() || slices.ContainsFunc(view.View.Outputs, func(output schema.Output) bool {
+			return output.Name == name
+		}))
 }

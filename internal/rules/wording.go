@@ -67,7 +67,8 @@ func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + se
 
 // pauseHint ends the fix of a finding that stopped clients would not have.
 func pauseHint(p *Pass) string {
-	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused", p.Source.ConfigFile)
+	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused",
+		p.Source.ConfigFile)
 }
 
 var plainScalar = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)
