@@ -34,7 +34,8 @@ func excerpt(before, after string, limit int) (string, string) {
 		same++
 	}
 	if skip := same - limit/4; skip > 1 && max(len(b), len(a)) > limit {
-		return words.Cut("…"+string(b[skip:]), limit), words.Cut("…"+string(a[skip:]), limit)
+		b, a = append([]rune("…"), b[skip:]...), append([]rune("…"), a[skip:]...)
 	}
-	return words.Cut(string(b), limit), words.Cut(string(a), limit)
+	// The ellipsis counts towards the limit.
+	return words.Cut(string(b), limit-1), words.Cut(string(a), limit-1)
 }
