@@ -15,7 +15,7 @@ func shownFinding(f rules.Finding) report.Finding {
 	return report.Finding{
 		Rule: f.Rule.Name, Severity: report.Severity(f.Level), Evidence: report.Inferred,
 		Object: f.Object.String(), File: f.File, Line: f.Line, InBase: f.InBase,
-		Consequence: f.Consequence, Cause: f.Cause, Remedy: f.Fix,
+		Consequence: f.Consequence, Cause: f.Cause, Remedy: f.Fix, Paste: f.Paste,
 		Accept: f.Accept, AcceptHow: f.AcceptHow, Allowed: f.Allowed,
 	}
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -122,6 +123,13 @@ func atFilter(p *Pass, filter tally.Filter) Finding {
 		}
 	}
 	f.reach = p.andBelow(filter.Sink)
+	if filter.Sample != nil {
+		f.Cause += " It takes a sample: " + strings.Join(filter.Sample.Conditions, ", ") + "."
+		if !math.IsNaN(filter.Sample.Share) {
+			f.Measured = fmt.Sprintf("the sample keeps about %.3g%% of the rows.", 100*filter.Sample.Share)
+		}
+		return f
+	}
 	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.",
 		words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
 	return f
