@@ -32,14 +32,16 @@ func newExplain() *cobra.Command {
 			}
 			// A finding shows its rule in brackets, and people paste those too.
 			name := strings.ToLower(strings.Trim(args[0], "[]"))
-			if !slices.Contains(names, name) {
+			index := slices.Index(names, name)
+			if index < 0 {
 				return usagef("%w", config.Unknown("rule", name, names))
 			}
 			page, err := docs.Rules.ReadFile("rules/" + name + ".md")
 			if err != nil {
 				return err
 			}
-			_, err = cmd.OutOrStdout().Write(pageMarker.ReplaceAll(page, nil))
+			page = pageMarker.ReplaceAll(page, nil)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n## How to accept it\n\n%s", page, rules.All[index].HowToAccept())
 			return err
 		},
 	}

@@ -33,6 +33,23 @@ func TestExplainKnowsEveryRule(t *testing.T) {
 	}
 }
 
+func TestExplainSaysOnceHowToAccept(t *testing.T) {
+	for _, rule := range rules.All {
+		if n := strings.Count(explain(t, rule.Name).stdout, "## How to accept it"); n != 1 {
+			t.Errorf("%s has the section %d times: it is generated, so the page must not have it", rule.Name, n)
+		}
+	}
+	for rule, want := range map[string]string{
+		"sink-starved":     "-- chgate:allow sink-starved REASON",
+		"migration-edited": "allow: [{rule: migration-edited, file: PATH, reason: REASON}]",
+		"ingestion-paused": `rules: {ingestion-paused: "off"}`,
+	} {
+		if _, section, _ := strings.Cut(explain(t, rule).stdout, "## How to accept it"); !strings.Contains(section, want) {
+			t.Errorf("%s lacks %q:%s", rule, want, section)
+		}
+	}
+}
+
 func TestExplainTakesARuleAsAFindingShowsIt(t *testing.T) {
 	if got, want := explain(t, "[Position-Reset]"), explain(t, "position-reset"); got != want {
 		t.Errorf("got %+v", got)

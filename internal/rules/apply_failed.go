@@ -83,7 +83,8 @@ func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	case o != nil && o.Stream != nil && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
 		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. "+
 			"Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
-			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.", o.Engine.Name, o.Name.SQL())
+			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.",
+			o.Engine.Name, o.Name.SQL())
 	case strings.Contains(fault.Message, "(METADATA_MISMATCH)") && o != nil && o.Stream != nil:
 		f.Fix = "A table on the same keeper_path must have the same columns, format and mode. " +
 			"Give the new one its own keeper_path and a new prefix."

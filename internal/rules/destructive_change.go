@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -98,7 +97,7 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.OffersPlan = isWhole && changed && change.After != nil
 	}
 	if isWhole {
-		f.Cause = strings.TrimSpace(f.Cause + " " + p.Survey.Holds(loss.Table, ""))
+		f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, ""))
 	}
 	return f
 }
@@ -108,7 +107,8 @@ func replacedByRefresh(p *Pass, loss survival.Loss) Finding {
 	f.Consequence, f.reach = fmt.Sprintf("the first refresh deletes stored rows of %s", loss.Table), []ddl.Name{loss.Table}
 	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded,
 		showRow(loss.Before))
-	f.Cause = strings.TrimSpace("Without APPEND, a refreshable view replaces all that its table holds. " + p.Survey.Holds(loss.Table, ""))
+	f.Cause = sentences("Without APPEND, a refreshable view replaces all that its table holds.",
+		p.Survey.Holds(loss.Table, ""))
 	f.Fix = "Add APPEND, or give the view a table of its own."
 	return f
 }
@@ -165,7 +165,7 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	} else if renamed := likelyColumn(p, loss.Table, loss.Columns[0]); renamed != "" {
 		suggestRename(&f, loss.Columns[0], renamed)
 	}
-	f.Cause = strings.TrimSpace(f.Cause + " " + p.Survey.Holds(loss.Table, loss.Columns[0]))
+	f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, loss.Columns[0]))
 	return f
 }
 

@@ -9,8 +9,9 @@ import (
 
 var fileIgnored = &Rule{
 	Name: "file-ignored", Level: config.Warning,
-	Summary:    "A new or edited file lies among migrations, under a name that their tool does not run",
-	judgesText: true,
+	Summary:          "A new or edited file lies among migrations, under a name that their tool does not run",
+	judgesText:       true,
+	acceptedInConfig: true,
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, stray := range p.Source.Ignored {

@@ -9,8 +9,9 @@ import (
 
 var fileUnlisted = &Rule{
 	Name: "file-unlisted", Level: config.Notice,
-	Summary:    "A file still exists, and has left the schema's paths",
-	judgesText: true,
+	Summary:          "A file still exists, and has left the schema's paths",
+	judgesText:       true,
+	acceptedInConfig: true,
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, file := range p.Source.Unlisted {

@@ -36,7 +36,8 @@ type progress struct {
 // Judge runs every rule, and applies the policy to what they find. It leaves the Pass as it is.
 func Judge(p *Pass) Judgement {
 	judged := *p
-	judged.progress = progress{rules: All, deployed: sync.OnceValue(func() *cluster.Catalog { return cluster.Deployed(p.WholeBase) })}
+	deployed := sync.OnceValue(func() *cluster.Catalog { return cluster.Deployed(p.WholeBase) })
+	judged.progress = progress{rules: All, deployed: deployed}
 	var judgement Judgement
 	for _, f := range runRules(&judged) {
 		if f.Rule == notRehearsed {

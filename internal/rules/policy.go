@@ -28,7 +28,7 @@ func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 		return
 	}
 	if slices.ContainsFunc(allowSites, f.isIn) && !f.Rule.acceptedInConfig {
-		f.Accept = fmt.Sprintf("-- chgate:allow %s REASON", f.Rule.Name)
+		f.Accept = f.Rule.allowLineText()
 		f.AcceptHow = "add above the statement"
 		return
 	}
@@ -36,8 +36,26 @@ func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 	if f.Object == (ddl.Name{}) {
 		subject = "file: " + yamlText(f.File)
 	}
-	f.Accept = fmt.Sprintf("allow: [{rule: %s, %s, reason: REASON}]", f.Rule.Name, subject)
+	f.Accept = f.Rule.allowEntryText(subject)
 	f.AcceptHow = "add to " + p.Source.ConfigFile
+}
+
+func (r *Rule) allowLineText() string { return fmt.Sprintf("-- chgate:allow %s REASON", r.Name) }
+
+func (r *Rule) allowEntryText(subject string) string {
+	return fmt.Sprintf("allow: [{rule: %s, %s, reason: REASON}]", r.Name, subject)
+}
+
+// HowToAccept says in Markdown how to accept or hide the rule's findings. chgate explain adds it to the rule's page.
+func (r *Rule) HowToAccept() string {
+	switch {
+	case r.Level == config.Notice:
+		return fmt.Sprintf("A notice fails nothing. To hide it, add to `chgate.yml`:\n\n```yaml\nrules: {%s: "+
+			"\"off\"}\n```\n", r.Name)
+	case r.acceptedInConfig:
+		return "Add an entry with your reason to `chgate.yml`:\n\n```yaml\n" + r.allowEntryText("file: PATH") + "\n```\n"
+	}
+	return "Add a line with your reason above the statement:\n\n```sql\n" + r.allowLineText() + "\n```\n"
 }
 
 // allowSitesOf are the statements where an allow line counts for a finding: the one that it

@@ -165,7 +165,8 @@ func hasWord(text, word string) bool {
 }
 
 // quotedQuery is where an error goes on to quote the statement as the sandbox ran it.
-var quotedQuery = regexp.MustCompile(`(?s)\.? [Ii]n scope .*?(\. Maybe you meant: [^\]]*\])?(\.? \([A-Z_]+\))?$| while processing(?: query)?: .*?(\.? \([A-Z_]+\))?$`)
+var quotedQuery = regexp.MustCompile(`(?s)\.? [Ii]n scope .*?(\. Maybe you meant: [^\]]*\])?(\.? \([A-Z_]+\))?$` +
+	`| while processing(?: query)?: .*?(\.? \([A-Z_]+\))?$`)
 
 // refusedWith is the server's reason, without the statement.
 func refusedWith(a reading.Answer) string {
