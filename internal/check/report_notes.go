@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/scenario/trial"
+	"chgate/internal/scenario/messages"
 )
 
 // notes say where the rehearsal differs from production.
@@ -31,7 +31,7 @@ func (r *Rehearsal) notes() []string {
 const maxSampleNotes = 5
 
 // sampleNotes names the samples that were refused.
-func sampleNotes(bad []trial.BadSample) []string {
+func sampleNotes(bad []messages.BadSample) []string {
 	var notes []string
 	for _, s := range bad {
 		note := fmt.Sprintf("%s:%d: %s refuses this sample, so built messages took its place. The server said: %s", s.File, s.Line, s.Table, s.Why)

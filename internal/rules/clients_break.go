@@ -6,7 +6,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/rows/tally"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/words"
 )
@@ -69,7 +69,7 @@ func runningQueriesBreak(p *Pass) []Finding {
 		return nil
 	}
 	var findings []Finding
-	for _, uses := range groupBy(brokenOldQueries(p), func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
+	for _, uses := range groupBy(brokenOldQueries(p), func(u *readers.Use) readCause { return causeOfQuery(p, u) }) {
 		u, cause := uses[0], causeOfQuery(p, uses[0])
 		losesName := func(r tally.Reject) bool { return r.Table == cause.object && r.Closes < 0 && !r.Retyped }
 		if slices.ContainsFunc(p.Evidence.Traffic.Rejects, losesName) {
@@ -88,8 +88,8 @@ func runningQueriesBreak(p *Pass) []Finding {
 }
 
 // brokenOldQueries are those that only the base lists, and that fail after the change.
-func brokenOldQueries(p *Pass) []*reading.Use {
-	return listedQueries(p, func(u *reading.Use) bool { return !u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind) })
+func brokenOldQueries(p *Pass) []*readers.Use {
+	return listedQueries(p, func(u *readers.Use) bool { return !u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind) })
 }
 
 // oldQueriesOn is a sentence that names the base's queries which a table's change breaks, or "".
@@ -109,7 +109,7 @@ func oldQueriesOn(p *Pass, table ddl.Name) string {
 // skippedFields finds the listed INSERTs with a field that no longer has a column. The server drops it with no error.
 func skippedFields(p *Pass) []Finding {
 	var findings []Finding
-	for _, u := range listedQueries(p, func(u *reading.Use) bool {
+	for _, u := range listedQueries(p, func(u *readers.Use) bool {
 		return u.InHead && u.Is.Works() && u.Is.Skipped != nil && u.Was.Skipped == nil
 	}) {
 		if cause, lost := lostNameAmong(p, u.Behind, u.Is.Skipped.Raw); lost {

@@ -14,7 +14,7 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
@@ -337,8 +337,8 @@ func untriedReads(p *Pass) []Finding {
 		}
 		findings = append(findings, f)
 	}
-	untried := listedQueries(p, func(u *reading.Use) bool { why, _ := whyUntried(p, u); return why != "" })
-	for _, uses := range groupBy(untried, func(u *reading.Use) string { why, _ := whyUntried(p, u); return u.File + why }) {
+	untried := listedQueries(p, func(u *readers.Use) bool { why, _ := whyUntried(p, u); return why != "" })
+	for _, uses := range groupBy(untried, func(u *readers.Use) string { why, _ := whyUntried(p, u); return u.File + why }) {
 		u := uses[0]
 		f := atQuery(p, u, readCause{step: -1})
 		f.Object, f.aliases = ddl.Name{}, changedAmong(p, u.Behind)
@@ -352,7 +352,7 @@ func untriedReads(p *Pass) []Finding {
 	return findings
 }
 
-func whyUntried(p *Pass, u *reading.Use) (why, help string) {
+func whyUntried(p *Pass, u *readers.Use) (why, help string) {
 	const byHand = "run it by hand on a copy of production."
 	switch {
 	case !u.InHead || queryBreaks(p, u):

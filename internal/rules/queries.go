@@ -6,17 +6,17 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/project/source"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/words"
 )
 
-func listedQueries(p *Pass, keep func(*reading.Use) bool) []*reading.Use {
+func listedQueries(p *Pass, keep func(*readers.Use) bool) []*readers.Use {
 	return where(p.Evidence.Readers.Queries, keep)
 }
 
 // queryBreaks reports whether a query fails because of the change.
-func queryBreaks(p *Pass, u *reading.Use) bool {
+func queryBreaks(p *Pass, u *readers.Use) bool {
 	if u.InBase {
 		return u.Is.WorseThan(u.Was) && (u.Was.Works() || !maybeSandboxsFault(p, u))
 	}
@@ -25,7 +25,7 @@ func queryBreaks(p *Pass, u *reading.Use) bool {
 
 // maybeSandboxsFault reports whether a refusal may be the sandbox's fault: the query may be for another database,
 // or names one of the server's own tables or an object that would not apply.
-func maybeSandboxsFault(p *Pass, u *reading.Use) bool {
+func maybeSandboxsFault(p *Pass, u *readers.Use) bool {
 	if u.Is.Refusal == nil {
 		return false
 	}
@@ -35,7 +35,7 @@ func maybeSandboxsFault(p *Pass, u *reading.Use) bool {
 	})
 }
 
-func causeOfQuery(p *Pass, u *reading.Use) readCause {
+func causeOfQuery(p *Pass, u *readers.Use) readCause {
 	if cause, lost := lostNameAmong(p, u.Behind, u.Is.Said()); lost || !u.InBase {
 		return cause
 	}
@@ -43,7 +43,7 @@ func causeOfQuery(p *Pass, u *reading.Use) readCause {
 }
 
 // atQuery starts a finding at a listed query. An allow line counts there, and on the statement that causes the finding.
-func atQuery(p *Pass, u *reading.Use, cause readCause) Finding {
+func atQuery(p *Pass, u *readers.Use, cause readCause) Finding {
 	f := Finding{Object: cause.object, Place: u.Place, aliases: slices.Clone(u.Named)}
 	if f.Object == (ddl.Name{}) && len(u.Named) > 0 {
 		f.Object = u.Named[0]
@@ -64,7 +64,7 @@ func atQuery(p *Pass, u *reading.Use, cause readCause) Finding {
 	return f
 }
 
-func queryName(u *reading.Use) string {
+func queryName(u *readers.Use) string {
 	if u.Panel != "" {
 		return fmt.Sprintf("the panel %q of %s", words.Cut(u.Panel, 60), u.File)
 	}
@@ -72,7 +72,7 @@ func queryName(u *reading.Use) string {
 }
 
 // likewise is a sentence that names all of a finding's queries but the first, or "".
-func likewise(uses []*reading.Use) string {
+func likewise(uses []*readers.Use) string {
 	var places []string
 	for _, u := range uses[1:] {
 		places = append(places, fmt.Sprintf("%s:%d", u.File, u.Line))

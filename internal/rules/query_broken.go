@@ -5,7 +5,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 )
 
 // mostQueryFindings are given for one cause. The last of them names the other queries.
@@ -17,12 +17,12 @@ var queryBroken = &Rule{
 	firstNodeOnly: true,
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		broken := listedQueries(p, func(u *reading.Use) bool {
+		broken := listedQueries(p, func(u *readers.Use) bool {
 			return u.InHead && queryBreaks(p, u) && !readsBroken(p, u.Behind)
 		})
-		for _, group := range groupBy(broken, func(u *reading.Use) readCause { return causeOfQuery(p, u) }) {
+		for _, group := range groupBy(broken, func(u *readers.Use) readCause { return causeOfQuery(p, u) }) {
 			// A dashboard is edited as a whole, and a statement by itself.
-			edits := groupBy(group, func(u *reading.Use) source.Place {
+			edits := groupBy(group, func(u *readers.Use) source.Place {
 				if u.InDashboard && u.InBase {
 					return source.Place{File: u.File}
 				}
@@ -35,10 +35,10 @@ var queryBroken = &Rule{
 				findings = append(findings, brokenQueries(p, uses))
 			}
 		}
-		old := listedQueries(p, func(u *reading.Use) bool {
+		old := listedQueries(p, func(u *readers.Use) bool {
 			return u.InHead && u.Was.Unsound && u.Is.Unsound && !maybeSandboxsFault(p, u)
 		})
-		for _, uses := range groupBy(old, func(u *reading.Use) string { return u.File }) {
+		for _, uses := range groupBy(old, func(u *readers.Use) string { return u.File }) {
 			f := atQuery(p, uses[0], readCause{step: -1})
 			f.Consequence = queryName(uses[0]) + " fails, in the base too"
 			f.Cause = likewise(uses)
@@ -51,7 +51,7 @@ var queryBroken = &Rule{
 	},
 }
 
-func brokenQueries(p *Pass, uses []*reading.Use) Finding {
+func brokenQueries(p *Pass, uses []*readers.Use) Finding {
 	u, cause := uses[0], causeOfQuery(p, uses[0])
 	f := atQuery(p, u, cause)
 	f.Consequence = queryName(u) + " fails after the change"

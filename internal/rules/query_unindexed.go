@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/project/config"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/words"
 )
@@ -15,8 +15,8 @@ var queryUnindexed = &Rule{
 	Summary: "A listed query loses the key, index or projection that served it",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		slower := listedQueries(p, func(u *reading.Use) bool { return len(lostShortcuts(u)) > 0 })
-		for _, uses := range groupBy(slower, func(u *reading.Use) string {
+		slower := listedQueries(p, func(u *readers.Use) bool { return len(lostShortcuts(u)) > 0 })
+		for _, uses := range groupBy(slower, func(u *readers.Use) string {
 			return fmt.Sprint(u.Named, lostShortcuts(u),
 				u.InBase)
 		}) {
@@ -41,16 +41,16 @@ var queryUnindexed = &Rule{
 
 // lostShortcuts compares a query's plan with the base's. An edited query loses only the keys on columns that it
 // still filters by.
-func lostShortcuts(u *reading.Use) []reading.Shortcut {
+func lostShortcuts(u *readers.Use) []readers.Shortcut {
 	switch {
 	case !u.InHead || !u.Is.Works():
 		return nil
 	case u.InBase:
-		return reading.Lost(u.Was.Served, u.Is.Served)
+		return readers.Lost(u.Was.Served, u.Is.Served)
 	case u.Former == nil:
 		return nil
 	}
-	return slices.DeleteFunc(reading.Lost(u.Former.Was.Served, u.Is.Served), func(s reading.Shortcut) bool {
+	return slices.DeleteFunc(readers.Lost(u.Former.Was.Served, u.Is.Served), func(s readers.Shortcut) bool {
 		return !ddl.Mentions(u.Conditions(), s.Name)
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
@@ -17,7 +17,7 @@ var readerBroken = &Rule{
 	Summary: "A view, dictionary or Distributed table that could be read can no longer be",
 	find: func(p *Pass) []Finding {
 		findings := lostCollections(p)
-		var roots []*reading.Reader
+		var roots []*readers.Reader
 		for _, r := range p.Evidence.Readers.Readers {
 			switch {
 			case readsBroken(p, r.Behind[1:]), stallsItsViews(p, r.After):
@@ -34,14 +34,14 @@ var readerBroken = &Rule{
 				findings = append(findings, mergeOrBufferLosesColumns(p, r)...)
 			}
 		}
-		for _, group := range groupBy(roots, func(r *reading.Reader) readCause { return causeOfReader(p, r) }) {
+		for _, group := range groupBy(roots, func(r *readers.Reader) readCause { return causeOfReader(p, r) }) {
 			findings = append(findings, brokenReaders(p, group))
 		}
 		return findings
 	},
 }
 
-func causeOfReader(p *Pass, r *reading.Reader) readCause {
+func causeOfReader(p *Pass, r *readers.Reader) readCause {
 	if cause, ok := lostNameAmong(p, r.Behind[1:], r.Is.Said()); ok {
 		return cause
 	}
@@ -53,7 +53,7 @@ func causeOfReader(p *Pass, r *reading.Reader) readCause {
 }
 
 // brokenReaders is one finding for the readers that one cause breaks.
-func brokenReaders(p *Pass, readers []*reading.Reader) Finding {
+func brokenReaders(p *Pass, readers []*readers.Reader) Finding {
 	first, cause := readers[0], causeOfReader(p, readers[0])
 	f := atCause(p, cause)
 	var names []ddl.Name
@@ -140,14 +140,14 @@ func stallsItsViews(p *Pass, o *schema.Object) bool {
 
 // mergeOrBufferLosesColumns finds a Merge or Buffer table that loses a column, or all its tables. It can still be
 // read, so that is only a warning.
-func mergeOrBufferLosesColumns(p *Pass, r *reading.Reader) []Finding {
+func mergeOrBufferLosesColumns(p *Pass, r *readers.Reader) []Finding {
 	// What goes through a Buffer table shows the same loss, and the rules on traffic report it.
 	isIdleBuffer := r.After.Engine.Name == "Buffer" &&
 		!slices.Contains(p.Evidence.Coverage.Tried[r.After.Name], report.TriedTraffic)
 	if r.Before == nil || r.After.Engine.Name != "Merge" && !isIdleBuffer {
 		return nil
 	}
-	before, after := reading.TablesBehind(p.Base, r.Before), reading.TablesBehind(p.Head, r.After)
+	before, after := readers.TablesBehind(p.Base, r.Before), readers.TablesBehind(p.Head, r.After)
 	var lost []string
 	for _, column := range r.After.Columns {
 		if anyHasColumn(before, column.Name) && !anyHasColumn(after, column.Name) {

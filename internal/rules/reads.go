@@ -7,21 +7,21 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/step"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
 )
 
 // readsBroken reports whether any of these objects is a reader that the change breaks.
 func readsBroken(p *Pass, behind []ddl.Name) bool {
-	return slices.ContainsFunc(p.Evidence.Readers.Readers, func(r *reading.Reader) bool {
+	return slices.ContainsFunc(p.Evidence.Readers.Readers, func(r *readers.Reader) bool {
 		return slices.Contains(behind, r.After.Name) && readerBreaks(p, r)
 	})
 }
 
 // readerBreaks reports whether a reader fails because of the change. A new or edited one may fail on the rehearsal's
 // rows and not on real ones, so it counts only if it would fail whatever the rows are.
-func readerBreaks(p *Pass, r *reading.Reader) bool {
+func readerBreaks(p *Pass, r *readers.Reader) bool {
 	switch {
 	case r.Is.Refusal == nil || readsElsewhere(p, r):
 		return false
@@ -32,7 +32,7 @@ func readerBreaks(p *Pass, r *reading.Reader) bool {
 }
 
 // readsElsewhere reports whether a reader fails for a table that neither side declares. Another server may have it.
-func readsElsewhere(p *Pass, r *reading.Reader) bool {
+func readsElsewhere(p *Pass, r *readers.Reader) bool {
 	const unknownDatabase = 81
 	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
 	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
@@ -169,6 +169,6 @@ var quotedQuery = regexp.MustCompile(`(?s)\.? [Ii]n scope .*?(\. Maybe you meant
 	`| while processing(?: query)?: .*?(\.? \([A-Z_]+\))?$`)
 
 // refusedWith is the server's reason, without the statement.
-func refusedWith(a reading.Answer) string {
+func refusedWith(a readers.Answer) string {
 	return quotedQuery.ReplaceAllString(a.Refusal.Reason(), "$1$2$3")
 }

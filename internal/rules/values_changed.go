@@ -11,7 +11,7 @@ import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
-	"chgate/internal/scenario/reading"
+	"chgate/internal/scenario/readers"
 	"chgate/internal/words"
 )
 
@@ -79,8 +79,8 @@ func storedValuesChanged(p *Pass) []Finding {
 // answersChange finds the listed queries that give another answer for the same stored rows.
 func answersChange(p *Pass) []Finding {
 	var findings []Finding
-	changed := listedQueries(p, func(u *reading.Use) bool { _, differs := answerDifference(p, u); return differs })
-	causeOf := func(u *reading.Use) readCause {
+	changed := listedQueries(p, func(u *readers.Use) bool { _, differs := answerDifference(p, u); return differs })
+	causeOf := func(u *readers.Use) readCause {
 		d, _ := answerDifference(p, u)
 		if cause, lost := lostNameAmong(p, u.Behind, strings.Join(d.MissingColumns, " ")); lost {
 			return cause
@@ -101,7 +101,7 @@ func answersChange(p *Pass) []Finding {
 	return findings
 }
 
-func answerDifference(p *Pass, u *reading.Use) (compare.Difference, bool) {
+func answerDifference(p *Pass, u *readers.Use) (compare.Difference, bool) {
 	worksOnBoth := u.InBase && u.InHead && u.Was.Works() && u.Is.Works()
 	readsOtherRows := overlap(u.Behind, p.Evidence.Readers.OtherRows)
 	if !worksOnBoth || u.Unstable || readsOtherRows {

@@ -1,5 +1,9 @@
 // Package scenario rehearses a change on a server, and gathers the evidence that the rules judge.
-// Each scenario is a package below this one.
+// Each scenario is a package below this one, and package stage is what they all run on.
+//
+// The steps run once first, which shows the pipelines that the server accepts and builds their messages. Every other
+// scenario needs only that outcome, and starts from an empty server, so their order makes no difference. A cluster's
+// second node and a way back are then rehearsed in the same way, each as a change of its own.
 package scenario
 
 import (
@@ -7,67 +11,129 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/change"
-	"chgate/internal/model/schema"
-	"chgate/internal/model/scope"
-	"chgate/internal/scenario/messages"
+	"chgate/internal/rows/trace"
+	"chgate/internal/scenario/coverage"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
+	"chgate/internal/scenario/stage"
 	"chgate/internal/scenario/steps"
 	"chgate/internal/scenario/stored"
 	"chgate/internal/scenario/traffic"
-	"chgate/internal/scenario/trial"
+	"chgate/internal/sql/ddl"
 )
 
 // Options says how to rehearse.
 type Options struct {
-	// Progress is told of each stage as it starts.
-	Progress func(stage string)
+	// Progress, if set, is told of each part of the work as it starts.
+	Progress func(doing string)
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
 }
 
-// Run puts a change through every scenario. The change must have only objects that the server accepts.
-func Run(ctx context.Context, server *deploy.Server, c *change.Change, opts Options) (Evidence, error) {
-	in := trial.Input{
-		Change: c.Source, Base: c.Base, Head: c.Head, WholeBase: c.Whole.Base, WholeHead: c.Whole.Head, Changes: c.Whole.Diff,
-		Steps: c.Steps, Runs: c.Runs, Pipelines: c.Pipelines, Unapplied: c.Unapplied, Survey: c.Survey,
-		Still: map[scope.Pipeline]bool{}, Progress: opts.Progress, Stock: opts.Stock,
+// scenario is one entry of the list.
+type scenario struct {
+	// run fills in the scenario's own field of the evidence.
+	run func(context.Context, stage.Env, steps.Outcome, *Evidence) (coverage.Coverage, error)
+	// onOtherNode and onWayBack say that it runs on those changes too.
+	onOtherNode, onWayBack bool
+}
+
+// all are the scenarios that follow the first run of the steps.
+var all = []scenario{
+	{run: runStored, onOtherNode: true},
+	{run: runTraffic, onOtherNode: true, onWayBack: true},
+	{run: runReaders},
+	{run: runRerun},
+	{run: runRollback},
+}
+
+func runStored(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	followed := func(table ddl.Name) bool { return first.Traffic.Follows(first.Messages, table) }
+	e.Stored, covered, err = stored.Run(ctx, env, first.Accepted, followed)
+	return covered, err
+}
+
+func runTraffic(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Traffic, covered, err = traffic.Run(ctx, env, first.Accepted, first.Messages, first.Traffic)
+	return covered, err
+}
+
+func runReaders(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Readers, covered, err = readers.Run(ctx, env, first.Accepted, first.Evidence.Remaining, first.Readers)
+	return covered, err
+}
+
+func runRerun(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Rerun, covered, err = rerun.Run(ctx, env, first.Accepted)
+	return covered, err
+}
+
+func runRollback(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (coverage.Coverage, error) {
+	ways, covered, err := rollback.Run(ctx, env, first.Accepted, first.Messages.Feeds)
+	for _, way := range ways {
+		e.Rollback = append(e.Rollback, WayBack{Way: way})
 	}
-	for _, side := range []*schema.Schema{c.Whole.Base, c.Whole.Head} {
-		for _, pair := range change.SharedGroups(side) {
-			in.Still[c.Pipelines.Of(pair[0].Name)] = true
-		}
+	return covered, err
+}
+
+// Run puts a change through every scenario. Both of its sides must have only objects that the server accepts.
+func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options) (Evidence, error) {
+	env := stage.Env{Host: host, Progress: opts.Progress, Stock: opts.Stock}
+	if env.Progress == nil {
+		env.Progress = func(string) {}
 	}
-	shown, err := trial.Run(ctx, server, in)
+	e, err := rehearse(ctx, env, c, func(scenario) bool { return true })
 	if err != nil {
 		return Evidence{}, err
 	}
-	return evidenceOf(c, shown), nil
+	if err := e.addOtherNode(ctx, env, c); err != nil {
+		return Evidence{}, err
+	}
+	for i, way := range e.Rollback {
+		if way.Reversed == nil {
+			continue
+		}
+		shown, err := rehearse(ctx, env.Under("on the way back"), way.Reversed, func(s scenario) bool { return s.onWayBack })
+		if err != nil {
+			return Evidence{}, err
+		}
+		e.Rollback[i].Streams = &Rehearsal{Change: way.Reversed, Evidence: shown}
+	}
+	return e, nil
 }
 
-func evidenceOf(c *change.Change, t *trial.Evidence) Evidence {
-	e := Evidence{
-		Failures: t.Failures,
-		Steps:    steps.Evidence{Relaxed: t.Relaxed, Skipped: t.Skipped, Remaining: t.Remaining, Released: t.Released, Ignored: t.Ignored},
-		Messages: messages.Evidence{BadSamples: t.BadSamples, RareValues: t.RareValues, StrayMembers: t.StrayMembers, DefaultRows: t.DefaultRows},
-		Stored:   stored.Evidence(t.Stored),
-		Traffic:  traffic.Evidence{Evidence: t.Evidence, StandIns: t.StandIns},
-		Readers:  readers.Evidence{Round: t.Readers.Round, Reached: t.Readers.Reached, OtherRows: t.Readers.OtherRows},
-		Rerun:    rerun.Evidence(t.Reruns),
+// rehearse runs a change's steps, and then the scenarios that apply.
+func rehearse(ctx context.Context, env stage.Env, c *change.Change, applies func(scenario) bool) (Evidence, error) {
+	first, err := steps.Run(ctx, env, c)
+	if err != nil {
+		return Evidence{}, err
 	}
-	e.Coverage.Tried, e.Coverage.Gaps = t.Tried, t.Gaps
-	if t.OtherNode.Shown != nil {
-		other := c.OnOtherNode()
-		e.OtherNode = &Rehearsal{other, evidenceOf(other, t.OtherNode.Shown)}
-	}
-	for _, w := range t.Rollback.Ways {
-		way := WayBack{Way: rollback.Way{Ups: w.Ups, Downs: w.Downs, Refused: w.Refused, Relaxed: w.Relaxed, Missed: w.Missed}}
-		if r := w.Streams; r != nil {
-			way.Reversed = change.New(change.Change{Base: r.Base, Head: r.Head, Diff: r.Changes, Steps: r.Steps, Pipelines: r.Pipelines, Source: r.Change})
-			way.Streams = &Rehearsal{way.Reversed, evidenceOf(way.Reversed, &r.Evidence)}
+	e := Evidence{Steps: first.Evidence, Messages: first.Messages.Evidence}
+	for _, s := range all {
+		if !applies(s) {
+			continue
 		}
-		e.Rollback = append(e.Rollback, way)
+		covered, err := s.run(ctx, env, first, &e)
+		if err != nil {
+			return Evidence{}, err
+		}
+		e.Coverage = coverage.Union(e.Coverage, covered)
 	}
-	return e
+	e.Failures = plainestFailures(c, first.Refused, e.Stored.Refused, e.Traffic.Refused)
+	return e, nil
+}
+
+// plainestFailures keeps, for each pipeline, the refusals of the first of some runs that had any there.
+func plainestFailures(c *change.Change, runs ...[]trace.Failure) []trace.Failure {
+	var kept []trace.Failure
+	for _, failures := range runs {
+		earlier := trace.Trace{Failures: kept}
+		for _, failure := range failures {
+			if !earlier.Failed(c.Steps, c.Pipelines, c.PipelineOf(failure.Step)) {
+				kept = append(kept, failure)
+			}
+		}
+	}
+	return kept
 }

@@ -87,7 +87,7 @@ func (c *Change) OnlySteps(keep func(index int) bool) *Change {
 // With is the same change by other steps. It grows by the pipelines that only the new steps act on.
 func (c *Change) With(steps []step.Step) *Change {
 	other := *c.Whole
-	other.Steps, other.Pipelines = steps, nil
+	other.Steps, other.Pipelines, other.Source = steps, nil, c.Source
 	whole := New(other)
 
 	kept := map[scope.Pipeline]bool{}
@@ -113,4 +113,13 @@ func (c *Change) Reversed(way WayBack) *Change {
 	return New(Change{
 		Base: way.Migrated, Head: way.Undone, Diff: way.Diff, Steps: way.Steps, Pipelines: c.Pipelines, Source: files,
 	})
+}
+
+// WithFixtures is the change with more INSERTs that fill each side's tables before any step.
+func (c *Change) WithFixtures(base, head []source.Statement) *Change {
+	next, files := *c, *c.Source
+	files.Base.Fixtures = slices.Concat(files.Base.Fixtures, base)
+	files.Head.Fixtures = slices.Concat(files.Head.Fixtures, head)
+	next.Source = &files
+	return &next
 }

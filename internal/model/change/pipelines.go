@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
@@ -74,4 +75,21 @@ func SharedGroups(side *schema.Schema) [][2]*schema.Object {
 		}
 	}
 	return pairs
+}
+
+// ObjectsIn lists a pipeline's objects: those of the base, and then those of the head.
+func (c *Change) ObjectsIn(pipeline scope.Pipeline) []*schema.Object {
+	return schema.Filter(slices.Concat(c.Base.Objects(), c.Head.Objects()), func(o *schema.Object) bool {
+		return c.Pipelines.Of(o.Name) == pipeline
+	})
+}
+
+// DiffIn lists what differs in a pipeline.
+func (c *Change) DiffIn(pipeline scope.Pipeline) []diff.Change {
+	return slices.DeleteFunc(slices.Clone(c.Diff), func(d diff.Change) bool { return c.Pipelines.Of(d.Name()) != pipeline })
+}
+
+// LeftOut are the indexes of the steps that the whole change runs, and this part does not.
+func (c *Change) LeftOut() []int {
+	return slices.DeleteFunc(slices.Clone(c.Whole.Runs), func(i int) bool { return slices.Contains(c.Runs, i) })
 }

@@ -3,6 +3,7 @@
 package coverage
 
 import (
+	"cmp"
 	"slices"
 
 	"chgate/internal/sql/ddl"
@@ -39,7 +40,7 @@ func (c *Coverage) Has(trial report.Trial, object ddl.Name) bool {
 	return slices.Contains(c.Tried[object], trial)
 }
 
-// Union has all the trials of its parts, and their gaps in the order given.
+// Union has all the trials of its parts, and all their gaps. The order of the parts makes no difference.
 func Union(parts ...Coverage) Coverage {
 	var all Coverage
 	for _, part := range parts {
@@ -50,5 +51,11 @@ func Union(parts ...Coverage) Coverage {
 		}
 		all.Gaps = append(all.Gaps, part.Gaps...)
 	}
+	for _, trials := range all.Tried {
+		slices.Sort(trials)
+	}
+	slices.SortFunc(all.Gaps, func(a, b Gap) int {
+		return cmp.Or(a.Object.Compare(b.Object), cmp.Compare(a.Consequence, b.Consequence))
+	})
 	return all
 }

@@ -2,18 +2,19 @@ package stage
 
 import (
 	"context"
-	"time"
+	"fmt"
+	"slices"
+	"strings"
 
 	"chgate/internal/engine/deploy"
-	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
 )
 
 // StartMutation runs an ALTER as production does: it returns at once, and its mutation is still
-// to come. The table's merges are stopped, which holds the mutation back until ExecThenResume.
+// to come. The table's merges are stopped, which holds the mutation back until ProbeHeldMutation.
 func StartMutation(index int) Event {
 	return func(ctx context.Context, s *Stage) error {
-		st := s.Scenario.Steps[index]
+		st := s.Setup.Steps[index]
 		statement := st.Source
 		// The adapter would turn the statement's own mutations_sync = 0 into a wait.
 		if i := st.Stmt.Body.Find("SETTINGS"); i >= 0 {
@@ -32,27 +33,30 @@ func StartMutation(index int) Event {
 	}
 }
 
-// refusalTime is far longer than the server takes to refuse a statement.
-const refusalTime = 5 * time.Second
-
-// ExecThenResume runs a step while a table's mutation is held back, and then lets the mutation go on.
-// A step that is neither refused nor done is waiting for the mutation, as it would in production, and gets it.
-func ExecThenResume(index int, table ddl.Name) Event {
-	return func(ctx context.Context, s *Stage) error {
-		resume := func() error { return refusal.Ignore(s.Server.Exec(ctx, "SYSTEM START MERGES "+table.SQL())) }
-		done := make(chan error, 1)
-		go func() { done <- Exec(index)(ctx, s) }()
-		select {
-		case err := <-done:
-			if err != nil {
-				return err
-			}
-			return resume()
-		case <-time.After(refusalTime):
-			if err := resume(); err != nil {
-				return err
-			}
-			return <-done
+// ProbeHeldMutation asks the server whether it refuses a step's ALTER because of a mutation that StartMutation holds
+// back, and then lets the mutation go on. The answer is nil if it does not.
+//
+// An ALTER that is not refused waits for the mutation, and only a clock could tell that from a slow refusal. So the
+// statement gets one more action, which the server always refuses, and checks after all the others.
+func (s *Stage) ProbeHeldMutation(ctx context.Context, index int) (*refusal.Refusal, error) {
+	st := s.Setup.Steps[index]
+	var actions []string
+	for _, e := range st.Effects {
+		// These never meet a mutation, and a list of settings would swallow the action after it.
+		if !e.Action.StaysOnReplica() {
+			actions = append(actions, e.Text())
 		}
 	}
+	const readOnly = "index_granularity"
+	table, probe := st.Stmt.Name().SQL(), st.Source
+	probe.SQL = fmt.Sprintf("ALTER TABLE %s %s, MODIFY SETTING %s = 1234577", table, strings.Join(slices.Compact(actions), ", "), readOnly)
+	err := s.Exec(ctx, probe, deploy.Strict)
+	if refusal.Ignore(err) != nil {
+		return nil, err
+	}
+	refused, isRefusal := refusal.Of(err)
+	if !isRefusal || !strings.Contains(refused.Message, "mutation") {
+		refused = nil
+	}
+	return refused, refusal.Ignore(s.Server.Exec(ctx, "SYSTEM START MERGES "+table))
 }

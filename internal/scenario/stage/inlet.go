@@ -96,7 +96,7 @@ func Send(label trace.Label, batches ...Batch) Event {
 			switch table := b.Inlet.table(); {
 			case len(b.Messages) == 0:
 			case table != ddl.Name{}:
-				pipeline := s.Scenario.Pipelines.Of(table)
+				pipeline := s.Setup.Pipelines.Of(table)
 				inserts[pipeline] = append(inserts[pipeline], b)
 			default:
 				if err := b.Inlet.send(ctx, s, b.Messages); err != nil {
@@ -105,7 +105,7 @@ func Send(label trace.Label, batches ...Batch) Event {
 			}
 		}
 		if len(inserts) > 0 {
-			isFed := func(view ddl.Name) bool { return inserts[s.Scenario.Pipelines.Of(view)] != nil }
+			isFed := func(view ddl.Name) bool { return inserts[s.Setup.Pipelines.Of(view)] != nil }
 			if err := generate.LoadDictionaries(ctx, s.Server.Sandbox, isFed); err != nil {
 				return err
 			}

@@ -55,7 +55,7 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 }
 
 func (s *Stage) expired(ttl string) string {
-	clock := s.Scenario.clock()
+	clock := s.Setup.clock()
 	return ddl.Expired(adapt.Frozen(ttl, clock), fmt.Sprintf("toDateTime(%d)", clock.Unix()))
 }
 
@@ -81,9 +81,19 @@ func (s *Stage) unexpired(table *schema.Object, from string) string {
 	return "(SELECT " + strings.Join(columns, ", ") + " FROM " + from + ")"
 }
 
-// Expire deletes the rows that a table's TTL has passed, as production's merges do, so that no later step finds them.
-func (s *Stage) Expire(ctx context.Context, table *schema.Object) error {
-	return refusal.Ignore(s.Server.Exec(ctx, "ALTER TABLE "+table.Name.SQL()+" DELETE WHERE "+s.expired(table.TTL)))
+// Expire deletes the rows that some readings found past their table's TTL, as production's merges do,
+// so that no later step finds them.
+func (s *Stage) Expire(ctx context.Context, readings []survival.Reading) error {
+	for _, r := range readings {
+		if len(r.Expired.Rows) == 0 {
+			continue
+		}
+		err := s.Server.Exec(ctx, "ALTER TABLE "+r.Table.Name.SQL()+" DELETE WHERE "+s.expired(r.Table.TTL))
+		if refusal.Ignore(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Refresh runs a refreshable view once. The error is a *refusal.Refusal if its query fails.

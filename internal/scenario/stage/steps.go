@@ -26,9 +26,9 @@ func Exec(steps ...int) Event {
 	return func(ctx context.Context, s *Stage) error {
 		held, t := s.Holdings(), s.Trace
 		var group errgroup.Group
-		for _, i := range slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return s.Failed(s.Scenario.Pipelines.OfStep(s.Scenario.Steps[i])) }) {
+		for _, i := range slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return s.Failed(s.Setup.Pipelines.OfStep(s.Setup.Steps[i])) }) {
 			for _, h := range held {
-				if s.Scenario.Steps[i].ActsOn(h.Name) {
+				if s.Setup.Steps[i].ActsOn(h.Name) {
 					t.Touches = append(t.Touches, trace.Touch{Step: i, Table: h.Was})
 				}
 			}
@@ -44,7 +44,7 @@ func Exec(steps ...int) Event {
 
 // exec runs a step as production will. If only the strict checks stand in its way, that is noted and the run goes on.
 func (s *Stage) exec(ctx context.Context, i int) error {
-	st := s.Scenario.Steps[i]
+	st := s.Setup.Steps[i]
 	skipped := st.Stmt.Verb != ddl.Create && st.Does(step.RowKinds...) && s.OnlyParses(st.Source)
 	err := s.Exec(ctx, st.Source, deploy.Strict)
 	refused, isRefusal := refusal.Of(err)
@@ -71,7 +71,7 @@ func (s *Stage) exec(ctx context.Context, i int) error {
 
 // Failed reports whether a step of a pipeline, or one on a whole database, has been refused in this run.
 func (s *Stage) Failed(pipeline scope.Pipeline) bool {
-	return s.Trace.Failed(s.Scenario.Steps, s.Scenario.Pipelines, pipeline)
+	return s.Trace.Failed(s.Setup.Steps, s.Setup.Pipelines, pipeline)
 }
 
 // Holds reports whether the sandbox has an object now, attached.

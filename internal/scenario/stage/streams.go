@@ -51,7 +51,7 @@ type flow struct {
 }
 
 // newFlow connects to the broker, and sets the options under which stream tables consume.
-func newFlow(server *deploy.Server, s Scenario, opts *adapt.Options) (*flow, error) {
+func newFlow(server *deploy.Host, s Setup, opts *adapt.Options) (*flow, error) {
 	b, err := dialBroker(server.Broker.Host)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ type Evidence struct {
 	// Surveyed are the base's tables that held rows through the steps, and Losses what the steps did to those rows.
 	Surveyed []ddl.Name
 	Losses   []survival.Loss
+	// Refused are the steps that the server refused on the seeded rows.
+	Refused []trace.Failure
 	// Extremes are the steps that fail only on a value at the very edge of its type.
 	Extremes  []ExtremeFailure
 	Unawaited []Unawaited

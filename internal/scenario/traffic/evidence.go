@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"chgate/internal/rows/tally"
+	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 )
 
@@ -10,4 +11,6 @@ type Evidence struct {
 	tally.Evidence
 	// StandIns are the stream tables that a Kafka table stood in for.
 	StandIns []ddl.Name
+	// Refused are the steps that the server took with no traffic, and refused under it.
+	Refused []trace.Failure
 }

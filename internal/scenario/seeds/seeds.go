@@ -1,0 +1,113 @@
+// Package seeds stores, on a stage, the rows that a change's tables hold before its steps.
+// Package seeding decides which rows those are.
+package seeds
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/change"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/seeding"
+	"chgate/internal/rows/survival"
+	"chgate/internal/scenario/stage"
+	"chgate/internal/sql/ddl"
+)
+
+// Plan picks the rows that would show harm by a change's steps. Followed is seeding.Change.Followed, and may be nil.
+// A run that stores them must have the plan's Clock.
+func Plan(c *change.Change, followed func(ddl.Name) bool) *seeding.Plan {
+	refreshed := schema.Filter(c.Head.Objects(), func(view *schema.Object) bool {
+		// What the base's own refresh replaces holds nothing to lose.
+		return view.Unrun == "" && c.Base.Get(view.Replaces()) != nil && !IsReplaced(c.Base, view.Replaces())
+	})
+	return seeding.New(seeding.Change{
+		Base: c.Base, Head: c.Head, Steps: c.Steps, Runs: c.Runs, Pipelines: c.Pipelines, Refreshed: refreshed, Followed: followed,
+	}, time.Now())
+}
+
+// IsReplaced reports whether a refreshable view of a side replaces all the rows of a table.
+func IsReplaced(side *schema.Schema, table ddl.Name) bool {
+	return slices.ContainsFunc(side.Objects(), func(view *schema.Object) bool { return view.Replaces() == table })
+}
+
+// NoExtremes takes none of the values at the very edge of a type.
+func NoExtremes(generate.Extreme) bool { return false }
+
+// Stored is what a plan put into the tables.
+type Stored struct {
+	// Readings are those of the plan's watched tables, in its order.
+	Readings []survival.Reading
+	// Extremes are the values at the very edge of a type among the rows.
+	Extremes []generate.Extreme
+}
+
+// Store fills a plan's watched tables through their views, and directly where no row gets through those.
+// Takes, if set, picks the extreme values.
+func Store(ctx context.Context, s *stage.Stage, plan *seeding.Plan, takes func(generate.Extreme) bool) (Stored, error) {
+	var stored Stored
+	fill := func(tables ...*schema.Object) error {
+		extremes, err := insert(ctx, s, plan, tables, takes)
+		if err != nil {
+			return err
+		}
+		stored.Extremes = append(stored.Extremes, extremes...)
+		stored.Readings, err = s.Readings(ctx, plan.Watched)
+		return err
+	}
+	var inlets []*schema.Object
+	for _, table := range plan.Watched {
+		for _, inlet := range seeding.Inlets(plan.Base, table) {
+			if !slices.Contains(inlets, inlet) {
+				inlets = append(inlets, inlet)
+			}
+		}
+	}
+	if err := fill(inlets...); err != nil {
+		return Stored{}, err
+	}
+	// Each table that is filled directly may fill others below it.
+	for i, table := range plan.Watched {
+		if len(stored.Readings[i].Stored.Rows) == 0 && !slices.Contains(inlets, table) {
+			if err := fill(table); err != nil {
+				return Stored{}, err
+			}
+		}
+	}
+	// Only a copy could bring an expired row back.
+	mayBeCopied := slices.DeleteFunc(slices.Clone(stored.Readings), func(r survival.Reading) bool { return !plan.Copies(r.Table.Name) })
+	return stored, s.Expire(ctx, mayBeCopied)
+}
+
+// insert seeds tables, each pipeline beside the others.
+func insert(
+	ctx context.Context, s *stage.Stage, plan *seeding.Plan, tables []*schema.Object, takes func(generate.Extreme) bool,
+) ([]generate.Extreme, error) {
+	byPipeline := map[scope.Pipeline][]int{}
+	for i, table := range tables {
+		pipeline := plan.Pipelines.Of(table.Name)
+		byPipeline[pipeline] = append(byPipeline[pipeline], i)
+	}
+	extremes := make([][]generate.Extreme, len(tables))
+	var group errgroup.Group
+	group.SetLimit(deploy.Workers)
+	for _, indexes := range byPipeline {
+		// A view may look up another table of its pipeline, so those keep their order.
+		group.Go(func() (err error) {
+			for _, i := range indexes {
+				if extremes[i], err = generate.Store(ctx, s.Server.Sandbox, plan.For(tables[i], takes)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(extremes...), err
+}
