@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"chgate/internal/check"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
@@ -45,7 +46,10 @@ func BenchmarkStockConsumers(b *testing.B) {
 	rehearse := func(stock bool) func() time.Duration {
 		return func() time.Duration {
 			start := time.Now()
-			change, err := source.Load(b.Context(), source.Request{Dir: example, Base: "base", Head: "head", Rules: rules.Levels()})
+			change, err := source.Load(b.Context(), source.Request{
+				Dir: example, Base: "base", Head: "head",
+				Rules: rules.Levels(), RewritesRows: step.RewritesRows,
+			})
 			if err != nil {
 				b.Fatal(err)
 			}

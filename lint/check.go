@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chgate/internal/check"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
@@ -24,7 +25,10 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if err != nil {
 		return nil, &UsageError{Err: fmt.Errorf("--live-brokers: %w", err)}
 	}
-	change, err := source.Load(ctx, source.Request{Dir: opts.Dir, Base: opts.Base, Head: opts.Head, Paths: opts.Paths, Config: opts.Config, Rules: rules.Levels()})
+	change, err := source.Load(ctx, source.Request{
+		Dir: opts.Dir, Base: opts.Base, Head: opts.Head, Paths: opts.Paths, Config: opts.Config,
+		Rules: rules.Levels(), RewritesRows: step.RewritesRows,
+	})
 	if _, input := errors.AsType[*source.InputError](err); input {
 		return nil, &UsageError{Err: err}
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"chgate/internal/commands/live"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
@@ -44,6 +45,7 @@ func addDSN(flags *pflag.FlagSet, dsn *string) {
 // prepare checks the flags, and completes the request and the options.
 func (f *schemaFlags) prepare(paths []string, progress *progress) error {
 	f.Paths, f.Rules, f.Progress, f.Environment = paths, rules.Levels(), progress.stage, os.LookupEnv
+	f.RewritesRows = step.RewritesRows
 	f.Sandbox = sandbox.Kind(strings.ToLower(string(f.Sandbox)))
 	if !slices.Contains([]sandbox.Kind{sandbox.Auto, sandbox.Containers, sandbox.Embedded}, f.Sandbox) {
 		return usagef("--sandbox: unknown sandbox %q: use one of auto, containers, embedded", f.Sandbox)

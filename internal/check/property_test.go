@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
@@ -123,7 +124,10 @@ func load(t *testing.T, base, head string) *source.Change {
 			t.Fatal(err)
 		}
 	}
-	change, err := source.Load(t.Context(), source.Request{Dir: dir, Base: "base", Head: "head", Rules: rules.Levels()})
+	change, err := source.Load(t.Context(), source.Request{
+		Dir: dir, Base: "base", Head: "head",
+		Rules: rules.Levels(), RewritesRows: step.RewritesRows,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

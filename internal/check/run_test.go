@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/rules"
@@ -30,7 +31,10 @@ func TestOneServerRehearsesOtherStepsAndOtherFiles(t *testing.T) {
 		}
 	}
 	loadWith := func(replaced map[string]string) *source.Change {
-		files, err := source.Load(t.Context(), source.Request{Dir: dir, Base: "base", Head: "head", HeadFiles: replaced, Rules: rules.Levels()})
+		files, err := source.Load(t.Context(), source.Request{
+			Dir: dir, Base: "base", Head: "head", HeadFiles: replaced,
+			Rules: rules.Levels(), RewritesRows: step.RewritesRows,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

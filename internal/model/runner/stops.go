@@ -5,7 +5,6 @@ import (
 
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 )
 
 // Stop is a point at which an interrupted file may not survive a second run.
@@ -20,16 +19,18 @@ type Stop struct {
 // or is safe by the effects of the statements before it. A file of guarded and idempotent statements has none.
 func Stops(file []step.Step) []Stop {
 	var stops []Stop
-	seen := earlier{used: map[string]bool{}, read: map[string]bool{}, cleared: map[ddl.Name]bool{}}
+	seen := dependencies{used: map[string]bool{}, read: map[string]bool{}, cleared: map[ddl.Name]bool{}}
 	// blockers are the statements at which a second run is sure to be refused. One such stop shows that.
 	var blockers []step.Step
+	// adding is set while the last stop ends a run of inserts, and shown once a stop has met a blocker.
 	risksRows, adding, shown := false, false, false
 	for i, s := range file {
 		adds, undoes, refused := addsAgain(s), seen.isUndoneBy(s), seen.refusesAgain(s)
 		risksRows = risksRows || adds || undoes && !s.Does(step.Detaches)
 		seen.add(s)
 		blockers = slices.DeleteFunc(blockers, func(b step.Step) bool { return reverses(s, b) })
-		if len(missingGuards(s.Stmt)) > 0 && !slices.ContainsFunc(file[:i], func(e step.Step) bool { return reverses(e, s) }) {
+		preparesIt := func(earlier step.Step) bool { return reverses(earlier, s) }
+		if len(missingGuards(s.Stmt)) > 0 && !slices.ContainsFunc(file[:i], preparesIt) {
 			blockers = append(blockers, s)
 		}
 		switch blocked := len(blockers) > 0; {
@@ -78,8 +79,7 @@ func reversesEffect(other, e step.Effect) bool {
 		return reshapes && (slices.Contains(names, other.Column) || other.NewColumn == e.Column)
 	}
 	// An index, a projection or a constraint is added by one action and dropped by another.
-	return other.Kind == step.Alters && e.Kind == step.Alters && other.Words.At(1).Is(e.Words.At(1).Text) && !other.Words.At(0).Is(e.Words.At(0).Text) &&
-		other.Words.At(0).Is("ADD", "DROP")
+	return other.Kind == step.Alters && e.Kind == step.Alters && other.Action.Reverses(e.Action)
 }
 
 // addsAgain reports whether a statement may act on rows a second time, as an INSERT or `SET n = n + 1` does.
@@ -89,21 +89,18 @@ func addsAgain(s step.Step) bool {
 	}
 	overwrites := s.With(step.Overwrites)
 	for _, e := range overwrites {
-		readsOverwritten := slices.ContainsFunc(overwrites, func(o step.Effect) bool { return e.Value.Mentions(o.Column) })
-		if readsOverwritten || hasSubquery(e.Words) {
+		readsOverwritten := slices.ContainsFunc(overwrites, func(o step.Effect) bool { return e.Assigned.Mentions(o.Column) })
+		if readsOverwritten || e.Assigned.HasSubquery() || e.Condition.HasSubquery() {
 			return true
 		}
 	}
-	picksByQuery := slices.ContainsFunc(s.With(step.DeletesRows), func(e step.Effect) bool { return hasSubquery(e.Where) })
+	picksByQuery := slices.ContainsFunc(s.With(step.DeletesRows), func(e step.Effect) bool { return e.Condition.HasSubquery() })
 	return picksByQuery || s.Does(step.Inserts, step.Copies, step.Refreshes)
 }
 
-func hasSubquery(tokens lex.Tokens) bool {
-	return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is("SELECT") })
-}
-
-// earlier is what the statements of a file have needed so far. Names are bare, so that it errs on the side of a rehearsal.
-type earlier struct {
+// dependencies are what the statements of a file have needed so far.
+// Names are bare, so that it errs on the side of a rehearsal.
+type dependencies struct {
 	// used are the names that a statement refers to, beside what it makes, sets or drops itself.
 	used map[string]bool
 	// read are the names in the conditions and queries that pick or compute rows.
@@ -112,7 +109,7 @@ type earlier struct {
 	cleared map[ddl.Name]bool
 }
 
-func (seen earlier) add(s step.Step) {
+func (seen dependencies) add(s step.Step) {
 	own := map[string]bool{}
 	for _, e := range s.Effects {
 		switch e.Kind {
@@ -123,8 +120,8 @@ func (seen earlier) add(s step.Step) {
 		case step.AddsColumn, step.DropsColumn:
 			own[e.Column] = true
 		}
-		for _, t := range slices.Concat(e.Where, e.Value) {
-			seen.read[t.Value()] = true
+		for _, name := range slices.Concat(e.Condition.Names(), e.Assigned.Names(), e.Query.Names()) {
+			seen.read[name] = true
 		}
 	}
 	for _, t := range s.Stmt.Tokens {
@@ -135,7 +132,7 @@ func (seen earlier) add(s step.Step) {
 }
 
 // refusesAgain reports whether the server may refuse a statement that has run before.
-func (seen earlier) refusesAgain(s step.Step) bool {
+func (seen dependencies) refusesAgain(s step.Step) bool {
 	if s.Stmt.Verb == ddl.Create && seen.cleared[s.Stmt.Name()] {
 		return false
 	}
@@ -145,7 +142,7 @@ func (seen earlier) refusesAgain(s step.Step) bool {
 }
 
 // isUndoneBy reports whether a statement changes what earlier ones, or it itself, would meet on a second run.
-func (seen earlier) isUndoneBy(s step.Step) bool {
+func (seen dependencies) isUndoneBy(s step.Step) bool {
 	return slices.ContainsFunc(s.Effects, func(e step.Effect) bool {
 		switch e.Kind {
 		case step.Renames, step.RenamesColumn:

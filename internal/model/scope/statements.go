@@ -183,7 +183,7 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 	}
 	// An edit may only reorder statements.
 	for _, edit := range r.change.Edited {
-		for _, s := range slices.Concat(edit.Departed(), edit.Arrived()) {
+		for _, s := range slices.Concat(edit.RemovedStatements(), edit.AddedStatements()) {
 			mark(r.summarise(s))
 		}
 	}

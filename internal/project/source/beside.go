@@ -23,14 +23,14 @@ const (
 
 // roles are by file, but for copies, which go by folder. Both sides give a file the same role.
 type roles struct {
-	files   map[string]role
-	folders map[string]bool // whether each one is a copy
-	strays  map[string]bool // whether each file is one
+	files map[string]role
+	// isCopy is by folder, and isStray by file.
+	isCopy, isStray map[string]bool
 }
 
 // assignRoles settles the files beside the migrations. The base goes first, as it does for layouts.
 func assignRoles(base, head *reader) {
-	all := roles{files: map[string]role{}, folders: map[string]bool{}, strays: map[string]bool{}}
+	all := roles{files: map[string]role{}, isCopy: map[string]bool{}, isStray: map[string]bool{}}
 	baseNeeds := base.findPrerequisites(all)
 	head.findPrerequisites(all)
 	for _, file := range head.besideMigrations() {
@@ -46,16 +46,17 @@ func assignRoles(base, head *reader) {
 	}
 	for _, r := range []*reader{base, head} {
 		for _, file := range r.declared {
-			if _, known := all.strays[file.Path]; !known {
-				all.strays[file.Path] = r.isStray(file)
+			if _, known := all.isStray[file.Path]; !known {
+				all.isStray[file.Path] = r.isStray(file)
 			}
 		}
 	}
 	base.findCopies(all)
-	// To delete the whole copy changes no server.
-	if !head.isEmpty() && !slices.ContainsFunc(head.declared, func(file migration.File) bool { return all.folders[path.Dir(file.Path)] }) {
+	// A change that deletes the whole declared copy changes no server, so the base does without it too.
+	inCopy := func(file migration.File) bool { return all.isCopy[path.Dir(file.Path)] }
+	if !head.isEmpty() && !slices.ContainsFunc(head.declared, inCopy) {
 		base.declared = slices.DeleteFunc(slices.Clone(base.declared), func(file migration.File) bool {
-			return all.folders[path.Dir(file.Path)] && all.files[file.Path] == declares
+			return inCopy(file) && all.files[file.Path] == declares
 		})
 	}
 	base.takeRoles(all)
@@ -82,8 +83,11 @@ func isUnnumbered(h migration.History, m migration.Migration) bool {
 func (r *reader) migrationOutline() outline {
 	var all outline
 	for _, h := range r.side.Histories {
-		numbered := slices.DeleteFunc(slices.Clone(h.Migrations), func(m migration.Migration) bool { return isUnnumbered(h, m) })
-		all = append(all, r.outline(filesOf(numbered)...)...)
+		for _, m := range h.Migrations {
+			if !isUnnumbered(h, m) {
+				all = append(all, r.outline(m.File)...)
+			}
+		}
 	}
 	return all
 }
@@ -97,15 +101,16 @@ func (r *reader) historyOf(file string) (migration.History, bool) {
 	return migration.History{}, false
 }
 
-// findPrerequisites marks the files that create what the migrations use and never create. It returns what they so need.
+// findPrerequisites marks the files that create what the migrations use and never create. It returns those objects.
 func (r *reader) findPrerequisites(all roles) names {
 	files := r.besideMigrations()
 	if len(r.side.Histories) == 0 || len(files) == 0 && !r.isBase {
 		return nil
 	}
 	migrations := r.migrationOutline()
-	missing, founded := slices.Concat(r.outline(plainFiles(r.baseline)...), migrations).needed(), migrations.founded()
-	for name := range founded {
+	missing := slices.Concat(r.outline(plainFiles(r.baseline)...), migrations).needed()
+	createdAnew := migrations.createdAnew()
+	for name := range createdAnew {
 		missing[ddl.Name{Database: name.Database}] = name.Database != r.config.Database
 	}
 	for _, s := range migrations {
@@ -119,7 +124,9 @@ func (r *reader) findPrerequisites(all roles) names {
 		files = slices.DeleteFunc(files, func(file migration.File) bool {
 			o := r.outline(file)
 			// A copy of the schema creates the database too, and cannot run first.
-			if created := o.created(); !o.provides(missing) || len(created) > 0 && created.shared(missing) == 0 {
+			created := o.created()
+			createsOnlyOtherTables := len(created) > 0 && created.shared(missing) == 0
+			if createsOnlyOtherTables || !o.provides(missing) {
 				return false
 			}
 			all.files[file.Path], found = precedes, true
@@ -127,7 +134,7 @@ func (r *reader) findPrerequisites(all roles) names {
 				all.files[file.Path] = bootstraps
 			}
 			for name := range o.needed() {
-				missing[name] = missing[name] || !founded[name]
+				missing[name] = missing[name] || !createdAnew[name]
 			}
 			return true
 		})
@@ -146,11 +153,11 @@ func (r *reader) findCopies(all roles) {
 		return
 	}
 	folders, groups := byFolder(slices.DeleteFunc(slices.Clone(r.declared), func(file migration.File) bool {
-		return all.files[file.Path] != declares || all.strays[file.Path]
+		return all.files[file.Path] != declares || all.isStray[file.Path]
 	}))
 	migrated := sync.OnceValue(func() names { return r.migrationOutline().created() })
 	for _, folder := range folders {
-		all.folders[folder] = r.outline(groups[folder]...).created().mostlyIn(migrated())
+		all.isCopy[folder] = r.outline(groups[folder]...).created().mostlyIn(migrated())
 	}
 }
 
@@ -172,17 +179,18 @@ func (r *reader) takeRoles(all roles) {
 			r.baseline = append(r.baseline, sqlFile{File: file})
 		}
 	}
+	startsHistory := func(m migration.Migration) bool { return all.files[m.Path] == bootstraps }
 	for i, h := range r.side.Histories {
-		r.side.Histories[i].Migrations = slices.DeleteFunc(h.Migrations, func(m migration.Migration) bool { return all.files[m.Path] == bootstraps })
+		r.side.Histories[i].Migrations = slices.DeleteFunc(h.Migrations, startsHistory)
 	}
 	r.roles = map[string]role{}
 	for _, file := range r.declared {
 		switch assigned := all.files[file.Path]; {
 		case assigned != declares:
 			r.roles[file.Path] = assigned
-		case all.strays[file.Path]:
+		case all.isStray[file.Path]:
 			r.roles[file.Path] = ignored
-		case all.folders[path.Dir(file.Path)] && len(r.side.Histories) > 0:
+		case all.isCopy[path.Dir(file.Path)] && len(r.side.Histories) > 0:
 			r.roles[file.Path] = copies
 		}
 	}
@@ -190,5 +198,17 @@ func (r *reader) takeRoles(all roles) {
 
 // declaredAs lists the files beside the migrations that have a role.
 func (r *reader) declaredAs(wanted role) []migration.File {
-	return slices.DeleteFunc(slices.Clone(r.declared), func(file migration.File) bool { return r.roles[file.Path] != wanted })
+	hasOtherRole := func(file migration.File) bool { return r.roles[file.Path] != wanted }
+	return slices.DeleteFunc(slices.Clone(r.declared), hasOtherRole)
+}
+
+// findChangedStrays lists the files that a change adds or edits in a tool's folder, and that the tool does not run.
+func findChangedStrays(base, head *reader) []Stray {
+	var strays []Stray
+	for _, file := range head.declaredAs(ignored) {
+		if h, found := head.historyOf(file.Path); found && base.peek(file.Path).Text != file.Text {
+			strays = append(strays, Stray{File: file.Path, Tool: h.Tool.Name, HasOwnVersion: h.LacksVersionOf(file.Path)})
+		}
+	}
+	return strays
 }

@@ -46,14 +46,14 @@ func (e Edit) differing() (was, is []Statement) {
 	return was, is
 }
 
-// Departed are the base's statements that the edit removes, changes or moves.
-func (e Edit) Departed() []Statement {
+// RemovedStatements are the base's statements that the edit removes, changes or moves.
+func (e Edit) RemovedStatements() []Statement {
 	was, _ := e.differing()
 	return was
 }
 
-// Arrived are the head's statements that take their place.
-func (e Edit) Arrived() []Statement {
+// AddedStatements are the head's statements that take their place.
+func (e Edit) AddedStatements() []Statement {
 	_, is := e.differing()
 	return is
 }

@@ -20,6 +20,9 @@ var (
 	asideFolder  = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|fixtures|examples?|vendor|third_party)(/|$)`)
 )
 
+// isAside reports whether a folder is for tests, examples or the code of others.
+func (f *folder) isAside() bool { return asideFolder.MatchString(f.Path) }
+
 func (f *folder) holds(pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(f.Files, func(file migration.File) bool { return pattern.MatchString(file.Text) })
 }
@@ -31,7 +34,8 @@ func (f *folder) isClickHouse() bool {
 			return false
 		}
 		code := lex.Code(file.Text)
-		return clickHouseSQL.MatchString(code.String()) && slices.ContainsFunc(code, func(t lex.Token) bool { return t.Is("CREATE", "ALTER") })
+		defines := slices.ContainsFunc(code, func(t lex.Token) bool { return t.Is("CREATE", "ALTER") })
+		return defines && clickHouseSQL.MatchString(code.String())
 	})
 }
 
@@ -41,11 +45,10 @@ func inside(folder, name string) bool {
 
 // findSchema picks the folders that hold ClickHouse's dialect, since a repository often has another database's SQL too.
 func findSchema(r *reader) (paths, unusable []string) {
-	all := slices.DeleteFunc(r.folders(), func(f *folder) bool {
-		return !slices.ContainsFunc(f.Files, func(file migration.File) bool { return len(lex.Code(file.Text)) > 0 })
-	})
+	hasCode := func(file migration.File) bool { return len(lex.Code(file.Text)) > 0 }
+	all := slices.DeleteFunc(r.folders(), func(f *folder) bool { return !slices.ContainsFunc(f.Files, hasCode) })
 	found := slices.DeleteFunc(slices.Clone(all), func(f *folder) bool { return !f.isClickHouse() })
-	if main := slices.DeleteFunc(slices.Clone(found), func(f *folder) bool { return asideFolder.MatchString(f.Path) }); len(main) > 0 {
+	if main := slices.DeleteFunc(slices.Clone(found), (*folder).isAside); len(main) > 0 {
 		found = main
 	}
 	r.guessVariables()
@@ -55,14 +58,16 @@ func findSchema(r *reader) (paths, unusable []string) {
 	// Migrations that only ALTER show no dialect, so they count when they build on the tables that were found.
 	for _, f := range all {
 		buildsOn := func(other *folder) bool { return other.tool == nil && f.tool != nil && r.buildsOn(f, other) }
-		if !slices.Contains(found, f) && !asideFolder.MatchString(f.Path) && !f.holds(createdTable) && isNear(f, found) && slices.ContainsFunc(found, buildsOn) {
+		isCandidate := !slices.Contains(found, f) && !f.isAside() && !f.holds(createdTable)
+		if isCandidate && isNear(f, found) && slices.ContainsFunc(found, buildsOn) {
 			found = append(found, f)
 		}
 	}
 	chosen := map[string]bool{}
 	for _, f := range found {
-		outgrown := func(other *folder) bool { return other.tool == nil && r.buildsOn(f, other) && r.repeats(f, other) }
-		if f.tool != nil && slices.ContainsFunc(found, outgrown) {
+		// A history cannot run from an empty server if it builds on a declared schema that already holds its result.
+		holdsItsResult := func(other *folder) bool { return other.tool == nil && r.buildsOn(f, other) && r.repeats(f, other) }
+		if f.tool != nil && slices.ContainsFunc(found, holdsItsResult) {
 			unusable = append(unusable, f.Path)
 		} else {
 			chosen[f.Path] = true
@@ -71,9 +76,10 @@ func findSchema(r *reader) (paths, unusable []string) {
 	// Views and functions read alike in every dialect, so they count when they lie next to the tables.
 	for _, f := range all {
 		beside := func(other *folder) bool {
-			return chosen[other.Path] && other.tool == nil && path.Dir(f.Path) != "." && inside(path.Dir(f.Path), other.Path)
+			sharesParent := path.Dir(f.Path) != "." && inside(path.Dir(f.Path), other.Path)
+			return sharesParent && chosen[other.Path] && other.tool == nil
 		}
-		if slices.ContainsFunc(found, beside) && !asideFolder.MatchString(f.Path) && f.holds(createdOther) && !f.holds(createdTable) {
+		if slices.ContainsFunc(found, beside) && !f.isAside() && f.holds(createdOther) && !f.holds(createdTable) {
 			chosen[f.Path] = true
 		}
 	}
@@ -103,7 +109,7 @@ func (r *reader) outlineUp(history *folder) outline {
 func (r *reader) buildsOn(history, declared *folder) bool {
 	o := r.outlineUp(history)
 	missing := o.needed().bareNames()
-	for name := range o.founded().bareNames() {
+	for name := range o.createdAnew().bareNames() {
 		delete(missing, name)
 	}
 	return missing.shared(r.outline(declared.Files...).created().bareNames()) > 0
@@ -118,7 +124,7 @@ func (r *reader) repeats(history, declared *folder) bool {
 		}
 	}
 	o := r.outlineUp(history)
-	for name := range o.founded() {
+	for name := range o.createdAnew() {
 		if tables[name.Object] != nil {
 			return true
 		}

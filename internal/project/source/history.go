@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"chgate/internal/project/migration"
 )
@@ -20,12 +19,14 @@ type comparison struct {
 }
 
 func (c *Change) compareHistories(base, head *reader) {
-	diff := comparison{Change: c, base: base, head: head, added: map[string]bool{}, partners: map[string]migration.Migration{}}
+	diff := comparison{
+		Change: c, base: base, head: head, added: map[string]bool{}, partners: map[string]migration.Migration{},
+	}
 	diff.compareBaselines()
 	left := slices.Clone(base.side.Histories)
 	for _, after := range head.side.Histories {
 		var before migration.History
-		if i := diff.earlier(left, after); i >= 0 {
+		if i := diff.findInBase(left, after); i >= 0 {
 			before = left[i]
 			left = slices.Delete(left, i, i+1)
 		}
@@ -38,39 +39,8 @@ func (c *Change) compareHistories(base, head *reader) {
 	c.Scripts = diff.listScripts()
 }
 
-// askTool notes what a history's tool would refuse, and what it would do that cannot be told.
-func (c *comparison) askTool(before, after migration.History) {
-	for _, m := range after.Migrations {
-		if c.added[m.Key()] {
-			c.Gaps = append(c.Gaps, after.Gaps(m)...)
-		}
-	}
-	if c.mayHaveConvertedLineEnds(after) {
-		before, after = withPlainLineEnds(before), withPlainLineEnds(after)
-	}
-	c.Refusals = append(c.Refusals, after.Verify(before)...)
-}
-
-// mayHaveConvertedLineEnds reports whether a history's line ends may be those of git's checkout, and so no edit.
-func (c *comparison) mayHaveConvertedLineEnds(h migration.History) bool {
-	comparesCommitWithCheckout := c.base.tree.Dir == "" && c.head.tree.Dir != ""
-	hasPlainLineEnd := func(m migration.Migration) bool {
-		return strings.Count(m.Saved, "\n") > strings.Count(m.Saved, "\r\n")
-	}
-	isAppliedWithPlainEnd := func(m migration.Migration) bool { return m.ID != "" || !c.added[m.Key()] && hasPlainLineEnd(m) }
-	return comparesCommitWithCheckout && !slices.ContainsFunc(h.Migrations, isAppliedWithPlainEnd)
-}
-
-func withPlainLineEnds(h migration.History) migration.History {
-	h.Migrations = slices.Clone(h.Migrations)
-	for i, m := range h.Migrations {
-		h.Migrations[i].Saved = lineEnds.Replace(m.Saved)
-	}
-	return h
-}
-
-// earlier finds a history among the base's: in the same folder, or in one that is gone and shares a file or a table.
-func (c *comparison) earlier(base []migration.History, after migration.History) int {
+// findInBase finds a history among the base's: in the same folder, or in one that is gone and shares a file or a table.
+func (c *comparison) findInBase(base []migration.History, after migration.History) int {
 	in := func(folder string) func(migration.History) bool {
 		return func(h migration.History) bool { return h.Folder == folder }
 	}
@@ -78,11 +48,12 @@ func (c *comparison) earlier(base []migration.History, after migration.History) 
 		return i
 	}
 	return slices.IndexFunc(base, func(before migration.History) bool {
-		if slices.ContainsFunc(c.head.side.Histories, in(before.Folder)) || len(before.Migrations) == 0 || len(after.Migrations) == 0 {
+		folderStays := slices.ContainsFunc(c.head.side.Histories, in(before.Folder))
+		if folderStays || len(before.Migrations) == 0 || len(after.Migrations) == 0 {
 			return false
 		}
 		startAlike := path.Base(before.Migrations[0].Path) == path.Base(after.Migrations[0].Path)
-		return startAlike || c.base.outline(filesOf(before.Migrations)...).founded().mostlyIn(c.head.outline(filesOf(after.Migrations)...).founded())
+		return startAlike || c.base.tablesOf(before).mostlyIn(c.head.tablesOf(after))
 	})
 }
 
@@ -156,10 +127,10 @@ func (c *comparison) compareMigration(p pairing, old, m migration.Migration) (st
 	switch same := sharedPieces(was, is); {
 	case m.Repeatable:
 		return is.statements, renamed || same < max(len(was.pieces), len(is.pieces))
-	case renamed && p.twins[old.Key()]:
+	case renamed && p.sharedVersion[old.Key()]:
 		edit.Kind, edit.OldFile, statements, runs = Untwinned, old.Path, is.statements, true
 		c.Base.Statements = without(c.Base.Statements, was.statements)
-	case renamed && p.confusesServers(m):
+	case renamed && p.breaksOldServers(m):
 		edit.Kind, edit.OldFile = Renumbered, old.Path
 	case renamed:
 		edit.OldFile = old.Path
@@ -192,67 +163,6 @@ func (c *comparison) add(m migration.Migration, statements []Statement) {
 	}
 	c.added[m.Key()] = true
 	c.Migrations = append(c.Migrations, statements...)
-}
-
-// replacement is what a change takes out of a history.
-type replacement struct {
-	files, deleted int
-	created        names
-	statements     map[string]bool
-}
-
-func replacedBy(edits []Edit) replacement {
-	r := replacement{statements: map[string]bool{}}
-	var gone []Statement
-	for _, edit := range edits {
-		if departed := edit.Departed(); len(departed) > 0 {
-			r.files++
-			gone = append(gone, departed...)
-		}
-		if edit.Kind == Deleted {
-			r.deleted++
-		}
-	}
-	for _, s := range gone {
-		r.statements[s.key()] = true
-	}
-	r.created = outlineOf(gone).created()
-	return r
-}
-
-// findSquash picks the new files that stand for deleted ones, and that are not meant for servers which ran those.
-// A file that could destroy rows there, or that can run there and sorts last, is rehearsed like any other.
-func (c *comparison) findSquash(after []migration.Migration, p pairing, misordered map[string]Misorder, replaced replacement) map[string]bool {
-	if replaced.deleted == 0 {
-		return nil
-	}
-	squash := map[string]bool{}
-	var last []string
-	for _, m := range after {
-		if _, found := p.partners[m.Key()]; found {
-			continue
-		}
-		statements := c.head.scripts[m.Key()].statements
-		o := outlineOf(statements)
-		repeats := o.created().shared(replaced.created) > 0 ||
-			len(statements) > 0 && !slices.ContainsFunc(statements, func(s Statement) bool { return !replaced.statements[s.key()] })
-		_, early := misordered[m.Key()]
-		early = early || m.Version != "" && !p.tool.ByChangeset && p.tool.Compare(m, p.latest) <= 0
-		switch {
-		case !repeats:
-		case early && (p.tool.KeepsOnlyLatest || !o.destroys()):
-			squash[m.Key()] = true
-		case !o.destroys() && o.unguarded().founded().shared(replaced.created) > 0:
-			last = append(last, m.Key())
-		}
-	}
-	// As many files as before are the old ones under new numbers, and servers would run them again.
-	if len(last) < replaced.files {
-		for _, key := range last {
-			squash[key] = true
-		}
-	}
-	return squash
 }
 
 // sharedPieces counts the statements that two files start with alike. It compares them

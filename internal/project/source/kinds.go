@@ -21,7 +21,8 @@ func defines(code lex.Tokens) bool {
 
 // isMutation reports whether a statement is ALTER TABLE … UPDATE or DELETE.
 func isMutation(code lex.Tokens) bool {
-	return code.At(0).Is("ALTER") && code.Find("WHERE") >= 0 && code.Find("MODIFY") < 0 && (code.Find("UPDATE") >= 0 || code.Find("DELETE") >= 0)
+	has := func(word string) bool { return code.Find(word) >= 0 }
+	return code.At(0).Is("ALTER") && has("WHERE") && !has("MODIFY") && (has("UPDATE") || has("DELETE"))
 }
 
 // writesOrDefines reports whether a statement does more than read.

@@ -24,6 +24,7 @@ type decisions map[string]decision
 type folder struct {
 	migration.Folder
 	decision
+	// listed is the schema path that brought its first file in.
 	listed string
 }
 
@@ -32,6 +33,7 @@ func (r *reader) decide(f migration.Folder) decision {
 	guess := r.guess(f)
 	says := r.configFile + " says runner: " + r.config.Runner
 	if named := migration.Named(r.config.Runner); named != nil && r.config.Layout != config.Declarative {
+		// Files that only create tables pass for a declared schema. Where there is no other folder, the key means them.
 		isOnlyFolder := len(f.Files) == len(r.files)
 		if runs, _ := named.Sort(f); len(runs) > 0 && (guess.tool != nil || isOnlyFolder) {
 			return decision{named, says}
@@ -107,10 +109,12 @@ func onlyAppends(tool *migration.Tool, before, after migration.Folder) bool {
 	for _, file := range after.Files {
 		code[file.Path] = lex.Code(file.Text).Key()
 	}
-	edited := slices.ContainsFunc(before.Files, func(file migration.File) bool { return code[file.Path] != lex.Code(file.Text).Key() })
+	isEdited := func(file migration.File) bool { return code[file.Path] != lex.Code(file.Text).Key() }
 	old, _ := tool.Sort(before)
 	all, _ := tool.Sort(after)
-	return !edited && len(all) > len(old) && slices.EqualFunc(old, all[:len(old)], func(a, b migration.Migration) bool { return a.Key() == b.Key() })
+	isSame := func(a, b migration.Migration) bool { return a.Key() == b.Key() }
+	addsAtTheEnd := len(all) > len(old) && slices.EqualFunc(old, all[:len(old)], isSame)
+	return addsAtTheEnd && !slices.ContainsFunc(before.Files, isEdited)
 }
 
 // arrange sorts the side's files into histories and declared files.

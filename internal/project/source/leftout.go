@@ -11,8 +11,8 @@ import (
 // leftOut settles the files that a change's own configuration takes out of the check.
 type leftOut struct {
 	base, head *reader
-	// arriving are the objects that only the head's listed files create.
-	arriving names
+	// newlyListed are the objects that only the head's listed files create.
+	newlyListed names
 	// used are the objects that the changed files name.
 	used names
 }
@@ -22,18 +22,20 @@ type leftOut struct {
 func settleLeftOut(base, head *reader) (unlisted []string) {
 	l := leftOut{base: base, head: head, used: names{}}
 	l.checkBaseline()
-	defer l.takeBackSnapshot()
+	defer l.dropBorrowedBaseline()
 	files := l.candidates()
 	inBase := setOf(pathsOf(plainFiles(slices.Concat(base.baseline, base.files))))
-	if !slices.ContainsFunc(files, func(f migration.File) bool { return head.tree.Has(f.Path) || !inBase[f.Path] }) {
-		return nil // they are only deleted
+	isMoreThanDeleted := func(f migration.File) bool { return head.tree.Has(f.Path) || !inBase[f.Path] }
+	if !slices.ContainsFunc(files, isMoreThanDeleted) {
+		return nil
 	}
 	isLeft := setOf(pathsOf(files))
-	staying := slices.DeleteFunc(slices.Concat(base.baseline, base.files), func(f sqlFile) bool { return isLeft[f.Path] || !base.tree.Has(f.Path) })
+	isLeftOrBorrowed := func(f sqlFile) bool { return isLeft[f.Path] || !base.tree.Has(f.Path) }
+	staying := slices.DeleteFunc(slices.Concat(base.baseline, base.files), isLeftOrBorrowed)
 	listed := plainFiles(slices.Concat(head.baseline, head.files))
-	l.arriving = head.outline(listed...).created()
+	l.newlyListed = head.outline(listed...).created()
 	for name := range base.outline(plainFiles(staying)...).created() {
-		delete(l.arriving, name)
+		delete(l.newlyListed, name)
 	}
 	l.noteUses(slices.DeleteFunc(slices.Concat(listed, files), func(f migration.File) bool { return !l.isChanged(f) }))
 	folders, groups := byFolder(files)
@@ -51,7 +53,7 @@ func pathsOf(files []migration.File) []string {
 	return paths
 }
 
-// peek reads a file that may be none of the check's business, so a fault gives no text.
+// peek reads a file that may not belong to the schema. One that cannot be read is empty, and no fault.
 func (r *reader) peek(name string) migration.File {
 	data, _ := r.tree.Read(name)
 	return newFile(name, data)
@@ -63,7 +65,8 @@ func (l *leftOut) isChanged(file migration.File) bool {
 
 func (l *leftOut) noteUses(changed []migration.File) {
 	for _, s := range l.head.outline(changed...) {
-		ddl.Candidates(s.Tokens, []string{l.head.config.Database, s.Name().Database}, func(name ddl.Name) { l.used[name] = true })
+		databases := []string{l.head.config.Database, s.Name().Database}
+		ddl.Candidates(s.Tokens, databases, func(name ddl.Name) { l.used[name] = true })
 		if s.Kind == ddl.Database && s.Verb != ddl.Create {
 			l.used[s.Name()] = true
 		}
@@ -152,15 +155,16 @@ func (l *leftOut) outsideFirstPaths() []string {
 	return paths
 }
 
-// settleFolder decides for one folder's files. Migrations build on each other, so they share one fate.
+// settleFolder decides for one folder's files. Migrations build on each other, so they are read or left out together.
 func (l *leftOut) settleFolder(files []migration.File) (unlisted []string) {
 	base, head := l.base, l.head
-	migrations := slices.DeleteFunc(slices.Clone(files), func(f migration.File) bool { return !migration.NamedAsMigration(f.Path) })
-	historyMoved, historyMatters := l.fate(migrations...)
+	isOther := func(f migration.File) bool { return !migration.NamedAsMigration(f.Path) }
+	migrations := slices.DeleteFunc(slices.Clone(files), isOther)
+	historyMoved, historyMatters := l.assess(migrations...)
 	for _, file := range files {
 		moved, matters := historyMoved, historyMatters
-		if !migration.NamedAsMigration(file.Path) {
-			moved, matters = l.fate(file)
+		if isOther(file) {
+			moved, matters = l.assess(file)
 		}
 		inBase := base.tree.Has(file.Path)
 		switch {
@@ -176,15 +180,15 @@ func (l *leftOut) settleFolder(files []migration.File) (unlisted []string) {
 	return unlisted
 }
 
-// fate says whether other files have taken the place of these, and whether the change edits or uses them.
-func (l *leftOut) fate(files ...migration.File) (moved, matters bool) {
+// assess says whether other files have taken the place of these, and whether the change edits or uses them.
+func (l *leftOut) assess(files ...migration.File) (moved, matters bool) {
 	created := names{}
 	for _, file := range files {
 		for name := range l.base.outline(l.base.peek(file.Path)).created() {
 			created[name] = true
 		}
 	}
-	return created.shared(l.arriving) > 0, slices.ContainsFunc(files, l.isChanged) || l.isUsed(created)
+	return created.shared(l.newlyListed) > 0, slices.ContainsFunc(files, l.isChanged) || l.isUsed(created)
 }
 
 func (r *reader) isEmpty() bool { return len(r.tree.Under(".")) == 0 }

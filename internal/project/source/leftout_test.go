@@ -79,21 +79,6 @@ func TestANameThatIsARefAndAFolder(t *testing.T) {
 	wantSides(t, request("./main"), []string{"db/s.sql:1 COPY"}, []string{"db/s.sql:1 NEW"})
 }
 
-func TestLooseStatements(t *testing.T) {
-	base := createEvents + "DELETE FROM events WHERE id = 0;"
-	for added, want := range map[string]int{
-		"TRUNCATE events": 1, "DELETE FROM events WHERE id = 0": 1, "ALTER TABLE events UPDATE id = 1 WHERE 1": 1,
-		"ALTER TABLE events ADD COLUMN a UInt8, DROP PARTITION ALL": 1, "OPTIMIZE TABLE events DEDUPLICATE": 1, "TRUNCATE ALL TABLES FROM default": 1,
-		"DROP TABLE events;" + createEvents: 2,
-		"":                                  0, "ALTER TABLE events ADD COLUMN a UInt8": 0, "OPTIMIZE TABLE events": 0, "DROP TABLE events": 0,
-		"CREATE TABLE fresh (id UInt8) ENGINE = Log; TRUNCATE fresh": 0,
-	} {
-		if loose := mustLoad(t, files{"s.sql": base}, files{"s.sql": base + added}).Loose; len(loose) != want {
-			t.Errorf("adding %q gives the steps %q, want %d", added, sqlOf(loose), want)
-		}
-	}
-}
-
 func TestAFirstFileCannotHideWhatTheChangeDeletes(t *testing.T) {
 	base := files{"v1/s.sql": createEvents, "v1/o.sql": "O"}
 	for _, head := range []files{

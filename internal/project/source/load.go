@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/project/tree"
+	"chgate/internal/sql/ddl"
 )
 
 // Request says what to read.
@@ -24,6 +25,9 @@ type Request struct {
 	HeadFiles map[string]string
 	// Rules is every known rule, with its default level.
 	Rules map[string]config.Level
+	// RewritesRows is step.RewritesRows, which this package cannot import. Without it, every
+	// ALTER and OPTIMIZE is taken to rewrite stored rows, so that more is rehearsed.
+	RewritesRows func(ddl.Statement) bool
 }
 
 // Load reads both sides of a change.
@@ -86,7 +90,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		return nil, inputf(Place{}, "the configuration file %s does not exist; its path is relative to the side's root", name)
 	}
 	headTree = headTree.With(req.HeadFiles)
-	head := &reader{tree: headTree, other: baseTree, configFile: name, rules: req.Rules}
+	head := &reader{tree: headTree, other: baseTree, configFile: name, rules: req.Rules, rewrites: req.RewritesRows}
 	base := &reader{tree: baseTree, other: headTree, configFile: name, configNamed: req.Config != "", rules: req.Rules, isBase: true}
 	head.configure(nil, req.Paths)
 	if head.err != nil {
@@ -171,12 +175,8 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 	}
 	c.merged = base.mergedAssumptions()
 	c.Gaps = append(c.Gaps, findUnreadMigrations(base, head)...)
-	c.Loose = findLoose(c.Base.Statements, c.Head.Statements)
-	for _, file := range head.declaredAs(ignored) {
-		if h, found := head.historyOf(file.Path); found && base.peek(file.Path).Text != file.Text {
-			c.Ignored = append(c.Ignored, Stray{File: file.Path, Tool: h.Tool.Name, HasOwnVersion: h.LacksVersionOf(file.Path)})
-		}
-	}
+	c.Loose = findLoose(c.Base.Statements, c.Head.Statements, head.rewritesRows)
+	c.Ignored = findChangedStrays(base, head)
 	return nil
 }
 

@@ -9,22 +9,27 @@ import (
 
 var otherStores = []string{"Log", "TinyLog", "StripeLog", "Join", "Set", "EmbeddedRocksDB", "KeeperMap"}
 
+func storesRows(o *ddl.Object) bool {
+	return o.IsMergeTree() || slices.Contains(otherStores, o.Engine.Name)
+}
+
 // findLoose gives the statements that a change adds to declared files, and that take or change stored rows.
 // A plan would pass over them, yet whoever runs the file runs them.
-func findLoose(base, head []Statement) []Statement {
+func findLoose(base, head []Statement, rewritesRows func(ddl.Statement) bool) []Statement {
 	var candidates []int
 	for i, s := range head {
-		if first, _ := lex.After(s.SQL, 0); s.isDeclared() && first.Is("TRUNCATE", "DELETE", "UPDATE", "OPTIMIZE", "ALTER", "DROP") {
+		first, _ := lex.After(s.SQL, 0)
+		if s.isDeclared() && first.Is("TRUNCATE", "DELETE", "UPDATE", "OPTIMIZE", "ALTER", "DROP") {
 			candidates = append(candidates, i)
 		}
 	}
 	if len(candidates) == 0 {
 		return nil
 	}
-	before, had, stores := outlineOf(base), map[string]int{}, names{}
+	before, inBase, stores := outlineOf(base), map[string]int{}, names{}
 	for i, s := range before {
-		had[base[i].key()]++
-		if s.Verb == ddl.Create && s.Object != nil && (s.Object.IsMergeTree() || slices.Contains(otherStores, s.Object.Engine.Name)) {
+		inBase[base[i].key()]++
+		if s.Verb == ddl.Create && s.Object != nil && storesRows(s.Object) {
 			stores[s.Name()] = true
 		}
 	}
@@ -33,11 +38,13 @@ func findLoose(base, head []Statement) []Statement {
 	var loose []Statement
 	for _, i := range candidates {
 		s := parsed[i]
-		if had[head[i].key()]--; had[head[i].key()] >= 0 || created[s.Name()] && !existing[s.Name()] {
+		inBase[head[i].key()]--
+		isOld, isOnNewTable := inBase[head[i].key()] >= 0, created[s.Name()] && !existing[s.Name()]
+		if isOld || isOnNewTable {
 			continue
 		}
 		recreates := func(later ddl.Statement) bool { return later.Verb == ddl.Create && later.Name() == s.Name() }
-		if ChangesRows(s) {
+		if rewritesRows(s) {
 			loose = append(loose, head[i])
 		} else if n := slices.IndexFunc(parsed[i:], recreates); s.Verb == ddl.Drop && stores[s.Name()] && n > 0 {
 			loose = append(loose, head[i], head[i+n])

@@ -72,9 +72,11 @@ func LoadHistories(ctx context.Context, req Request, folder string) (*Side, erro
 		return &r.side, r.err
 	}
 	wholeTree := config.Value{Text: "."}
-	if slices.Contains(r.config.Schema, wholeTree) && r.config.Layout != config.Migrations || len(search(r.config.Layout, r.config.Schema...)) == 0 {
+	namesNoFolder := slices.Contains(r.config.Schema, wholeTree) && r.config.Layout != config.Migrations
+	if namesNoFolder || len(search(r.config.Layout, r.config.Schema...)) == 0 {
+		isClickHouse := func(m migration.Migration) bool { return clickHouseSQL.MatchString(m.Text) }
 		r.side.Histories = slices.DeleteFunc(search(config.Auto, wholeTree), func(h migration.History) bool {
-			return !slices.ContainsFunc(h.Migrations, func(m migration.Migration) bool { return clickHouseSQL.MatchString(m.Text) })
+			return !slices.ContainsFunc(h.Migrations, isClickHouse)
 		})
 	}
 	return &r.side, r.err

@@ -39,7 +39,10 @@ func outlineOf(statements []Statement) outline {
 
 // lenient is a reader of the same side whose faults stop nothing.
 func (r *reader) lenient() *reader {
-	return &reader{tree: r.tree, isBase: true, rules: r.rules, configFile: r.configFile, config: r.config, expansion: r.expansion}
+	return &reader{
+		tree: r.tree, isBase: true, rules: r.rules, configFile: r.configFile, config: r.config,
+		expansion: r.expansion, indexed: r.indexed,
+	}
 }
 
 // outline reads files in order, and passes over what it cannot read.
@@ -88,12 +91,17 @@ func isRelation(s ddl.Statement) bool {
 	return s.Kind == ddl.Table || s.Kind == ddl.View || s.Kind == ddl.MaterializedView || s.Kind == ddl.Dictionary
 }
 
+// makesName reports whether the ith name of a statement exists after it, as every second one of a RENAME does.
+func makesName(s ddl.Statement, i int) bool {
+	return s.Verb == ddl.Create || s.Verb == ddl.Rename && i%2 == 1
+}
+
 // created are the tables, views and dictionaries that the statements create, or rename something to.
 func (o outline) created() names {
 	created := names{}
 	for _, s := range o {
 		for i, name := range s.Names {
-			if isRelation(s) && (s.Verb == ddl.Create || s.Verb == ddl.Rename && i%2 == 1) {
+			if isRelation(s) && makesName(s, i) {
 				created[name] = true
 			}
 		}
@@ -101,18 +109,18 @@ func (o outline) created() names {
 	return created
 }
 
-// founded are those of created that the statements take not to exist yet: they neither drop nor replace them first.
-func (o outline) founded() names {
-	founded, met := names{}, names{}
+// createdAnew are those of created that the statements take not to exist yet: they do not drop or replace them first.
+func (o outline) createdAnew() names {
+	createdAnew, met := names{}, names{}
 	for _, s := range o {
 		for _, name := range s.Names {
 			if isRelation(s) && s.Verb == ddl.Create && !s.OrReplace && !met[name] {
-				founded[name] = true
+				createdAnew[name] = true
 			}
 			met[name] = true
 		}
 	}
-	return founded
+	return createdAnew
 }
 
 // unguarded are the statements with no IF EXISTS or IF NOT EXISTS.
@@ -131,14 +139,15 @@ func (o outline) needed() names {
 	for _, s := range o {
 		for i, name := range s.Names {
 			switch {
-			case s.Verb == ddl.Create || s.Verb == ddl.Rename && i%2 == 1:
+			case makesName(s, i):
 				made[name] = true
 			case s.Verb != ddl.Drop || !s.Guarded:
 				need(name)
 			}
 		}
 		for i, t := range s.Tokens {
-			if t.Is("FROM", "JOIN", "TO") && s.Tokens.At(i+1).IsName() && isRelation(s) && s.Verb != ddl.Rename {
+			precedesTable := t.Is("FROM", "JOIN", "TO") && s.Tokens.At(i+1).IsName()
+			if precedesTable && isRelation(s) && s.Verb != ddl.Rename {
 				name, _ := ddl.NameAt(s.Tokens, i+1, s.Name().Database)
 				need(name)
 			} else if t.IsName() && s.Tokens.At(i+1).Is("(") {
@@ -153,9 +162,11 @@ func (o outline) needed() names {
 // actsOn reports whether a statement changes, empties, replaces or removes one of the objects.
 func (o outline) actsOn(objects names) bool {
 	return slices.ContainsFunc(o, func(s ddl.Statement) bool {
-		emptiesDatabase := s.Kind == ddl.Database && (s.Verb == ddl.Truncate || s.Verb == ddl.Drop) && objects.hasIn(s.Name().Database)
-		isPlainCreate := s.Verb == ddl.Create && !s.OrReplace && !s.Guarded
-		return emptiesDatabase || !isPlainCreate && !IsSeed(s) && slices.ContainsFunc(s.Names, func(name ddl.Name) bool { return objects[name] })
+		removes := s.Verb == ddl.Truncate || s.Verb == ddl.Drop
+		emptiesDatabase := removes && s.Kind == ddl.Database && objects.hasIn(s.Name().Database)
+		onlyAdds := s.Verb == ddl.Create && !s.OrReplace && !s.Guarded || IsSeed(s)
+		namesOne := slices.ContainsFunc(s.Names, func(name ddl.Name) bool { return objects[name] })
+		return emptiesDatabase || namesOne && !onlyAdds
 	})
 }
 
@@ -169,11 +180,11 @@ func (n names) hasIn(database string) bool {
 }
 
 // destroys reports whether a statement can take rows from an object that the statements have not created.
-func (o outline) destroys() bool {
+func (o outline) destroys(rewritesRows func(ddl.Statement) bool) bool {
 	own := names{}
 	for _, s := range o {
 		replacesTable := s.Verb == ddl.Create && s.OrReplace && s.Kind == ddl.Table
-		if (ChangesRows(s) || s.Verb == ddl.Drop || replacesTable) && !own[s.Name()] {
+		if (rewritesRows(s) || s.Verb == ddl.Drop || replacesTable) && !own[s.Name()] {
 			return true
 		}
 		if s.Verb == ddl.Create && !s.Guarded {
@@ -190,21 +201,10 @@ func (o outline) onlyDeclares() bool {
 	return slices.ContainsFunc(o, creates) && !slices.ContainsFunc(o, doesMore)
 }
 
-// ChangesRows reports whether a statement deletes, overwrites or moves stored rows. An INSERT does not count.
-func ChangesRows(s ddl.Statement) bool {
-	switch s.Verb {
-	case ddl.Truncate, ddl.Delete, ddl.Update:
-		return true
-	case ddl.Optimize:
-		return s.Body.Find("DEDUPLICATE") >= 0
-	}
-	for _, action := range s.Actions() {
-		movesParts := action.At(0).Is("DROP", "DETACH", "REPLACE", "MOVE", "ATTACH") && action.At(1).Is("PARTITION", "PART", "DETACHED")
-		if movesParts || action.At(0).Is("UPDATE", "DELETE") || action.At(0).Is("CLEAR", "MATERIALIZE") && action.At(1).Is("COLUMN", "TTL") {
-			return true
-		}
-	}
-	return false
+// rewritesRows reports whether a statement deletes, overwrites or moves stored rows.
+func (r *reader) rewritesRows(s ddl.Statement) bool {
+	mayRewrite := slices.Contains([]ddl.Verb{ddl.Truncate, ddl.Delete, ddl.Update, ddl.Optimize, ddl.Alter}, s.Verb)
+	return mayRewrite && (r.rewrites == nil || r.rewrites(s))
 }
 
 // IsSeed reports whether a statement inserts rows that come from no table.

@@ -15,8 +15,8 @@ type pairing struct {
 	partners map[string]migration.Migration
 	// kept are the base's migrations that have a partner.
 	kept map[string]bool
-	// twins are those of them that shared a version with one that stays where it was.
-	twins map[string]bool
+	// sharedVersion are those of them that shared a version with one that stays where it was.
+	sharedVersion map[string]bool
 	// recorded are the identities that a server at the base remembers, and latest is the last that it ran.
 	recorded map[string]bool
 	latest   migration.Migration
@@ -27,7 +27,10 @@ type pairing struct {
 // pair goes by name first, since two files may share a version. Content comes before the version,
 // so that a file with a new number is not taken for an edit of the one that had the number.
 func (c *comparison) pair(tool *migration.Tool, before, after []migration.Migration) pairing {
-	p := pairing{tool: tool, partners: map[string]migration.Migration{}, kept: map[string]bool{}, twins: map[string]bool{}, recorded: map[string]bool{}}
+	p := pairing{
+		tool: tool, partners: map[string]migration.Migration{},
+		kept: map[string]bool{}, sharedVersion: map[string]bool{}, recorded: map[string]bool{},
+	}
 	p.match(before, after, migration.Migration.Key, migration.Migration.Key)
 	name := func(m migration.Migration) string { return path.Base(m.Path) + "::" + m.ID }
 	p.match(before, after, name, name)
@@ -37,15 +40,16 @@ func (c *comparison) pair(tool *migration.Tool, before, after []migration.Migrat
 	}
 	for _, m := range before {
 		p.recorded[tool.Identity(m)] = true
-		p.twins[m.Key()] = !p.kept[m.Key()] && stays[tool.VersionKey(m)]
+		p.sharedVersion[m.Key()] = !p.kept[m.Key()] && stays[tool.VersionKey(m)]
 		if m.Version != "" {
 			p.latest = m
 		}
 	}
-	p.latestStays = slices.ContainsFunc(after, func(m migration.Migration) bool { return tool.VersionKey(m) == tool.VersionKey(p.latest) })
+	hasLatestVersion := func(m migration.Migration) bool { return tool.VersionKey(m) == tool.VersionKey(p.latest) }
+	p.latestStays = slices.ContainsFunc(after, hasLatestVersion)
 	p.match(before, after, c.base.content, c.head.content)
 	p.match(before, after, func(m migration.Migration) string {
-		if !p.twins[m.Key()] {
+		if !p.sharedVersion[m.Key()] {
 			return ""
 		}
 		return description(m)
@@ -89,21 +93,22 @@ func description(m migration.Migration) string {
 	return rest
 }
 
-// confusesServers reports whether a server at the base would take a renumbered migration for
+// breaksOldServers reports whether a server at the base would take a renumbered migration for
 // one to run, or would be left at a version that the history no longer has.
-func (p pairing) confusesServers(m migration.Migration) bool {
-	passed := p.tool.KeepsOnlyLatest && p.tool.Compare(m, p.latest) < 0
-	return !p.latestStays || !passed && !p.recorded[p.tool.Identity(m)]
+func (p pairing) breaksOldServers(m migration.Migration) bool {
+	isBehindServers := p.tool.KeepsOnlyLatest && p.tool.Compare(m, p.latest) < 0
+	runsAgain := !isBehindServers && !p.recorded[p.tool.Identity(m)]
+	return runsAgain || !p.latestStays
 }
 
 // misordered finds the new migrations that sort before one that stays, or that repeat a version.
 func (p pairing) misordered(after []migration.Migration) map[string]Misorder {
 	isNew := func(m migration.Migration) bool {
 		old, found := p.partners[m.Key()]
-		return !found || p.twins[old.Key()] && p.tool.Identity(old) != p.tool.Identity(m)
+		return !found || p.sharedVersion[old.Key()] && p.tool.Identity(old) != p.tool.Identity(m)
 	}
 	versions := map[string]string{} // a file of the head, by version
-	// The last that both sides have. Files with no version have an order of their own.
+	// newest is the last migration that both sides have: under true among those with no version, which sort apart.
 	newest := map[bool]migration.Migration{}
 	for _, m := range after {
 		if !isNew(m) && !m.Repeatable {

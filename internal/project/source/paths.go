@@ -20,8 +20,8 @@ type match struct {
 	folder string
 	// named is set if the path spells out the files' names or their extension.
 	named bool
-	// closed are the links that may be folders, and cannot be followed.
-	closed []tree.Entry
+	// brokenLinks are the links that may be folders, and cannot be followed.
+	brokenLinks []tree.Entry
 }
 
 // add takes a file that lies in a folder, if wanted says so.
@@ -30,7 +30,7 @@ func (m *match) add(entry tree.Entry, wanted bool) {
 		m.files = append(m.files, entry.Path)
 	}
 	if entry.Err != nil && path.Ext(entry.Name) == "" {
-		m.closed = append(m.closed, entry)
+		m.brokenLinks = append(m.brokenLinks, entry)
 	}
 }
 
@@ -101,7 +101,8 @@ func (r *reader) locate(value config.Value) match {
 		return m
 	}
 	if other, _ := find(r.other, value.Text); len(other.files) == 0 {
-		r.ok(inputf(r.placeOf(value), "the path %s matches no file; paths are relative to the side's root, and leave out what git ignores", value.Text))
+		r.ok(inputf(r.placeOf(value), "the path %s matches no file; "+
+			"paths are relative to the side's root, and leave out what git ignores", value.Text))
 	}
 	return m
 }
@@ -126,9 +127,9 @@ type sqlFile struct {
 // selectFiles reads the baseline and the schema's files, each once, in the order of the paths.
 func (r *reader) selectFiles() {
 	seen := map[string]bool{}
-	read := func(listed string, m match, exclude []config.Value) (files []sqlFile) {
+	read := func(listed string, m match, isBaseline bool) (files []sqlFile) {
 		for _, name := range m.files {
-			if !m.isSchema(name) || slices.ContainsFunc(exclude, func(glob config.Value) bool { return covers(glob.Text, name) }) {
+			if !m.isSchema(name) || !isBaseline && r.excludes(name) {
 				continue
 			}
 			target, err := m.tree.Resolve(name)
@@ -143,14 +144,15 @@ func (r *reader) selectFiles() {
 		return files
 	}
 	if baseline := r.config.Baseline; baseline.Text != "" {
-		r.baseline = read(baseline.Text, r.locateSupport(baseline), nil)
+		r.baseline = read(baseline.Text, r.locateSupport(baseline), true)
 	}
 	for _, value := range r.config.Schema {
 		m := r.locate(value)
-		r.files = append(r.files, read(value.Text, m, r.config.Exclude)...)
-		for _, link := range m.closed {
+		r.files = append(r.files, read(value.Text, m, false)...)
+		for _, link := range m.brokenLinks {
 			if !r.isBase && !r.excludes(link.Path) {
-				r.ok(inputf(Place{File: link.Path}, "%v, so any SQL behind it cannot be checked; copy the files in, or list the link under exclude: in %s", link.Err, r.configFile))
+				r.ok(inputf(Place{File: link.Path}, "%v, so any SQL behind it cannot be checked; "+
+					"copy the files in, or list the link under exclude: in %s", link.Err, r.configFile))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/project/migration"
 	"chgate/internal/project/tree"
+	"chgate/internal/sql/ddl"
 )
 
 // reader builds one side, in stages. It keeps its first error, after which it reads no more files.
@@ -17,6 +18,7 @@ type reader struct {
 	tree, other *tree.Tree
 	isBase      bool
 	rules       map[string]config.Level
+	rewrites    func(ddl.Statement) bool // as in Request
 	configFile  string
 	// configNamed is set if --config names the file.
 	configNamed bool

@@ -58,7 +58,6 @@ func (c *comparison) listScripts() []Script {
 // readDown reads as it would a base, since a way back that cannot be read must not stop the check.
 func (r *reader) readDown(s *Script, m migration.Migration) {
 	lenient := r.lenient()
-	lenient.indexed = r.indexed
 	var down script
 	if s.DownFile == "" {
 		down = lenient.parseSection(m.File, m.Section(migration.Down), Statement{Migration: true})

@@ -31,7 +31,8 @@ func (r *reader) readStatements(ctx context.Context) {
 		if like.Baseline || like.Migration {
 			r.scripts[m.Key()] = s
 		}
-		if r.side.Statements = append(r.side.Statements, s.statements...); len(r.side.Statements) > maxStatements {
+		r.side.Statements = append(r.side.Statements, s.statements...)
+		if len(r.side.Statements) > maxStatements {
 			r.err = tooManyStatements(r.side.Statements[maxStatements].Place)
 		}
 	}
@@ -104,7 +105,7 @@ func (r *reader) directivesOf(p piece, st Statement, e expander) []Directive {
 				found[i].Argument, _, err = e.expand(d.Argument, d.Line)
 			}
 		}
-		// The base's lines accept nothing, so a bad one takes nothing from it.
+		// A malformed directive in the base is no fault: the base's directives have no effect on this change.
 		if !r.isBase {
 			r.ok(err)
 		}
@@ -141,7 +142,8 @@ func (st *Statement) fold(sql string) bool {
 	code := lex.Code(sql)
 	if code[0].Is("USE") {
 		name := code[len(code)-1]
-		if !name.IsName() || len(code) != 2 && (len(code) != 3 || !code[1].Is("DATABASE")) {
+		isWhole := len(code) == 2 || len(code) == 3 && code[1].Is("DATABASE")
+		if !isWhole || !name.IsName() {
 			return false
 		}
 		st.Database = name.Value()

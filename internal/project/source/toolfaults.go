@@ -131,26 +131,3 @@ func (s Script) firstFault(
 	fault.Again = slices.Compact(fault.Again)
 	return fault, true
 }
-
-// RefusedFolders are the faults for which a tool runs no file of a folder, on any server.
-func (c *Change) RefusedFolders() []ToolFault {
-	var faults []ToolFault
-	for _, f := range c.Refusals {
-		if f.Kind == migration.FolderRefused {
-			faults = append(faults, ToolFault{Place: Place{f.File, f.Line}, Migration: f.File, Why: f.Why, Fix: f.Fix})
-		}
-	}
-	return faults
-}
-
-// RefusedEdits are the edits and removals for which a tool stops on the servers that have run the base.
-// A migration that none could finish, or that is only given another version, has a finding of its own kind.
-func (c *Change) RefusedEdits() []migration.Fault {
-	return slices.DeleteFunc(slices.Clone(c.Refusals), func(f migration.Fault) bool {
-		explainsIt := func(e Edit) bool {
-			isOwnKind := e.Kind == Repaired || e.Kind == Untwinned || e.Kind == Renumbered
-			return isOwnKind && (e.File == f.File || e.OldFile == f.File)
-		}
-		return f.Kind == migration.FolderRefused || slices.ContainsFunc(c.Edited, explainsIt)
-	})
-}

@@ -24,11 +24,19 @@ func findVariants(sides ...*reader) (groups [][]string) {
 
 // areVariants reports whether two histories start at the same version, and create mostly the same tables.
 func (r *reader) areVariants(a, b migration.History) bool {
-	if len(a.Migrations) == 0 || len(b.Migrations) == 0 || a.Tool.VersionKey(a.Migrations[0]) != a.Tool.VersionKey(b.Migrations[0]) {
+	if len(a.Migrations) == 0 || len(b.Migrations) == 0 {
 		return false
 	}
-	first, second := r.outline(filesOf(a.Migrations)...).founded(), r.outline(filesOf(b.Migrations)...).founded()
+	if a.Tool.VersionKey(a.Migrations[0]) != a.Tool.VersionKey(b.Migrations[0]) {
+		return false
+	}
+	first, second := r.tablesOf(a), r.tablesOf(b)
 	return first.mostlyIn(second) || second.mostlyIn(first)
+}
+
+// tablesOf are the tables, views and dictionaries that a history brings into being.
+func (r *reader) tablesOf(h migration.History) names {
+	return r.outline(filesOf(h.Migrations)...).createdAnew()
 }
 
 func joinGroups(groups [][]string, a, b string) [][]string {

@@ -34,7 +34,7 @@ type Divergence struct {
 type Sides struct{ Base, Head *schema.Schema }
 
 // Diverge finds the objects that a change leaves different in the two descriptions.
-// It answers only for what it moves: an old difference is none of its business.
+// A difference that the base has too is not reported, unless the new migrations alter that object.
 func Diverge(migrated, declared Sides, compare func(a, b *schema.Schema) []diff.Change) []Divergence {
 	differing := func(a, b *schema.Schema) map[ddl.Name]bool {
 		names := map[ddl.Name]bool{}
@@ -46,17 +46,18 @@ func Diverge(migrated, declared Sides, compare func(a, b *schema.Schema) []diff.
 		return names
 	}
 	byMigrations, byDeclaration := differing(migrated.Base, migrated.Head), differing(declared.Base, declared.Head)
-	apartBefore := map[ddl.Name]bool{}
+	differedBefore := map[ddl.Name]bool{}
 	for _, c := range compare(migrated.Base, declared.Base) {
-		apartBefore[c.Name()] = !c.Derived && !onlyReorders(c)
+		differedBefore[c.Name()] = !c.Derived && !onlyReorders(c)
 	}
 	var found []Divergence
 	for _, c := range compare(migrated.Head, declared.Head) {
 		name := c.Name()
 		d := Divergence{Change: c}
 		neverDeclared := declared.Base.Get(name) == nil && migrated.Base.Get(name) != nil && c.After == nil
-		// A declaration that moves while it differs may be catching up.
-		if c.Derived || c.Object().Kind == ddl.Database || neverDeclared || apartBefore[name] && byDeclaration[name] {
+		// If the declared copy already differed from the migrations, an edit may only bring it closer: no finding.
+		mayBeCatchingUp := differedBefore[name] && byDeclaration[name]
+		if c.Derived || c.Object().Kind == ddl.Database || neverDeclared || mayBeCatchingUp {
 			continue
 		}
 		switch {

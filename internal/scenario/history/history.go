@@ -3,6 +3,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -43,7 +44,7 @@ func Judge(change *source.Change, e Evidence) Verdict {
 	var edits []parsedEdit
 	for _, edit := range change.Edited {
 		if edit.Kind == source.Changed || edit.Kind == source.Deleted || edit.Kind == source.Squash {
-			edits = append(edits, parsedEdit{Edit: edit, departed: parse(edit.Departed()), arrived: parse(edit.Arrived())})
+			edits = append(edits, parsedEdit{Edit: edit, removed: parse(edit.RemovedStatements()), added: parse(edit.AddedStatements())})
 		}
 	}
 	var verdict Verdict
@@ -58,10 +59,8 @@ func Judge(change *source.Change, e Evidence) Verdict {
 	}
 	rows := compareRows(edits, change.Head.Statements, e.Exists)
 	for _, edit := range edits {
-		harm := Harm{Edit: edit.Edit, Measured: true}
-		if harm.Why = edit.unproved(e); harm.Why == "" {
-			harm.Why = describe(slices.DeleteFunc(slices.Clone(e.Differences), func(c diff.Change) bool { return !edit.names(c.Name()) }))
-		}
+		own := slices.DeleteFunc(slices.Clone(e.Differences), func(c diff.Change) bool { return !edit.names(c.Name()) })
+		harm := Harm{Edit: edit.Edit, Why: cmp.Or(edit.unproved(e), describe(own)), Measured: true}
 		if harm.Why == "" {
 			harm.Why, harm.Measured = edit.unseen(rows), false
 		}
@@ -81,10 +80,12 @@ func isRegenerated(change *source.Change, edits []parsedEdit) bool {
 
 // indirectHarm blames the first edit for what shows in objects and statements that no edit names.
 func indirectHarm(change *source.Change, edits []parsedEdit, e Evidence) []Harm {
-	at := max(slices.IndexFunc(edits, func(edit parsedEdit) bool { return len(edit.departed)+len(edit.arrived) > 0 }), 0)
+	changesStatements := func(edit parsedEdit) bool { return len(edit.removed)+len(edit.added) > 0 }
+	at := max(slices.IndexFunc(edits, changesStatements), 0)
 	hasBaseline := slices.ContainsFunc(change.Head.Statements, func(s source.Statement) bool { return s.Baseline })
 	for _, fault := range e.FreshFaults {
-		isOld := slices.ContainsFunc(e.BaseFaults, func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL })
+		isSame := func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL }
+		isOld := slices.ContainsFunc(e.BaseFaults, isSame)
 		if !fault.Tolerated && !isOld && !hasBaseline && change.IsApplied(fault.Statement) {
 			why := fmt.Sprintf("A new server stops at %s:%d: %s", fault.Place.File, fault.Place.Line, fault.Message)
 			return []Harm{{Edit: edits[at].Edit, Why: why, Measured: true}}
@@ -111,21 +112,23 @@ func parse(statements []source.Statement) []statement {
 
 type parsedEdit struct {
 	source.Edit
-	departed, arrived []statement
+	// removed are the base's statements that the edit takes out, and added the head's that it puts in.
+	removed, added []statement
 }
 
 func (e parsedEdit) names(object ddl.Name) bool {
-	return slices.ContainsFunc(slices.Concat(e.departed, e.arrived), func(s statement) bool { return slices.Contains(s.parsed.Names, object) })
+	namesIt := func(s statement) bool { return slices.Contains(s.parsed.Names, object) }
+	return slices.ContainsFunc(e.removed, namesIt) || slices.ContainsFunc(e.added, namesIt)
 }
 
 // unproved says why the two schemas show nothing about the edit: the server refuses what it edits.
 func (e parsedEdit) unproved(evidence Evidence) string {
-	for _, s := range e.arrived {
+	for _, s := range e.added {
 		if fault, refused := refusalOf(s.Statement, evidence.FreshFaults); refused {
 			return fmt.Sprintf("A new server refuses the edited statement at line %d: %s", s.Line, fault.Message)
 		}
 	}
-	for _, s := range e.departed {
+	for _, s := range e.removed {
 		if fault, refused := refusalOf(s.Statement, evidence.BaseFaults); refused {
 			return "What old servers have is unknown, since the base's statement is refused here: " + fault.Message
 		}

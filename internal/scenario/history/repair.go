@@ -19,7 +19,9 @@ func Repair(change *source.Change, baseFaults, freshFaults []deploy.Fault) *sour
 	repaired := change
 	for n, edit := range change.Edited {
 		// In a squash, what a deleted file did has moved to another.
-		if edit.Baseline || edit.Kind == source.Untwinned || edit.Kind == source.Repaired || edit.Kind == source.Deleted && deleted > 1 {
+		isSquashed := edit.Kind == source.Deleted && deleted > 1
+		isRehearsed := edit.Kind == source.Untwinned || edit.Kind == source.Repaired
+		if edit.Baseline || isRehearsed || isSquashed {
 			continue
 		}
 		if ran, stops := stopsAt(change, edit, baseFaults, freshFaults); stops && !anyRefused(edit.Is, freshFaults) {
@@ -32,7 +34,8 @@ func Repair(change *source.Change, baseFaults, freshFaults []deploy.Fault) *sour
 	// Later statements that failed for want of the repaired one have not run either.
 	var waiting []source.Statement
 	for _, fault := range baseFaults {
-		if _, stillRefused := refusalOf(fault.Statement, freshFaults); !fault.Tolerated && !stillRefused && fault.Statement.Migration {
+		_, stillRefused := refusalOf(fault.Statement, freshFaults)
+		if !fault.Tolerated && !stillRefused && fault.Statement.Migration {
 			waiting = append(waiting, fault.Statement)
 		}
 	}
@@ -51,8 +54,8 @@ func stopsAt(change *source.Change, edit source.Edit, baseFaults, freshFaults []
 	for i, s := range edit.Was {
 		if fault, refused := refusalOf(s, baseFaults); refused {
 			// If the rest of the history is refused alike, production's tool or server is what differs from this one.
-			isCommon := slices.ContainsFunc(freshFaults, func(other deploy.Fault) bool { return !other.Tolerated && other.Code == fault.Code })
-			return i, !isCommon
+			isAlike := func(other deploy.Fault) bool { return !other.Tolerated && other.Code == fault.Code }
+			return i, !slices.ContainsFunc(freshFaults, isAlike)
 		}
 	}
 	return 0, edit.Kind == source.Changed && toolRefuses(change.Scripts, edit)
@@ -68,11 +71,13 @@ func toolRefuses(scripts []source.Script, edit source.Edit) bool {
 		return false
 	}
 	// Later migrations that the base has show that the project got past it.
-	if slices.ContainsFunc(scripts[at+1:], func(s source.Script) bool { return s.Folder == scripts[at].Folder && !s.New }) {
+	isApplied := func(s source.Script) bool { return s.Folder == scripts[at].Folder && !s.New }
+	if slices.ContainsFunc(scripts[at+1:], isApplied) {
 		return false
 	}
 	before := slices.Clone(scripts[:at+1])
 	old := &before[at]
 	old.New, old.Text, old.BaseText, old.Up = true, old.BaseText, "", edit.Was
-	return slices.ContainsFunc(source.CheckScripts(before), func(f source.ToolFault) bool { return !f.Down && f.Migration == old.File })
+	stopsIt := func(f source.ToolFault) bool { return !f.Down && f.Migration == old.File }
+	return slices.ContainsFunc(source.CheckScripts(before), stopsIt)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/model/step"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -11,7 +12,7 @@ import (
 
 // rowBalance compares what all the edits together take out and put in, so that a statement may move between files.
 type rowBalance struct {
-	// counts are by effect: the head's less the base's.
+	// counts say how many more times the head has each of unseenKeys than the base.
 	counts map[string]int
 	// seeded are the tables that the head's history fills with rows of its own.
 	seeded map[ddl.Name]bool
@@ -22,14 +23,14 @@ func compareRows(edits []parsedEdit, head []source.Statement, exists func(ddl.Na
 	b := rowBalance{counts: map[string]int{}, seeded: map[ddl.Name]bool{}, exists: exists}
 	count := func(statements []statement, sign int) {
 		for _, s := range statements {
-			for _, effect := range effects(s.parsed) {
-				b.counts[effect] += sign
+			for _, key := range unseenKeys(s.parsed) {
+				b.counts[key] += sign
 			}
 		}
 	}
 	for _, edit := range edits {
-		count(edit.departed, -1)
-		count(edit.arrived, +1)
+		count(edit.removed, -1)
+		count(edit.added, +1)
 	}
 	for _, s := range head {
 		if first, _ := lex.After(s.SQL, 0); first.Is("INSERT") {
@@ -40,8 +41,9 @@ func compareRows(edits []parsedEdit, head []source.Statement, exists func(ddl.Na
 	return b
 }
 
-// effects are keys for what a statement does that no schema shows: rows that it adds or changes, and rights.
-func effects(s ddl.Statement) []string {
+// unseenKeys identify the work of a statement that no schema shows: each row that it spells out, a copy,
+// a mutation or a right. The same work has the same key, wherever it stands and whatever its settings.
+func unseenKeys(s ddl.Statement) []string {
 	prefix := string(s.Verb) + " " + s.Name().String() + " "
 	switch values := s.Body.Find("VALUES"); {
 	case s.Kind == ddl.Access:
@@ -57,7 +59,7 @@ func effects(s ddl.Statement) []string {
 	case s.Verb == ddl.Insert:
 		query := s.Body.Find("SELECT")
 		return []string{prefix + withoutSettings(s.Body[:query]).Key() + withoutSettings(s.Body.From(query)).Key()}
-	case source.ChangesRows(s):
+	case step.RewritesRows(s):
 		return []string{prefix + withoutSettings(s.Body).Key()}
 	}
 	return nil
@@ -73,19 +75,19 @@ func withoutSettings(tokens lex.Tokens) lex.Tokens {
 
 // unseen says what an edit changes that a comparison of schemas on one node does not show.
 func (e parsedEdit) unseen(b rowBalance) string {
-	for _, s := range e.arrived {
-		isNew := slices.ContainsFunc(effects(s.parsed), func(effect string) bool { return b.counts[effect] > 0 })
+	for _, s := range e.added {
+		isNew := slices.ContainsFunc(unseenKeys(s.parsed), func(key string) bool { return b.counts[key] > 0 })
 		switch {
 		case isNew && s.parsed.Kind == ddl.Access:
 			return fmt.Sprintf("Old servers never get the rights of line %d.", s.Line)
 		case isNew:
 			return fmt.Sprintf("Old servers never get what line %d does to the rows of %s.", s.Line, s.parsed.Name())
-		case e.Kind == source.Changed && changesReach(s, e.departed):
+		case e.Kind == source.Changed && changesOnCluster(s, e.removed):
 			return fmt.Sprintf("Line %d reaches other nodes of the cluster than it did on old servers.", s.Line)
 		}
 	}
-	for _, s := range e.departed {
-		isGone := slices.ContainsFunc(effects(s.parsed), func(effect string) bool { return b.counts[effect] < 0 })
+	for _, s := range e.removed {
+		isGone := slices.ContainsFunc(unseenKeys(s.parsed), func(key string) bool { return b.counts[key] < 0 })
 		// A mutation or a backfill that is gone had nothing to act on in a new server, unless the history seeds its table.
 		switch table := s.parsed.Name(); {
 		case isGone && s.parsed.Kind == ddl.Access:
@@ -97,10 +99,10 @@ func (e parsedEdit) unseen(b rowBalance) string {
 	return ""
 }
 
-// changesReach reports whether a statement gains or loses ON CLUSTER.
-func changesReach(s statement, departed []statement) bool {
+// changesOnCluster reports whether a statement gains or loses ON CLUSTER.
+func changesOnCluster(s statement, removed []statement) bool {
 	var same, other bool
-	for _, old := range departed {
+	for _, old := range removed {
 		if old.parsed.Verb == s.parsed.Verb && old.parsed.Name() == s.parsed.Name() {
 			alike := (old.parsed.Cluster() == "") == (s.parsed.Cluster() == "")
 			same, other = same || alike, other || !alike

@@ -41,7 +41,8 @@ func findVariables(files []sqlFile) []Variable {
 					use, ok = template{text: m[0], name: "?" + m[1] + m[2], form: spelled}, true
 				}
 				couldBeText := (use.form == bareBraces || use.form == spelled) && t.Kind == lex.String
-				if !ok || use.form == bareDollar && !up.Envsub[line] || couldBeText || strings.Contains(file.Text, "property name:"+use.name+" ") {
+				isPlainDollar := use.form == bareDollar && !up.Envsub[line]
+				if !ok || isPlainDollar || couldBeText || isLiquibaseProperty(file.Text, use.name) {
 					continue
 				}
 				if end = pos + len(use.text); !use.hasFallback() && !found[use.name].Needed {
@@ -55,6 +56,10 @@ func findVariables(files []sqlFile) []Variable {
 		}
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b Variable) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func isLiquibaseProperty(text, name string) bool {
+	return strings.Contains(text, "property name:"+name+" ")
 }
 
 // slot is where a variable stands in its statement.
@@ -75,10 +80,14 @@ func (s slot) guess(name string) string {
 	last := s.back(1)
 	startsWord := s.next.Pos == s.end && s.next.Kind == lex.Word
 	isEngine := last.Is("ENGINE") || last.Is("=") && s.back(2).Is("ENGINE")
-	followsName := last.IsName() && !last.Is("IF", "EXISTS") && s.back(2).Is("TABLE", "VIEW", "EXISTS", "DATABASE", "DICTIONARY", ".") && last.End() < s.pos
+	lastNamesObject := last.IsName() && !last.Is("IF", "EXISTS") &&
+		s.back(2).Is("TABLE", "VIEW", "EXISTS", "DATABASE", "DICTIONARY", ".")
+	followsName := lastNamesObject && last.End() < s.pos
+	continuesNumber := s.prefix != "" && strings.Trim(s.prefix, "0123456789") == ""
+	standsAlone := s.prefix == "" && !s.next.Is(".")
 	followsValue := last.Is(")") || last.Kind == lex.String || last.Kind == lex.Number
 	switch {
-	case isEngine && startsWord || s.prefix != "" && strings.Trim(s.prefix, "0123456789") == "":
+	case isEngine && startsWord || continuesNumber:
 		return ""
 	case isEngine:
 		return "MergeTree"
@@ -86,11 +95,11 @@ func (s slot) guess(name string) string {
 		return "'default'"
 	case last.Is("INTERVAL") && !timeUnit.MatchString(s.next.Text):
 		return "30 DAY"
-	case last.Is("INTERVAL", "GRANULARITY") || last.Is("=") && s.prefix == "" && !s.next.Is("."):
+	case last.Is("INTERVAL", "GRANULARITY") || last.Is("=") && standsAlone:
 		return "1"
 	case s.isIn("CODEC"):
 		return "ZSTD"
-	case s.prefix == "" && !s.next.Is(".") && (followsName || followsValue) || strings.Contains(strings.ToUpper(name), "ON_CLUSTER"):
+	case standsAlone && (followsName || followsValue) || strings.Contains(strings.ToUpper(name), "ON_CLUSTER"):
 		return ""
 	}
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "?"), ".", "_"))
