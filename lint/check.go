@@ -29,27 +29,33 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 		Dir: opts.Dir, Base: opts.Base, Head: opts.Head, Paths: opts.Paths, Config: opts.Config,
 		Rules: rules.Levels(), RewritesRows: step.RewritesRows,
 	})
-	if _, input := errors.AsType[*source.InputError](err); input {
-		return nil, &UsageError{Err: err}
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, explain(ctx, err)
 	}
 	if err := opts.override(&change.Policy); err != nil {
 		return nil, &UsageError{Err: err}
 	}
-	result, err := check.Run(ctx, change, check.Options{Sandbox: opts.Sandbox, Images: opts.Images, Positions: positions, Progress: opts.Progress})
-	if _, input := errors.AsType[*source.InputError](err); input {
-		return nil, &UsageError{Err: err}
-	} else if err != nil {
-		// A query that is cut short fails with the context's error or with its cause, by how far it had come.
-		for _, reason := range []error{ctx.Err(), context.Cause(ctx)} {
-			if reason != nil && !errors.Is(err, reason) {
-				err = errors.Join(err, reason)
-			}
-		}
-		return nil, err
+	result, err := check.Run(ctx, change, check.Options{
+		Sandbox: opts.Sandbox, Images: opts.Images, Positions: positions, Progress: opts.Progress,
+	})
+	if err != nil {
+		return nil, explain(ctx, err)
 	}
 	return result.Report, nil
+}
+
+// explain marks an error that the input causes, and adds to any other why the context has ended, if it has.
+func explain(ctx context.Context, err error) error {
+	if _, isInput := errors.AsType[*source.InputError](err); isInput {
+		return &UsageError{Err: err}
+	}
+	// A query that is cut short fails with the context's error or with its cause, by how far it had come.
+	for _, reason := range []error{ctx.Err(), context.Cause(ctx)} {
+		if reason != nil && !errors.Is(err, reason) {
+			err = errors.Join(err, reason)
+		}
+	}
+	return err
 }
 
 // override puts the options in the place of the configuration's values.

@@ -44,6 +44,7 @@ func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Mod
 	return &r.Model, r.err
 }
 
+// reader fills in a Model.
 type reader struct {
 	Model
 	server *deploy.Host
@@ -55,7 +56,8 @@ type reader struct {
 
 // compare leaves out the tables that earlier plans made, which no schema declares.
 func (r *reader) compare(base, head *schema.Schema) []diff.Change {
-	return slices.DeleteFunc(diff.Compare(base, head, r.same), func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) })
+	isLeftByPlan := func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }
+	return slices.DeleteFunc(diff.Compare(base, head, r.same), isLeftByPlan)
 }
 
 // readHistory applies the base, and then the new migrations as production will.
@@ -75,7 +77,7 @@ func (r *reader) readHistory(ctx context.Context) error {
 		if err := d.Begin(ctx, &r.Change.Head); err != nil {
 			return err
 		}
-		if r.HeadFaults, err = d.Apply(ctx, r.Migrations, r.asInBase); err != nil {
+		if r.HeadFaults, err = d.Apply(ctx, r.Migrations, r.toleratedInBase); err != nil {
 			return err
 		}
 		if r.Head, err = d.Schema(ctx); err != nil {
@@ -87,13 +89,14 @@ func (r *reader) readHistory(ctx context.Context) error {
 	return nil
 }
 
-// asInBase tolerates a fault that the same object has in the base.
-func (r *reader) asInBase(fault deploy.Fault) bool {
+// toleratedInBase tolerates a fault that the same object has in the base.
+func (r *reader) toleratedInBase(fault deploy.Fault) bool {
 	return slices.ContainsFunc(r.BaseFaults, func(old deploy.Fault) bool {
 		return old.Tolerated && old.Object == fault.Object && old.Code == fault.Code
 	})
 }
 
+// differsBesideMigrations reports whether the new migrations are not all that changes. The head must then be built from empty.
 func (r *reader) differsBesideMigrations() bool {
 	rest := *r.Change
 	rest.Added, rest.Misordered, rest.NewVersions = nil, nil, nil
@@ -121,7 +124,7 @@ func (r *reader) build(ctx context.Context, side *source.Side, statements []sour
 
 // readHead applies the head to an empty server.
 func (r *reader) readHead(ctx context.Context) error {
-	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.asInBase)
+	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.toleratedInBase)
 	if err != nil {
 		return err
 	}
@@ -129,13 +132,15 @@ func (r *reader) readHead(ctx context.Context) error {
 		return r.judgeHistory(ctx, fresh, faults)
 	}
 	// A new migration's faults are known already, from where it will really run.
-	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, func(f deploy.Fault) bool { return r.Change.IsStep(f.Statement) })...)
-	r.Head = r.withRefused(r.continuing(fresh))
+	isKnown := func(f deploy.Fault) bool { return r.Change.IsStep(f.Statement) }
+	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, isKnown)...)
+	r.Head = r.withRefused(r.withPast(fresh))
 	return nil
 }
 
-// continuing gives a new server's objects what only a server with a past has.
-func (r *reader) continuing(fresh *schema.Schema) *schema.Schema {
+// withPast gives the objects of a head that was built from empty what they would have on a server that ran the base:
+// their former names, and the columns of a view's own storage.
+func (r *reader) withPast(fresh *schema.Schema) *schema.Schema {
 	for _, o := range fresh.Objects() {
 		before := r.migrated.Get(o.Name)
 		if before == nil {
@@ -143,7 +148,8 @@ func (r *reader) continuing(fresh *schema.Schema) *schema.Schema {
 		}
 		o.RenamedFrom, o.RenamedColumns = before.RenamedFrom, before.RenamedColumns
 		// A view's storage keeps the columns that it was created with, whatever its source becomes.
-		if o.OwnsStorage() && before.OwnsStorage() && o.Derived && (o.Query == before.Query || r.same(o.Query, before.Query)) {
+		derivesStorage := o.OwnsStorage() && before.OwnsStorage() && o.Derived
+		if derivesStorage && (o.Query == before.Query || r.same(o.Query, before.Query)) {
 			o.Columns = before.Columns
 		}
 	}

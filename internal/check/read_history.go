@@ -21,9 +21,10 @@ func (r *reader) judgeHistory(ctx context.Context, fresh *schema.Schema, faults 
 			return err
 		}
 	}
-	evidence := history.Evidence{BaseFaults: r.BaseFaults, FreshFaults: faults, Exists: func(name ddl.Name) bool { return fresh.Get(name) != nil }}
+	exists := func(name ddl.Name) bool { return fresh.Get(name) != nil }
+	evidence := history.Evidence{BaseFaults: r.BaseFaults, FreshFaults: faults, Exists: exists}
 	var declared []diff.Change
-	for _, c := range r.compare(r.migrated, r.continuing(fresh)) {
+	for _, c := range r.compare(r.migrated, r.withPast(fresh)) {
 		switch {
 		case isDeclared(c.Before) && isDeclared(c.After):
 			declared = append(declared, c)
@@ -68,8 +69,8 @@ func (r *reader) readCopies(ctx context.Context, baseCopy, headCopy []source.Sta
 		refused[fault.Object] = refused[fault.Object] || !fault.Tolerated
 	}
 	for _, fault := range headFaults {
-		isOld := slices.ContainsFunc(baseFaults, func(old deploy.Fault) bool { return old.Object == fault.Object && old.Code == fault.Code })
-		if fault.Statement.Copy && !fault.Tolerated && !isOld {
+		isSame := func(old deploy.Fault) bool { return old.Object == fault.Object && old.Code == fault.Code }
+		if fault.Statement.Copy && !fault.Tolerated && !slices.ContainsFunc(baseFaults, isSame) {
 			r.HeadFaults = append(r.HeadFaults, fault)
 		}
 	}

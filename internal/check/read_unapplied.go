@@ -30,7 +30,8 @@ func (m *Model) withUnapplied() (base, head *schema.Schema, changes []diff.Chang
 	after = slices.DeleteFunc(after, func(o *schema.Object) bool { return !slices.Contains(schema.Names(before), o.Name) })
 	differ := diff.Compare(schema.New(before), schema.New(after), func(string, string) bool { return false })
 	differ = slices.DeleteFunc(differ, func(c diff.Change) bool { return m.Head.Get(c.Name()) != nil })
-	return schema.New(slices.Concat(m.Base.Objects(), before)), schema.New(slices.Concat(m.Head.Objects(), after)), slices.Concat(m.Changes, differ)
+	base, head = schema.New(slices.Concat(m.Base.Objects(), before)), schema.New(slices.Concat(m.Head.Objects(), after))
+	return base, head, slices.Concat(m.Changes, differ)
 }
 
 func drops(name ddl.Name) func(step.Step) bool {
@@ -41,8 +42,9 @@ func drops(name ddl.Name) func(step.Step) bool {
 func unapplied(side *source.Side, faults []deploy.Fault, applied *schema.Schema) []*schema.Object {
 	refused := map[string]deploy.Fault{}
 	for _, fault := range faults {
-		// No server has run a statement that does not parse.
-		if !fault.Tolerated && !fault.IsSyntax() && !fault.Exists() && fault.Step.Stmt.Object != nil && fault.Object.Database != "" {
+		// No server has run a statement that does not parse, or that creates what exists.
+		productionRanIt := !fault.IsSyntax() && !fault.Exists()
+		if !fault.Tolerated && productionRanIt && fault.Step.Does(step.Creates) && fault.Object.Database != "" {
 			refused[fault.Statement.SQL] = fault
 		}
 	}

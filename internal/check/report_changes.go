@@ -24,7 +24,9 @@ func (r *Rehearsal) changes() []report.Change {
 				place = s.Source.Place
 			}
 		}
-		changes = append(changes, report.Change{Object: c.Name().String(), Class: c.Class, File: place.File, Line: place.Line, Details: c.Details()})
+		changes = append(changes, report.Change{
+			Object: c.Name().String(), Class: c.Class, File: place.File, Line: place.Line, Details: c.Details(),
+		})
 	}
 	for _, table := range r.Pass.Head.Objects() {
 		for _, s := range r.Pass.Steps {
@@ -39,7 +41,8 @@ func (r *Rehearsal) changes() []report.Change {
 
 func changesRows(s step.Step, table *schema.Object) bool {
 	return slices.ContainsFunc(s.With(step.RowKinds...), func(e step.Effect) bool {
-		return e.Object == table.Name && table.Kind != ddl.Database || e.Object == ddl.Name{Database: table.Name.Database} && table.Stores()
+		isOnItsDatabase := e.Object == ddl.Name{Database: table.Name.Database}
+		return e.Object == table.Name && table.Kind != ddl.Database || isOnItsDatabase && table.Stores()
 	})
 }
 
@@ -47,11 +50,13 @@ func changesRows(s step.Step, table *schema.Object) bool {
 func withRows(changes []report.Change, table *schema.Object, s step.Step) []report.Change {
 	i := slices.IndexFunc(changes, func(c report.Change) bool { return c.Object == table.Name.String() })
 	if i < 0 {
-		i, changes = len(changes), append(changes, report.Change{Object: table.Name.String(), Class: report.Rewrite, File: s.Source.File, Line: s.Source.Line})
+		i = len(changes)
+		changes = append(changes, report.Change{Object: table.Name.String(), Class: report.Rewrite, File: s.Source.File, Line: s.Source.Line})
 	}
-	detail := report.Detail{Field: "rows", After: s.String(), Why: "The statement adds rows.", Docs: "https://clickhouse.com/docs/sql-reference/statements/insert-into"}
+	const docs = "https://clickhouse.com/docs/sql-reference/statements/"
+	detail := report.Detail{Field: "rows", After: s.String(), Why: "The statement adds rows.", Docs: docs + "insert-into"}
 	if s.Does(step.DeletesRows, step.Overwrites, step.Rewrites, step.Merges) {
-		detail.Why, detail.Docs = "The statement deletes stored rows, or writes them again.", "https://clickhouse.com/docs/sql-reference/statements/alter#mutations"
+		detail.Why, detail.Docs = "The statement deletes stored rows, or writes them again.", docs+"alter#mutations"
 		if diff.Heavier(report.Rewrite, changes[i].Class) {
 			changes[i].Class = report.Rewrite
 		}

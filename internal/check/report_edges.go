@@ -16,36 +16,48 @@ var aboutSource = []string{"position-reset", "position-at-risk", "backlog-abando
 // edges draws the pipelines that the change touches, with what it removes from them.
 func (r *Rehearsal) edges(findings []report.Finding) []report.Edge {
 	var edges []report.Edge
-	add := func(edge report.Edge, marked bool) {
-		if slices.ContainsFunc(edges, func(e report.Edge) bool {
-			return e.From.Name == edge.From.Name && e.From.Kind == edge.From.Kind && e.To.Name == edge.To.Name
-		}) {
-			return
+	add := func(edge report.Edge) {
+		isSame := func(e report.Edge) bool { return e.From == edge.From && e.To.Name == edge.To.Name }
+		if !slices.ContainsFunc(edges, isSame) {
+			edges = append(edges, edge)
 		}
-		for _, f := range findings {
-			fits := slices.Contains(aboutSource, f.Rule) == (edge.From.Kind == report.TopicNode)
-			if marked && edge.Fault == "" && fits && f.Object == edge.To.Name && f.Severity != report.Notice && f.Allowed == "" {
-				edge.Fault = f.Rule
-			}
-		}
-		edges = append(edges, edge)
 	}
 	for _, side := range []*schema.Schema{r.Pass.Head, r.Pass.Base} {
 		for _, inlet := range r.inlets(side) {
-			for _, s := range topicsOf(inlet) {
-				// An abandoned topic is one that only the base reads.
-				abandons := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == inlet.Name.String() })
-				kept := slices.Contains(topicsOf(r.Model.Base.Get(inlet.Name)), s)
-				add(report.Edge{From: report.Node{Name: secret.HideInText(s.Name), Kind: report.TopicNode}, To: node(inlet)}, kept || !abandons)
+			for _, topic := range topicsOf(inlet) {
+				add(r.topicEdge(topic, inlet, findings))
 			}
 			for _, from := range append([]*schema.Object{inlet}, side.Downstream(inlet.Name)...) {
 				for _, to := range side.Next(from.Name) {
-					add(report.Edge{From: node(from), To: node(to)}, true)
+					add(withFault(report.Edge{From: node(from), To: node(to)}, findings))
 				}
 			}
 		}
 	}
 	return edges
+}
+
+func (r *Rehearsal) topicEdge(topic stream.Source, inlet *schema.Object, findings []report.Finding) report.Edge {
+	edge := report.Edge{From: report.Node{Name: secret.HideInText(topic.Name), Kind: report.TopicNode}, To: node(inlet)}
+	abandons := func(f report.Finding) bool { return f.Rule == "backlog-abandoned" && f.Object == inlet.Name.String() }
+	isNew := !slices.Contains(topicsOf(r.Model.Base.Get(inlet.Name)), topic)
+	if isNew && slices.ContainsFunc(findings, abandons) {
+		// The fault is at the topic that the table leaves.
+		return edge
+	}
+	return withFault(edge, findings)
+}
+
+// withFault marks an edge with the rule of the first error or warning that shows on it and is not accepted.
+func withFault(edge report.Edge, findings []report.Finding) report.Edge {
+	for _, f := range findings {
+		showsHere := f.Object == edge.To.Name && slices.Contains(aboutSource, f.Rule) == (edge.From.Kind == report.TopicNode)
+		if showsHere && f.Severity != report.Notice && f.Allowed == "" {
+			edge.Fault = f.Rule
+			break
+		}
+	}
+	return edge
 }
 
 // inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.

@@ -35,5 +35,5 @@ func WithServer(ctx context.Context, version string, files *source.Change, opts 
 }
 
 func namesObjectQueue(s source.Statement) bool {
-	return slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is(stream.S3Queue, "AzureQueue") })
+	return slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is(stream.S3Queue, stream.AzureQueue) })
 }

@@ -27,8 +27,8 @@ type Catalog struct {
 // entry is an object as its CREATE declared it, under its present name.
 type entry struct {
 	ddl.Object
-	// seat is empty for an object that is not in Keeper.
-	seat seat
+	// registration is empty for an object that is not in Keeper.
+	registration registration
 	// altered says that the object may no longer be as it was declared.
 	altered bool
 	// droppedAt is the statement that left the table lingering.
@@ -136,7 +136,7 @@ func (c *Catalog) follow(s step.Step, waits bool) {
 		case step.Renames:
 			e.Name = event.To
 		case step.Drops:
-			if e.seat != (seat{}) && !waits && !c.dropsAtOnce(e.Name.Database) {
+			if e.registration != (registration{}) && !waits && !c.dropsAtOnce(e.Name.Database) {
 				e.droppedAt = s.Source.Place
 				c.lingering = append(c.lingering, e)
 			}
@@ -170,7 +170,7 @@ func (c *Catalog) declared(s ddl.Statement) *entry {
 	if keeper, listed := e.Engine.Keeper(); listed && !s.OrReplace {
 		e.Engine = e.Engine.WithKeeper(ddl.KeeperArgs{Path: withName(keeper.Path, e.Name), Replica: withName(keeper.Replica, e.Name)})
 	}
-	e.seat = c.seatOf(&e.Object, s)
+	e.registration = c.registrationOf(&e.Object, s)
 	return e
 }
 

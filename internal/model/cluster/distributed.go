@@ -25,7 +25,8 @@ func (c *Catalog) CannotRoute(s step.Step) bool {
 		return false
 	}
 	front, ok := target.Distributed()
-	return ok && front.ShardingKey == "" && !c.runsOnEachShard(s) && !c.enabled(s, "insert_shard_id") && !c.enabled(s, anyShardSetting)
+	picksShard := c.runsOnEachShard(s) || c.enabled(s, "insert_shard_id") || c.enabled(s, anyShardSetting)
+	return ok && front.ShardingKey == "" && !picksShard
 }
 
 // runsOnEachShard reports whether an INSERT into a Distributed table asks each shard to copy its own rows.
@@ -41,8 +42,8 @@ func (c *Catalog) PicksAnyShard() bool { return c.enabled(step.Step{}, anyShardS
 // SameKey reports whether two sharding keys are spelled alike, brackets and spacing aside.
 func SameKey(a, b string) bool { return ddl.Unwrap(lex.Code(a)).Key() == ddl.Unwrap(lex.Code(b)).Key() }
 
-// PlacesByValue reports whether a sharding key sends rows with the same values to the same shard, as rand() does not.
-func PlacesByValue(key string) bool {
+// placesByValue reports whether a sharding key sends rows with the same values to the same shard, as rand() does not.
+func placesByValue(key string) bool {
 	isRandom := func(t lex.Token) bool { return t.Is("rand", "rand32", "rand64", "randConstant", "generateUUIDv4") }
 	return key != "" && !slices.ContainsFunc(lex.Code(key), isRandom)
 }

@@ -23,18 +23,18 @@ const maxMacroDepth = 10
 
 var macroUse = regexp.MustCompile(`\{([^{}]+)\}`)
 
-// seat is a replica's place in Keeper: the table's path and the replica's name, as declared.
-// No two tables can have one seat. {database} and {table} are filled in.
-type seat struct {
+// registration is a replica's place in Keeper: the table's path and the replica's name, as declared.
+// No two tables can have one registration. {database} and {table} are filled in.
+type registration struct {
 	path, replica string
 	// znode is the path on the node that the server's configuration describes.
 	znode string
 }
 
-// seatOf is where a CREATE registers its table. It is empty if the table is not in Keeper, or if an expression gives the path.
-func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
+// registrationOf is where a CREATE registers its table. It is empty if the table is not in Keeper, or if an expression gives the path.
+func (c *Catalog) registrationOf(o *ddl.Object, s ddl.Statement) registration {
 	if !o.IsMergeTree() || !o.Engine.Replicated() || o.Engine.Shared() {
-		return seat{}
+		return registration{}
 	}
 	keeper, listed := o.Engine.Keeper()
 	if !listed {
@@ -42,14 +42,14 @@ func (c *Catalog) seatOf(o *ddl.Object, s ddl.Statement) seat {
 		keeper.Replica = lex.Quote(cmp.Or(c.server.DefaultReplicaName, stockReplica))
 	}
 	if !isString(keeper.Path) || !isString(keeper.Replica) {
-		return seat{}
+		return registration{}
 	}
 	name := o.Name
 	if s.OrReplace {
 		// The server builds the table under a random name, which is as good as a UUID.
 		name.Object = randomName
 	}
-	return c.seatAt(ddl.Literal(withName(keeper.Path, name)), ddl.Literal(withName(keeper.Replica, name)), name)
+	return c.registrationAt(ddl.Literal(withName(keeper.Path, name)), ddl.Literal(withName(keeper.Replica, name)), name)
 }
 
 func (c *Catalog) defaultPath() string { return cmp.Or(c.server.DefaultReplicaPath, stockPath) }
@@ -78,29 +78,29 @@ func (c *Catalog) expand(text string, name ddl.Name) string {
 	return text
 }
 
-func (c *Catalog) seatAt(path, replica string, name ddl.Name) seat {
-	return seat{path: path, replica: replica, znode: "/" + strings.Trim(c.expand(path, name), "/")}
+func (c *Catalog) registrationAt(path, replica string, name ddl.Name) registration {
+	return registration{path: path, replica: replica, znode: "/" + strings.Trim(c.expand(path, name), "/")}
 }
 
-// holders are the tables that have a seat's path, those that linger included.
-func (c *Catalog) holders(wanted seat) []*entry {
+// holders are the tables that have a registration's path, those that linger included.
+func (c *Catalog) holders(wanted registration) []*entry {
 	if strings.Contains(wanted.znode, "{uuid}") || strings.Contains(wanted.znode, randomName) {
 		return nil
 	}
 	holders := slices.AppendSeq(slices.Clone(c.lingering), maps.Values(c.entries))
-	holders = slices.DeleteFunc(holders, func(e *entry) bool { return e.seat.znode != wanted.znode })
+	holders = slices.DeleteFunc(holders, func(e *entry) bool { return e.registration.znode != wanted.znode })
 	slices.SortStableFunc(holders, func(a, b *entry) int { return a.Name.Compare(b.Name) })
 	return holders
 }
 
 // freePath is a path like a new table's own that no table holds. It names the table where it can.
 func (c *Catalog) freePath(created *entry, holder ddl.Name) string {
-	stem := strings.TrimRight(created.seat.path, "/")
+	stem := strings.TrimRight(created.registration.path, "/")
 	if at := strings.LastIndex(stem, "/"+holder.Object); at >= 0 {
 		stem = stem[:at+1] + created.Name.Object + stem[at+1+len(holder.Object):]
 	}
 	path := stem
-	for n := 2; len(c.holders(c.seatAt(path, created.seat.replica, created.Name))) > 0; n++ {
+	for n := 2; len(c.holders(c.registrationAt(path, created.registration.replica, created.Name))) > 0; n++ {
 		path = fmt.Sprintf("%s_v%d", stem, n)
 	}
 	return path

@@ -19,7 +19,7 @@ type Placement struct {
 func Placements(base *schema.Schema, steps []step.Step) map[ddl.Name]Placement {
 	placed := timeline.Names[Placement]{}
 	for _, o := range base.Objects() {
-		if front, ok := o.Distributed(); ok && PlacesByValue(front.ShardingKey) {
+		if front, ok := o.Distributed(); ok && placesByValue(front.ShardingKey) {
 			placed[front.Local] = Placement{Key: front.ShardingKey, Cluster: front.Cluster, CopiedAt: -1}
 		}
 	}

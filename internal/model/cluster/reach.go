@@ -24,18 +24,18 @@ type Share struct {
 	Misses []Miss
 	// everywhere are the names that statements are sent to every node for.
 	everywhere map[ddl.Name]bool
-	// mirrored are the names that the files do not put on a second node. Whoever deploys them runs their statements on
+	// singleNode are the names that the files do not put on a second node. Whoever deploys them runs their statements on
 	// each node, or has them on one alone. Either way no node is left behind, so their statements count as reaching it.
-	mirrored map[ddl.Name]bool
+	singleNode map[ddl.Name]bool
 	// first and second are the two nodes' objects as the steps go by.
 	first, second *Catalog
 }
 
 // Follow works out which steps reach the node.
 func (n Node) Follow(base *schema.Schema, steps []step.Step) *Share {
-	s := &Share{Node: n, everywhere: map[ddl.Name]bool{}, mirrored: map[ddl.Name]bool{}, first: Of(base), second: Of(base)}
+	s := &Share{Node: n, everywhere: map[ddl.Name]bool{}, singleNode: map[ddl.Name]bool{}, first: Of(base), second: Of(base)}
 	s.findEverywhere(base, steps)
-	s.findMirrored(base, steps)
+	s.findSingleNode(base, steps)
 	for i, st := range steps {
 		if miss := s.miss(st, steps[i+1:]); miss != nil {
 			miss.Step = i
@@ -79,25 +79,25 @@ func (s *Share) findEverywhere(base *schema.Schema, steps []step.Step) {
 	}
 }
 
-// findMirrored starts from the base's objects on one node, and adds the new ones that their steps need.
+// findSingleNode starts from the base's objects on one node, and adds the new ones that their steps need.
 // It also adds a table on one node that an INSERT reads: the second node's rows can pass through it.
-func (s *Share) findMirrored(base *schema.Schema, steps []step.Step) {
-	mirror := func(name ddl.Name) { s.mirrored[name] = !s.everywhere[name] }
+func (s *Share) findSingleNode(base *schema.Schema, steps []step.Step) {
+	markIfSingle := func(name ddl.Name) { s.singleNode[name] = !s.everywhere[name] }
 	for _, o := range base.Objects() {
-		mirror(o.Name)
+		markIfSingle(o.Name)
 	}
 	for _, st := range slices.Backward(steps) {
-		actsOnMirrored := slices.ContainsFunc(st.Stmt.Names, func(name ddl.Name) bool { return s.mirrored[name] })
-		if actsOnMirrored || st.Stmt.Verb == ddl.Insert {
+		actsOnSingleNode := slices.ContainsFunc(st.Stmt.Names, func(name ddl.Name) bool { return s.singleNode[name] })
+		if actsOnSingleNode || st.Stmt.Verb == ddl.Insert {
 			for _, name := range st.Mentions() {
-				mirror(name)
+				markIfSingle(name)
 			}
 		}
 	}
 }
 
 func (s *Share) miss(st step.Step, later []step.Step) *Miss {
-	onOneNode := func(name ddl.Name) bool { return !s.mirrored[name] }
+	onOneNode := func(name ddl.Name) bool { return !s.singleNode[name] }
 	switch {
 	case !s.Spread(), st.Origin == step.Simulated, st.Stmt.Cluster() != "", len(st.Stmt.Names) == 0, st.Stmt.Kind == ddl.Access:
 		return nil
@@ -108,7 +108,10 @@ func (s *Share) miss(st step.Step, later []step.Step) *Miss {
 	case !slices.ContainsFunc(st.Stmt.Names, onOneNode), s.Carries(st, s.first.Get(st.Stmt.Name())):
 		return s.missedSource(st)
 	case movesParts(st):
-		return &Miss{Why: "moves the parts of the node that it is sent to, and no others", Fix: "Run it on one replica of each shard, or copy through Distributed tables."}
+		return &Miss{
+			Why: "moves the parts of the node that it is sent to, and no others",
+			Fix: "Run it on one replica of each shard, or copy through Distributed tables.",
+		}
 	}
 	return &Miss{Why: "has no ON CLUSTER", Fix: "Add ON CLUSTER " + s.first.UsualCluster() + "."}
 }
@@ -157,7 +160,7 @@ func (s *Share) missedSource(st step.Step) *Miss {
 
 // isCommon reports whether both nodes read and write the same rows under a table's name.
 func (s *Share) isCommon(o *ddl.Object) bool {
-	return s.mirrored[o.Name] || s.sharesRows(o) || isDistributed(o) || s.first.IsCloud()
+	return s.singleNode[o.Name] || s.sharesRows(o) || isDistributed(o) || s.first.IsCloud()
 }
 
 func isDistributed(o *ddl.Object) bool { return o.Engine.Name == "Distributed" }
@@ -171,18 +174,17 @@ func (s *Share) copyFix() string {
 
 // missedInTransit finds rows that are still queued for their shard when the table that they are meant for loses its name.
 func (s *Share) missedInTransit(st step.Step, local ddl.Name, later []step.Step) *Miss {
-	waits := s.first.enabled(st, "distributed_foreground_insert") || s.first.enabled(st, "insert_distributed_sync") || s.first.runsOnEachShard(st)
-	if s.Role != Shard || waits {
+	waits := s.first.enabled(st, "distributed_foreground_insert") || s.first.enabled(st, "insert_distributed_sync")
+	if s.Role != Shard || waits || s.first.runsOnEachShard(st) {
 		return nil
 	}
 	for _, next := range later {
 		// A Distributed table sends what it has queued before it is dropped or detached.
-		flushes := next.Stmt.Tokens.HasAt(0, "SYSTEM", "FLUSH", "DISTRIBUTED") ||
-			(next.Stmt.Verb == ddl.Drop || next.Stmt.Verb == ddl.Detach) && slices.Contains(next.Stmt.Names, st.Stmt.Name())
-		if flushes {
+		removesFront := next.Does(step.Drops, step.Detaches) && slices.Contains(next.Stmt.Names, st.Stmt.Name())
+		if removesFront || next.Stmt.Tokens.HasAt(0, "SYSTEM", "FLUSH", "DISTRIBUTED") {
 			return nil
 		}
-		if (next.Stmt.Verb == ddl.Rename || next.Stmt.Verb == ddl.Exchange) && slices.Contains(next.Stmt.Names, local) {
+		if next.Does(step.Renames) && slices.Contains(next.Stmt.Names, local) {
 			return &Miss{
 				Why: fmt.Sprintf("returns before the other shards have their rows, and %s is renamed meanwhile", local),
 				Fix: "Add SETTINGS distributed_foreground_insert = 1 to the INSERT.",

@@ -26,10 +26,10 @@ func (c *Catalog) refusal(s step.Step) *Refusal {
 		return nil
 	}
 	created := c.declared(s.Stmt)
-	if created.seat == (seat{}) || c.IsCloud() {
+	if created.registration == (registration{}) || c.IsCloud() {
 		return nil
 	}
-	for _, check := range []func(*entry, step.Step) *Refusal{c.unknownUUID, c.collision, c.oneSeatForAll} {
+	for _, check := range []func(*entry, step.Step) *Refusal{c.unknownUUID, c.collision, c.sameReplicaEverywhere} {
 		if refusal := check(created, s); refusal != nil {
 			return refusal
 		}
@@ -39,8 +39,9 @@ func (c *Catalog) refusal(s step.Step) *Refusal {
 
 // unknownUUID refuses a path with {uuid} where the nodes have not agreed on one.
 func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
-	agreed := s.Stmt.Cluster() != "" || c.InReplicatedDatabase(created.Name) || s.Stmt.Tokens.At(0).Is("ATTACH") || s.Stmt.Tokens.Find("UUID") >= 0
-	if agreed || !strings.Contains(created.seat.znode, "{uuid}") {
+	bringsUUID := s.Stmt.Tokens.At(0).Is("ATTACH") || s.Stmt.Tokens.Find("UUID") >= 0
+	agreed := s.Stmt.Cluster() != "" || c.InReplicatedDatabase(created.Name) || bringsUUID
+	if agreed || !strings.Contains(created.registration.znode, "{uuid}") {
 		return nil
 	}
 	// If production took such a table before, its database or its default path is not what the files show.
@@ -52,7 +53,8 @@ func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
 	for _, o := range c.deployed {
 		keeper, alsoListed := o.Engine.Keeper()
 		needsUUID := !alsoListed && !listed || strings.Contains(keeper.Path, "{uuid}")
-		if o.IsMergeTree() && o.Engine.Replicated() && o.Cluster == "" && o.Name.Database == created.Name.Database && needsUUID {
+		isAlike := o.IsMergeTree() && o.Engine.Replicated() && o.Cluster == "" && o.Name.Database == created.Name.Database
+		if isAlike && needsUUID {
 			return nil
 		}
 	}
@@ -61,36 +63,40 @@ func (c *Catalog) unknownUUID(created *entry, s step.Step) *Refusal {
 		Fix:    "Add ON CLUSTER " + c.UsualCluster() + ", or give the engine a path without {uuid}.",
 	}
 	if !listed {
-		refusal.Cause = fmt.Sprintf("%s lists no path, so it gets the server's default_replica_path, %s.", created.Engine.Name, lex.Quote(created.seat.path))
+		refusal.Cause = fmt.Sprintf("%s lists no path, so it gets the server's default_replica_path, %s.",
+			created.Engine.Name, lex.Quote(created.registration.path))
 		refusal.Fix += " If the servers have another default, list their configuration under server-config. If the database is Replicated, declare it."
 	}
 	return refusal
 }
 
-// collision refuses a seat that is taken, and a second replica that differs from the first.
+// collision refuses a registration that is taken, and a second replica that differs from the first.
 func (c *Catalog) collision(created *entry, s step.Step) *Refusal {
-	for _, holder := range c.holders(created.seat) {
-		sameSeat := c.expand(holder.seat.replica, holder.Name) == c.expand(created.seat.replica, created.Name)
-		if !sameSeat && mayBeReplicas(holder, created) {
+	for _, holder := range c.holders(created.registration) {
+		sameReplica := c.expand(holder.registration.replica, holder.Name) == c.expand(created.registration.replica, created.Name)
+		if !sameReplica && mayBeReplicas(holder, created) {
 			continue
 		}
 		free := lex.Quote(c.freePath(created, holder.Name))
 		refusal := &Refusal{
-			Reason: fmt.Sprintf("its Keeper path %s belongs to %s", lex.Quote(created.seat.path), holder.Name),
+			Reason: fmt.Sprintf("its Keeper path %s belongs to %s", lex.Quote(created.registration.path), holder.Name),
 			Cause:  "A table keeps its path when it is renamed or exchanged, and no second table can have it.",
 			Fix:    "Give the engine a free path, such as " + free + ".",
 		}
 		switch {
 		case c.entries[holder.Name] != holder:
-			refusal.Reason = fmt.Sprintf("its Keeper path %s still belongs to the dropped %s", lex.Quote(created.seat.path), holder.Name)
+			refusal.Reason = fmt.Sprintf("its Keeper path %s still belongs to the dropped %s",
+				lex.Quote(created.registration.path), holder.Name)
 			refusal.Cause = "A table that is dropped without SYNC stays in Keeper for eight minutes."
-			refusal.Fix = fmt.Sprintf("Add SYNC to the DROP at %s:%d, or give the engine a free path, such as %s.", holder.droppedAt.File, holder.droppedAt.Line, free)
+			refusal.Fix = fmt.Sprintf("Add SYNC to the DROP at %s:%d, or give the engine a free path, such as %s.",
+				holder.droppedAt.File, holder.droppedAt.Line, free)
 		case holder.Name == created.Name:
 			refusal.Cause = "CREATE OR REPLACE builds the new table while the old one still has the path."
 		case copiesEngine(s.Stmt):
-			refusal.Cause = fmt.Sprintf("CREATE TABLE … AS copies the engine of %s with its path, in which {database} and {table} are already filled in.", s.Stmt.Like)
+			refusal.Cause = fmt.Sprintf("CREATE TABLE … AS copies the engine of %s with its path, in which {database} and {table} are already filled in.",
+				s.Stmt.Like)
 			refusal.Fix = "Add an ENGINE clause with a free path, such as " + free + "."
-		case !sameSeat:
+		case !sameReplica:
 			refusal.Cause = "Tables on one path are replicas of each other, so they must have the same columns and keys."
 		}
 		return refusal
@@ -107,7 +113,8 @@ func mayBeReplicas(a, b *entry) bool {
 	if a.altered || b.altered || len(a.Columns) == 0 || len(b.Columns) == 0 {
 		return true
 	}
-	return sameKey(a.OrderBy, b.OrderBy) && slices.EqualFunc(a.Columns, b.Columns, func(x, y ddl.Column) bool { return x.Name == y.Name })
+	sameName := func(x, y ddl.Column) bool { return x.Name == y.Name }
+	return sameKey(a.OrderBy, b.OrderBy) && slices.EqualFunc(a.Columns, b.Columns, sameName)
 }
 
 func keyOf(key string) []string {
@@ -118,9 +125,9 @@ func keyOf(key string) []string {
 	return parts
 }
 
-// oneSeatForAll refuses a statement that gives every node the same seat, which only the first can take.
-func (c *Catalog) oneSeatForAll(created *entry, s step.Step) *Refusal {
-	if s.Stmt.Cluster() == "" || variesByNode(created.seat.replica) {
+// sameReplicaEverywhere refuses a statement that gives every node the same registration, which only the first can take.
+func (c *Catalog) sameReplicaEverywhere(created *entry, s step.Step) *Refusal {
+	if s.Stmt.Cluster() == "" || variesByNode(created.registration.replica) {
 		return nil
 	}
 	// Where the path differs by shard, only replicas of one shard collide. The other tables show whether there are any.
@@ -131,11 +138,11 @@ func (c *Catalog) oneSeatForAll(created *entry, s step.Step) *Refusal {
 			hasReplicas, takesFixedNames = hasReplicas || !fixed, takesFixedNames || fixed
 		}
 	}
-	if takesFixedNames || variesByNode(created.seat.path) && !hasReplicas {
+	if takesFixedNames || variesByNode(created.registration.path) && !hasReplicas {
 		return nil
 	}
 	return &Refusal{
-		Reason: fmt.Sprintf("every replica would register as %s, and only the first can", lex.Quote(created.seat.replica)),
+		Reason: fmt.Sprintf("every replica would register as %s, and only the first can", lex.Quote(created.registration.replica)),
 		Fix:    "Name the replica '{replica}'.",
 	}
 }
@@ -145,15 +152,25 @@ func (c *Catalog) databaseRefusal(s step.Step) *Refusal {
 	if !c.InReplicatedDatabase(s.Stmt.Name()) {
 		return nil
 	}
+	isPermanent := s.Stmt.Body.Find("PERMANENTLY") >= 0 || c.enabled(s, "database_replicated_always_detach_permanently")
 	switch {
-	case s.Stmt.Verb == ddl.Detach && s.Stmt.Body.Find("PERMANENTLY") < 0 && !c.enabled(s, "database_replicated_always_detach_permanently"):
-		return &Refusal{Reason: "a Replicated database takes no DETACH that is not permanent", Fix: "Write DETACH … PERMANENTLY. ATTACH undoes it all the same."}
+	case s.Stmt.Verb == ddl.Detach && !isPermanent:
+		return &Refusal{
+			Reason: "a Replicated database takes no DETACH that is not permanent",
+			Fix:    "Write DETACH … PERMANENTLY. ATTACH undoes it all the same.",
+		}
 	case s.Stmt.Verb == ddl.Rename && len(s.Stmt.Names) > 2:
-		return &Refusal{Reason: "a Replicated database renames one table at a time", Fix: "Write one RENAME for each table, or swap two names with EXCHANGE TABLES."}
+		return &Refusal{
+			Reason: "a Replicated database renames one table at a time",
+			Fix:    "Write one RENAME for each table, or swap two names with EXCHANGE TABLES.",
+		}
 	case c.IsCloud():
 		return nil
-	case (s.Stmt.Verb == ddl.Rename || s.Stmt.Verb == ddl.Exchange) && s.Stmt.Names[0].Database != s.Stmt.Names[1].Database:
-		return &Refusal{Reason: "a table cannot leave a Replicated database", Fix: "Create the table in the other database, and copy its rows."}
+	case s.Does(step.Renames) && s.Stmt.Names[0].Database != s.Stmt.Names[1].Database:
+		return &Refusal{
+			Reason: "a table cannot leave a Replicated database",
+			Fix:    "Create the table in the other database, and copy its rows.",
+		}
 	case s.Stmt.Verb == ddl.Create && s.Stmt.Object != nil && !c.ignores(s.Stmt):
 		return c.creationRefusal(s)
 	}
@@ -162,7 +179,7 @@ func (c *Catalog) databaseRefusal(s step.Step) *Refusal {
 
 func (c *Catalog) creationRefusal(s step.Step) *Refusal {
 	o := s.Stmt.Object
-	filled := o.Fill == "POPULATE" || o.Kind == ddl.Table && o.Query != "" && len(s.Stmt.Clause("EMPTY").Tokens) == 0
+	filled := slices.ContainsFunc(s.With(step.Copies), func(e step.Effect) bool { return e.Query.IsSet() })
 	if filled && o.Engine.Replicated() && !c.enabled(s, "database_replicated_allow_heavy_create") {
 		return &Refusal{
 			Reason: "a Replicated database does not fill a replicated table in the statement that creates it",

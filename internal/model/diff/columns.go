@@ -12,7 +12,8 @@ import (
 func (c *comparison) columns() {
 	before, after := c.Before, c.After
 	// A view's columns follow from its query, and those of a view with a target are the target's.
-	if !before.OwnsStorage() && (after.Kind == ddl.View || after.Kind == ddl.MaterializedView) && !after.OwnsStorage() {
+	isView := after.Kind == ddl.View || after.Kind == ddl.MaterializedView
+	if isView && !before.OwnsStorage() && !after.OwnsStorage() {
 		c.viewColumns()
 		return
 	}
@@ -67,44 +68,48 @@ func (c Change) Former(name string) (ddl.Column, bool) {
 }
 
 func (c *comparison) column(before, after ddl.Column) {
-	differ := func(part Part, class report.Class, from, to string) {
+	add := func(part Part, class report.Class, from, to, why string) {
+		c.add(Difference{Part: part, Name: after.Name, Before: from, After: to, Class: class, Why: why})
+	}
+	addIfOther := func(part Part, class report.Class, from, to string) {
 		if !c.equal(from, to) {
-			c.add(Difference{Part: part, Name: after.Name, Before: from, After: to, Class: class})
+			add(part, class, from, to, "")
 		}
 	}
-	keyed := func(part Part, from, to string) {
-		c.add(Difference{Part: part, Name: after.Name, Before: from, After: to, Class: c.anew(), Why: "No ALTER changes a column of a key."})
-	}
+	const fixedByKey = "No ALTER changes a column of a key."
 	switch {
 	case before.Name == after.Name:
 	case c.inKey(before.Name):
-		keyed(ColumnRenamed, before.Name, after.Name)
+		add(ColumnRenamed, c.withoutAlter(), before.Name, after.Name, fixedByKey)
 	default:
-		c.add(Difference{Part: ColumnRenamed, Name: after.Name, Before: before.Name, After: after.Name, Class: report.Metadata})
+		add(ColumnRenamed, report.Metadata, before.Name, after.Name, "")
 	}
 	switch {
 	case before.Type == after.Type:
 	case extendsEnum(before.Type, after.Type):
-		c.add(Difference{Part: ColumnType, Name: after.Name, Before: before.Type, After: after.Type, Class: report.Metadata, Why: "A new member of an enum changes no stored value."})
+		add(ColumnType, report.Metadata, before.Type, after.Type, "A new member of an enum changes no stored value.")
 	case c.inKey(before.Name):
-		keyed(ColumnType, before.Type, after.Type)
+		add(ColumnType, c.withoutAlter(), before.Type, after.Type, fixedByKey)
 	default:
-		c.add(Difference{Part: ColumnType, Name: after.Name, Before: before.Type, After: after.Type, Class: report.Rewrite})
+		add(ColumnType, report.Rewrite, before.Type, after.Type, "")
 	}
 	if before.DefaultKind != after.DefaultKind || !c.equal(before.Default, after.Default) {
-		c.add(Difference{Part: ColumnDefault, Name: after.Name, Class: report.Metadata,
-			Before: strings.TrimSpace(before.DefaultKind + " " + before.Default), After: strings.TrimSpace(after.DefaultKind + " " + after.Default)})
+		add(ColumnDefault, report.Metadata, defaultClause(before), defaultClause(after), "")
 	}
 	if before.Comment != after.Comment {
-		c.add(Difference{Part: ColumnComment, Name: after.Name, Before: before.Comment, After: after.Comment, Class: report.Metadata})
+		add(ColumnComment, report.Metadata, before.Comment, after.Comment, "")
 	}
-	differ(ColumnCodec, report.Metadata, before.Codec, after.Codec)
-	differ(ColumnStatistics, report.Metadata, before.Statistics, after.Statistics)
-	differ(ColumnTTL, report.Rewrite, before.TTL, after.TTL)
-	differ(ColumnSettings, report.Metadata, before.Settings, after.Settings)
+	addIfOther(ColumnCodec, report.Metadata, before.Codec, after.Codec)
+	addIfOther(ColumnStatistics, report.Metadata, before.Statistics, after.Statistics)
+	addIfOther(ColumnTTL, report.Rewrite, before.TTL, after.TTL)
+	addIfOther(ColumnSettings, report.Metadata, before.Settings, after.Settings)
 	if !c.equal(before.Rest, after.Rest) {
-		c.add(Difference{Part: Other, Before: before.SQL(), After: after.SQL(), Class: c.anew()})
+		c.add(Difference{Part: Other, Before: before.SQL(), After: after.SQL(), Class: c.withoutAlter()})
 	}
+}
+
+func defaultClause(column ddl.Column) string {
+	return strings.TrimSpace(column.DefaultKind + " " + column.Default)
 }
 
 // inKey reports whether a column of the base is part of a key, or is the engine's sign or version.
@@ -120,6 +125,7 @@ func (c *comparison) inKey(column string) bool {
 // extendsEnum reports whether a type is an enum with all the members of another of its width.
 func extendsEnum(before, after string) bool {
 	from, to := chtype.Parse(before), chtype.Parse(after)
-	alike := from.Is(chtype.Enum) && from.Name == to.Name && from.Nullable == to.Nullable && from.LowCardinality == to.LowCardinality
-	return alike && !slices.ContainsFunc(from.Members, func(member chtype.Member) bool { return !slices.Contains(to.Members, member) })
+	isWrappedAlike := from.Nullable == to.Nullable && from.LowCardinality == to.LowCardinality
+	isGone := func(member chtype.Member) bool { return !slices.Contains(to.Members, member) }
+	return from.Is(chtype.Enum) && from.Name == to.Name && isWrappedAlike && !slices.ContainsFunc(from.Members, isGone)
 }

@@ -105,10 +105,15 @@ func (s *Schema) Needs(o *Object) []*Object {
 	for _, text := range texts {
 		tokens := lex.Code(text)
 		ddl.Candidates(tokens, []string{o.Name.Database}, func(name ddl.Name) {
-			// The server qualifies every table in a query, so a bare word there is a column.
 			other := s.byName[name]
-			if other != nil && (name.Database == "" || other.Kind == ddl.Dictionary || other.Engine.Name == "Join" ||
-				o.Unrun != "" || o.StandIn != "" || text == o.Source || qualified(tokens, name)) {
+			if other == nil {
+				return
+			}
+			// The server qualifies every table in a query, so a bare word there is a column. That does not hold for
+			// what is looked up by a bare name or a string, or for text that the server has not spelled.
+			isLookedUp := name.Database == "" || other.Kind == ddl.Dictionary || other.Engine.Name == "Join"
+			isAsWritten := o.Unrun != "" || o.StandIn != "" || text == o.Source
+			if isLookedUp || isAsWritten || qualified(tokens, name) {
 				add(name)
 			}
 		})

@@ -38,9 +38,7 @@ func (o *Object) PlaceOf(field string, before *Object) source.Place {
 	}
 	for _, s := range slices.Backward(o.Statements()) {
 		tokens := ddl.Parse(s.SQL, s.Database).Body
-		i := slices.IndexFunc(tokens, func(t lex.Token) bool {
-			return t.IsName() && (strings.TrimPrefix(t.Value(), "s3queue_") == field || field == strings.ToUpper(field) && t.Is(field))
-		})
+		i := slices.IndexFunc(tokens, func(t lex.Token) bool { return spellsField(t, field) })
 		if i < 0 {
 			// A positional argument is found by its value.
 			i = slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Kind == lex.String && value != "" && t.Value() == value })
@@ -53,13 +51,20 @@ func (o *Object) PlaceOf(field string, before *Object) source.Place {
 			end = tokens.At(i + 2).End()
 		}
 		for _, v := range s.Variables {
-			if v.Pos >= tokens[i].Pos && v.End <= end && v.Defined.File != "" && before.hadOtherValue(v.Name, s.SQL[v.Pos:v.End]) {
+			isInField := tokens[i].Pos <= v.Pos && v.End <= end
+			if isInField && v.Defined.File != "" && before.hadOtherValue(v.Name, s.SQL[v.Pos:v.End]) {
 				return v.Defined
 			}
 		}
 		return PlaceIn(s, tokens[i].Pos)
 	}
 	return o.Place()
+}
+
+// spellsField reports whether a token is a field's name. A field in capitals is a keyword, and matches in any case.
+func spellsField(t lex.Token, field string) bool {
+	isKeyword := field == strings.ToUpper(field)
+	return t.IsName() && (strings.TrimPrefix(t.Value(), "s3queue_") == field || isKeyword && t.Is(field))
 }
 
 func (o *Object) hadOtherValue(variable, value string) bool {

@@ -83,14 +83,16 @@ type summary struct {
 
 // query adds a query. One that is looked up sees whole tables, and not a block of inserted rows.
 func (s summary) query(q *query.Query, lookedUp bool) {
-	s.Aggregates = s.Aggregates || !lookedUp && q.Operator != "" && q.Operator != "UNION_ALL"
+	comparesRows := q.Operator != "" && q.Operator != "UNION_ALL"
+	s.Aggregates = s.Aggregates || comparesRows && !lookedUp
 	for _, part := range q.Parts {
 		s.query(part, lookedUp)
 	}
 	for i, from := range q.From {
 		if i > 0 {
 			joined := &query.Expr{Kind: query.Rows, Source: from}
-			s.Joins = append(s.Joins, strings.Join(append([]string{from.Join, from.Strictness, joined.String()}, query.Strings(from.On)...), " "))
+			words := append([]string{from.Join, from.Strictness, joined.String()}, query.Strings(from.On)...)
+			s.Joins = append(s.Joins, strings.Join(words, " "))
 		}
 		s.source(from, lookedUp || i > 0)
 	}
@@ -128,7 +130,8 @@ func (s summary) source(from *query.Source, lookedUp bool) {
 }
 
 func combinesRows(e *query.Expr) bool {
-	return e.Kind == query.Aggregate || e.Kind == query.Call && slices.Contains(blockFunctions, e.Name) || slices.ContainsFunc(e.Args, combinesRows)
+	readsBlock := e.Kind == query.Call && slices.Contains(blockFunctions, e.Name)
+	return e.Kind == query.Aggregate || readsBlock || slices.ContainsFunc(e.Args, combinesRows)
 }
 
 func columnsOf(refs []ColumnRef, exprs []*query.Expr) []ColumnRef {
@@ -160,12 +163,17 @@ func (v *View) MayRead(table ddl.Name, column string) bool {
 
 // PicksSameRows reports whether two views are known to have the same filter, joins and limit.
 func (v *View) PicksSameRows(other *View) bool {
-	return v.Known() && other.Known() && slices.Equal(v.Filter, other.Filter) && slices.Equal(v.Joins, other.Joins) && slices.Equal(v.Limit, other.Limit)
+	if !v.Known() || !other.Known() {
+		return false
+	}
+	return slices.Equal(v.Filter, other.Filter) && slices.Equal(v.Joins, other.Joins) && slices.Equal(v.Limit, other.Limit)
 }
 
 // errorTests are the ways to say that a message did not parse, as Filter spells them.
-var errorTests = []string{"greater(length(_error), 0)", "notEquals(length(_error), 0)", "greaterOrEquals(length(_error), 1)", "length(_error)",
-	"notEquals(_error, '')", "greater(_error, '')", "notEmpty(_error)", "not(empty(_error))", "isNotNull(_error)"}
+var errorTests = []string{
+	"greater(length(_error), 0)", "notEquals(length(_error), 0)", "greaterOrEquals(length(_error), 1)", "length(_error)",
+	"notEquals(_error, '')", "greater(_error, '')", "notEmpty(_error)", "not(empty(_error))", "isNotNull(_error)",
+}
 
 // WantsErrors reports whether the view is known to take only the messages that did not parse.
 func (v *View) WantsErrors() bool {

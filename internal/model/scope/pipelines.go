@@ -11,8 +11,8 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-// SourceKeys stand for what a table reads. Tables that could share a message or a position share a key.
-func SourceKeys(t *stream.Table) []ddl.Name {
+// sourceKeys stand for what a table reads. Tables that could share a message or a position share a key.
+func sourceKeys(t *stream.Table) []ddl.Name {
 	if t.Engine.Name() != stream.Kafka {
 		return []ddl.Name{{Object: "\x00" + t.Engine.Name()}}
 	}
@@ -20,7 +20,7 @@ func SourceKeys(t *stream.Table) []ddl.Name {
 	for _, s := range t.Sources() {
 		keys = append(keys, ddl.Name{Object: "\x00topic " + s.Channel})
 		if strings.HasPrefix(s.Name, "^") {
-			keys = append(keys, anything)
+			keys = append(keys, anyTopic)
 		}
 	}
 	return keys
@@ -102,7 +102,7 @@ func (p *Pipelines) add(side *schema.Schema, o *schema.Object) {
 }
 
 func (p *Pipelines) joinSources(t *stream.Table) {
-	for _, key := range SourceKeys(t) {
+	for _, key := range sourceKeys(t) {
 		p.groups.Join(t.Name, key)
 	}
 }

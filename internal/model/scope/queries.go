@@ -13,28 +13,32 @@ import (
 func (r *reach) keepQueried(changed map[ddl.Name]bool) {
 	base, _ := appquery.Of(&r.change.Base)
 	head, _ := appquery.Of(&r.change.Head)
-	sides := map[string][2]bool{}
-	for side, queries := range [][]appquery.Query{base, head} {
-		for _, q := range queries {
-			listed := sides[q.Key()]
-			listed[side] = true
-			sides[q.Key()] = listed
-		}
-	}
+	inBase, inHead := keysOf(base), keysOf(head)
+	seen := map[string]bool{}
 	var needed []ddl.Name
 	for _, q := range slices.Concat(base, head) {
-		listed, pending := sides[q.Key()]
-		if delete(sides, q.Key()); !pending {
+		key := q.Key()
+		if seen[key] {
 			continue
 		}
+		seen[key] = true
 		groups := r.groupsRead(q)
-		if listed[0] != listed[1] || slices.ContainsFunc(groups, func(group ddl.Name) bool { return changed[group] }) {
+		readsChanged := slices.ContainsFunc(groups, func(group ddl.Name) bool { return changed[group] })
+		if inBase[key] != inHead[key] || readsChanged {
 			needed = append(needed, groups...)
 		}
 	}
 	for _, group := range needed {
 		changed[group] = true
 	}
+}
+
+func keysOf(queries []appquery.Query) map[string]bool {
+	keys := map[string]bool{}
+	for _, q := range queries {
+		keys[q.Key()] = true
+	}
+	return keys
 }
 
 func (r *reach) groupsRead(q appquery.Query) []ddl.Name {

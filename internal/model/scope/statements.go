@@ -45,6 +45,7 @@ func Narrow(change *source.Change) *source.Change {
 	return &narrowed
 }
 
+// reach groups the statements of both sides by the names that they share.
 type reach struct {
 	change      *source.Change
 	seed        maphash.Seed
@@ -69,8 +70,8 @@ type summary struct {
 	stream    bool
 }
 
-// anything joins the statements that may refer to any table.
-var anything = ddl.Name{Object: "\x00anything"}
+// anyTopic joins the tables that read topics by a pattern. Like every key that is no object, it starts with a zero byte.
+var anyTopic = ddl.Name{Object: "\x00any topic"}
 
 func (r *reach) summarise(s source.Statement) *summary {
 	id := identity{s.SQL, s.Database, strings.Join(s.Settings, ",")}
@@ -78,7 +79,8 @@ func (r *reach) summarise(s source.Statement) *summary {
 		return sum
 	}
 	parsed := ddl.Parse(s.SQL, s.Database)
-	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: maphash.String(r.seed, parsed.Tokens.Key()+id.database+id.settings)}
+	words := maphash.String(r.seed, parsed.Tokens.Key()+id.database+id.settings)
+	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: words}
 	r.seen[id] = sum
 	if len(parsed.Names) == 0 {
 		sum.key = ddl.Name{Object: "\x00" + s.SQL}
@@ -152,7 +154,7 @@ func (r *reach) joinSources(sum *summary, o *ddl.Object, side *source.Side) {
 			return
 		}
 		sum.stream = true
-		for _, key := range SourceKeys(table) {
+		for _, key := range sourceKeys(table) {
 			r.groups.Join(sum.key, key)
 		}
 		if table.Collection == "" {
@@ -161,6 +163,7 @@ func (r *reach) joinSources(sum *summary, o *ddl.Object, side *source.Side) {
 	}
 }
 
+// changedGroups are the groups with a statement that the sides do not have equally often, or that the change runs.
 func (r *reach) changedGroups() map[ddl.Name]bool {
 	balance := map[uint64]int{}
 	for _, sum := range r.seen {
@@ -194,9 +197,7 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 		}
 	}
 	// A pattern of topics may match those of any other table.
-	if changed[r.groups.Of(anything)] || r.groups.Of(anything) != anything && slices.ContainsFunc(r.change.Head.Statements, func(s source.Statement) bool {
-		return r.summarise(s).stream && changed[r.groups.Of(r.summarise(s).key)]
-	}) {
+	if r.topicPatternMeetsChange(changed) {
 		for _, sum := range r.seen {
 			if sum.stream {
 				mark(sum)
@@ -206,6 +207,16 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 	return changed
 }
 
+// topicPatternMeetsChange reports whether any table reads topics by a pattern, and that table or any other stream table has changed.
+func (r *reach) topicPatternMeetsChange(changed map[ddl.Name]bool) bool {
+	isChangedStream := func(s source.Statement) bool {
+		sum := r.summarise(s)
+		return sum.stream && changed[r.groups.Of(sum.key)]
+	}
+	patterned := r.groups.Of(anyTopic)
+	return changed[patterned] || patterned != anyTopic && slices.ContainsFunc(r.change.Head.Statements, isChangedStream)
+}
+
 // markReconfigured marks the stream tables whose text is the same, and whose collection, macros or format schema are not.
 func (r *reach) markReconfigured(mark func(*summary)) {
 	for _, s := range r.change.Head.Statements {
@@ -213,8 +224,8 @@ func (r *reach) markReconfigured(mark func(*summary)) {
 			o := ddl.Parse(s.SQL, s.Database).Object
 			before, after := stream.Resolve(o, &r.change.Base, nil), stream.Resolve(o, &r.change.Head, nil)
 			// A collection from SQL may name a format schema too.
-			if len(stream.Differing(before, after)) > 0 || before.SchemaKey != after.SchemaKey ||
-				after.Unresolved && !slices.Equal(r.change.Base.FormatSchemas, r.change.Head.FormatSchemas) {
+			mayUseEditedSchema := after.Unresolved && !slices.Equal(r.change.Base.FormatSchemas, r.change.Head.FormatSchemas)
+			if len(stream.Differing(before, after)) > 0 || before.SchemaKey != after.SchemaKey || mayUseEditedSchema {
 				mark(sum)
 			}
 		}

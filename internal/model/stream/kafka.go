@@ -79,10 +79,8 @@ func (kafka) overlap(a, b Source) bool {
 	return a.Name == b.Name || matcher != nil && matcher.MatchString(a.Channel)
 }
 
-func group(t *Table) string { return t.orInherited(GroupField) }
-
 // Group is a Kafka table's consumer group.
-func (t *Table) Group() string { return group(t) }
+func (t *Table) Group() string { return t.orInherited(GroupField) }
 
 // SameCluster reports whether two Kafka tables have a broker in common.
 func SameCluster(a, b *Table) bool {
@@ -103,8 +101,8 @@ func CommonSource(a, b *Table) (Source, bool) {
 
 // Shared is a topic that two Kafka tables read in one group, if there is one.
 func Shared(a, b *Table) (Source, bool) {
-	if a.Engine.Name() != Kafka || b.Engine.Name() != Kafka || group(a) != group(b) ||
-		strings.Contains(group(a), "{uuid}") || !SameCluster(a, b) {
+	if a.Engine.Name() != Kafka || b.Engine.Name() != Kafka || a.Group() != b.Group() ||
+		strings.Contains(a.Group(), "{uuid}") || !SameCluster(a, b) {
 		return Source{}, false
 	}
 	return CommonSource(a, b)
@@ -119,7 +117,7 @@ func (k kafka) risk(m Move) *Risk {
 	if m.After == nil {
 		return k.unread(m)
 	}
-	from, to := group(m.Before.Table), group(m.After.Table)
+	from, to := m.Before.Group(), m.After.Group()
 	restart := fmt.Sprintf("read topic %q again from the start", m.Source.Name)
 	if m.After.SkipsBacklog(m.Source) {
 		restart = fmt.Sprintf("skip the unread messages of topic %q", m.Source.Name)
@@ -154,20 +152,23 @@ func (k kafka) risk(m Move) *Risk {
 	return nil
 }
 
+// unread judges a topic that no table takes over.
 func (kafka) unread(m Move) *Risk {
 	if m.Covered {
 		return nil
 	}
-	if m.Heir != nil && m.Heir.Unresolved && m.Heir.Get(TopicsField) == "" {
+	if m.Successor != nil && m.Successor.Unresolved && m.Successor.Get(TopicsField) == "" {
 		return &Risk{Outcome: AtRisk, Consequence: "may read another topic, or in another group",
-			Cause: fmt.Sprintf("It now takes the named collection %s, which the repository does not define.", m.Heir.Collection),
+			Cause: fmt.Sprintf("It now takes the named collection %s, which the repository does not define.", m.Successor.Collection),
 			Fix:   "List the file that defines the collection under server-config: in chgate.yml."}
 	}
-	if m.Heir != nil && slices.ContainsFunc(m.Heir.Sources(), func(s Source) bool {
-		return !m.Before.reads(m.Heir.Engine, s) && (uncertain(s.Name, m.Source.Name) || pattern(m.Source.Name) != nil)
-	}) {
+	mayBeTheOldOne := func(s Source) bool {
+		isNew := !m.Before.reads(m.Successor.Engine, s)
+		return isNew && (uncertain(s.Name, m.Source.Name) || pattern(m.Source.Name) != nil)
+	}
+	if m.Successor != nil && slices.ContainsFunc(m.Successor.Sources(), mayBeTheOldOne) {
 		return &Risk{Outcome: AtRisk, Field: TopicsField, Consequence: fmt.Sprintf("may stop reading topic %q", m.Source.Name),
-			Cause: fmt.Sprintf("%s changes to %q, and the repository does not say which topics that means.", TopicsField, m.Heir.orInherited(TopicsField)),
+			Cause: fmt.Sprintf("%s changes to %q, and the repository does not say which topics that means.", TopicsField, m.Successor.orInherited(TopicsField)),
 			Fix:   "Check that every topic with unread messages is still in the list."}
 	}
 	return &Risk{Outcome: Abandoned, Field: TopicsField,

@@ -74,7 +74,9 @@ func (n nats) risk(m Move) *Risk {
 func natsServers(t *Table) string { return cmp.Or(t.Own("url"), t.Own("server_list")) }
 
 func (nats) coreRisk(m Move) *Risk {
-	if m.Heir == nil && m.After == nil || m.After != nil && !m.replaced() && !m.Before.Paused {
+	isRetired := m.Successor == nil && m.After == nil
+	staysSubscribed := m.After != nil && !m.replaced() && !m.Before.Paused
+	if isRetired || staysSubscribed {
 		return nil
 	}
 	return &Risk{Outcome: AtRisk, Consequence: fmt.Sprintf("misses what is published to subject %q while it is not subscribed", m.Source.Name),

@@ -44,8 +44,8 @@ type Move struct {
 	Before Reader
 	// After is the table that reads the source from then on, or nil.
 	After *Reader
-	// Heir is the head's table under Before's name, whatever it reads, or nil.
-	Heir *Reader
+	// Successor is the head's table under Before's name, whatever it reads, or nil.
+	Successor *Reader
 	// Covered marks a source that another of the base's tables goes on reading.
 	Covered bool
 }
@@ -79,6 +79,15 @@ func Risks(base, head []Reader) []Risk {
 	return risks
 }
 
+// The scores of a table that may take a source over. keepsReading is added to one of the others, and outweighs them.
+const (
+	anyReader = iota + 1
+	sameSinks
+	sameGroup
+	sameTable
+	keepsReading
+)
+
 // follow finds who takes a source over: the same table; else one that did not read it
 // before, best if it has the same group or feeds the same sinks. A table that has lost
 // its views comes after any that has some.
@@ -88,25 +97,26 @@ func follow(before Reader, source Source, base, head []Reader) Move {
 	for i := range head {
 		after := &head[i]
 		if after.Name == before.Becomes {
-			move.Heir = after
+			move.Successor = after
 		}
 		if !after.reads(before.Engine, source) {
 			continue
 		}
-		score := 1
+		readItBefore := func(r Reader) bool { return r.Becomes == after.Name && !r.Idle && r.reads(before.Engine, source) }
+		score := anyReader
 		switch {
 		case after.Name == before.Becomes:
-			score = 4
-		case after.Engine.Name() == Kafka && group(after.Table) == group(before.Table):
-			score = 3
-		case slices.ContainsFunc(base, func(r Reader) bool { return r.Becomes == after.Name && !r.Idle && r.reads(before.Engine, source) }):
+			score = sameTable
+		case after.Engine.Name() == Kafka && after.Group() == before.Group():
+			score = sameGroup
+		case slices.ContainsFunc(base, readItBefore):
 			move.Covered = true
 			continue
 		case slices.ContainsFunc(after.Sinks, func(n ddl.Name) bool { return slices.Contains(before.Sinks, n) }):
-			score = 2
+			score = sameSinks
 		}
 		if !after.Idle || before.Idle {
-			score += 4
+			score += keepsReading
 		}
 		if score > best {
 			move.After, best = after, score

@@ -59,7 +59,8 @@ func Resolve(o *ddl.Object, side *source.Side, collections []Collection) *Table 
 		t.inherited = slices.DeleteFunc(t.inherited, func(e source.Entry) bool { return t.Canonical(e.Key) == name })
 	}
 	for _, arg := range given {
-		if t.Collection == "" && engine.Name() == Kafka && slices.ContainsFunc(o.Settings, func(s ddl.Setting) bool { return s.Name == arg.Name }) {
+		isInSettings := slices.ContainsFunc(o.Settings, func(s ddl.Setting) bool { return s.Name == arg.Name })
+		if isInSettings && t.Collection == "" && engine.Name() == Kafka {
 			t.Conflict = arg.Name
 		}
 	}
@@ -110,7 +111,8 @@ func (t *Table) Inherited(name string) (source.Place, bool) {
 func (t *Table) MacroEdit(name string, before *Table) (source.Place, bool) {
 	for _, macro := range t.server.Macros {
 		use := "{" + macro.Key + "}"
-		if strings.Contains(t.written.Get(name), use) && strings.Contains(before.written.Get(name), use) && expand(use, before.server.Macros) != macro.Value {
+		isUsedByBoth := strings.Contains(t.written.Get(name), use) && strings.Contains(before.written.Get(name), use)
+		if isUsedByBoth && expand(use, before.server.Macros) != macro.Value {
 			return macro.Place, true
 		}
 	}
