@@ -18,11 +18,13 @@ var actions = []struct {
 	{"CLEAR COLUMN", Overwrites}, {"MATERIALIZE COLUMN", Overwrites}, {"UPDATE", Overwrites},
 	{"MODIFY TTL", Expires},
 
-	{"DELETE", DeletesRows}, {"DROP PARTITION", DeletesRows}, {"DROP PART", DeletesRows}, {"DETACH PARTITION", DeletesRows}, {"DETACH PART", DeletesRows},
+	{"DELETE", DeletesRows}, {"DROP PARTITION", DeletesRows}, {"DROP PART", DeletesRows},
+	{"DETACH PARTITION", DeletesRows}, {"DETACH PART", DeletesRows},
 	{"DROP DETACHED", DeletesRows}, {"REPLACE PARTITION", DeletesRows},
 	{"ATTACH PARTITION", Copies}, {"ATTACH PART", Copies},
 
-	{"MATERIALIZE INDEX", Rewrites}, {"MATERIALIZE PROJECTION", Rewrites}, {"MATERIALIZE STATISTICS", Rewrites}, {"MATERIALIZE TTL", Rewrites},
+	{"MATERIALIZE INDEX", Rewrites}, {"MATERIALIZE PROJECTION", Rewrites},
+	{"MATERIALIZE STATISTICS", Rewrites}, {"MATERIALIZE TTL", Rewrites},
 	{"APPLY DELETED MASK", Rewrites}, {"APPLY PATCHES", Rewrites}, {"REWRITE PARTS", Rewrites},
 
 	{"COMMENT COLUMN", Alters}, {"MODIFY COMMENT", Alters}, {"MODIFY QUERY", Alters}, {"MODIFY REFRESH", Alters},
@@ -43,17 +45,17 @@ func alterEffects(s ddl.Statement, database string) []Effect {
 		if s.Tokens.At(0).Is("CREATE") {
 			action = "CREATE INDEX"
 		}
-		return []Effect{{Kind: Alters, Action: action, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, Words: s.Tokens}}
+		return []Effect{{Kind: Alters, Action: action, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, words: s.Tokens}}
 	}
 	var effects []Effect
 	for _, words := range s.Actions() {
-		effects = append(effects, actionEffects(Effect{Object: s.Name(), Words: words}, database)...)
+		effects = append(effects, actionEffects(Effect{Object: s.Name(), words: words}, database)...)
 	}
 	return effects
 }
 
 func actionEffects(effect Effect, database string) []Effect {
-	words := effect.Words
+	words := effect.words
 	rest := words
 	for _, known := range actions {
 		if phrase := strings.Fields(string(known.action)); words.HasAt(0, phrase...) {
@@ -86,11 +88,11 @@ func actionEffects(effect Effect, database string) []Effect {
 	case effect.Kind == Expires:
 		effect.TTL = before(rest, "SETTINGS").String()
 	case words.At(0).Is("REPLACE"):
-		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: effect.Object, Partial: true, Words: words}}
+		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: effect.Object, Partial: true, words: words}}
 	case words.At(0).Is("MOVE") && destination > 0:
 		to, _ := ddl.NameAt(words, destination+2, database)
 		effect.Kind, effect.Partial = DeletesRows, true
-		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: to, Partial: true, Words: words}}
+		return []Effect{effect, {Kind: Copies, Action: effect.Action, Object: to, Partial: true, words: words}}
 	}
 	return []Effect{effect}
 }
@@ -128,7 +130,7 @@ func assignments(effect Effect, words lex.Tokens) []Effect {
 		effects = append(effects, effect)
 	}
 	if len(effects) == 0 {
-		return []Effect{{Object: effect.Object, Words: words}}
+		return []Effect{{Object: effect.Object, words: words}}
 	}
 	return effects
 }

@@ -141,7 +141,7 @@ func condition(words lex.Tokens) Expr {
 // at any depth. Rows that share those may become one.
 func (e Effect) Groupings() [][]string {
 	var keys [][]string
-	words := e.Words
+	words := e.words
 	for i, word := range words {
 		switch {
 		case word.Is("ON") && words.At(i-1).Is("DISTINCT"):

@@ -55,7 +55,8 @@ func (s Step) String() string {
 	words = words[:min(len(words), 8)]
 	// An ALTER is known by its first action.
 	for _, token := range s.Stmt.Body[:min(len(s.Stmt.Body), 3)] {
-		if s.Stmt.Verb != ddl.Alter || token.Kind != lex.Word || token.Is("WHERE", "SELECT", "WITH", "IF") || words[len(words)-1] == "TTL" {
+		startsDetail := token.Kind != lex.Word || token.Is("WHERE", "SELECT", "WITH", "IF") || words[len(words)-1] == "TTL"
+		if s.Stmt.Verb != ddl.Alter || startsDetail {
 			break
 		}
 		words = append(words, token.Text)
