@@ -91,7 +91,10 @@ func unrunSteps(p *Pass) []Finding {
 		case s.Does(step.Unknown):
 			f.Consequence = fmt.Sprintf("what %s does was not tried", s)
 			f.Cause = "chgate does not know the effect of such a statement."
-		case s.Stmt.Tokens.HasAt(0, "SYSTEM", "STOP") && !slices.ContainsFunc(p.Steps[i:], s.IsResumedBy):
+		case s.Stmt.Kind == ddl.NamedCollection && !s.Does(step.Creates) && p.Timeline.At(s.Object, i) == nil:
+			f.Consequence = fmt.Sprintf("what %s does was not tried", s)
+			f.Cause = "No statement in the repository creates that collection, so the server only parsed this one."
+		case s.LeavesStopped(p.Steps[i:]):
 			f.Consequence = fmt.Sprintf("what %s leaves stopped was not tried", s)
 			f.Cause = "No later statement starts it again."
 			f.Fix = "End the change with the matching SYSTEM START."

@@ -93,7 +93,7 @@ func (c *Comparison) obstacles(m *check.Model) []string {
 			add("the plan has to pause or change %s, which is not in the schema: declare it, or detach it yourself first", s.Object)
 		}
 		database := c.catalog.objects[ddl.Name{Database: s.Object.Database}]
-		if s.Stmt.Verb == ddl.Detach && s.Stmt.Body.Find("PERMANENTLY") < 0 && database != nil && database.Engine.Replicated() {
+		if s.DetachesUntilRestart() && database != nil && database.Engine.Replicated() {
 			add("%s is a %s database on the server, where %s cannot be paused as planned: declare the database with that engine", database.Name, database.Engine.Name, s.Object)
 		}
 		if o := m.Head.Get(s.Object); o != nil {

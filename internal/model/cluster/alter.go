@@ -26,7 +26,7 @@ func (c *Catalog) Races(steps []step.Step) []Race {
 				delete(pending, table)
 			}
 		}
-		if s.Stmt.Tokens.HasAt(0, "SYSTEM", "SYNC", "REPLICA") && s.Stmt.Cluster() != "" {
+		if s.Is(step.SyncReplica) && s.Stmt.Cluster() != "" {
 			for _, name := range s.Mentions() {
 				delete(pending, c.entries[name])
 			}

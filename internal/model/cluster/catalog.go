@@ -99,9 +99,8 @@ func (c *Catalog) sorted() []*entry {
 
 // Follow applies a step, and does not judge it.
 func (c *Catalog) Follow(s step.Step) {
-	waits := s.Stmt.Body.Find("SYNC") >= 0 || s.Stmt.Body.Find("NO", "DELAY") >= 0 ||
-		c.enabled(s, "database_atomic_wait_for_drop_and_detach_synchronously")
-	c.follow(s, waits)
+	saysSync := slices.ContainsFunc(s.Effects, func(e step.Effect) bool { return e.Sync })
+	c.follow(s, saysSync || c.enabled(s, "database_atomic_wait_for_drop_and_detach_synchronously"))
 }
 
 // Run follows one more statement, and says why a cluster would refuse it, or gives nil.

@@ -181,7 +181,7 @@ func (s *Share) missedInTransit(st step.Step, local ddl.Name, later []step.Step)
 	for _, next := range later {
 		// A Distributed table sends what it has queued before it is dropped or detached.
 		removesFront := next.Does(step.Drops, step.Detaches) && slices.Contains(next.Stmt.Names, st.Stmt.Name())
-		if removesFront || next.Stmt.Tokens.HasAt(0, "SYSTEM", "FLUSH", "DISTRIBUTED") {
+		if removesFront || next.Is(step.FlushDistributed) {
 			return nil
 		}
 		if next.Does(step.Renames) && slices.Contains(next.Stmt.Names, local) {

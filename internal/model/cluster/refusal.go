@@ -152,9 +152,8 @@ func (c *Catalog) databaseRefusal(s step.Step) *Refusal {
 	if !c.InReplicatedDatabase(s.Stmt.Name()) {
 		return nil
 	}
-	isPermanent := s.Stmt.Body.Find("PERMANENTLY") >= 0 || c.enabled(s, "database_replicated_always_detach_permanently")
 	switch {
-	case s.Stmt.Verb == ddl.Detach && !isPermanent:
+	case s.DetachesUntilRestart() && !c.enabled(s, "database_replicated_always_detach_permanently"):
 		return &Refusal{
 			Reason: "a Replicated database takes no DETACH that is not permanent",
 			Fix:    "Write DETACH … PERMANENTLY. ATTACH undoes it all the same.",

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -28,8 +29,5 @@ func LoadsCollection(o *ddl.Object, collection string) bool {
 
 // IsLoadedAtStart reports whether a server that starts loads the object. It does so after a DETACH without PERMANENTLY.
 func (o *Object) IsLoadedAtStart() bool {
-	if !o.Detached || len(o.Edits) == 0 {
-		return true
-	}
-	return lex.Code(o.Edits[len(o.Edits)-1].SQL).Find("PERMANENTLY") < 0
+	return !o.Detached || step.Of(o.Statements()[len(o.Edits)]).DetachesUntilRestart()
 }

@@ -19,6 +19,9 @@ const (
 	// AlterUpdate and AlterDelete are mutations. The lightweight UPDATE and DELETE statements have no Action.
 	AlterUpdate Action = "UPDATE"
 	AlterDelete Action = "DELETE"
+	// SyncReplica and FlushDistributed wait for what other nodes have yet to get.
+	SyncReplica      Action = "SYSTEM SYNC REPLICA"
+	FlushDistributed Action = "SYSTEM FLUSH DISTRIBUTED"
 	// Deduplicate is OPTIMIZE … DEDUPLICATE.
 	Deduplicate Action = "DEDUPLICATE"
 )

@@ -57,6 +57,8 @@ type Effect struct {
 	To ddl.Name
 	// Guarded marks IF EXISTS or IF NOT EXISTS.
 	Guarded bool
+	// Permanent marks DETACH … PERMANENTLY, and Sync a DROP with SYNC or NO DELAY.
+	Permanent, Sync bool
 
 	// Column is the column acted on, and NewColumn its name after a rename.
 	Column, NewColumn string
@@ -104,4 +106,3 @@ func (e Effect) Text() string { return e.words.String() }
 
 // Mentions reports whether the ALTER action, or else the statement's body, has this identifier.
 func (e Effect) Mentions(name string) bool { return e.words.Mentions(name) }
-

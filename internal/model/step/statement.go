@@ -1,15 +1,16 @@
 package step
 
 import (
-"slices"
-"strings"
+	"slices"
+	"strings"
 
-"chgate/internal/sql/ddl"
-"chgate/internal/sql/lex"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
-// upkeep are the statements that change nothing a rehearsal could show, by their first words.
-var upkeep = []string{
+// upkeep are the statements that change nothing a rehearsal could show, by their first words. The first match counts.
+var upkeep = []Action{
+	SyncReplica, FlushDistributed,
 	"BACKUP", "KILL QUERY", "USE", "SET", "BEGIN", "COMMIT",
 	"SYSTEM RELOAD", "SYSTEM SYNC", "SYSTEM FLUSH", "SYSTEM WAIT", "SYSTEM START", "SYSTEM CANCEL VIEW",
 	"SYSTEM RESTART REPLICA", "SYSTEM RESTART REPLICAS",
@@ -77,6 +78,8 @@ func statementEffects(s ddl.Statement, database string) []Effect {
 		return renameEffects(s)
 	case s.Verb == ddl.Drop || s.Verb == ddl.Detach || s.Verb == ddl.Attach:
 		effect.Kind = map[ddl.Verb]Kind{ddl.Drop: Drops, ddl.Detach: Detaches, ddl.Attach: Attaches}[s.Verb]
+		effect.Permanent = s.Body.Find("PERMANENTLY") >= 0
+		effect.Sync = s.Body.Find("SYNC") >= 0 || s.Body.Find("NO", "DELAY") >= 0
 		return onEach(effect, s.Names)
 	case s.Kind == ddl.Access || s.Kind == ddl.NamedCollection:
 		effect.Kind = Alters
@@ -98,16 +101,23 @@ func statementEffects(s ddl.Statement, database string) []Effect {
 	case s.Tokens.HasAt(0, "SYSTEM", "REFRESH", "VIEW"):
 		effect.Kind = Refreshes
 		effect.Object, _ = ddl.NameAt(s.Tokens, 3, database)
-	case isUpkeep(s.Tokens):
-		effect.Kind = Maintains
+	default:
+		effect.Kind, effect.Action = upkeepKind(s.Tokens)
 	}
 	return []Effect{effect}
 }
 
-func isUpkeep(tokens lex.Tokens) bool {
-	dropsCache := tokens.At(0).Is("SYSTEM") && tokens.At(1).Is("DROP", "CLEAR") && tokens.Find("CACHE") > 0
-	startsWith := func(phrase string) bool { return tokens.HasAt(0, strings.Fields(phrase)...) }
-	return dropsCache || slices.ContainsFunc(upkeep, startsWith)
+// upkeepKind is Maintains for a statement that is known to be harmless, and Unknown for any other.
+func upkeepKind(tokens lex.Tokens) (Kind, Action) {
+	for _, action := range upkeep {
+		if tokens.HasAt(0, strings.Fields(string(action))...) {
+			return Maintains, action
+		}
+	}
+	if dropsCache := tokens.At(0).Is("SYSTEM") && tokens.At(1).Is("DROP", "CLEAR") && tokens.Find("CACHE") > 0; dropsCache {
+		return Maintains, ""
+	}
+	return Unknown, ""
 }
 
 func onEach(effect Effect, names []ddl.Name) []Effect {

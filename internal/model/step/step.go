@@ -102,7 +102,18 @@ func (s Step) Mentions() []ddl.Name {
 	return candidates(s.Stmt.Tokens, s.Source.Database, s.Stmt.Name().Database)
 }
 
-// IsResumedBy reports whether another step is the SYSTEM START of what this one stops.
-func (s Step) IsResumedBy(other Step) bool {
-	return other.Stmt.Tokens.HasAt(0, "SYSTEM", "START", s.Stmt.Tokens.At(2).Text)
+// Is reports whether the step has this action.
+func (s Step) Is(action Action) bool {
+	return slices.ContainsFunc(s.Effects, func(e Effect) bool { return e.Action == action })
+}
+
+// DetachesUntilRestart reports whether the step is a DETACH without PERMANENTLY.
+func (s Step) DetachesUntilRestart() bool {
+	return slices.ContainsFunc(s.With(Detaches), func(e Effect) bool { return !e.Permanent })
+}
+
+// LeavesStopped reports whether the step is a SYSTEM STOP, and no later one is the SYSTEM START of the same thing.
+func (s Step) LeavesStopped(later []Step) bool {
+	resumes := func(other Step) bool { return other.Stmt.Tokens.HasAt(0, "SYSTEM", "START", s.Stmt.Tokens.At(2).Text) }
+	return s.Stmt.Tokens.HasAt(0, "SYSTEM", "STOP") && !slices.ContainsFunc(later, resumes)
 }
