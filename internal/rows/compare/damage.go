@@ -19,26 +19,28 @@ type Example struct{ Before, After string }
 // IsEmpty reports whether a value is NULL, or what its type holds when it is given nothing.
 func IsEmpty(value string) bool { return emptyValue.MatchString(value) }
 
+// IsDistinctive reports whether a value can show where it went: it is known, and is not empty.
+func IsDistinctive(value string) bool { return !IsEmpty(value) && value != Unknown }
+
 var emptyValue = regexp.MustCompile(`^(|0|\\N|\[\]|\{\}|1970-01-01|1900-01-01|0\.0\.0\.0|::|[0-]{36}|\([0,'\[\]]*\))$`)
 
-// Damage finds a value that has become a default, or has been wrapped or cut. It is nil unless
-// that is what became of most values that differ: arithmetic on all of them overflows a few too.
+// Damage finds a value that has become a default, or has been wrapped or cut. It is nil unless that happened to at
+// least half of the values that differ, since deliberate arithmetic also overflows a few boundary values.
 func Damage(before, after Bag, hasDefault bool) *Example {
-	gone, come := before.Beyond(after), after.Beyond(before)
+	gone, added := before.Beyond(after), after.Beyond(before)
 	// Where the column has a default of its own, one value in every row is taken to be that.
 	flattened := hasDefault && len(after) == 1 && len(before) > 1
+	becameDefault := func(from, to string) bool {
+		isDefault := flattened || IsEmpty(to) && len(added) == 1
+		return isDefault && (from == Null || !IsEmpty(from))
+	}
+	leftEnum := func(_, to string) bool { return to == NoMember }
 	var first *Example
 	harmed := Bag{}
-	for _, harms := range []func(from, to string) bool{
-		func(_, to string) bool { return to == NoMember },
-		isWrapped, isCut,
-		func(from, to string) bool {
-			return (flattened || emptyValue.MatchString(to) && len(come) == 1) && (from == Null || !emptyValue.MatchString(from))
-		},
-	} {
+	for _, harms := range []func(from, to string) bool{leftEnum, isWrapped, isCut, becameDefault} {
 		for _, from := range gone {
-			if i := slices.IndexFunc(come, func(to string) bool { return harms(from, to) }); i >= 0 {
-				harmed[from], first = 1, cmp.Or(first, &Example{Before: from, After: come[i]})
+			if i := slices.IndexFunc(added, func(to string) bool { return harms(from, to) }); i >= 0 {
+				harmed[from], first = 1, cmp.Or(first, &Example{Before: from, After: added[i]})
 			}
 		}
 	}
@@ -63,7 +65,9 @@ func spellAlike(a, b *chtype.Type) bool {
 	isNumber := func(t *chtype.Type) bool { return t.IsNumber() || t.Is(chtype.Bool) }
 	switch {
 	case a.IsContainer() && a.Family == b.Family:
-		return slices.EqualFunc(a.Elements, b.Elements, func(x, y chtype.Element) bool { return x.Type.SQL == y.Type.SQL || spellAlike(x.Type, y.Type) })
+		return slices.EqualFunc(a.Elements, b.Elements, func(x, y chtype.Element) bool {
+			return x.Type.SQL == y.Type.SQL || spellAlike(x.Type, y.Type)
+		})
 	case a.IsDated() && b.IsDated():
 		return a.Timezone == b.Timezone
 	}
@@ -85,9 +89,9 @@ func isWrapped(from, to string) bool {
 	}
 	shift := new(big.Int).Sub(a, b)
 	for _, bits := range []int{8, 16, 32, 64, 128, 256} {
-		// The result fits the width, and the original does not fit its sign.
-		if b.BitLen() <= bits && int(shift.TrailingZeroBits()) >= bits && (a.BitLen() >= bits || a.Sign() < 0) &&
-			(a.BitLen() > b.BitLen() || a.Sign() != b.Sign()) {
+		keepsLowBits := b.BitLen() <= bits && int(shift.TrailingZeroBits()) >= bits
+		mayNotFit := a.BitLen() >= bits || a.Sign() < 0
+		if keepsLowBits && mayNotFit && (a.BitLen() > b.BitLen() || a.Sign() != b.Sign()) {
 			return true
 		}
 	}
@@ -99,10 +103,14 @@ func isCut(from, to string) bool {
 	a, errA := strconv.ParseFloat(from, 64)
 	b, errB := strconv.ParseFloat(to, 64)
 	if errA != nil || errB != nil {
-		return !emptyValue.MatchString(to) && strings.HasPrefix(from, to)
+		return !IsEmpty(to) && strings.HasPrefix(from, to)
 	}
-	if _, whole := new(big.Int).SetString(from, 10); whole && !strings.ContainsAny(to, ".e") && math.Abs(a) < 1<<24 {
+	_, wasInteger := new(big.Int).SetString(from, 10)
+	if fitsAnyFloat := math.Abs(a) < 1<<24; wasInteger && fitsAnyFloat && !strings.ContainsAny(to, ".e") {
 		return false
 	}
-	return strings.Contains(from, ".") && strings.HasPrefix(from, to) && to != "0" || math.IsInf(b, 0) && !math.IsInf(a, 0) || math.Abs(a-b) <= math.Abs(a)*1e-7
+	lostDecimals := strings.Contains(from, ".") && strings.HasPrefix(from, to) && to != "0"
+	overflowed := math.IsInf(b, 0) && !math.IsInf(a, 0)
+	lostPrecision := math.Abs(a-b) <= math.Abs(a)*1e-7
+	return lostDecimals || overflowed || lostPrecision
 }

@@ -90,7 +90,8 @@ func equalCells(row, other []string) (n int) {
 // Varies reports whether a column holds other values in a repeat of the same run, as one with a random default does.
 // A repeat with another number of rows shows nothing.
 func Varies(first, repeat Table, column int) bool {
-	return len(first.Rows) == len(repeat.Rows) && !maps.Equal(first.Values(column), repeat.Values(column))
+	isComparable := len(first.Rows) == len(repeat.Rows) && column < min(len(first.Columns), len(repeat.Columns))
+	return isComparable && !maps.Equal(first.Values(column), repeat.Values(column))
 }
 
 // Stable is the table without the columns that vary in a repeat of the same run, or that the repeat lacks.

@@ -49,3 +49,20 @@ func TestStable(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestPairings(t *testing.T) {
+	// A rollup, whose parts are not merged, against what its view computes.
+	defined := table("day|n,mon|30,tue|5,wed|1")
+	stored := table("n|day,10|mon,4|tue,20|mon,7|thu").Totals([]int{1}, []bool{true, false}, Table{})
+	byKey, ok := PairByKey(defined, stored, []int{0})
+	if got := fmt.Sprint(ok, byKey.Values(1), byKey.Partner(2), byKey.Unpaired()); got != "true [{0 30 30} {1 5 4}] [] [2]" {
+		t.Errorf("by key: got %s", got)
+	}
+	if _, ok := PairByKey(defined, table("n,1"), []int{0}); ok {
+		t.Error("rows were paired by a key that one table lacks")
+	}
+	before, crossed := table("a|b,1|x,2|y"), table("a|b,y|2,x|1")
+	if got := fmt.Sprint(PairByValues(before, crossed, Counterparts(before, crossed)).Values(0)); got != "[{0 1 x} {1 2 y}]" {
+		t.Errorf("by values: got %s", got)
+	}
+}

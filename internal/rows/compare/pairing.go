@@ -79,7 +79,7 @@ func (p *Pairing) possibleMatches() []match {
 		scores, sharesUnique := make([]float64, len(p.After.Rows)), make([]bool, len(p.After.Rows))
 		for c, value := range row {
 			frequency := frequencies[c][value]
-			isUnique := frequency == 1 && !IsEmpty(value) && value != Unknown
+			isUnique := frequency == 1 && IsDistinctive(value)
 			for _, r := range rowsWith[value] {
 				weight := 1.0
 				if own := p.Counterparts[c]; own >= 0 && p.After.Rows[r][own] == value {

@@ -51,6 +51,9 @@ func (t Table) Keys(columns []int) Bag {
 // Key is what a row holds in these columns, as one text.
 func Key(row []string, columns []int) string { return wholeKey(pick(row, columns)) }
 
+// SameIn reports whether two rows of one table agree in these columns.
+func SameIn(a, b []string, columns []int) bool { return Key(a, columns) == Key(b, columns) }
+
 func wholeKey(row []string) string { return strings.Join(row, "\x00") }
 
 // Where is the table with only the rows that keep accepts.
@@ -134,4 +137,19 @@ func (t Table) Groups(columns []int) map[string][][]string {
 		groups[Key(row, columns)] = append(groups[Key(row, columns)], row)
 	}
 	return groups
+}
+
+// Distinct is the table with each row once, where it first occurs, and how many of each there were.
+func (t Table) Distinct() (distinct Table, counts []int) {
+	distinct.Columns = t.Columns
+	places := map[string]int{}
+	for _, row := range t.Rows {
+		place, seen := places[wholeKey(row)]
+		if !seen {
+			place = len(distinct.Rows)
+			places[wholeKey(row)], distinct.Rows, counts = place, append(distinct.Rows, row), append(counts, 0)
+		}
+		counts[place]++
+	}
+	return distinct, counts
 }

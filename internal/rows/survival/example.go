@@ -3,6 +3,7 @@ package survival
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
@@ -15,26 +16,33 @@ func (s *comparison) example(found harm) (before, after compare.Row) {
 	if row == nil {
 		row = s.base.Rows[found.row]
 	}
-	var harmed, differing, all []int
+	valueAfter := func(column string) (string, bool) {
+		if c := (compare.Table{Columns: found.columns}).Index(column); found.after != nil && c >= 0 {
+			return found.after[c], found.after[c] != compare.Unknown
+		}
+		return "", false
+	}
+	var harmed, differing, others []int
 	for c, column := range s.base.Columns {
 		isHarmed := func(other harm) bool { return other.row == found.row && other.column == column.Name }
-		other := compare.Table{Columns: found.columns}.Index(column.Name)
+		now, isKnown := valueAfter(column.Name)
 		definition, _ := s.table.Column(column.Name)
 		switch {
 		case row[c] == compare.Unknown:
 		case slices.ContainsFunc(s.harms, isHarmed):
 			harmed = append(harmed, c)
 		case definition.DefaultKind == "MATERIALIZED":
-		case found.after != nil && other >= 0 && !compare.Equal(row[c], found.after[other]):
+		case isKnown && now != row[c]:
 			differing = append(differing, c)
 		default:
-			all = append(all, c)
+			others = append(others, c)
 		}
 	}
-	key := slices.DeleteFunc(s.key(), func(c int) bool { return !slices.Contains(all, c) })
+	key := slices.DeleteFunc(s.key(), func(c int) bool { return !slices.Contains(others, c) })
 	first := func(columns []int, n int) []int { return columns[:min(n, len(columns))] }
 	var shown []int
-	for _, c := range slices.Concat(first(harmed, 2), first(key, 1), first(s.picking(all), 2), first(differing, 2), all) {
+	byInterest := slices.Concat(first(harmed, 2), first(key, 1), first(s.picking(others), 2), first(differing, 2), others)
+	for _, c := range byInterest {
 		if len(shown) < compare.ExampleColumns && !slices.Contains(shown, c) {
 			shown = append(shown, c)
 		}
@@ -43,8 +51,8 @@ func (s *comparison) example(found harm) (before, after compare.Row) {
 	for _, c := range shown {
 		name := s.base.Columns[c].Name
 		before = append(before, compare.Cell{Column: name, Value: row[c]})
-		if other := (compare.Table{Columns: found.columns}).Index(name); found.after != nil && other >= 0 && found.after[other] != compare.Unknown {
-			after = append(after, compare.Cell{Column: name, Value: found.after[other]})
+		if now, isKnown := valueAfter(name); isKnown {
+			after = append(after, compare.Cell{Column: name, Value: now})
 		}
 	}
 	return before, after
@@ -57,11 +65,11 @@ func (s *comparison) picking(columns []int) []int {
 	return slices.DeleteFunc(slices.Clone(columns), isUnnamed)
 }
 
-// oddness is higher for a row with empty or very long values, as those at the edges of a type are.
-func oddness(row []string) (n int) {
-	const longestOrdinary = 19 // a time
+// countUnusual counts a row's values that are empty, negative or very long, as those at the edges of a type are.
+func countUnusual(row []string) (n int) {
 	for _, value := range row {
-		if compare.IsEmpty(value) || len(value) > longestOrdinary || strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-") {
+		isLowest := strings.HasPrefix(value, "-") || strings.HasPrefix(value, "1970-")
+		if compare.IsEmpty(value) || isLowest || len(value) > len(time.DateTime) {
 			n++
 		}
 	}

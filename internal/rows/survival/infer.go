@@ -17,7 +17,7 @@ func (h *History) infer(tracked *TableHistory, measured []Loss) []Loss {
 	add := func(kind Kind, effect timeline.StepEffect, columns ...string) {
 		isKnown := func(l Loss) bool { return l.Step == effect.Step }
 		if !slices.ContainsFunc(measured, isKnown) && !slices.ContainsFunc(losses, isKnown) {
-			losses = append(losses, Loss{Table: tracked.Was, Holder: tracked.Name, Step: effect.Step, Kind: kind, Columns: columns})
+			losses = append(losses, tracked.newLoss(kind, effect.Step, columns...))
 		}
 	}
 	holder := tracked
@@ -26,13 +26,15 @@ func (h *History) infer(tracked *TableHistory, measured []Loss) []Loss {
 	}
 	for _, effect := range holder.With(step.DeletesRows, step.Overwrites) {
 		before, after := holder.At(effect.Step-1), holder.At(effect.Step)
-		if !effect.Partial || after.Step != effect.Step || !picksRows(h.steps[effect.Step], effect) || len(before.Stored.Since(after.Stored).Rows) > 0 {
+		matchedNoSeed := after.Step == effect.Step && len(before.Stored.Since(after.Stored).Rows) == 0
+		if !effect.Partial || !picksRows(h.steps[effect.Step], effect) || !matchedNoSeed {
 			continue
 		}
 		switch {
 		case effect.Kind == step.DeletesRows:
 			add(RowsDeleted, effect)
 		case tracked.Readings[0].Stored.Index(effect.Column) < 0 || onlyFillsEmpty(effect):
+			// No value of the base is at stake.
 		case effect.Assigned.Mentions(effect.Column):
 			add(ValuesChanged, effect, effect.Column)
 		default:
@@ -40,7 +42,7 @@ func (h *History) infer(tracked *TableHistory, measured []Loss) []Loss {
 		}
 	}
 	losesRows := slices.ContainsFunc(measured, func(l Loss) bool { return l.Kind == RowsDeleted })
-	if tracked.isGone() && len(tracked.CopiedBy) == 1 && !losesRows && leavesRowsOut(tracked.Readings[0], tracked.CopiedBy[0]) {
+	if tracked.isGone() && !losesRows && tracked.isCopiedInPart() {
 		add(RowsDeleted, tracked.CopiedBy[0])
 		for i := range losses {
 			losses[i].Copies = stepsOf(tracked.CopiedBy)
@@ -64,10 +66,14 @@ func onlyFillsEmpty(update timeline.StepEffect) bool {
 	return update.Condition.AsksEmpty(update.Column, compare.IsEmpty)
 }
 
-// leavesRowsOut reports whether a copy that took every seeded row has a limit, takes a random sample, or has a filter
-// that no seed could be built against. That is one on the inside of a text or a container: numbers and times are
-// seeded around each literal.
-func leavesRowsOut(seeded Reading, copied timeline.StepEffect) bool {
+// isCopiedInPart reports whether the table's one copy may leave rows out even if it took every seeded one. It then has
+// a limit, takes a random sample, or has a filter that no seed could be built against. That is one on the inside of a
+// text or a container: numbers and times are seeded around each literal.
+func (t *TableHistory) isCopiedInPart() bool {
+	if len(t.CopiedBy) != 1 {
+		return false
+	}
+	seeded, copied := t.Readings[0], t.CopiedBy[0]
 	if copied.Query.IsLimited() || slices.ContainsFunc(copied.Condition.Names(), query.IsRandom) {
 		return true
 	}

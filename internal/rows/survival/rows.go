@@ -26,7 +26,8 @@ func (s *comparison) findHarms(h *History) {
 		if slices.Contains(unordered, row) {
 			continue
 		}
-		holders := slices.DeleteFunc(slices.Clone(s.candidates), func(in *candidate) bool { return in.volatile || !s.holds(in, row) })
+		lacksRow := func(in *candidate) bool { return in.isVolatile || !s.holds(in, row) }
+		holders := slices.DeleteFunc(slices.Clone(s.candidates), lacksRow)
 		if len(holders) == 0 {
 			s.findMissing(row)
 			continue
@@ -41,21 +42,25 @@ func (s *comparison) findHarms(h *History) {
 	}
 }
 
-// holds reports whether a candidate has a row. A table that only shares a column or two with it does not.
+// holds reports whether a candidate has a row. A backup that only shares a column or two with it does not.
 func (s *comparison) holds(in *candidate, row int) bool {
+	if in.Partner(row) == nil {
+		return false
+	}
 	kept := 0
 	for c := range s.base.Columns {
-		if in.Partner(row) != nil && s.keeps(in, row, c) {
+		if s.keeps(in, row, c) {
 			kept++
 		}
 	}
-	return in.Partner(row) != nil && (in.isLive || 2*kept >= len(s.base.Columns))
+	return in.isLive || 2*kept >= len(s.base.Columns)
 }
 
+// findMissing says why no candidate holds a row.
 func (s *comparison) findMissing(row int) {
 	for _, in := range s.candidates {
 		switch {
-		case in.volatile && s.holds(in, row):
+		case in.isVolatile && s.holds(in, row):
 			s.report(RowsVolatile, row, in, nil)
 			return
 		case in.isLive && in.FindIn(in.reading.Expired, s.base.Rows[row]) != nil:
@@ -105,43 +110,55 @@ func (s *comparison) findCollapsed(in *candidate) bool {
 	return lost > 0
 }
 
-// findUnordered lists the rows with several versions that a query has copied into a Replacing or Collapsing table whose version
-// column, if it has one, does not tell them apart. Which of them stays depends on the order in which the query's threads read them.
+// findUnordered lists the rows with several versions that a query has copied into a Replacing or Collapsing table that
+// cannot tell those apart. Which version stays then depends on the order in which the query's threads read them.
 func (s *comparison) findUnordered(h *History, in *candidate) (rows []int) {
-	engine := in.reading.Table.Engine
-	copies := slices.DeleteFunc(in.tracked.With(step.Copies), func(a timeline.StepEffect) bool { return !a.Query.IsSet() })
-	if !in.reading.Table.PicksOne() || len(copies) == 0 {
+	table, stored := in.reading.Table, in.reading.Stored
+	copies := slices.DeleteFunc(in.tracked.With(step.Copies), func(e timeline.StepEffect) bool { return !e.Query.IsSet() })
+	if !table.PicksOne() || len(copies) == 0 {
 		return nil
 	}
-	// A Collapsing table's first argument is its sign. It has two states of one key only by the seeds' doing, so those are never reported.
-	version := in.reading.Stored.Indexes(engine.OwnArgs()[:min(1, len(engine.OwnArgs()))])
-	key := in.reading.Stored.Indexes(in.reading.Table.KeyColumns())
-	stored, baseKey := in.reading.Stored, s.key()
+	// The engine's first argument is the version column, or the sign of a Collapsing table.
+	args := table.Engine.OwnArgs()
+	version := stored.Indexes(args[:min(1, len(args))])
+	keyAndVersion := slices.Concat(stored.Indexes(table.KeyColumns()), version)
+	baseKey := s.key()
 	for _, old := range s.superseded.Rows {
-		latest := slices.IndexFunc(s.base.Rows, func(row []string) bool { return compare.Key(row, baseKey) == compare.Key(old, baseKey) })
+		hasItsKey := func(row []string) bool { return compare.SameIn(row, old, baseKey) }
+		latest := slices.IndexFunc(s.base.Rows, hasItsKey)
 		if latest < 0 {
-			// A key that rounds a column folds rows which differ in it. Then only the swap itself shows the pair.
-			for row := range s.base.Rows {
-				if is := in.Partner(row); is != nil && in.Agree(old, is) {
-					if was := in.FindIn(stored, s.base.Rows[row]); was != nil && compare.Key(was, version) == compare.Key(is, version) {
-						rows = append(rows, row)
-					}
-				}
-			}
+			rows = append(rows, s.replacedBy(in, old, version)...)
 			continue
 		}
-		a, b, telling := in.FindIn(stored, old), in.FindIn(stored, s.base.Rows[latest]), slices.Concat(key, version)
-		if a == nil || b == nil || compare.Key(a, telling) != compare.Key(b, telling) {
+		oldCopy, latestCopy := in.FindIn(stored, old), in.FindIn(stored, s.base.Rows[latest])
+		if oldCopy == nil || latestCopy == nil || !compare.SameIn(oldCopy, latestCopy, keyAndVersion) {
 			continue
 		}
-		// Equal versions are the seeds' doing, and the plan's copy is not the change's.
-		if rows = append(rows, latest); len(version) == 0 && h.steps[copies[0].Step].IsWritten() {
-			s.report(VersionsUnordered, latest, in, a)
+		rows = append(rows, latest)
+		// Report only if there is no version column and a migration made the copy. Ties come from chgate's own seeds.
+		if len(version) == 0 && h.steps[copies[0].Step].IsWritten() {
+			s.report(VersionsUnordered, latest, in, oldCopy)
 		}
 	}
 	return rows
 }
 
+// replacedBy lists the base's rows whose place a superseded row of the same version has taken in a candidate.
+// That is the only way to match the two where a key rounds a column, since they then differ in that column.
+func (s *comparison) replacedBy(in *candidate, superseded []string, version []int) (rows []int) {
+	for row, values := range s.base.Rows {
+		merged := in.Partner(row)
+		if merged == nil || !in.Agree(superseded, merged) {
+			continue
+		}
+		if copied := in.FindIn(in.reading.Stored, values); copied != nil && compare.SameIn(copied, merged, version) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// findRevived looks for replaced or cancelled rows in a table whose merges will never take them out.
 func (s *comparison) findRevived(in *candidate) {
 	if in.reading.Table.Folds() {
 		return
@@ -154,6 +171,7 @@ func (s *comparison) findRevived(in *candidate) {
 	}
 }
 
+// findDoubled looks for rows that a candidate holds more often than the base did, and for sums that have grown.
 func (s *comparison) findDoubled(in *candidate) {
 	if in.isOriginal && isBackfilledUpToCutOff(in.tracked) {
 		return
@@ -186,9 +204,12 @@ func (s *comparison) findDoubled(in *candidate) {
 		}
 		grew := false
 		for c, other := range in.Counterparts {
-			grew = grew || other >= 0 && in.verdicts[c] == countedAgain && !compare.SameSum(values[c], after[other])
+			if in.verdicts[c] == countedAgain && !compare.SameSum(values[c], after[other]) {
+				grew = true
+			}
 		}
-		if grew || counts[compare.Key(after, columns)] > 0 && canCount {
+		isRepeated := canCount && counts[compare.Key(after, columns)] > 0
+		if grew || isRepeated {
 			s.report(RowsDoubled, row, in, after)
 		}
 	}
@@ -198,8 +219,9 @@ func (s *comparison) findDoubled(in *candidate) {
 // sandbox its view has seen every seeded row, while in production the condition may pick those from before the view.
 func isBackfilledUpToCutOff(tracked *TableHistory) bool {
 	copies := tracked.With(step.Copies)
-	isWhole := func(a timeline.StepEffect) bool {
-		return !a.Condition.IsSet() && !a.Partial || slices.Contains(stepsOf(tracked.CopiedBy), a.Step)
+	isWhole := func(e timeline.StepEffect) bool {
+		readsItself := slices.Contains(stepsOf(tracked.CopiedBy), e.Step)
+		return readsItself || !e.Condition.IsSet() && !e.Partial
 	}
 	return len(copies) > 0 && !slices.ContainsFunc(copies, isWhole) && len(tracked.With(step.DeletesRows)) == 0
 }

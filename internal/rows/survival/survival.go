@@ -1,9 +1,13 @@
-// Package survival compares the rows that tables held before a change with what is left of them after it.
-// It follows tables through renames, swaps and copies, and needs no server: its input is readings of rows.
+// Package survival says what became of the rows that tables held before a change, and which step is to blame.
+// It needs no server: its input is the timeline and readings of rows.
+//
+// A table's rows may end in the table itself, in the one that takes its name, or in any that a step copied into: its
+// candidates. Each is read as merges and TTLs will leave it, and its rows are paired with the seeded ones by their
+// values. A rollup is first added up by its old key. A row or a value that no candidate has is harm, and is blamed on
+// the step since which it has been missing. A step that picks rows and picked no seed is taken to pick some in production.
 package survival
 
 import (
-	"cmp"
 	"slices"
 
 	"chgate/internal/model/step"
@@ -54,8 +58,12 @@ type Loss struct {
 	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
 	// For RowsCollapsed they are two rows that become one.
 	Before, After compare.Row
-	// Copies are the steps that copied the table's rows, and Also the later ones that make the harm of a copy final.
+	// Copies are the steps that copied the table's rows, and Also the drops that make the harm of a copy final.
 	Copies, Also []int
+}
+
+func (t *TableHistory) newLoss(kind Kind, step int, columns ...string) Loss {
+	return Loss{Table: t.Was, Holder: t.Name, Step: step, Kind: kind, Columns: columns}
 }
 
 // Measured reports whether seeded rows showed the loss.
@@ -81,23 +89,24 @@ func (h *History) Losses() []Loss {
 // measure finds the harm that is there after the last step, and blames each on the step since which it has been there.
 func (h *History) measure(tracked *TableHistory) []Loss {
 	moments := h.moments(tracked)
-	states := map[int]*comparison{}
-	stateAt := func(moment int) *comparison {
-		if states[moment] == nil {
-			states[moment] = h.compareAt(tracked, moments[moment])
+	comparisons := map[int]*comparison{}
+	comparisonAt := func(moment int) *comparison {
+		if comparisons[moment] == nil {
+			comparisons[moment] = h.compareAt(tracked, moments[moment])
 		}
-		return states[moment]
+		return comparisons[moment]
 	}
 	if len(moments) == 0 {
 		return nil
 	}
-	final := stateAt(len(moments) - 1)
+	final := comparisonAt(len(moments) - 1)
 	var losses []Loss
-	counted := map[[2]int]bool{} // a loss's index, and a row's
+	type rowOfLoss struct{ loss, row int }
+	counted := map[rowOfLoss]bool{}
 	for _, found := range final.harms {
 		moment := len(moments) - 1
 		for ; moment > 0; moment-- {
-			earlier, ok := stateAt(moment-1).like(found, h.isCopy(moments[moment-1]))
+			earlier, ok := comparisonAt(moment-1).sameHarm(found, h.isCopy(moments[moment-1]))
 			if !ok {
 				break
 			}
@@ -106,22 +115,21 @@ func (h *History) measure(tracked *TableHistory) []Loss {
 				found = earlier
 			}
 		}
-		loss := Loss{Table: tracked.Was, Holder: found.holder, Step: moments[moment], Kind: found.kind, Seeded: len(final.base.Rows), Copies: stepsOf(tracked.CopiedBy)}
+		loss := tracked.newLoss(found.kind, moments[moment])
+		loss.Holder, loss.Seeded, loss.Copies = found.holder, len(final.base.Rows), stepsOf(tracked.CopiedBy)
 		i := slices.IndexFunc(losses, func(other Loss) bool { return other.Step == loss.Step && other.Kind == loss.Kind })
 		if i < 0 {
 			loss.Before, loss.After = final.example(found)
-			for _, effect := range tracked.With(step.Drops) {
-				if h.isCopy(loss.Step) {
-					loss.Also = append(loss.Also, effect.Step)
-				}
+			if h.isCopy(loss.Step) {
+				loss.Also = stepsOf(tracked.With(step.Drops))
 			}
 			i, losses = len(losses), append(losses, loss)
 		}
 		if found.column != "" && !slices.Contains(losses[i].Columns, found.column) {
 			losses[i].Columns = append(losses[i].Columns, found.column)
 		}
-		if !counted[[2]int{i, found.row}] {
-			counted[[2]int{i, found.row}] = true
+		if !counted[rowOfLoss{i, found.row}] {
+			counted[rowOfLoss{i, found.row}] = true
 			losses[i].Rows++
 		}
 	}
@@ -132,13 +140,13 @@ func (h *History) measure(tracked *TableHistory) []Loss {
 func oneForEachCause(losses []Loss) []Loss {
 	var kept []Loss
 	for _, loss := range losses {
-		isPlainer := func(other Loss) bool {
+		explainsIt := func(other Loss) bool {
 			return other.Step == loss.Step && (other.Kind == ValuesCrossed || other.Kind == RowsDeleted)
 		}
 		isWorse := func(other Loss) bool { return other.Step == loss.Step && other.Kind != ValuesChanged }
 		switch {
 		case loss.Kind == ValuesChanged && slices.ContainsFunc(losses, isWorse):
-		case loss.Kind == ValuesOverwritten && slices.ContainsFunc(losses, isPlainer):
+		case loss.Kind == ValuesOverwritten && slices.ContainsFunc(losses, explainsIt):
 		default:
 			kept = append(kept, loss)
 		}
@@ -146,16 +154,16 @@ func oneForEachCause(losses []Loss) []Loss {
 	return kept
 }
 
-// moments are the steps after which a table that may hold the tracked's rows was read, in order.
+// moments are the steps after which a table that may hold a base table's rows was read, in order.
 func (h *History) moments(tracked *TableHistory) []int {
 	var steps []int
-	for _, candidate := range h.candidateTables(tracked) {
-		for _, reading := range candidate.Readings {
+	for _, other := range h.candidateTables(tracked) {
+		for _, reading := range other.Readings {
 			if reading.Step != Seeded {
 				steps = append(steps, reading.Step)
 			}
 		}
 	}
-	slices.SortFunc(steps, cmp.Compare)
+	slices.Sort(steps)
 	return slices.Compact(steps)
 }

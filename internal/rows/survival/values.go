@@ -42,15 +42,15 @@ func (s *comparison) differences(in *candidate, c int) (differing []compare.Valu
 	return differing, unchanged
 }
 
-// isFillable reports whether a value is empty, and so may be given any other. A NULL that
-// only a new type takes away, with no statement that says what it becomes, has been lost.
-func (h *candidate) isFillable(c int, value string) bool {
-	if value != compare.Null || !h.isOriginal || h.Counterparts[c] < 0 {
+// isFillable reports whether a value is empty, and so may be given any other. A NULL is not, if a new type takes it
+// away and no statement says what it becomes.
+func (in *candidate) isFillable(c int, value string) bool {
+	if value != compare.Null || !in.isOriginal || in.Counterparts[c] < 0 {
 		return compare.IsEmpty(value)
 	}
-	column := h.After.Columns[h.Counterparts[c]]
-	isSet := slices.ContainsFunc(h.tracked.With(step.Overwrites), func(a timeline.StepEffect) bool { return a.Column == column.Name || a.Assigned.Mentions(column.Name) })
-	return isSet || chtype.Parse(column.Type).TakesNull()
+	column := in.After.Columns[in.Counterparts[c]]
+	handlesIt := func(e timeline.StepEffect) bool { return e.Column == column.Name || e.Assigned.Mentions(column.Name) }
+	return chtype.Parse(column.Type).TakesNull() || slices.ContainsFunc(in.tracked.With(step.Overwrites), handlesIt)
 }
 
 func (s *comparison) same(c int, before, after string) bool {
@@ -66,6 +66,7 @@ func (s *comparison) judgeColumns(in *candidate, tracked *TableHistory) {
 	}
 }
 
+// judge says why a column's values differ: by what the steps assign to it, and otherwise by how the values look.
 func (s *comparison) judge(in *candidate, c int, differing []compare.ValuePair, unchanged int, tracked *TableHistory) verdict {
 	old, now := s.base.Columns[c], in.After.Columns[in.Counterparts[c]]
 	before, after := compare.Bag{}, compare.Bag{}
@@ -73,13 +74,18 @@ func (s *comparison) judge(in *candidate, c int, differing []compare.ValuePair, 
 		before[d.Before]++
 		after[d.After]++
 	}
-	every := func(holds func(compare.ValuePair) bool) bool {
-		return !slices.ContainsFunc(differing, func(d compare.ValuePair) bool { return !holds(d) })
+	emptied, multiplied, shrunk, rounded := true, true, true, true
+	for _, d := range differing {
+		ratio := compare.Ratio(d.Before, d.After)
+		emptied = emptied && compare.IsEmpty(d.After)
+		multiplied = multiplied && ratio > 1 && ratio < 4
+		shrunk = shrunk && ratio < 1
+		rounded = rounded && math.Abs(ratio-1) < 0.01
 	}
-	emptied := every(func(d compare.ValuePair) bool { return compare.IsEmpty(d.After) })
 	flattened := emptied || len(after) == 1 && len(before) > 1
 	definition, _ := in.reading.Table.Column(now.Name)
 	assigned, fromItself := assignment(in.tracked, old.Name, now.Name, in.reading.Step)
+	hasDefault := compare.HasDefault(&in.reading.Table.Object, now.Name)
 	byQuery := !in.isOriginal || len(tracked.With(step.Copies)) > 0
 	switch {
 	case fromItself && emptied && unchanged > 0:
@@ -89,13 +95,13 @@ func (s *comparison) judge(in *candidate, c int, differing []compare.ValuePair, 
 		return changed
 	case assigned:
 		return overwritten
-	case s.sums[c] && every(func(d compare.ValuePair) bool { r := compare.Ratio(d.Before, d.After); return r > 1 && r < 4 }):
+	case s.sums[c] && multiplied:
 		return countedAgain
 	case byQuery && s.takesAnother(c, differing):
 		return crossed
-	case s.sums[c] && old.Type == now.Type && !flattened && every(func(d compare.ValuePair) bool { return compare.Ratio(d.Before, d.After) < 1 }):
+	case s.sums[c] && old.Type == now.Type && !flattened && shrunk:
 		return undercounted
-	case old.Type != now.Type && compare.Damage(before, after, compare.HasDefault(&in.reading.Table.Object, now.Name)) != nil:
+	case old.Type != now.Type && compare.Damage(before, after, hasDefault) != nil:
 		return narrowed
 	case definition.DefaultKind == "MATERIALIZED" && !emptied:
 		return changed
@@ -105,8 +111,8 @@ func (s *comparison) judge(in *candidate, c int, differing []compare.ValuePair, 
 		return changed
 	case !compare.SameFamily(old.Type, now.Type):
 		return converted
-	case byQuery && len(differing) > unchanged && !every(func(d compare.ValuePair) bool { return math.Abs(compare.Ratio(d.Before, d.After)-1) < 0.01 }):
-		// A type spoils the odd value or rounds them all, and arithmetic moves them all.
+	case byQuery && len(differing) > unchanged && !rounded:
+		// Most values have moved by more than rounding, so the query computed them. A narrower type would spoil only a few.
 		return changed
 	}
 	return narrowed
@@ -156,20 +162,27 @@ const minEmbedded = 5
 // keeps reports whether a candidate's row still has a value: in its own column, or in one that the steps added or filled.
 func (s *comparison) keeps(in *candidate, row, c int) bool {
 	value, after := s.base.Rows[row][c], in.Partner(row)
-	if own := in.Counterparts[c]; own >= 0 && (s.same(c, value, after[own]) || in.isFillable(c, value) || in.verdicts[c] == converted) {
-		return true
+	if own := in.Counterparts[c]; own >= 0 {
+		if s.same(c, value, after[own]) || in.isFillable(c, value) || in.verdicts[c] == converted {
+			return true
+		}
+	}
+	if compare.IsEmpty(value) {
+		return false
 	}
 	for other, column := range in.After.Columns {
-		found := after[other] == value || len(value) >= minEmbedded && strings.Contains(after[other], value)
-		if found && !compare.IsEmpty(value) && (!slices.Contains(in.Counterparts, other) || in.isFilledFrom(column.Name, s.base.Columns[c].Name)) {
+		holdsValue := after[other] == value || len(value) >= minEmbedded && strings.Contains(after[other], value)
+		isAdded := !slices.Contains(in.Counterparts, other)
+		if holdsValue && (isAdded || in.isFilledFrom(column.Name, s.base.Columns[c].Name)) {
 			return true
 		}
 	}
 	return false
 }
 
-func (h *candidate) isFilledFrom(column, source string) bool {
-	return column != source && slices.ContainsFunc(h.tracked.With(step.Overwrites), func(a timeline.StepEffect) bool { return a.Column == column && a.Assigned.Mentions(source) })
+func (in *candidate) isFilledFrom(column, source string) bool {
+	fillsIt := func(e timeline.StepEffect) bool { return e.Column == column && e.Assigned.Mentions(source) }
+	return column != source && slices.ContainsFunc(in.tracked.With(step.Overwrites), fillsIt)
 }
 
 // findValues looks for each value of a row in the candidates that have the row.
@@ -188,16 +201,15 @@ func (s *comparison) findValues(row int, holders []*candidate) {
 				s.report(kind, row, in, in.Partner(row)).column = column.Name
 			}
 		}
-		// An empty value shows nothing, unless the column has no other to show that it is gone.
-		tells := !compare.IsEmpty(value) && value != compare.Unknown || s.isBlank(c)
-		if !hasColumn && !keptSomewhere && tells {
+		// An empty value counts as lost only if the column has no other that could show that it is gone.
+		if !hasColumn && !keptSomewhere && (compare.IsDistinctive(value) || s.isBlank(c)) {
 			s.report(ValuesDeleted, row, holders[0], nil).column = column.Name
 		}
 	}
 }
 
 func (s *comparison) isBlank(c int) bool {
-	return !slices.ContainsFunc(s.base.Rows, func(row []string) bool { return !compare.IsEmpty(row[c]) && row[c] != compare.Unknown })
+	return !slices.ContainsFunc(s.base.Rows, func(row []string) bool { return compare.IsDistinctive(row[c]) })
 }
 
 func (s *comparison) kindOf(in *candidate, row, c int, keptSomewhere bool) (kind Kind, harms bool) {
@@ -217,11 +229,14 @@ func (s *comparison) kindOf(in *candidate, row, c int, keptSomewhere bool) (kind
 	return ValuesOverwritten, true
 }
 
-// followsAnother reports whether a MATERIALIZED value differs only since a column that it is computed from does.
+// followsAnother reports whether a MATERIALIZED value differs only because a column that it is computed from does.
 func (s *comparison) followsAnother(in *candidate, row, c int) bool {
 	definition, _ := s.table.Column(s.base.Columns[c].Name)
-	return definition.DefaultKind == "MATERIALIZED" && slices.ContainsFunc(s.table.ColumnsIn(definition.Default), func(name string) bool {
-		source := s.base.Index(name)
-		return source >= 0 && in.Counterparts[source] >= 0 && s.base.Rows[row][source] != in.Partner(row)[in.Counterparts[source]]
+	if definition.DefaultKind != "MATERIALIZED" {
+		return false
+	}
+	return slices.ContainsFunc(s.base.Indexes(s.table.ColumnsIn(definition.Default)), func(source int) bool {
+		own := in.Counterparts[source]
+		return own >= 0 && s.base.Rows[row][source] != in.Partner(row)[own]
 	})
 }

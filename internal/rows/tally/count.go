@@ -26,14 +26,16 @@ func (c *counter) expect(s *sink, i int, moved movement) expectation {
 		e.least[key] = min(count, base[key])
 	}
 	phase := c.Phases[i]
+	headRefusesOwnShape := phase.From == c.Last() && slices.ContainsFunc(s.headSources, c.head.isStuck)
+	afterLastStep, beforeFirstStep := phase.From >= len(c.Rounds), phase.To == 0
 	switch {
-	case c.wasRefused(s, phase), phase.From == c.Last() && slices.ContainsFunc(s.headSources, c.head.isStuck):
+	case c.wasRefused(s, phase), headRefusesOwnShape:
 		e.least = compare.Bag{}
-	case phase.From >= len(c.Rounds), moved == backfilled:
+	case afterLastStep, moved == backfilled:
 		e.least = head
 	case moved == displaced:
 		e.least = compare.Bag{}
-	case phase.To == 0 && moved == untouched:
+	case beforeFirstStep && moved == untouched:
 		e.least = base
 	}
 	return e
@@ -51,7 +53,7 @@ func (c *counter) wasRefused(s *sink, p Phase) bool {
 
 // refusedInsert reports whether a batch of a client's rows got in under neither side's names.
 func (c *counter) refusedInsert(f *Feed, batch int) bool {
-	return f.FromClients() && slices.ContainsFunc(slices.Concat(f.InBase, f.InHead), func(table ddl.Name) bool {
+	return f.FromClients() && slices.ContainsFunc(f.tables(), func(table ddl.Name) bool {
 		return c.refused(table, batch) != nil && !slices.Contains(c.Changed.Resent[BatchLabel(batch)], table)
 	})
 }
@@ -69,12 +71,13 @@ func (c *counter) newTrip(s *sink) (trip Trip, committed int) {
 			continue
 		}
 		trip.Clients = false
-		for _, queue := range slices.Concat(f.InBase, f.InHead) {
+		for _, queue := range f.tables() {
 			first, stall := c.firstStall(queue)
 			if stall == nil || !slices.Contains(slices.Concat(s.baseSources, s.headSources), queue) {
 				continue
 			}
-			if trip.Stalled = true; c.refused(queue, len(c.Rounds)) != nil || first == c.Last() {
+			trip.Stalled = true
+			if staysStuck := c.refused(queue, len(c.Rounds)) != nil || first == c.Last(); staysStuck {
 				committed = min(committed, first)
 			}
 		}
@@ -82,12 +85,13 @@ func (c *counter) newTrip(s *sink) (trip Trip, committed int) {
 	return trip, committed
 }
 
+// count sets what a sink holds after the run with the steps against what each phase must and may leave in it.
 func (c *counter) count(s *sink) Trip {
 	trip, committed := c.newTrip(s)
 	trip.Refused = slices.ContainsFunc(c.Phases, func(p Phase) bool { return c.wasRefused(s, p) })
 	trip.Doubled, trip.HeldRows = s.isDoubled(), len(s.base[0].Rows) > 0
 	fold := c.foldOf(s)
-	moved := c.followControl(s, fold != nil)
+	moved := c.movementOf(s, fold != nil)
 	_, headColumns := s.columns()
 	rows := s.final.Since(c.head.Readings[Initial][s.after.Name])
 	stored := rows.Keys(headColumns)
@@ -99,7 +103,8 @@ func (c *counter) count(s *sink) Trip {
 			least[key] += expected[i].least[key]
 			most[key] += count
 			// What a stuck table has stored grows with each retry, so only what it committed counts.
-			if p.To < committed && (committed > len(c.Rounds) || p.From == 0) {
+			stuckDuringSteps := committed <= len(c.Rounds)
+			if p.To < committed && (!stuckDuringSteps || p.From == 0) {
 				allowed[key] += count
 			}
 		}
@@ -117,9 +122,11 @@ func (c *counter) count(s *sink) Trip {
 			trip.Duplicated += max(0, stored[key]-most[key])
 		}
 	}
-	if s.before == nil && !slices.ContainsFunc(s.headFeeds, func(f *Feed) bool { return len(f.InBase) == 0 }) {
-		for key, count := range expected[0].most {
-			trip.Backdated += min(count, max(0, stored[key]-(most[key]-count)))
+	hasNewFeed := slices.ContainsFunc(s.headFeeds, func(f *Feed) bool { return len(f.InBase) == 0 })
+	if s.before == nil && !hasNewFeed {
+		for key, opening := range expected[0].most {
+			fromLaterBatches := most[key] - opening
+			trip.Backdated += min(opening, max(0, stored[key]-fromLaterBatches))
 		}
 	}
 	if trip.Lost > 0 {
@@ -151,6 +158,7 @@ func (c *counter) gap(s *sink, expected []expectation, missing, most compare.Bag
 	return gap
 }
 
+// routeSteps is the gap from the first step on a sink's route to the last.
 func (c *counter) routeSteps(s *sink) *Gap {
 	route := append(schema.Names(slices.Concat(c.Head.Upstream(s.after.Name), c.Base.Upstream(s.after.Name))), s.after.Name)
 	gap := &Gap{Opens: -1, Closes: -1}

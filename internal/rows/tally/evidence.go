@@ -20,9 +20,13 @@ type Evidence struct {
 
 // Add appends what other traffic showed.
 func (e *Evidence) Add(other Evidence) {
-	e.Trips, e.Stalls, e.Rejects = append(e.Trips, other.Trips...), append(e.Stalls, other.Stalls...), append(e.Rejects, other.Rejects...)
-	e.Discards, e.Values = append(e.Discards, other.Discards...), append(e.Values, other.Values...)
-	e.Filters, e.Unreached = append(e.Filters, other.Filters...), append(e.Unreached, other.Unreached...)
+	e.Trips = append(e.Trips, other.Trips...)
+	e.Stalls = append(e.Stalls, other.Stalls...)
+	e.Rejects = append(e.Rejects, other.Rejects...)
+	e.Discards = append(e.Discards, other.Discards...)
+	e.Values = append(e.Values, other.Values...)
+	e.Filters = append(e.Filters, other.Filters...)
+	e.Unreached = append(e.Unreached, other.Unreached...)
 }
 
 // Trip counts what reached one sink while the steps ran. Sent counts messages, and the rest rows.

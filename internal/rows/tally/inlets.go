@@ -30,7 +30,8 @@ func (c *counter) judgeQueue(queue *schema.Object) {
 	feeds := c.feedsOf(queue.Name)
 	sampled := anySampled(feeds)
 	// Messages that were built for another table say nothing of a table that joins it on its topic.
-	foreign := !sampled && c.Base.Get(queue.Name) == nil && slices.ContainsFunc(feeds, func(f *Feed) bool { return len(f.InHead) > 1 })
+	sharesTopic := slices.ContainsFunc(feeds, func(f *Feed) bool { return len(f.InHead) > 1 })
+	builtForAnother := !sampled && c.Base.Get(queue.Name) == nil && sharesTopic
 	stuck := c.refused(queue.Name, len(c.Rounds))
 	if inHead, onBacklog := c.head.stall(queue.Name); onBacklog {
 		stuck = inHead
@@ -39,14 +40,16 @@ func (c *counter) judgeQueue(queue *schema.Object) {
 	switch batch, passing := c.firstStall(queue.Name); {
 	case inBase != nil:
 		c.Unreached = append(c.Unreached, Unreached{Queue: queue.Name, Why: inBase.Reason(), Sampled: sampled})
-	case stuck != nil && foreign:
+	case stuck != nil && builtForAnother:
 		c.Unreached = append(c.Unreached, Unreached{Queue: queue.Name, Why: stuck.Reason()})
 	case stuck != nil:
 		c.Stalls = append(c.Stalls, Stall{Queue: queue.Name, Refusal: *stuck})
 	case batch > 0 && batch < len(c.Rounds):
-		c.Stalls = append(c.Stalls, Stall{Queue: queue.Name, Refusal: *passing, Passing: true, Step: c.stepBefore(batch, queue.Name)})
+		began := c.stepBefore(batch, queue.Name)
+		c.Stalls = append(c.Stalls, Stall{Queue: queue.Name, Refusal: *passing, Passing: true, Step: began})
 	}
-	if stuck == nil && !foreign && len(c.Head.Prev(queue.Name)) == 0 && c.consumes(queue.Name) {
+	isPublishedTo := len(c.Head.Prev(queue.Name)) > 0
+	if stuck == nil && !builtForAnother && !isPublishedTo && c.consumes(queue.Name) {
 		c.countDiscards(queue.Name, feeds)
 	}
 }
@@ -88,18 +91,21 @@ func (c *counter) judgeClients(f *Feed) {
 	for _, table := range f.InHead {
 		inHead, onBacklog := c.head.stall(table)
 		if onBacklog && len(f.InBase) > 0 && c.isRetyped(table, inHead) {
-			c.Rejects = append(c.Rejects, Reject{Table: f.InBase[0], Refusal: *inHead, Retyped: true, Gap: Gap{Opens: c.stepBefore(c.Last(), table), Closes: -1}})
+			gap := Gap{Opens: c.stepBefore(c.Last(), table), Closes: -1}
+			c.Rejects = append(c.Rejects, Reject{Table: f.InBase[0], Refusal: *inHead, Retyped: true, Gap: gap})
 			return
 		}
 		if inHead != nil {
 			// A refusal of ordinary rows says more than one of boundary values.
-			c.Stalls = append(c.Stalls, Stall{Queue: table, Clients: true, Refusal: *cmp.Or(c.head.Stalls[BatchLabel(0)][table], inHead)})
+			refused := cmp.Or(c.head.Stalls[BatchLabel(0)][table], inHead)
+			c.Stalls = append(c.Stalls, Stall{Queue: table, Clients: true, Refusal: *refused})
 			return
 		}
 	}
 	for _, table := range f.InBase {
 		if first, refused := c.firstStall(table); first > 0 {
-			c.Rejects = append(c.Rejects, Reject{Table: table, Refusal: *refused, Gap: Gap{Opens: c.stepBefore(first, table), Closes: c.recovery(f, table)}})
+			gap := Gap{Opens: c.stepBefore(first, table), Closes: c.recovery(f, table)}
+			c.Rejects = append(c.Rejects, Reject{Table: table, Refusal: *refused, Gap: gap})
 		}
 	}
 }
@@ -117,8 +123,9 @@ func (c *counter) recovery(f *Feed, table ddl.Name) int {
 
 // isRetyped reports whether a table refuses a value because its own column has another type. A client of the head sends none such.
 func (c *counter) isRetyped(table ddl.Name, refused *refusal.Refusal) bool {
+	isUnparsed := func(d diff.Difference) bool { return refused.UnparsedField() == d.Name }
 	for _, change := range c.changesTo([]ddl.Name{table}) {
-		if slices.ContainsFunc(change.Of(diff.ColumnType), func(d diff.Difference) bool { return refused.UnparsedField() == d.Name }) {
+		if slices.ContainsFunc(change.Of(diff.ColumnType), isUnparsed) {
 			return true
 		}
 	}

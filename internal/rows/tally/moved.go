@@ -25,32 +25,35 @@ const (
 	displaced
 )
 
-// followControl reads the control run. It takes the columns that a step rewrites out of the identity,
-// since a row with a corrected value is still the same row.
-func (c *counter) followControl(s *sink, folded bool) movement {
-	control, moves := c.RowsWithoutTraffic[s.after.Name]
+// movementOf reads what the steps left of the opening batch when nothing else was sent. It also takes the columns that
+// a step rewrites out of the identity, since a row with a corrected value is still the same row.
+func (c *counter) movementOf(s *sink, folded bool) movement {
+	left, moves := c.RowsWithoutTraffic[s.after.Name]
 	if !moves {
 		return untouched
 	}
 	opening, openingColumn := s.head[0], func(p pair) int { return p.head }
-	if len(s.base[0].Rows) > 0 && (!s.headWorks || len(s.base[0].Rows) <= len(opening.Rows) || len(opening.Rows) == 0) {
+	// The steps may keep the rows as the base stored them, or store them anew as the head would. Expect the fewer.
+	inBase, inHead := len(s.base[0].Rows), len(opening.Rows)
+	headStoresFewer := s.headWorks && inHead > 0 && inHead < inBase
+	if inBase > 0 && !headStoresFewer {
 		opening, openingColumn = s.base[0], func(p pair) int { return p.base }
 	}
 	if len(opening.Rows) == 0 {
 		return kept
 	}
 	intact := slices.DeleteFunc(slices.Clone(s.identity), func(p pair) bool {
-		now := control.Values(p.head)
+		now := left.Values(p.head)
 		return slices.ContainsFunc(opening.Rows, func(row []string) bool { return now[row[openingColumn(p)]] == 0 })
 	})
-	fewer := len(control.Rows) < len(opening.Rows)
-	if len(control.Rows) == 0 || fewer && (!folded || len(intact) < len(s.identity)) {
-		if len(s.base[0].Rows) == 0 {
+	onlyFolded := folded && len(intact) == len(s.identity)
+	if len(left.Rows) == 0 || len(left.Rows) < len(opening.Rows) && !onlyFolded {
+		if inBase == 0 {
 			return kept
 		}
 		return displaced
 	}
-	if s.identity = intact; len(s.base[0].Rows) == 0 {
+	if s.identity = intact; inBase == 0 {
 		return backfilled
 	}
 	return kept
@@ -73,8 +76,9 @@ func (c *counter) foldOf(s *sink) *fold {
 	folded := false
 	for _, st := range c.Steps {
 		for _, e := range st.With(step.Copies) {
-			if c.Pipelines.Of(e.Object) == c.Pipelines.Of(s.after.Name) {
-				folded = folded || aggregated && st.IsWritten() || merging && e.Query.Folds()
+			mayFold := aggregated && st.IsWritten() || merging && e.Query.Folds()
+			if mayFold && c.Pipelines.Of(e.Object) == c.Pipelines.Of(s.after.Name) {
+				folded = true
 			}
 		}
 	}
@@ -85,7 +89,8 @@ func (c *counter) foldOf(s *sink) *fold {
 	inKey := func(p pair) bool { return ddl.Mentions(s.after.OrderBy, s.final.Columns[p.head].Name) }
 	for _, p := range s.identity {
 		column := s.final.Columns[p.head]
-		if f.measure == nil && !inKey(p) && s.after.Engine.Sums(column.Name, chtype.Parse(column.Type)) && isPositive(s.head, p.head) {
+		isSum := !inKey(p) && s.after.Engine.Sums(column.Name, chtype.Parse(column.Type))
+		if f.measure == nil && isSum && isPositive(s.head, p.head) {
 			f.measure = &p
 		}
 	}
@@ -104,6 +109,7 @@ func isPositive(phases []compare.Table, column int) bool {
 func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compare.Bag {
 	baseKey, headKey := s.columns()
 	least, most := compare.Bag{}, compare.Bag{}
+	// low and high are the totals of the least and of the most rows that each key may have.
 	low, high := map[string]float64{}, map[string]float64{}
 	for i, e := range expected {
 		var base, head map[string]float64
@@ -111,7 +117,9 @@ func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compa
 			base, head = s.base[i].Sums(baseKey, f.measure.base), s.head[i].Sums(headKey, f.measure.head)
 		}
 		for key, count := range e.most {
-			least[key], most[key], high[key] = least[key]+e.least[key], most[key]+count, high[key]+max(base[key], head[key])
+			least[key] += e.least[key]
+			most[key] += count
+			high[key] += max(base[key], head[key])
 			switch {
 			case e.least[key] == 0:
 			case base[key] == 0 || head[key] == 0:

@@ -23,7 +23,7 @@ type sink struct {
 	final              compare.Table
 	// identity are the columns that base and head fill alike, by which rows are counted.
 	identity []pair
-	// headWorks is false where the head alone stores nothing to go by.
+	// headWorks is false if the head alone stores nothing here, since its route is stuck, detached or cut off.
 	headWorks bool
 }
 
@@ -51,14 +51,18 @@ func (s *sink) feeds() []*Feed {
 	return append(only, s.headFeeds...)
 }
 
-// reaching finds the inlets whose rows reach an object on one side. Takers gives a feed's tables on that side.
-func (c *counter) reaching(side *schema.Schema, o *schema.Object, takers func(*Feed) []ddl.Name) (sources []ddl.Name, feeds []*Feed) {
+// reaching finds the feeds whose rows reach an object of one side, and the tables by which they come in.
+func (c *counter) reaching(side *schema.Schema, o *schema.Object, isHead bool) (sources []ddl.Name, feeds []*Feed) {
 	route := append(schema.Names(side.Upstream(o.Name)), o.Name)
 	for _, f := range c.Feeds {
-		if overlap(takers(f), route) {
-			feeds = append(feeds, f)
+		tables := f.InBase
+		if isHead {
+			tables = f.InHead
 		}
-		sources = append(sources, slices.DeleteFunc(slices.Clone(takers(f)), func(name ddl.Name) bool { return !slices.Contains(route, name) })...)
+		onRoute := slices.DeleteFunc(slices.Clone(tables), func(name ddl.Name) bool { return !slices.Contains(route, name) })
+		if len(onRoute) > 0 {
+			sources, feeds = append(sources, onRoute...), append(feeds, f)
+		}
 	}
 	slices.SortFunc(sources, ddl.Name.Compare)
 	return slices.Compact(sources), feeds
@@ -66,9 +70,9 @@ func (c *counter) reaching(side *schema.Schema, o *schema.Object, takers func(*F
 
 func (c *counter) newSink(after *schema.Object) *sink {
 	s := &sink{after: after, final: c.Changed.Readings[Final][after.Name], headFull: c.head.added(after.Name, Full)}
-	s.headSources, s.headFeeds = c.reaching(c.Head, after, func(f *Feed) []ddl.Name { return f.InHead })
+	s.headSources, s.headFeeds = c.reaching(c.Head, after, true)
 	if before := diff.Predecessor(c.Base, c.Head, after); before != nil && before.IsSink() {
-		if s.baseSources, s.baseFeeds = c.reaching(c.Base, before, func(f *Feed) []ddl.Name { return f.InBase }); len(s.baseFeeds) > 0 {
+		if s.baseSources, s.baseFeeds = c.reaching(c.Base, before, false); len(s.baseFeeds) > 0 {
 			s.before, s.baseFull = before, c.base.added(before.Name, Full)
 		}
 	}
@@ -79,7 +83,8 @@ func (c *counter) newSink(after *schema.Object) *sink {
 		}
 		s.base, s.head = append(s.base, base), append(s.head, c.head.added(after.Name, BatchLabel(p.From)))
 	}
-	cutOff := s.before != nil && len(s.headSources) == 0 && len(c.Head.Prev(after.Name)) > 0 && len(c.Head.Writers(after.Name)) == 0
+	onlyViewsFeed := len(c.Head.Prev(after.Name)) > 0 && len(c.Head.Writers(after.Name)) == 0
+	cutOff := s.before != nil && len(s.headSources) == 0 && onlyViewsFeed
 	detached := slices.ContainsFunc(c.Head.Upstream(after.Name), func(o *schema.Object) bool { return o.Detached })
 	stuck := slices.ContainsFunc(s.headSources, func(source ddl.Name) bool {
 		_, onBacklog := c.head.stall(source)
@@ -104,12 +109,15 @@ func (c *counter) judgeSink(table *schema.Object) {
 	c.Trips = append(c.Trips, c.count(s))
 	reached := len(s.headFull.Rows) > 0 || slices.ContainsFunc(s.head, func(t compare.Table) bool { return len(t.Rows) > 0 })
 	affected := len(c.changesTo(c.Head.Route(table))) > 0
-	if !reached && !filtered && s.headWorks && len(s.headSources) > 0 && affected && !c.collectsErrors(table) {
-		c.Unreached = append(c.Unreached, Unreached{Queue: s.headSources[0], Sink: table.Name, Sampled: anySampled(s.headFeeds)})
+	expectsRows := s.headWorks && len(s.headSources) > 0 && !filtered && !c.collectsErrors(table)
+	if affected && expectsRows && !reached {
+		sampled := anySampled(s.headFeeds)
+		c.Unreached = append(c.Unreached, Unreached{Queue: s.headSources[0], Sink: table.Name, Sampled: sampled})
 	}
 }
 
 // collectsErrors reports whether a sink is for the messages that do not parse.
 func (c *counter) collectsErrors(table *schema.Object) bool {
-	return slices.ContainsFunc(append(c.Head.Upstream(table.Name), table), func(o *schema.Object) bool { return o.View.WantsErrors() })
+	route := append(c.Head.Upstream(table.Name), table)
+	return slices.ContainsFunc(route, func(o *schema.Object) bool { return o.View.WantsErrors() })
 }

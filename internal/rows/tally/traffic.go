@@ -1,5 +1,9 @@
 // Package tally counts what traffic left in each sink, against what each side alone makes of the same messages.
 // It is pure: it reads traces, and talks to no server.
+//
+// The base alone and the head alone are the two references. What differs between them is a changed value or a filter.
+// The columns that both fill alike are a row's identity. In the run with the steps, a batch may be treated as either
+// side would treat it, so a sink must hold at least the rows that both references store, and at most those that one does.
 package tally
 
 import (
@@ -28,7 +32,7 @@ type Traffic struct {
 	BaseAlone, HeadAlone *trace.Trace
 	// Changed ran the steps between the batches, and was read at Final.
 	Changed *trace.Trace
-	// RowsWithoutTraffic is what the steps left of the opening batch, with no traffic between them.
+	// RowsWithoutTraffic is what the steps leave of the opening batch when nothing else is sent.
 	// It has only the sinks of pipelines whose steps move rows.
 	RowsWithoutTraffic compare.Snapshot
 }
@@ -52,6 +56,8 @@ type Feed struct {
 
 // FromClients reports whether the messages are inserts.
 func (f *Feed) FromClients() bool { return f.Channel == "" }
+
+func (f *Feed) tables() []ddl.Name { return slices.Concat(f.InBase, f.InHead) }
 
 // Script is the order of events that all runs share.
 type Script struct {
@@ -80,8 +86,9 @@ const (
 func NewScript(rounds [][]int, grain Grain) Script {
 	s := Script{Rounds: rounds}
 	for batch := range s.Last() + 1 {
-		between := batch > 1 && batch < len(rounds)
-		if grain == Ends && between || grain == Whole && batch > 0 && batch < s.Last() {
+		joinsMiddle := grain == Ends && batch > 1 && batch < len(rounds)
+		joinsFirst := grain == Whole && batch > 0 && batch < s.Last()
+		if joinsMiddle || joinsFirst {
 			s.Phases[len(s.Phases)-1].To = batch
 		} else {
 			s.Phases = append(s.Phases, Phase{batch, batch})
@@ -115,7 +122,7 @@ func Count(t Traffic) Evidence {
 		}
 	}
 	for _, f := range t.Feeds {
-		if f.FromClients() && !c.failed(slices.Concat(f.InBase, f.InHead)[0]) {
+		if f.FromClients() && !c.failed(f.tables()[0]) {
 			c.judgeClients(f)
 		}
 	}
@@ -139,7 +146,7 @@ func (c *counter) failed(name ddl.Name) bool {
 
 // feedsOf are the feeds that any of these tables takes, on either side.
 func (c *counter) feedsOf(tables ...ddl.Name) []*Feed {
-	return slices.DeleteFunc(slices.Clone(c.Feeds), func(f *Feed) bool { return !overlap(tables, slices.Concat(f.InBase, f.InHead)) })
+	return slices.DeleteFunc(slices.Clone(c.Feeds), func(f *Feed) bool { return !overlap(tables, f.tables()) })
 }
 
 func overlap[T comparable](a, b []T) bool {
@@ -164,5 +171,6 @@ func (c *counter) stepBefore(batch int, object ddl.Name) int {
 
 // changesTo lists the changes of these objects.
 func (c *counter) changesTo(names []ddl.Name) []diff.Change {
-	return slices.DeleteFunc(slices.Clone(c.Changes), func(change diff.Change) bool { return !slices.Contains(names, change.Name()) })
+	isOther := func(change diff.Change) bool { return !slices.Contains(names, change.Name()) }
+	return slices.DeleteFunc(slices.Clone(c.Changes), isOther)
 }

@@ -11,11 +11,6 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-// isVolatile reports whether a column got other values when the same messages were sent again.
-func isVolatile(first, again compare.Table, column int) bool {
-	return column >= 0 && column < len(first.Columns) && len(first.Rows) == len(again.Rows) && !maps.Equal(first.Values(column), again.Values(column))
-}
-
 // compareValues finds the columns in which the head stores something else, and leaves the rest as the rows' identity.
 func (c *counter) compareValues(s *sink) {
 	inBase := len(s.baseFull.Columns) > 0
@@ -32,10 +27,11 @@ func (c *counter) compareValues(s *sink) {
 			p.base = s.baseFull.Index(s.after.FormerColumn(column.Name))
 		}
 		switch {
-		case inBase && (p.base < 0 || isVolatile(s.baseFull, baseAgain, p.base)):
+		case inBase && (p.base < 0 || compare.Varies(s.baseFull, baseAgain, p.base)):
+			// The column is new, or the base itself fills it at random.
 		case !s.headWorks && inBase && s.baseFull.Columns[p.base].Type != column.Type:
 			// With no head to go by, nothing says how the new type spells the old values.
-		case s.headWorks && isVolatile(s.headFull, headAgain, p.head):
+		case s.headWorks && compare.Varies(s.headFull, headAgain, p.head):
 			invented = append(invented, p)
 		default:
 			s.identity = append(s.identity, p)
@@ -45,15 +41,16 @@ func (c *counter) compareValues(s *sink) {
 	if !s.headWorks || len(s.baseFull.Rows) == 0 || len(s.headFull.Rows) == 0 || !overlap(s.baseFeeds, s.headFeeds) {
 		return
 	}
-	sameRows := slices.Equal(s.baseFeeds, s.headFeeds) && !c.refilters(s)
-	base, head, matched := sameMessages(s.baseFull, s.headFull, s.identity, sameRows, func(value string) bool { return s.messagesWith(value) > 1 })
+	sameRoute := slices.Equal(s.baseFeeds, s.headFeeds) && !c.refilters(s)
+	base, head, matched := s.rowsOfSameMessages(sameRoute)
 	if !matched {
 		return
 	}
 	for _, p := range invented {
 		if before := base.Rows[0][p.base]; !compare.IsEmpty(before) && s.messagesWith(before) > 0 {
 			example := compare.Example{Before: before, After: "(another value each time)"}
-			c.Values = append(c.Values, ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Lost: true, Example: example})
+			column := s.final.Columns[p.head].Name
+			c.Values = append(c.Values, ValueChange{Sink: s.after.Name, Column: column, Lost: true, Example: example})
 		}
 	}
 	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool {
@@ -67,15 +64,18 @@ func (c *counter) compareValues(s *sink) {
 
 func (c *counter) valueChange(s *sink, p pair, base, head compare.Table) ValueChange {
 	before, after := base.Values(p.base), head.Values(p.head)
-	change := ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Example: compare.AnyDifference(before, after)}
+	change := ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name}
+	change.Example = compare.AnyDifference(before, after)
 	harm := compare.Damage(before, after, compare.HasDefault(&s.after.Object, change.Column))
-	// One value in every row may be a view's constant, and no message's.
 	// A flag or a count that is 0 for more rows, and still 1 for others, has been computed in another way.
 	recomputed := harm != nil && compare.IsEmpty(harm.After) && after[harm.Before] > 0
-	if harm != nil && !recomputed && (len(before) > 1 || s.messagesWith(harm.Before) > 0) {
+	// If every row had one value that no message spells, it was a view's constant.
+	wasConstant := harm != nil && len(before) == 1 && s.messagesWith(harm.Before) == 0
+	if harm != nil && !recomputed && !wasConstant {
 		change.Lost, change.Example = true, *harm
 	} else {
-		change.Lost = c.onlyTypesDiffer(s, change.Column) || len(after) > 1 && holdsAnothersValues(base, p.base, after)
+		isCrossed := len(after) > 1 && holdsAnothersValues(base, p.base, after)
+		change.Lost = isCrossed || c.onlyTypesDiffer(s, change.Column)
 	}
 	change.Folds = foldsRows(s.after, change.Column, base, head, p)
 	change.Lost = change.Lost || change.Folds
@@ -91,7 +91,8 @@ func foldsRows(table *schema.Object, column string, base, head compare.Table, p 
 		return false
 	}
 	// A key such as toDate(at) folds the same rows, whether or not a view rounds the column first.
-	isKeyAsItIs := slices.ContainsFunc(ddl.KeyParts(table.OrderBy), func(part string) bool { return ddl.Literal(part) == column })
+	isColumn := func(part string) bool { return ddl.Literal(part) == column }
+	isKeyAsItIs := slices.ContainsFunc(ddl.KeyParts(table.OrderBy), isColumn)
 	key := table.KeyColumns()
 	hasFewerKeys := len(head.Keys(head.Indexes(key))) < len(base.Keys(base.Indexes(key)))
 	return isKeyAsItIs && (len(after) == 1 || hasFewerKeys)
@@ -111,7 +112,8 @@ func holdsAnothersValues(base compare.Table, column int, values compare.Bag) boo
 func (c *counter) findStrayMembers(s *sink) {
 	last := s.head[len(s.head)-1]
 	for i, column := range last.Columns {
-		known := slices.ContainsFunc(c.Values, func(v ValueChange) bool { return v.Sink == s.after.Name && v.Column == column.Name })
+		isOnColumn := func(v ValueChange) bool { return v.Sink == s.after.Name && v.Column == column.Name }
+		known := slices.ContainsFunc(c.Values, isOnColumn)
 		old := s.baseFull.Index(column.Name)
 		inBase := old >= 0 && s.baseFull.Values(old)[compare.NoMember] > 0
 		if last.Values(i)[compare.NoMember] > 0 && !known && !inBase {
@@ -148,17 +150,18 @@ func (c *counter) onlyTypesDiffer(s *sink, column string) bool {
 	return retyped
 }
 
-// sameMessages narrows two results of one batch to the rows that came from the same messages, where a
-// filter lets different ones through. It follows the column that most rows share a unique value in.
-// LikelyAll says that both sides read the same inlets through the same filters. It reports false if
-// nothing says which rows belong together.
-func sameMessages(base, head compare.Table, columns []pair, likelyAll bool, ambiguous func(value string) bool) (_, _ compare.Table, matched bool) {
+// rowsOfSameMessages narrows what the two sides store of the full batch to the rows that came from the same messages,
+// since a filter may let different ones through. It goes by the column in which most rows share a unique value, and
+// reports false if there is none. SameRoute says that both sides read the same inlets through the same filters.
+func (s *sink) rowsOfSameMessages(sameRoute bool) (base, head compare.Table, matched bool) {
+	base, head = s.baseFull, s.headFull
 	var anchor pair
 	var shared compare.Bag
-	for _, p := range columns {
-		ours, theirs, both := base.Values(p.base), head.Values(p.head), compare.Bag{}
-		for value, count := range ours {
-			if count == 1 && theirs[value] == 1 && (likelyAll || !ambiguous(value)) {
+	for _, p := range s.identity {
+		inHead, both := head.Values(p.head), compare.Bag{}
+		for value, count := range base.Values(p.base) {
+			isUnique := count == 1 && inHead[value] == 1
+			if isUnique && (sameRoute || s.messagesWith(value) <= 1) {
 				both[value] = 1
 			}
 		}
@@ -167,7 +170,8 @@ func sameMessages(base, head compare.Table, columns []pair, likelyAll bool, ambi
 		}
 	}
 	// With as many rows on each side, a few shared values are chance and not a filter.
-	if likelyAll && len(base.Rows) == len(head.Rows) && (2*len(shared) <= len(base.Rows) || len(columns) == 1) {
+	anchorIsWeak := 2*len(shared) <= len(base.Rows) || len(s.identity) == 1
+	if sameRoute && len(base.Rows) == len(head.Rows) && anchorIsWeak {
 		return base, head, true
 	}
 	base = base.Where(func(row []string) bool { return shared[row[anchor.base]] > 0 })

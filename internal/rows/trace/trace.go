@@ -38,7 +38,12 @@ type Trace struct {
 
 // New is the trace of a run in which nothing has happened yet.
 func New() *Trace {
-	return &Trace{Readings: map[Label]compare.Snapshot{}, Schemas: map[Label]*schema.Schema{}, Stalls: map[Label]map[ddl.Name]*refusal.Refusal{}, Resent: map[Label][]ddl.Name{}}
+	return &Trace{
+		Readings: map[Label]compare.Snapshot{},
+		Schemas:  map[Label]*schema.Schema{},
+		Stalls:   map[Label]map[ddl.Name]*refusal.Refusal{},
+		Resent:   map[Label][]ddl.Name{},
+	}
 }
 
 // Failure is a refused step.

@@ -5,61 +5,65 @@ import (
 
 	"chgate/internal/model/step"
 	"chgate/internal/rows/compare"
-	"chgate/internal/sql/ddl"
 )
 
 // leftBehind finds what a table that is set aside still holds, and the new table under its name does not.
 // Nothing is deleted, but whoever reads that name no longer sees it.
 func (h *History) leftBehind(tracked *TableHistory) []Loss {
 	successor, renames := h.successor(tracked), tracked.With(step.Renames)
-	isReplaced := successor != nil && successor != tracked && successor.Was == ddl.Name{} && successor.Name == tracked.Was
-	if !isReplaced || len(renames) == 0 || tracked.isGone() || !h.steps[renames[0].Step].IsWritten() {
+	isReplaced := successor != nil && successor.isNew() && successor.Name == tracked.Was
+	isSetAside := len(renames) > 0 && !tracked.isGone() && h.steps[renames[0].Step].IsWritten()
+	if !isReplaced || !isSetAside {
 		return nil
 	}
 	// To rename a table and start an empty one under its name is how one archives.
 	isArchived := len(tracked.CopiedBy) == 0 && len(successor.With(step.Renames)) == 0
 	// A table that stores no rows, such as a Merge table, has no reading, and may well read the old one.
-	reading := successor.Last()
-	if isArchived || reading.Table == nil {
+	if isArchived || successor.isGone() {
 		return nil
 	}
 	s := h.compareAt(tracked, afterAll)
-	live := s.newCandidate(successor, reading)
+	live := s.newCandidate(successor, successor.Last())
 	live.isLive = true
 	live.PairTheRest()
 	s.judgeColumns(live, tracked)
-	loss := Loss{Table: tracked.Was, Holder: tracked.Name, Step: renames[0].Step, Kind: LeftBehind, Seeded: len(s.base.Rows), Copies: stepsOf(tracked.CopiedBy)}
+	loss := tracked.newLoss(LeftBehind, renames[0].Step)
+	loss.Seeded, loss.Copies = len(s.base.Rows), stepsOf(tracked.CopiedBy)
+	if s.countMissingRows(live, &loss); loss.Rows > 0 || tracked.isCopiedInPart() {
+		return []Loss{loss}
+	}
+	if s.countMissingValues(live, &loss); loss.Rows > 0 {
+		return []Loss{loss}
+	}
+	return nil
+}
+
+func (s *comparison) countMissingRows(in *candidate, loss *Loss) {
 	for row := range s.base.Rows {
-		if live.Partner(row) != nil {
+		if in.Partner(row) != nil {
 			continue
 		}
 		if loss.Rows++; loss.Rows == 1 {
 			loss.Before, _ = s.example(harm{row: row})
 		}
 	}
-	if loss.Rows > 0 {
-		return []Loss{loss}
-	}
-	if len(tracked.CopiedBy) == 1 && leavesRowsOut(tracked.Readings[0], tracked.CopiedBy[0]) {
-		return []Loss{loss}
-	}
+}
+
+// countMissingValues counts the rows with a value that the candidate has no column for, and keeps in no other.
+func (s *comparison) countMissingValues(in *candidate, loss *Loss) {
 	for row, values := range s.base.Rows {
-		counted := false
+		lacksValue := false
 		for c, column := range s.base.Columns {
-			if live.Counterparts[c] >= 0 || live.isFillable(c, values[c]) || values[c] == compare.Unknown || s.keeps(live, row, c) {
+			if in.Counterparts[c] >= 0 || !compare.IsDistinctive(values[c]) || s.keeps(in, row, c) {
 				continue
 			}
 			if !slices.Contains(loss.Columns, column.Name) {
 				loss.Columns = append(loss.Columns, column.Name)
 			}
-			counted = true
+			lacksValue = true
 		}
-		if counted {
+		if lacksValue {
 			loss.Rows++
 		}
 	}
-	if loss.Rows == 0 {
-		return nil
-	}
-	return []Loss{loss}
 }

@@ -1,19 +1,18 @@
 package survival
 
 import (
+	"math"
 	"slices"
 
 	"chgate/internal/rows/compare"
 )
 
-// FoldedColumn finds one of some columns in which two rows with the same key differ, or one of the totals that two such rows have. It gives those
-// two rows and the one that merges make of them, or no column if the key keeps all values apart.
+// FoldedColumn looks for two stored rows with the same key that differ in one of the columns, or that both have one of
+// the totals. It gives that column, with the two rows and the one that merges make of them. The column is empty if
+// the key keeps all values apart.
 func FoldedColumn(r Reading, columns, totals []string) (column string, rows compare.Table) {
 	key := r.Stored.Indexes(r.Table.KeyColumns())
-	groups := map[string][][]string{}
-	for _, row := range r.Stored.Rows {
-		groups[compare.Key(row, key)] = append(groups[compare.Key(row, key)], row)
-	}
+	groups, smallest := r.Stored.Groups(key), math.MaxInt
 	for _, merged := range r.Merged.Rows {
 		group := groups[compare.Key(merged, key)]
 		for _, c := range r.Stored.Indexes(slices.Concat(columns, totals)) {
@@ -22,8 +21,9 @@ func FoldedColumn(r Reading, columns, totals []string) (column string, rows comp
 				other = len(group) - 1
 			}
 			// The smallest group is the clearest example.
-			if other > 0 && (column == "" || len(group) < len(groups[compare.Key(rows.Rows[0], key)])) {
-				column, rows = r.Stored.Columns[c].Name, compare.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}
+			if other > 0 && len(group) < smallest {
+				column, smallest = r.Stored.Columns[c].Name, len(group)
+				rows = compare.Table{Columns: r.Stored.Columns, Rows: [][]string{group[0], group[other], merged}}
 			}
 		}
 	}
