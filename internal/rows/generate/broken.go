@@ -29,7 +29,8 @@ func InsertErrorRow(ctx context.Context, sb *sandbox.Sandbox, q Queue) ([]ddl.Na
 	first := inputColumns(q.Table)[0]
 	names, values := []string{lex.Ident(first.Name)}, []string{"defaultValueOfTypeName(" + lex.Quote(first.Type) + ")"}
 	// The Null table that holds the queue's name has only the virtual columns that views read.
-	out, err := fetch(ctx, sb, "TSVRaw", "SELECT name FROM system.columns WHERE name IN ('_error', '_raw_message', '_raw_record') AND database = "+
+	const virtual = "SELECT name FROM system.columns WHERE name IN ('_error', '_raw_message', '_raw_record')"
+	out, err := fetch(ctx, sb, "TSVRaw", virtual+" AND database = "+
 		lex.Quote(q.Table.Name.Database)+" AND table = "+lex.Quote(q.Table.Name.Object))
 	if err != nil {
 		return nil, nil, err
@@ -38,7 +39,9 @@ func InsertErrorRow(ctx context.Context, sb *sandbox.Sandbox, q Queue) ([]ddl.Na
 		names, values = append(names, name), append(values, "'broken'")
 	}
 	sql := "INSERT INTO " + q.Table.Name.SQL() + " (" + strings.Join(names, ", ") + ") SELECT " + strings.Join(values, ", ")
-	sinks := schema.Filter(q.downstream(), func(o *schema.Object) bool { return countable(&o.Object) && !o.Detached && o.Unrun == "" })
+	sinks := schema.Filter(q.downstream(), func(o *schema.Object) bool {
+		return countable(&o.Object) && !o.Detached && o.Unrun == ""
+	})
 	return reached(ctx, sb, schema.Names(sinks), func() (*refusal.Refusal, error) {
 		return classify(sb.Conn.Exec(withSettings(ctx, clickhouse.Settings{"insert_allow_materialized_columns": 1}), sql))
 	})

@@ -15,10 +15,10 @@ type builder struct {
 	sb     *sandbox.Sandbox
 	plan   *plan
 	serial int
-	// model is an ordinary row: one that the server has accepted, unless samples took the place of those.
-	model row
-	// lucky has the place, among its guesses, of the row that reached each sink.
-	lucky map[ddl.Name]int
+	// template is an ordinary row: one that the server has accepted, unless samples took the place of those.
+	template row
+	// winningGuess has, for each sink, which of the guessed rows reached it.
+	winningGuess map[ddl.Name]int
 }
 
 // number makes rows of recipes, each with the next serial number.
@@ -35,9 +35,9 @@ func (b *builder) number(recipes []row) []*row {
 // built messages with the values of the others take their place.
 func (b *builder) fromSamples(ctx context.Context, c *codec, batches *Batches, small int) error {
 	first := b.serial
-	b.model = row{serial: first, needs: b.plan.routes[0]}
+	b.template = row{serial: first, needs: b.plan.routes[0]}
 	if len(batches.BadSamples) > 0 {
-		if err := imitate(ctx, c, b.shape, batches.Full); err != nil {
+		if err := takeSampleValues(ctx, c, b.shape, batches.Full); err != nil {
 			return err
 		}
 		var recipes []row
@@ -45,7 +45,7 @@ func (b *builder) fromSamples(ctx context.Context, c *codec, batches *Batches, s
 			recipes = append(recipes, row{needs: route})
 		}
 		rows := b.number(recipes)
-		if err := b.sift(ctx, rows); err != nil {
+		if err := b.sendAccepted(ctx, rows); err != nil {
 			return err
 		}
 		batches.Full = append(batches.Full, messagesOf(rows)...)
@@ -63,8 +63,9 @@ func (b *builder) fromSamples(ctx context.Context, c *codec, batches *Batches, s
 func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, small int) error {
 	first := b.serial
 	batches.FromSchema = true
-	if c.queue.OnlyOrdinary && len(b.plan.own.doubtful()) == 0 && len(c.queue.lookups()) == 0 {
-		if done, err := b.atOnce(ctx, batches, small); done || err != nil {
+	reachesAllSinks := len(b.plan.own.filteredSinks()) == 0 && len(c.queue.lookups()) == 0
+	if c.queue.OnlyOrdinary && reachesAllSinks {
+		if done, err := b.tryAllOrdinary(ctx, batches, small); done || err != nil {
 			return err
 		}
 	}
@@ -75,10 +76,10 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 	if refused != nil || err != nil {
 		return err
 	}
-	b.model = *ordinary[0]
+	b.template = *ordinary[0]
 	var recipes []row
 	for _, r := range ordinary {
-		recipes = append(recipes, row{needs: r.needs, edges: r.edges})
+		recipes = append(recipes, row{needs: r.needs, overrides: r.overrides})
 	}
 	var special []*row
 	if !c.queue.OnlyOrdinary {
@@ -93,7 +94,7 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 		smalls[i] = b.number(recipes)
 	}
 	// Small batches go first, so that a long search among the others cannot cost them.
-	if err := b.sift(ctx, slices.Concat(slices.Concat(smalls...), special)); err != nil {
+	if err := b.sendAccepted(ctx, slices.Concat(slices.Concat(smalls...), special)); err != nil {
 		return err
 	}
 	batches.Full = messagesOf(slices.Concat(ordinary, special))
@@ -108,14 +109,14 @@ func (b *builder) fromSchema(ctx context.Context, c *codec, batches *Batches, sm
 	return err
 }
 
-// atOnce tries all the ordinary rows with one insert, and reports whether the server took them.
-func (b *builder) atOnce(ctx context.Context, batches *Batches, small int) (bool, error) {
+// tryAllOrdinary tries all the ordinary rows with one insert, and reports whether the server took them.
+func (b *builder) tryAllOrdinary(ctx context.Context, batches *Batches, small int) (bool, error) {
 	recipes := b.plan.ordinary()
 	rows := b.number(slices.Repeat(recipes, 1+small))
 	if refused, err := b.try(ctx, rows...); refused != nil || err != nil {
 		return false, err
 	}
-	b.model = *rows[0]
+	b.template = *rows[0]
 	all := slices.Collect(slices.Chunk(messagesOf(rows), len(recipes)))
 	batches.Full, batches.Small = all[0], all[1:]
 	return true, nil
@@ -124,19 +125,19 @@ func (b *builder) atOnce(ctx context.Context, batches *Batches, small int) (bool
 // ordinary gives accepted everyday rows that between them reach every sink that they can.
 func (b *builder) ordinary(ctx context.Context) ([]*row, *refusal.Refusal, error) {
 	rows := b.number(b.plan.ordinary())
-	doubtful := b.plan.own.doubtful()
+	filtered := b.plan.own.filteredSinks()
 	send := func() (*refusal.Refusal, error) { return b.try(ctx, rows...) }
-	grown, refused, err := reached(ctx, b.sb, namesOf(doubtful), send)
+	grown, refused, err := reached(ctx, b.sb, namesOf(filtered), send)
 	if refused != nil {
-		if rows, refused, err = b.settle(ctx, rows); refused == nil && err == nil {
+		if rows, refused, err = b.sendRepaired(ctx, rows); refused == nil && err == nil {
 			// Repairs leave rows in the sinks, and change the rows that were accepted before them.
-			grown, _, err = reached(ctx, b.sb, namesOf(doubtful), send)
+			grown, _, err = reached(ctx, b.sb, namesOf(filtered), send)
 		}
 	}
 	if refused != nil || err != nil {
 		return nil, refused, err
 	}
-	for _, target := range doubtful {
+	for _, target := range filtered {
 		if !slices.Contains(grown, target.name) {
 			found, err := b.reach(ctx, target)
 			if err != nil {

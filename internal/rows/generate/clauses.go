@@ -109,19 +109,8 @@ func expiries(table *ddl.Object) []string {
 			times = append(times, c.TTL)
 		}
 	}
-	grouped := false
-	for _, rule := range lex.Code(table.TTL).List() {
-		// The commas of GROUP BY and SET do not start a rule.
-		if grouped && (len(rule) == 1 || rule.Find("=") >= 0 && rule.Find("GROUP") < 0) {
-			continue
-		}
-		grouped = rule.Find("GROUP") >= 0
-		for _, action := range []string{"DELETE", "TO", "RECOMPRESS", "WHERE", "GROUP"} {
-			if i := rule.Find(action); i > 0 {
-				rule = rule[:i]
-			}
-		}
-		times = append(times, rule.String())
+	for _, rule := range ddl.TTLRules(table.TTL) {
+		times = append(times, rule.Moment)
 	}
 	return times
 }

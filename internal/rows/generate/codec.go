@@ -20,9 +20,10 @@ var writtenAs = map[string]string{
 	"protobufsingle": "Protobuf", // which writes many rows in one query
 }
 
-// These formats read messages end to end as they read them one by one, which takes one parser for all.
+// Messages in these formats can be joined end to end, so that one INSERT parses them all.
 var (
-	joinableText   = set("jsoneachrow jsonlines ndjson jsonstringseachrow jsoncompacteachrow jsonasstring jsonasobject csv tsv tabseparated tskv lineasstring")
+	joinableText = set(`jsoneachrow jsonlines ndjson jsonstringseachrow jsoncompacteachrow jsonasstring jsonasobject
+		csv tsv tabseparated tskv lineasstring`)
 	joinableBinary = set("protobuf capnproto avroconfluent rowbinary msgpack bsoneachrow")
 )
 
@@ -56,7 +57,8 @@ func (c *codec) encode(ctx context.Context, s *shape, rows []*row) ([][]byte, er
 		}
 		out, err := fetch(c.writing(ctx), c.sb, "TSVRaw", query)
 		refused, _ := classify(err)
-		if c.wholeBlocks = refused != nil && strings.Contains(refused.Raw, "only row output formats"); err != nil && !c.wholeBlocks {
+		c.wholeBlocks = refused != nil && strings.Contains(refused.Raw, "only row output formats")
+		if err != nil && !c.wholeBlocks {
 			return nil, err
 		}
 		for line := range bytes.Lines(out) {
@@ -130,7 +132,8 @@ func (c *codec) selectMessage(message []byte) string {
 	for _, column := range inputColumns(c.queue.Table) {
 		structure = append(structure, lex.Ident(column.Name)+" "+column.Type)
 	}
-	return fmt.Sprintf("SELECT * FROM format(%s, %s, unhex('%x'))", lex.Quote(c.queue.Format), lex.Quote(strings.Join(structure, ", ")), message)
+	format, columns := lex.Quote(c.queue.Format), lex.Quote(strings.Join(structure, ", "))
+	return fmt.Sprintf("SELECT * FROM format(%s, %s, unhex('%x'))", format, columns, message)
 }
 
 // parse has the server parse a message, and stores nothing.

@@ -13,7 +13,7 @@ import (
 
 // measure places a value on the field's scale: a time in seconds or ticks, an enum by its number.
 func (f *field) measure(s string) *big.Rat {
-	t := f.meaning()
+	t := f.valueType()
 	for _, m := range t.Members {
 		if m.Name == s && !f.typ.IsNumber() {
 			s = strconv.Itoa(m.Number)
@@ -32,7 +32,7 @@ func (f *field) measure(s string) *big.Rat {
 
 // valueAt is the reverse of measure.
 func (f *field) valueAt(n *big.Rat) value {
-	t := f.meaning()
+	t := f.valueType()
 	for _, m := range t.Members {
 		if strconv.Itoa(m.Number) == formatNumber(n) {
 			return f.member(m)
@@ -54,7 +54,7 @@ func (f *field) valueAt(n *big.Rat) value {
 // position is where a constant that e is compared with lies on its field's scale, or nil if it is only text.
 func position(e *expr, c *constant) *big.Rat {
 	f, n, isTime := e.field, c.number, c.time
-	if t := f.meaning(); n == nil && (t.IsDated() || f.ticks > 0) {
+	if t := f.valueType(); n == nil && (t.IsDated() || f.ticks > 0) {
 		n, isTime = parseTime(c.text), true
 	} else if n == nil && (t.IsNumber() || t.Is(chtype.Bool, chtype.Enum)) {
 		n = f.measure(c.text)
@@ -88,7 +88,7 @@ func comparison(e *expr, o order, c *constant) need {
 		return v.kind == scalar && n != nil && o.accepts(n.Cmp(limit))
 	}
 	unit := big.NewRat(max(f.ticks, 1), 1)
-	if f.meaning().Is(chtype.Date) {
+	if f.valueType().Is(chtype.Date) {
 		unit.SetInt64(day)
 	}
 	return need{f, holds, func(n int) []value {
@@ -100,7 +100,7 @@ func comparison(e *expr, o order, c *constant) need {
 			steps.Mul(steps, unit)
 			offers = append(offers, f.valueAt(new(big.Rat).Add(limit, steps)))
 			// A time before 1970 is an extreme value, and no everyday way to miss a filter.
-			if below := new(big.Rat).Sub(limit, steps); !f.meaning().IsDated() || below.Sign() >= 0 || limit.Sign() < 0 {
+			if below := new(big.Rat).Sub(limit, steps); !f.valueType().IsDated() || below.Sign() >= 0 || limit.Sign() < 0 {
 				offers = append(offers, f.valueAt(below))
 			}
 		}
@@ -127,7 +127,7 @@ func size(f *field, o order, n int) need {
 		length := map[valueKind]int{scalar: len(v.text), filled: f.itemCount()}[v.kind]
 		return v.kind != null && o.accepts(min(max(length-n, -1), 1))
 	}, func(serial int) []value {
-		offers := []value{{kind: hollow}}
+		offers := []value{{kind: emptyContainer}}
 		for _, length := range []int{n + 1, n, n - 1} {
 			if length > 0 && length < 1<<12 {
 				offers = append(offers, text(f.word(&chtype.Type{Size: length}, serial)))

@@ -79,3 +79,11 @@ func (c *constant) compare(other *constant) int {
 	}
 	return strings.Compare(c.text, other.text)
 }
+
+// integer is the whole part of a constant number, and 0 for any other expression.
+func (e *expr) integer() int64 {
+	if e.constant == nil || e.constant.number == nil {
+		return 0
+	}
+	return floor(e.constant.number).Int64()
+}

@@ -19,61 +19,72 @@ type Replacement struct {
 	Refusal       *refusal.Refusal
 }
 
-// ReplaceRefusedExtremes finds the boundary values at fault where another side refuses built messages. It only takes out those at
-// the very edge of a type, unless all is set. Insert gives messages to that side.
-func (b Batches) ReplaceRefusedExtremes(ctx context.Context, insert func(context.Context, [][]byte) error, all bool) ([]Replacement, error) {
+// Inserter gives messages to the other side of the change.
+type Inserter = func(context.Context, [][]byte) error
+
+// ReplaceRefusedExtremes finds the boundary values for which the other side refuses built messages, and gives those
+// messages with ordinary values in their place. Unless all is set, it only replaces the lowest and highest of a type.
+func (b Batches) ReplaceRefusedExtremes(ctx context.Context, insert Inserter, all bool) ([]Replacement, error) {
 	var replacements []Replacement
-	for _, original := range b.special {
-		r := *original
-		isSuspect := func(e edge) bool { return all || e.isExtreme() }
-		suspects := slices.DeleteFunc(slices.Clone(r.edges), func(e edge) bool { return !isSuspect(e) })
-		if len(suspects) == 0 || r.message == nil {
-			continue
-		}
-		refused, err := classify(insert(ctx, [][]byte{r.message}))
-		if err != nil {
-			return nil, err
-		} else if refused == nil {
-			continue
-		}
-		everyday := slices.DeleteFunc(slices.Clone(r.edges), isSuspect)
-		accept := func(edges []edge) (*refusal.Refusal, error) {
-			r.edges = slices.Concat(everyday, edges)
-			messages, err := b.codec.encode(ctx, b.shape, []*row{&r})
-			if err == nil {
-				if err = insert(ctx, messages); err == nil {
-					r.message = messages[0]
-				}
-			}
-			return classify(err)
-		}
-		if still, err := accept(nil); err != nil {
-			return nil, err
-		} else if still != nil {
-			continue
-		}
-		taken, err := grow(nil, suspects, true, accept)
+	for _, r := range b.special {
+		replacement, err := b.replaceIn(ctx, *r, insert, func(e override) bool { return all || e.isExtreme() })
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range suspects {
-			if !slices.ContainsFunc(taken, func(other edge) bool { return other.field == e.field }) && !bytes.Equal(r.message, original.message) {
-				replacements = append(replacements, Replacement{Old: original.message, New: r.message, Column: e.field.column().name, Value: e.String(), Refusal: refused})
-				break
-			}
+		if replacement != nil {
+			replacements = append(replacements, *replacement)
 		}
 	}
 	return replacements, nil
 }
 
-// isExtreme reports whether the value is the lowest or highest of its type, and not one that occurs every day, such as zero.
-func (e edge) isExtreme() bool {
-	v, t := e.value(e.field, 0), e.field.meaning()
-	isZero := v.text == "0" || strings.HasPrefix(v.text, "1970-01-01")
-	return v.kind == scalar && e.slot < 2 && !isZero && (t.IsNumber() || t.IsDated() || t.Is(chtype.Time))
+// replaceIn gives nil if the other side takes the row, or refuses it whatever becomes of the suspected values.
+func (b Batches) replaceIn(ctx context.Context, r row, insert Inserter, isSuspect func(override) bool) (*Replacement, error) {
+	original := r.message
+	suspects := slices.DeleteFunc(slices.Clone(r.overrides), func(e override) bool { return !isSuspect(e) })
+	if len(suspects) == 0 || original == nil {
+		return nil, nil
+	}
+	refused, err := classify(insert(ctx, [][]byte{original}))
+	if refused == nil {
+		return nil, err
+	}
+	everyday := slices.DeleteFunc(slices.Clone(r.overrides), isSuspect)
+	accept := func(overrides []override) (*refusal.Refusal, error) {
+		r.overrides = slices.Concat(everyday, overrides)
+		messages, err := b.codec.encode(ctx, b.shape, []*row{&r})
+		if err == nil {
+			if err = insert(ctx, messages); err == nil {
+				r.message = messages[0]
+			}
+		}
+		return classify(err)
+	}
+	if stillRefused, err := accept(nil); stillRefused != nil || err != nil {
+		return nil, err
+	}
+	taken, err := takeAccepted(nil, suspects, true, accept)
+	if err != nil || bytes.Equal(r.message, original) {
+		return nil, err
+	}
+	for _, e := range suspects {
+		if !slices.ContainsFunc(taken, func(other override) bool { return other.field == e.field }) {
+			column := e.field.column().name
+			return &Replacement{Old: original, New: r.message, Column: column, Value: e.String(), Refusal: refused}, nil
+		}
+	}
+	return nil, nil
 }
 
-func (e edge) String() string {
+// isExtreme reports whether the value is the lowest or highest of its type, and not one that occurs every day, such as zero.
+func (e override) isExtreme() bool {
+	v, t := e.value(e.field, 0), e.field.valueType()
+	isZero := v.text == "0" || strings.HasPrefix(v.text, "1970-01-01")
+	isLowestOrHighest := v.kind == scalar && e.slot < 2
+	return isLowestOrHighest && !isZero && (t.IsNumber() || t.IsDated() || t.Is(chtype.Time))
+}
+
+func (e override) String() string {
 	switch v := e.value(e.field, 0); v.kind {
 	case scalar:
 		return v.text

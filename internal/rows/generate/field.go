@@ -24,8 +24,8 @@ type field struct {
 	ticks int64
 	// layout is the Go layout of a time that a view parses with a pattern.
 	layout string
-	// flavour replaces the ordinary values, where the server refused them.
-	flavour flavour
+	// generator replaces the ordinary values, where the server refused them.
+	generator generator
 
 	members    []*field // of a tuple or JSON object, and the keys of a map that views name
 	positional bool     // the members have no names
@@ -39,13 +39,13 @@ type field struct {
 	expires bool // feeds a TTL
 	daily   bool // is a time whose values must differ in their day
 	filler  bool // is only there to make a payload unique
-	// foreign marks a path that only the other side of the change reads. It is left
+	// ofOtherSide marks a path that only the other side of the change reads. It is left
 	// out of every message but those made for that side's filters.
-	foreign bool
+	ofOtherSide bool
 }
 
-// meaning is the type whose values the field takes.
-func (f *field) meaning() *chtype.Type {
+// valueType is the type whose values the field takes.
+func (f *field) valueType() *chtype.Type {
 	switch {
 	case f.parsed != nil:
 		return f.parsed
@@ -55,8 +55,10 @@ func (f *field) meaning() *chtype.Type {
 	return stringType
 }
 
-// open reports whether the field can hold any JSON.
-func (f *field) open() bool { return f.typ == nil || f.typ.IsFreeText() || f.typ.Is(chtype.JSON) }
+// takesAnyJSON reports whether the field can hold any JSON.
+func (f *field) takesAnyJSON() bool {
+	return f.typ == nil || f.typ.IsFreeText() || f.typ.Is(chtype.JSON)
+}
 
 // inPayload reports whether views read the field as JSON text, so that no column's type parses it.
 func (f *field) inPayload() bool {
@@ -73,7 +75,8 @@ func (f *field) parts() []*field {
 
 // leaf reports whether the field holds one value in this side's messages.
 func (f *field) leaf() bool {
-	return !f.object && !f.typ.IsContainer() && !slices.ContainsFunc(f.parts(), func(p *field) bool { return !p.foreign })
+	isOwn := func(part *field) bool { return !part.ofOtherSide }
+	return !f.object && !f.typ.IsContainer() && !slices.ContainsFunc(f.parts(), isOwn)
 }
 
 func (f *field) depth() int {
@@ -105,8 +108,8 @@ func (f *field) column() *field {
 type shape struct {
 	columns []*field
 	count   int
-	// foreign is set while the other side's views are read, which may add paths and change nothing.
-	foreign bool
+	// readingOtherSide is set while the other side's views are read, which may add paths and change nothing.
+	readingOtherSide bool
 	// isLookup is set where the rows are those of a table that views look up. It says which names lead to that table.
 	isLookup func(name string) bool
 	// mergeKey has the columns by which the table itself would merge rows.
@@ -114,22 +117,22 @@ type shape struct {
 }
 
 func (s *shape) newField(parent *field, name string, t *chtype.Type) *field {
-	f := &field{name: name, parent: parent, index: s.count, foreign: s.foreign}
+	f := &field{name: name, parent: parent, index: s.count, ofOtherSide: s.readingOtherSide}
 	s.count++
 	s.declare(f, t)
 	return f
 }
 
-func (s *shape) mayChange(f *field) bool { return f.foreign || !s.foreign }
+func (s *shape) mayChange(f *field) bool { return f.ofOtherSide || !s.readingOtherSide }
 
 // declare says that f is read as type t. The first type stays; a later container only adds parts.
 func (s *shape) declare(f *field, t *chtype.Type) {
 	if t == nil {
 		return
 	}
-	if t = carrier(t); f.typ == nil && s.mayChange(f) {
+	if t = writtenType(t); f.typ == nil && s.mayChange(f) {
 		f.typ = t
-	} else if !f.open() || !t.IsContainer() {
+	} else if !f.takesAnyJSON() || !t.IsContainer() {
 		s.parseAs(f, t)
 		return
 	}
@@ -189,8 +192,8 @@ func (s *shape) addMember(f *field, name string) *field {
 
 // memberOf is the part of f with that name, or nil if f can have none.
 func (s *shape) memberOf(f *field, name string) *field {
-	if f.mapKey != nil || f.open() && (f.item == nil || f.item.foreign) ||
-		slices.ContainsFunc(f.members, func(m *field) bool { return m.name == name }) {
+	takesAnyName := f.mapKey != nil || f.takesAnyJSON() && (f.item == nil || f.item.ofOtherSide)
+	if takesAnyName || slices.ContainsFunc(f.members, func(m *field) bool { return m.name == name }) {
 		return s.addMember(f, name)
 	}
 	return nil
@@ -202,7 +205,7 @@ func (s *shape) itemOf(f *field) *field {
 		return f.item
 	}
 	item := s.newField(f, f.name, nil)
-	if len(f.members) == 0 && (f.open() || f.typ.Is(chtype.Array)) {
+	if len(f.members) == 0 && (f.takesAnyJSON() || f.typ.Is(chtype.Array)) {
 		f.item = item
 	}
 	return item
@@ -214,7 +217,7 @@ func (s *shape) fields() []*field {
 	var add func([]*field)
 	add = func(fields []*field) {
 		for _, f := range fields {
-			if !f.foreign {
+			if !f.ofOtherSide {
 				all = append(all, f)
 				add(f.parts())
 			}
@@ -228,9 +231,9 @@ func (s *shape) fields() []*field {
 // number to each payload, since a view may store it whole.
 func (s *shape) fillObjects() {
 	for _, f := range s.fields() {
-		named := slices.ContainsFunc(f.members, func(m *field) bool { return !m.foreign })
+		named := slices.ContainsFunc(f.members, func(m *field) bool { return !m.ofOtherSide })
 		switch {
-		case f.item != nil && !f.item.foreign, f.positional, !f.open():
+		case f.item != nil && !f.item.ofOtherSide, f.positional, !f.takesAnyJSON():
 		case f.object && !named:
 			s.declare(s.addMember(f, "chgate_text"), stringType)
 			s.declare(s.addMember(f, "chgate_number"), chtype.Parse("Int64"))

@@ -155,7 +155,9 @@ func (s *solver) combine(conditions []*expr, every, want bool) cases {
 
 func (s *solver) among(e, list *expr, want bool) cases {
 	items := []*expr{list}
-	if list.op == "array" || list.op == "tuple" && (e.op != "tuple" || list.arg(0).op == "tuple") {
+	// In (a, b) IN (1, 2), the tuple is the only item.
+	isOneTuple := e.op == "tuple" && list.arg(0).op != "tuple"
+	if list.op == "array" || list.op == "tuple" && !isOneTuple {
 		items = list.args
 	}
 	var tests []*expr
@@ -184,7 +186,8 @@ func (s *solver) presence(e *expr, op string, want bool) cases {
 	return only(kindIs(e.field, absent, !want))
 }
 
-var predicates = set("and or not in has hasany hasall empty isnull jsonhas like ilike match startswith endswith hastoken multisearchany")
+var predicates = set(`and or not in has hasany hasall empty isnull jsonhas
+	like ilike match startswith endswith hastoken multisearchany`)
 
 func (s *solver) compare(e *expr, o order, c *constant) cases {
 	a, b := e.arg(0), e.arg(1)
@@ -204,8 +207,8 @@ func (s *solver) compare(e *expr, o order, c *constant) cases {
 		return when(o.accepts(big.NewRat(int64(len(a.constant.text)), 1).Cmp(c.number)))
 	case strings.HasPrefix(e.op, "length") && a.field != nil:
 		return only(size(a.field, o, int(floor(c.number).Int64())))
-	case e.op == "modulo" && a.field != nil && b.constant != nil && b.constant.number != nil && floor(b.constant.number).Int64() > 0:
-		return only(remainder(a.field, floor(b.constant.number).Int64(), o, c.number))
+	case e.op == "modulo" && a.field != nil && b.integer() > 0:
+		return only(remainder(a.field, b.integer(), o, c.number))
 	case strings.HasPrefix(e.op, "position") && b.constant != nil:
 		found := call("like", a, literal(constant{text: "%" + likeEscapes.Replace(b.constant.text) + "%"}))
 		return s.compare(found, o, c)

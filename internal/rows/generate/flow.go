@@ -69,7 +69,7 @@ func follow(s *shape, table *ddl.Object, topic string, downstream []*schema.Obje
 	for _, f := range s.columns {
 		message.columns[f.name] = new(expr).standFor(f)
 	}
-	fl.queue = fl.land(message, table)
+	fl.queue = fl.storeIn(message, table)
 	for name, text := range map[string]string{"_topic": topic, "_error": "", "_raw_message": "", "_raw_record": ""} {
 		if message.column(name) == nil {
 			fl.queue.columns[name] = literal(constant{text: text})
@@ -108,7 +108,7 @@ func (fl *flow) rowsOf(name ddl.Name) []*relation {
 		return []*relation{fl.queue}
 	}
 	// The other side of the change may know the queue by another name.
-	if ways, known := fl.tables[name]; name != fl.source && (known || !fl.shape.foreign) {
+	if ways, known := fl.tables[name]; name != fl.source && (known || !fl.shape.readingOtherSide) {
 		return ways
 	}
 	return []*relation{fl.queue}
@@ -183,18 +183,19 @@ func (fl *flow) deliver(rows *relation, objects map[ddl.Name]*schema.Object, nam
 	if table == nil || hops < 0 || len(fl.tables[name]) >= maxRelations {
 		return
 	}
-	rows = fl.land(rows, &table.Object)
+	rows = fl.storeIn(rows, &table.Object)
 	fl.tables[name] = append(fl.tables[name], rows)
 	fl.deliver(rows, objects, table.Behind(), hops-1)
 }
 
+// countable reports whether the server can say at once how many rows a table has gained.
 func countable(table *ddl.Object) bool {
 	engine := table.Engine.Name
 	return table.IsMergeTree() || strings.HasSuffix(engine, "Log") && engine != "FileLog" || engine == "Memory"
 }
 
-// land learns what a table asks of the rows put into it, and returns them as the table holds them.
-func (fl *flow) land(rows *relation, table *ddl.Object) *relation {
+// storeIn learns what a table asks of the rows put into it, and returns them as the table holds them.
+func (fl *flow) storeIn(rows *relation, table *ddl.Object) *relation {
 	if len(table.Columns) == 0 {
 		return rows
 	}
@@ -239,7 +240,7 @@ func (fl *flow) readKeys(stored *relation, table *ddl.Object) {
 		return fields
 	}
 	for _, f := range feeding(cmp.Or(table.OrderBy, table.PrimaryKey)) {
-		f.key = f.key || !fl.shape.foreign
+		f.key = f.key || !fl.shape.readingOtherSide
 	}
 	for _, f := range feeding(strings.Join(expiries(table), ", ")) {
 		f.expires = true

@@ -14,7 +14,8 @@ func (c *codec) readFormatSchema(ctx context.Context, s *shape) error {
 	if c.queue.Settings.Get("format_schema") == "" {
 		return nil
 	}
-	out, err := fetch(withSettings(ctx, c.reading()), c.sb, "TSVRaw", "DESCRIBE format("+lex.Quote(c.queue.Format)+", '') SETTINGS print_pretty_type_names = 0")
+	sql := "DESCRIBE format(" + lex.Quote(c.queue.Format) + ", '') SETTINGS print_pretty_type_names = 0"
+	out, err := fetch(withSettings(ctx, c.reading()), c.sb, "TSVRaw", sql)
 	if _, err := classify(err); err != nil {
 		return err
 	}

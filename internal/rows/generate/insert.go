@@ -57,7 +57,9 @@ func insertRows(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, s *
 }
 
 // insertLines sends text as an INSERT's data. The analyzer does not see it there, which is quicker than a query.
-func insertLines(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, format string, lines [][]byte, settings clickhouse.Settings) error {
+func insertLines(
+	ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, format string, lines [][]byte, settings clickhouse.Settings,
+) error {
 	// As in format(), what a line lacks takes its type's default, and not its column's.
 	settings["input_format_defaults_for_omitted_fields"] = 0
 	return sb.Conn.Exec(withSettings(ctx, settings), insertInto(table)+"FORMAT "+format+"\n"+string(bytes.Join(lines, nil)))

@@ -50,7 +50,7 @@ func (s *shape) extract(e *expr) *expr {
 		return call("length", new(expr).standFor(f)).using(e)
 	case suffix == "keysandvalues":
 		s.needObject(f)
-		if f.open() && len(f.members) == 0 {
+		if f.takesAnyJSON() && len(f.members) == 0 {
 			s.declare(s.addMember(f, "chgate_value"), chtype.Parse(typeName))
 		}
 	case strings.HasPrefix(suffix, "keys"):
@@ -73,7 +73,7 @@ func presence(f *field, e *expr) *expr {
 }
 
 func (s *shape) needObject(f *field) {
-	f.object = f.object || f.open() && s.mayChange(f)
+	f.object = f.object || f.takesAnyJSON() && s.mayChange(f)
 }
 
 // follow walks down keys and indexes. It gives nil where one is not a constant.

@@ -9,8 +9,8 @@ import (
 // keyDays is the number of days over which the times of a key are spread.
 const keyDays = 3000
 
-// spreadKey keeps the rows of a table apart that merges those with one key. If no column of
-// the key does so as it is, its dates and times take another day in each row.
+// spreadKey gives each row its own key, if the table merges rows with the same one. Where no column of the key is
+// unique as it is, its dates and times take another day in each row.
 func (s *shape) spreadKey(table *ddl.Object) {
 	if !table.IsMergeTree() || table.Engine.Family() == "MergeTree" {
 		return
@@ -19,11 +19,12 @@ func (s *shape) spreadKey(table *ddl.Object) {
 	for _, f := range s.columns {
 		if f.key {
 			s.mergeKey = append(s.mergeKey, f)
-			apart = apart || f.wide() && slices.ContainsFunc(parts, func(part string) bool { return ddl.Literal(part) == f.name })
+			isKeyAsItIs := slices.ContainsFunc(parts, func(part string) bool { return ddl.Literal(part) == f.name })
+			apart = apart || f.isUnique() && isKeyAsItIs
 		}
 	}
 	for _, f := range s.mergeKey {
-		f.daily = !apart && (f.meaning().IsDated() || f.ticks > 0)
+		f.daily = !apart && (f.valueType().IsDated() || f.ticks > 0)
 	}
 }
 

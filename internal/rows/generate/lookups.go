@@ -13,8 +13,8 @@ import (
 // lookup is one place where a view joins or looks up a table.
 type lookup struct {
 	view *schema.Object
-	// rivals are the other views, of either side, that look up the same rows under other conditions.
-	rivals []*schema.Object
+	// otherReaders, of either side, look up the same rows under other conditions.
+	otherReaders []*schema.Object
 	// table is where the rows go: the table behind a dictionary, a plain view or a Distributed table.
 	table *schema.Object
 	// columns of the table must equal the values, which are expressions over the columns of the table from.
@@ -69,11 +69,13 @@ func (f *lookupFinder) query(q *query.Query) {
 
 // equate takes a condition between a column of the joined source and what stands to the left of it.
 func (f *lookupFinder) equate(l *lookup, condition *query.Expr, joined *query.Source, s *query.Query) {
-	if len(condition.Args) != 2 || !slices.Contains([]string{"equals", "isNotDistinctFrom", "lessOrEquals", "greaterOrEquals"}, condition.Name) {
+	metByEqualValues := []string{"equals", "isNotDistinctFrom", "lessOrEquals", "greaterOrEquals"}
+	if len(condition.Args) != 2 || !slices.Contains(metByEqualValues, condition.Name) {
 		return
 	}
 	isOf := func(e *query.Expr, sources ...*query.Source) bool {
-		return slices.ContainsFunc(query.Inputs(e), func(input *query.Expr) bool { return slices.Contains(sources, input.Source) })
+		isFromSources := func(input *query.Expr) bool { return slices.Contains(sources, input.Source) }
+		return slices.ContainsFunc(query.Inputs(e), isFromSources)
 	}
 	for i, column := range condition.Args {
 		if value := condition.Args[1-i]; isOf(column, joined) && isOf(value, s.From[:slices.Index(s.From, joined)]...) {
@@ -189,7 +191,7 @@ func (f *lookupFinder) add(l *lookup) {
 	case i < 0:
 		l.view, f.found = f.view, append(f.found, l)
 	case !f.view.View.PicksSameRows(f.found[i].view.View):
-		f.found[i].rivals = append(f.found[i].rivals, l.readers(f.view)...)
+		f.found[i].otherReaders = append(f.found[i].otherReaders, l.readers(f.view)...)
 	}
 }
 
@@ -209,7 +211,8 @@ func firstTable(source *query.Source) ddl.Name {
 }
 
 func tableColumns(e *query.Expr) []*query.Expr {
-	return slices.DeleteFunc(query.Inputs(e), func(input *query.Expr) bool { return input.Kind != query.Column || input.Source.Query != nil })
+	isComputed := func(input *query.Expr) bool { return input.Kind != query.Column || input.Source.Query != nil }
+	return slices.DeleteFunc(query.Inputs(e), isComputed)
 }
 
 func tupleParts(e *query.Expr) []*query.Expr {

@@ -36,7 +36,7 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 		}
 	}
 	// Joined texts meet a prefix and a suffix at once.
-	if f.meaning().IsFreeText() && forwards != "" {
+	if f.valueType().IsFreeText() && forwards != "" {
 		offers = append(offers, texts(forwards, backwards)...)
 	}
 	for _, need := range all {
@@ -44,14 +44,16 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 			offers = append(offers, need.offers(n)...)
 		}
 	}
-	for _, m := range f.meaning().Members {
+	for _, m := range f.valueType().Members {
 		offers = append(offers, f.member(m))
 	}
-	if f.leaf() && f.meaning().IsNumber() {
+	if f.leaf() && f.valueType().IsNumber() {
 		offers = append(offers, texts("1", "2", "0")...)
 	}
 	for _, v := range append(offers, f.limits(0)...) {
-		if (v.kind != absent || slices.Contains(offers, v)) && f.fits(v) && all.allow(f, v) {
+		// Among the limits, absent marks one that does not apply.
+		applies := v.kind != absent || slices.Contains(offers, v)
+		if applies && f.fits(v) && all.allow(f, v) {
 			return v, true
 		}
 	}
@@ -103,8 +105,8 @@ func (all needs) merged() needs {
 	return result
 }
 
-// risky reports whether the needs put text that may not parse into a field that some view parses.
-func (all needs) risky() bool {
+// mayNotParse reports whether the needs put text that may not parse into a field that some view parses.
+func (all needs) mayNotParse() bool {
 	return slices.ContainsFunc(all, func(n need) bool {
 		v, _ := all.pick(n.field, 0)
 		return n.field.parsed != nil && v != n.field.ordinary(0) && n.field.measure(v.text) == nil
@@ -123,7 +125,7 @@ func (all needs) plus(more needs) needs {
 
 // fits reports whether the field's type has this value.
 func (f *field) fits(v value) bool {
-	t := f.meaning()
+	t := f.valueType()
 	switch {
 	case v.kind == null:
 		return f.typ == nil || f.typ.TakesNull() || f.inPayload()

@@ -22,29 +22,40 @@ func (b *builder) odd(ctx context.Context, c *codec) ([][]byte, error) {
 	identifying := b.plan.identifying()
 	var recipes []row
 	for _, kind := range []valueKind{null, absent} {
-		columnsCan := map[valueKind]map[string]bool{null: nullFormats, absent: namedFormats}[kind][c.format]
-		var others, identifiers []edge
+		var others, identifiers []override
 		for _, f := range b.shape.fields() {
-			e := edge{field: f, value: always(value{kind: kind})}
+			e := override{field: f, value: always(value{kind: kind})}
+			isOnField := func(n need) bool { return n.field == f }
+			isOnFieldOrPart := func(n need) bool { return n.field == f || n.field.column() == f }
 			switch {
-			case f.parent == nil && (!columnsCan || f.typ.Name == "AggregateFunction" || !f.leaf() && f.open()):
-			case f.parent != nil && (!f.inPayload() || !f.leaf() || !f.fits(value{kind: kind})):
-			case f.filler || f.expires || slices.ContainsFunc(b.plan.rules, func(n need) bool { return n.field == f }):
-			case identifying[f] || slices.ContainsFunc(b.plan.routes[0], func(n need) bool { return n.field.column() == f || n.field == f }):
+			case !f.canBe(kind, c.format):
+			case f.filler || f.expires || slices.ContainsFunc(b.plan.rules, isOnField):
+				// The row would not be stored, or not be told apart.
+			case identifying[f] || slices.ContainsFunc(b.plan.routes[0], isOnFieldOrPart):
 				identifiers = append(identifiers, e)
 			default:
 				others = append(others, e)
 			}
 		}
-		for _, edges := range [][]edge{others, identifiers} {
-			if len(edges) > 0 {
-				recipes = append(recipes, row{needs: b.plan.routes[0], edges: edges, sparse: true})
+		for _, overrides := range [][]override{others, identifiers} {
+			if len(overrides) > 0 {
+				recipes = append(recipes, row{needs: b.plan.routes[0], overrides: overrides, sparse: true})
 			}
 		}
 	}
 	rows := b.number(recipes)
-	err := b.sift(ctx, rows)
+	err := b.sendAccepted(ctx, rows)
 	return messagesOf(rows), err
+}
+
+// canBe reports whether a message of this format can have the field null, or absent.
+func (f *field) canBe(kind valueKind, format string) bool {
+	if f.parent != nil {
+		return f.inPayload() && f.leaf() && f.fits(value{kind: kind})
+	}
+	formatCan := kind == null && nullFormats[format] || kind == absent && namedFormats[format]
+	isPayload := !f.leaf() && f.takesAnyJSON()
+	return formatCan && !isPayload && f.typ.Name != "AggregateFunction"
 }
 
 // Member is a member of a format schema's enum that this side refuses.
@@ -64,7 +75,7 @@ func (b *builder) members(ctx context.Context, c *codec) ([]Member, error) {
 		all := f.wire.Members[:min(len(f.wire.Members), maxEnumMembers)]
 		var recipes []row
 		for _, m := range all {
-			recipes = append(recipes, row{serial: b.model.serial, needs: b.model.needs, edges: []edge{{field: f, value: always(f.member(m))}}})
+			recipes = append(recipes, row{serial: b.template.serial, needs: b.template.needs, overrides: []override{pin(f, f.member(m))}})
 		}
 		writer := *c
 		writer.queue.Table = withWireType(c.queue.Table, f)

@@ -9,9 +9,9 @@ import (
 const (
 	// maxFilterRows bounds the messages made for the two sides of conditions.
 	maxFilterRows = 64
-	// maxEdgeRows is the count past which boundary values are not repeated for another route.
-	maxEdgeRows = 64
-	minRows     = 2
+	// maxBoundaryRows is the count past which boundary values are not repeated for another route.
+	maxBoundaryRows = 64
+	minRows         = 2
 )
 
 // plan decides which rows to make, from what the views on both sides of the change ask for.
@@ -46,7 +46,7 @@ next:
 		ways := solveAll(view.filters)
 		for i, route := range routes {
 			for _, way := range ways {
-				if both, ok := route.and(way); ok && way.risky() == route.risky() {
+				if both, ok := route.and(way); ok && way.mayNotParse() == route.mayNotParse() {
 					routes[i] = both
 					continue next
 				}
@@ -120,44 +120,45 @@ func (p *plan) conditions(known []row) []row {
 // through, so that they reach the sinks; a value that none lets through gets a row of its own.
 func (p *plan) boundaries(first int) []row {
 	type place struct{ turn, slot int }
-	var edges []edge
-	later := p.identifying()
+	var overrides []override
+	identifies := p.identifying()
 	for _, f := range p.shape.fields() {
-		for _, e := range f.edges(first) {
+		for _, e := range f.boundaries(first) {
 			if p.rules.allow(f, e.value(f, 0)) {
-				edges = append(edges, e)
+				overrides = append(overrides, e)
 			}
 		}
 	}
 	var rows []row
-	placed := make([]bool, len(edges))
+	placed := make([]bool, len(overrides))
 	for _, route := range p.cover(p.routes, p.other.views) {
-		groups := map[place][]edge{}
-		for i, e := range edges {
-			// A key's boundary occurs once, or it would be no key.
-			repeat := !later[e.field] && len(rows) < maxEdgeRows
+		groups := map[place][]override{}
+		for i, e := range overrides {
+			// An identifying field takes each boundary value once, so that it stays unique.
+			repeat := !identifies[e.field] && len(rows) < maxBoundaryRows
 			if (!placed[i] || repeat) && route.admit(e) {
 				at := place{slot: e.slot}
-				if later[e.field] && e.slot < hollowSlot {
+				if identifies[e.field] && e.slot < emptySlot {
 					at.turn = 1
 				}
 				groups[at], placed[i] = append(groups[at], e), true
 			}
 		}
-		for _, at := range slices.SortedFunc(maps.Keys(groups), func(a, b place) int { return cmp.Or(a.turn-b.turn, a.slot-b.slot) }) {
-			rows = append(rows, row{needs: route, edges: groups[at]})
+		inOrder := func(a, b place) int { return cmp.Or(a.turn-b.turn, a.slot-b.slot) }
+		for _, at := range slices.SortedFunc(maps.Keys(groups), inOrder) {
+			rows = append(rows, row{needs: route, overrides: groups[at]})
 		}
 	}
-	for i, e := range edges {
-		if !placed[i] && len(rows) < maxEdgeRows+maxEnumMembers {
-			rows = append(rows, row{needs: p.routes[0], edges: []edge{e}})
+	for i, e := range overrides {
+		if !placed[i] && len(rows) < maxBoundaryRows+maxEnumMembers {
+			rows = append(rows, row{needs: p.routes[0], overrides: []override{e}})
 		}
 	}
 	return rows
 }
 
 // admit reports whether a row can have the boundary value and still meet the needs.
-func (all needs) admit(e edge) bool {
+func (all needs) admit(e override) bool {
 	for _, n := range all {
 		for outer := n.field.parent; outer != nil; outer = outer.parent {
 			if outer == e.field {
@@ -171,11 +172,11 @@ func (all needs) admit(e edge) bool {
 // identifying gives the fields that stay unique while the others take their boundary values,
 // and take their own in later rows: the keys, or failing those the first that can.
 func (p *plan) identifying() map[*field]bool {
-	later := map[*field]bool{}
+	identifies := map[*field]bool{}
 	var keys, others []*field
 	for _, f := range p.shape.fields() {
-		later[f] = f.key && f.wide()
-		if _, free := p.routes[0].and(needs{unpinned(f)}); !free || !f.wide() {
+		identifies[f] = f.key && f.isUnique()
+		if _, free := p.routes[0].and(needs{keepsOrdinary(f)}); !free || !f.isUnique() {
 			continue
 		}
 		if f.key {
@@ -186,14 +187,14 @@ func (p *plan) identifying() map[*field]bool {
 	}
 	switch {
 	case len(keys) == 0 && len(others) > 0:
-		later[others[0]] = true
+		identifies[others[0]] = true
 	case len(keys) > 1 && len(others) == 0:
-		later[keys[len(keys)-1]] = false
+		identifies[keys[len(keys)-1]] = false
 	}
-	return later
+	return identifies
 }
 
-// unpinned is met only where the other needs leave a field its ordinary value.
-func unpinned(f *field) need {
+// keepsOrdinary is met only where the other needs leave a field its ordinary value.
+func keepsOrdinary(f *field) need {
 	return need{field: f, holds: func(v value) bool { return v == f.ordinary(0) }}
 }

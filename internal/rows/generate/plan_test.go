@@ -35,7 +35,7 @@ func FuzzPlan(f *testing.F) {
 			p := planFor(s, q, nil)
 			ordinary := p.ordinary()
 			rows := slices.Concat(ordinary, p.conditions(ordinary), p.boundaries(5000))
-			for _, target := range p.own.doubtful() {
+			for _, target := range p.own.filteredSinks() {
 				rows = append(rows, p.guesses(target)...)
 			}
 			if len(rows) > 1000 {

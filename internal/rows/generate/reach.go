@@ -9,21 +9,20 @@ import (
 )
 
 const (
-	// maxGuesses bounds the rows tried on one sink that the views' words did not lead to.
+	// maxGuesses bounds the rows that are tried on a sink which the solver's rows did not reach.
 	maxGuesses = 200
-	// luckyRows are ordinary, for a filter that takes a sample by some hash.
-	luckyRows = 40
+	// rowsForSampling is how many ordinary rows follow the guesses, so that one may pass a filter on a hash.
+	rowsForSampling = 40
 )
 
-// doubtful lists the sinks that a message might miss, and that other values might then reach.
+// filteredSinks lists the sinks that a message might miss, and that other values might then reach.
 // A table for parse errors is not among them, since no message that parses gets there.
-func (fl *flow) doubtful() []sink {
-	return slices.DeleteFunc(slices.Clone(fl.sinks), func(s sink) bool {
-		return !slices.ContainsFunc(s.ways, func(way *relation) bool {
-			filtered := slices.ContainsFunc(way.filters, func(e *expr) bool { return len(e.uses) > 0 })
-			return filtered && len(solveAll(way.filters)) > 0
-		})
-	})
+func (fl *flow) filteredSinks() []sink {
+	dependsOnMessage := func(filter *expr) bool { return len(filter.uses) > 0 }
+	isFiltered := func(way *relation) bool {
+		return slices.ContainsFunc(way.filters, dependsOnMessage) && len(solveAll(way.filters)) > 0
+	}
+	return slices.DeleteFunc(slices.Clone(fl.sinks), func(s sink) bool { return !slices.ContainsFunc(s.ways, isFiltered) })
 }
 
 func namesOf(sinks []sink) []ddl.Name {
@@ -35,7 +34,7 @@ func namesOf(sinks []sink) []ddl.Name {
 }
 
 // guesses are rows that may pass the filters before a sink: each field that
-// they use is given each flavour, and each constant that they hold.
+// they use is given each generator, and each constant that they hold.
 func (p *plan) guesses(target sink) []row {
 	var rows []row
 	var route needs
@@ -48,26 +47,26 @@ func (p *plan) guesses(target sink) []row {
 		for _, other := range passing {
 			rows = append(rows, row{needs: other.plus(p.rules)})
 		}
-		var together [][]edge
+		var together [][]override
 		for _, f := range p.shape.fields() {
-			for i, flavour := range guessesFor(f, way.filters) {
-				rows = append(rows, row{needs: route, edges: []edge{{field: f, value: flavour}}})
+			for i, generator := range guessesFor(f, way.filters) {
+				rows = append(rows, row{needs: route, overrides: []override{{field: f, value: generator}}})
 				if i == len(together) {
 					together = append(together, nil)
 				}
-				together[i] = append(together[i], edge{field: f, value: flavour})
+				together[i] = append(together[i], override{field: f, value: generator})
 			}
 		}
-		for _, edges := range together {
-			rows = append(rows, row{needs: route, edges: edges})
+		for _, overrides := range together {
+			rows = append(rows, row{needs: route, overrides: overrides})
 		}
 	}
 	rows = p.distinct(nil, rows)
-	return append(rows[:min(len(rows), maxGuesses)], slices.Repeat([]row{{needs: route}}, luckyRows)...)
+	return append(rows[:min(len(rows), maxGuesses)], slices.Repeat([]row{{needs: route}}, rowsForSampling)...)
 }
 
-func guessesFor(f *field, filters []*expr) []flavour {
-	var guesses []flavour
+func guessesFor(f *field, filters []*expr) []generator {
+	var guesses []generator
 	seen := map[*expr]bool{}
 	var visit func(e *expr)
 	visit = func(e *expr) {
@@ -76,7 +75,7 @@ func guessesFor(f *field, filters []*expr) []flavour {
 		}
 		seen[e] = true
 		if c := e.constant; c != nil && !c.null && f.leaf() && f.fits(text(c.text)) {
-			if f.open() {
+			if f.takesAnyJSON() {
 				guesses = append(guesses, func(f *field, n int) value { return text(c.text + f.word(stringType, n)) },
 					func(f *field, n int) value { return text(f.word(stringType, n) + c.text) })
 			}
@@ -94,12 +93,15 @@ func guessesFor(f *field, filters []*expr) []flavour {
 	if len(seen) == 0 {
 		return nil
 	}
-	return slices.Concat(f.flavours(), guesses)
+	return slices.Concat(f.alternatives(), guesses)
 }
 
-// firstThat finds, by halving, the first item that gets to its goal when it is tried alone. A group that is refused
-// says nothing about its items. If likely is set, some of the items are thought to get there, so they are not tried together.
-func firstThat[T any](items []T, likely bool, try func([]T) (arrived bool, refused *refusal.Refusal, err error)) (found []T, err error) {
+// attempt sends some items, and reports whether any arrived at its sink.
+type attempt[T any] func([]T) (arrived bool, refused *refusal.Refusal, err error)
+
+// firstThat finds, by halving, the first item that arrives when it is tried alone. A group that is refused says nothing
+// about its items. Likely says that one of the items is thought to arrive, so they need not be tried together first.
+func firstThat[T any](items []T, likely bool, try attempt[T]) (found []T, err error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
@@ -125,21 +127,22 @@ func firstThat[T any](items []T, likely bool, try func([]T) (arrived bool, refus
 func (b *builder) reach(ctx context.Context, target sink) ([]*row, error) {
 	arrives := func(rows []*row) (bool, *refusal.Refusal, error) {
 		if b.trials > maxTrials/2 {
-			return false, nil, nil // the rest is for the boundary values
+			return false, nil, nil // keep the other half of the attempts for the boundary values
 		}
-		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, func() (*refusal.Refusal, error) { return b.try(ctx, rows...) })
+		send := func() (*refusal.Refusal, error) { return b.try(ctx, rows...) }
+		grown, refused, err := reached(ctx, b.sb, []ddl.Name{target.name}, send)
 		return len(grown) > 0, refused, err
 	}
 	// Halving costs many inserts. Most often the right guess is the one that the other side found,
 	// or else the first: what the filters say, without the other views' needs.
 	guesses := b.number(b.plan.guesses(target))
-	best := min(b.lucky[target.name], len(guesses)-1)
+	best := min(b.winningGuess[target.name], len(guesses)-1)
 	found, err := firstThat(guesses[best:best+1], false, arrives)
 	if found == nil && err == nil {
 		found, err = firstThat(slices.Concat(guesses[:best], guesses[best+1:]), false, arrives)
 	}
 	if found != nil {
-		b.lucky[target.name] = slices.Index(guesses, found[0])
+		b.winningGuess[target.name] = slices.Index(guesses, found[0])
 	}
 	return found, err
 }

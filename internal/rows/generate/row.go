@@ -11,9 +11,9 @@ import (
 
 // row is the recipe of one message. A field that it does not mention takes its ordinary value.
 type row struct {
-	serial int
-	needs  needs
-	edges  []edge
+	serial    int
+	needs     needs
+	overrides []override
 	// sparse says that a column which is NULL or absent is so in the message, and does not take its type's default.
 	sparse bool
 	// message is set once the server has accepted the row.
@@ -21,7 +21,7 @@ type row struct {
 }
 
 func (r *row) value(f *field, n int) value {
-	for _, e := range r.edges {
+	for _, e := range r.overrides {
 		if e.field == f {
 			return e.value(f, n)
 		}
@@ -38,9 +38,9 @@ func (r *row) lacks(column *field) valueKind {
 	return r.value(column, r.serial).kind
 }
 
-// has reports whether the row holds a field: a foreign one only if it is about that field.
+// has reports whether the row holds a field: one of the other side only if a need is on it or on its parts.
 func (r *row) has(f *field) bool {
-	return !f.foreign || slices.ContainsFunc(r.needs, func(n need) bool {
+	return !f.ofOtherSide || slices.ContainsFunc(r.needs, func(n need) bool {
 		for inner := n.field; inner != nil; inner = inner.parent {
 			if inner == f {
 				return true
@@ -61,7 +61,7 @@ func (r *row) json(columns []*field) string {
 
 func (r *row) write(f *field, n int) string {
 	v := r.value(f, n)
-	if v.kind == scalar && slices.ContainsFunc(f.parts(), func(p *field) bool { return p.foreign && r.has(p) }) {
+	if v.kind == scalar && slices.ContainsFunc(f.parts(), func(p *field) bool { return p.ofOtherSide && r.has(p) }) {
 		v.kind = filled
 	}
 	switch {
@@ -73,7 +73,7 @@ func (r *row) write(f *field, n int) string {
 		i, _ := strconv.Atoi(v.text)
 		return r.write(f.variants[i], n)
 	}
-	container := r.writeContainer(f, n, v.kind == hollow)
+	container := r.writeContainer(f, n, v.kind == emptyContainer)
 	if f.typ.Is(chtype.String) && !f.inPayload() {
 		return quoteJSON(container)
 	}

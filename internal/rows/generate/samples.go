@@ -49,22 +49,24 @@ func sortSamples(ctx context.Context, c *codec) (Batches, error) {
 	return b, err
 }
 
-// imitate makes each field take its values from the samples, so that built messages claim no more than they do.
-func imitate(ctx context.Context, c *codec, s *shape, samples [][]byte) error {
+// takeSampleValues makes each field take its values from the samples, so that built messages hold nothing that real ones may not.
+func takeSampleValues(ctx context.Context, c *codec, s *shape, samples [][]byte) error {
 	seen := map[*field][]value{}
 	for _, sample := range samples[:min(len(samples), maxCases)] {
-		out, err := fetch(withSettings(ctx, c.reading()), c.sb, "JSONEachRow", c.selectMessage(sample)+" LIMIT 1 SETTINGS output_format_json_quote_64bit_integers = 0")
+		sql := c.selectMessage(sample) + " LIMIT 1 SETTINGS output_format_json_quote_64bit_integers = 0"
+		out, err := fetch(withSettings(ctx, c.reading()), c.sb, "JSONEachRow", sql)
 		if err != nil {
 			return refusal.Ignore(err)
 		}
 		noteValues(seen, &field{members: s.columns, object: true}, out)
 	}
 	for f, values := range seen {
-		// A field that only some kinds of message have is needed by the views for those.
-		if present := slices.DeleteFunc(slices.Clone(values), func(v value) bool { return v.kind == absent }); len(present) > 0 {
+		// If only some samples have the field, every built message gets it, since a view may need it.
+		present := slices.DeleteFunc(slices.Clone(values), func(v value) bool { return v.kind == absent })
+		if len(present) > 0 {
 			values = present
 		}
-		f.flavour = func(_ *field, n int) value { return values[n%len(values)] }
+		f.generator = func(_ *field, n int) value { return values[n%len(values)] }
 	}
 	return nil
 }

@@ -31,13 +31,13 @@ func (s *search) try(ctx context.Context, rows ...*row) (*refusal.Refusal, error
 	return classify(s.send(ctx, rows))
 }
 
-// grow takes as many of the items as accept does, by halving those that it refuses. Its last
-// accepted call is with all that it took. If bad is set, all the items together are known to fail.
-func grow[T any](taken, items []T, bad bool, accept func([]T) (*refusal.Refusal, error)) ([]T, error) {
+// takeAccepted adds to those taken as many of the items as accept allows, by halving the groups that it refuses. The last call
+// that accept allows has all that was taken. KnownToFail saves trying all the items together.
+func takeAccepted[T any](taken, items []T, knownToFail bool, accept func([]T) (*refusal.Refusal, error)) ([]T, error) {
 	if len(items) == 0 {
 		return taken, nil
 	}
-	if !bad {
+	if !knownToFail {
 		all := slices.Concat(taken, items)
 		if refused, err := accept(all); refused == nil {
 			return all, err
@@ -47,15 +47,15 @@ func grow[T any](taken, items []T, bad bool, accept func([]T) (*refusal.Refusal,
 		return taken, nil
 	}
 	half := len(items) / 2
-	more, err := grow(taken, items[:half], false, accept)
+	more, err := takeAccepted(taken, items[:half], false, accept)
 	if err != nil {
 		return nil, err
 	}
-	return grow(more, items[half:], len(more) == len(taken)+half, accept)
+	return takeAccepted(more, items[half:], len(more) == len(taken)+half, accept)
 }
 
-// sift sends the rows. From each that the server refuses it takes the boundary values at fault.
-func (s *search) sift(ctx context.Context, rows []*row) error {
+// sendAccepted sends the rows. From each that the server refuses, it removes the overrides that are at fault.
+func (s *search) sendAccepted(ctx context.Context, rows []*row) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -64,28 +64,28 @@ func (s *search) sift(ctx context.Context, rows []*row) error {
 		return err
 	}
 	if half := len(rows) / 2; half > 0 {
-		if err := s.sift(ctx, rows[:half]); err != nil {
+		if err := s.sendAccepted(ctx, rows[:half]); err != nil {
 			return err
 		}
-		return s.sift(ctx, rows[half:])
+		return s.sendAccepted(ctx, rows[half:])
 	}
 	r := rows[0]
 	// The error often names the column, and then one more attempt settles it.
-	var others, named []edge
-	for _, e := range r.edges {
+	var others, named []override
+	for _, e := range r.overrides {
 		if blames(refused, e.field) {
 			named = append(named, e)
 		} else {
 			others = append(others, e)
 		}
 	}
-	accept := func(edges []edge) (*refusal.Refusal, error) {
-		r.edges = edges
+	accept := func(overrides []override) (*refusal.Refusal, error) {
+		r.overrides = overrides
 		return s.try(ctx, r)
 	}
-	taken, err := grow(nil, others, len(named) == 0, accept)
+	taken, err := takeAccepted(nil, others, len(named) == 0, accept)
 	if err == nil {
-		_, err = grow(taken, named, len(taken) == len(others), accept)
+		_, err = takeAccepted(taken, named, len(taken) == len(others), accept)
 	}
 	return err
 }
@@ -109,28 +109,29 @@ func (s *search) repair(ctx context.Context, r *row, refused *refusal.Refusal) (
 	if slices.Contains(formatCodes, refused.Code) {
 		return refused, nil
 	}
-	fields := slices.DeleteFunc(s.shape.fields(), func(f *field) bool { return f.flavour != nil || f.filler })
-	for _, method := range []func(context.Context, *row, *refusal.Refusal, []*field) (bool, error){s.repairNamed, s.repairAll} {
-		if ok, err := method(ctx, r, refused, fields); ok || err != nil {
+	fields := slices.DeleteFunc(s.shape.fields(), func(f *field) bool { return f.generator != nil || f.filler })
+	type method func(context.Context, *row, *refusal.Refusal, []*field) (bool, error)
+	for _, attempt := range []method{s.repairNamed, s.repairAll} {
+		if ok, err := attempt(ctx, r, refused, fields); ok || err != nil {
 			return nil, err
 		}
 		for _, f := range fields {
-			f.flavour = nil
+			f.generator = nil
 		}
 	}
 	return refused, nil
 }
 
-// repairNamed gives other flavours to the field that the error names, until it names another.
+// repairNamed gives other generators to the field that the error names, until it names another.
 func (s *search) repairNamed(ctx context.Context, r *row, refused *refusal.Refusal, fields []*field) (bool, error) {
 	const maxSuspects = 4
 next:
 	for {
 		suspects := slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
-			return f.flavour != nil || !f.leaf() || !blames(refused, f)
+			return f.generator != nil || !f.leaf() || !blames(refused, f)
 		})
 		for _, f := range suspects[:min(len(suspects), maxSuspects)] {
-			for _, f.flavour = range f.flavours() {
+			for _, f.generator = range f.alternatives() {
 				again, err := s.try(ctx, r)
 				if again == nil {
 					return err == nil, err
@@ -140,26 +141,26 @@ next:
 					continue next
 				}
 			}
-			f.flavour = nil
+			f.generator = nil
 		}
 		return false, nil
 	}
 }
 
-// repairAll gives every field its first flavour, then its second and so on. Once the row is
+// repairAll gives every field its first generator, then its second and so on. Once the row is
 // accepted, the fields that did not need it get their ordinary values back.
 func (s *search) repairAll(ctx context.Context, r *row, _ *refusal.Refusal, fields []*field) (bool, error) {
-	// What a view's own words say of a field is not in doubt.
+	// A field whose type a view states needs no guessing.
 	fields = slices.DeleteFunc(slices.Clone(fields), func(f *field) bool {
-		return f.parsed != nil || f.ticks > 0 || !f.leaf() || len(f.flavours()) == 0
+		return f.parsed != nil || f.ticks > 0 || !f.leaf() || len(f.alternatives()) == 0
 	})
-	for round := 0; round <= len(textFlavours) && len(fields) > 0; round++ {
+	for round := 0; round <= len(textAlternatives) && len(fields) > 0; round++ {
 		accept := func(restored []*field) (*refusal.Refusal, error) {
 			for _, f := range fields {
-				if all := f.flavours(); slices.Contains(restored, f) {
-					f.flavour = nil
+				if all := f.alternatives(); slices.Contains(restored, f) {
+					f.generator = nil
 				} else {
-					f.flavour = all[round%len(all)]
+					f.generator = all[round%len(all)]
 				}
 			}
 			return s.try(ctx, r)
@@ -169,7 +170,7 @@ func (s *search) repairAll(ctx context.Context, r *row, _ *refusal.Refusal, fiel
 			return false, err
 		}
 		if refused == nil {
-			restored, err := grow(nil, fields, true, accept)
+			restored, err := takeAccepted(nil, fields, true, accept)
 			if err == nil {
 				refused, err = accept(restored)
 			}
@@ -179,21 +180,22 @@ func (s *search) repairAll(ctx context.Context, r *row, _ *refusal.Refusal, fiel
 	return false, nil
 }
 
-// settle sends ordinary rows, repairing those that are refused. It gives the rows
+// sendRepaired sends ordinary rows, repairing those that are refused. It gives the rows
 // that got through, or the first refusal if none did.
-func (s *search) settle(ctx context.Context, rows []*row) ([]*row, *refusal.Refusal, error) {
+func (s *search) sendRepaired(ctx context.Context, rows []*row) ([]*row, *refusal.Refusal, error) {
 	first, err := s.try(ctx, rows...)
 	if first == nil {
 		return rows, nil, err
 	}
 	var accepted []*row
-	var hopeless string
+	// unrepairable is the last error that no repair got past. The next row that meets it is not worth the attempts.
+	var unrepairable string
 	for _, r := range rows {
 		refused, err := s.try(ctx, r)
 		// The serial number that a message quotes differs from row to row, and its fault does not.
-		if refused != nil && withoutDigits(refused.Raw) != hopeless {
+		if refused != nil && withoutDigits(refused.Raw) != unrepairable {
 			if refused, err = s.repair(ctx, r, refused); refused != nil {
-				hopeless = withoutDigits(refused.Raw)
+				unrepairable = withoutDigits(refused.Raw)
 			}
 		}
 		if err != nil {

@@ -33,10 +33,10 @@ func (s *seedPlan) pairs(nextSerial func() int) (firsts, seconds []row) {
 			if f == differing {
 				other = s.another(route, f, v, second.serial)
 			}
-			first.edges, second.edges = append(first.edges, pin(f, v)), append(second.edges, pin(f, other))
+			first.overrides, second.overrides = append(first.overrides, pin(f, v)), append(second.overrides, pin(f, other))
 		}
 		if differing == nil {
-			second.edges = append(s.cancelling(), second.edges...)
+			second.overrides = append(s.cancelling(), second.overrides...)
 		}
 		if len(firsts) < maxPairs {
 			firsts, seconds = append(firsts, first), append(seconds, second)
@@ -57,7 +57,7 @@ func (s *seedPlan) pairs(nextSerial func() int) (firsts, seconds []row) {
 func (s *seedPlan) another(route needs, f *field, v value, serial int) value {
 	next, _ := route.pick(f, serial)
 	candidates := []value{next}
-	switch t := f.meaning(); {
+	switch t := f.valueType(); {
 	case t.Is(chtype.Date):
 		candidates = append(candidates, f.at(s.Clock), f.at(s.Clock.Add(-oneDay)))
 	case t.Is(chtype.Bool, chtype.Enum):
@@ -72,12 +72,12 @@ func (s *seedPlan) another(route needs, f *field, v value, serial int) value {
 }
 
 // cancelling makes a row cancel the one before it, in a table that collapses rows by their sign.
-func (s *seedPlan) cancelling() []edge {
+func (s *seedPlan) cancelling() []override {
 	engine := s.Table.Engine
 	if !engine.HasSign() || len(engine.OwnArgs()) == 0 {
 		return nil
 	}
-	var pins []edge
+	var pins []override
 	for _, f := range s.fieldsNamed(engine.OwnArgs()[:1]) {
 		pins = append(pins, pin(f, integer(-1)))
 	}

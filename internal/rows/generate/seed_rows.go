@@ -1,11 +1,15 @@
 package generate
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"chgate/internal/sql/chtype"
-	"chgate/internal/sql/lex"
+	"chgate/internal/sql/ddl"
 )
 
 const (
@@ -20,33 +24,63 @@ const (
 type seedPlan struct {
 	*plan
 	Seeding
-	times []*field
+	// conditions has the comparisons in each of Seeding.Conditions, and ttlRules the rules of all Seeding.TTLs.
+	conditions [][]test
+	ttlRules   []ttlRule
+	times      []*field
 }
 
-func newSeedPlan(p *plan, seeding Seeding) *seedPlan {
+// ttlRule is the moment at which a TTL's rule acts, and the comparisons in its WHERE.
+type ttlRule struct {
+	moment test
+	where  []test
+}
+
+func newSeedPlan(ctx context.Context, conn clickhouse.Conn, p *plan, seeding Seeding) (*seedPlan, error) {
 	s := &seedPlan{plan: p, Seeding: seeding}
+	if err := s.readConditions(ctx, conn); err != nil {
+		return nil, err
+	}
 	for _, f := range p.shape.fields() {
 		if f.isTime() {
-			f.flavour = s.recent(f, len(s.times))
+			f.generator = s.recent(f, len(s.times))
 			s.times = append(s.times, f)
 		}
 	}
-	for _, t := range s.timeTests() {
+	tests := slices.Concat(s.conditions...)
+	for _, rule := range s.ttlRules {
+		tests = append(append(tests, rule.moment), rule.where...)
+	}
+	for _, t := range tests {
 		for _, f := range s.fieldsNamed(t.names) {
-			// The last day of a type is no time that a filter or a TTL was written for.
+			// Filters and TTLs are not written for the first and last day of a type, so those get no rows.
 			f.expires = f.expires || f.isTime()
 		}
 	}
-	return s
+	return s, nil
+}
+
+func (s *seedPlan) readConditions(ctx context.Context, conn clickhouse.Conn) (err error) {
+	for _, ttl := range s.TTLs {
+		for _, rule := range ddl.TTLRules(ttl) {
+			where, err := readTests(ctx, conn, []string{rule.Where})
+			if err != nil {
+				return err
+			}
+			s.ttlRules = append(s.ttlRules, ttlRule{moment: expiryOf(rule), where: slices.Concat(where...)})
+		}
+	}
+	s.conditions, err = readTests(ctx, conn, s.Conditions)
+	return err
 }
 
 // recent gives a time field its ordinary values: shortly before the clock, and apart from those of the row's other times.
-func (s *seedPlan) recent(f *field, position int) flavour {
+func (s *seedPlan) recent(f *field, position int) generator {
 	latest := s.Clock.Add(-time.Duration(position%8) * 7 * time.Minute)
 	switch {
 	case s.isDeadline(f):
 		latest = latest.AddDate(1, 0, 0)
-	case f.meaning().Is(chtype.Date) && !f.expires && !f.key:
+	case f.valueType().Is(chtype.Date) && !f.expires && !f.key:
 		latest = latest.AddDate(0, 0, -position%8)
 	}
 	return func(f *field, n int) value {
@@ -54,32 +88,18 @@ func (s *seedPlan) recent(f *field, position int) flavour {
 	}
 }
 
-// isDeadline reports whether a TTL of the base deletes rows at the field's own time, which so lies ahead in a stored row.
+// isDeadline reports whether a TTL of the base deletes rows at the field's own time, which must then lie ahead of the clock.
 func (s *seedPlan) isDeadline(f *field) bool {
 	for _, table := range s.tables() {
-		for _, rule := range lex.Code(table.TTL).List() {
-			t := testOf(rule)
-			addsTime := rule.Find("+") >= 0 || len(t.periods(s.Clock)) > 0
+		for _, rule := range ddl.TTLRules(table.TTL) {
+			t := expiryOf(rule)
+			addsTime := strings.Contains(rule.Moment, "+") || len(t.periods(s.Clock)) > 0
 			if !addsTime && slices.Contains(s.fieldsNamed(t.names), f) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// timeTests are the rules of each TTL, and the comparisons on a time.
-func (s *seedPlan) timeTests() []test {
-	var tests []test
-	for _, ttl := range s.TTLs {
-		for _, rule := range lex.Code(ttl).List() {
-			tests = append(tests, testOf(rule))
-		}
-	}
-	for _, condition := range s.Conditions {
-		tests = append(tests, testsIn(lex.Code(condition))...)
-	}
-	return slices.DeleteFunc(tests, func(t test) bool { return !slices.ContainsFunc(s.fieldsNamed(t.names), (*field).isTime) })
 }
 
 // fieldsNamed are the fields that hold the values of these columns, in the seeded table or in one that its views fill.
@@ -124,18 +144,18 @@ func (s *seedPlan) everyday() []row {
 }
 
 // pin gives a field one value, whatever the row's serial number.
-func pin(f *field, v value) edge { return edge{field: f, value: always(v)} }
+func pin(f *field, v value) override { return override{field: f, value: always(v)} }
 
 // dated moves all the times of a row to one moment, so that they agree as a real row's do.
-func (s *seedPlan) dated(moment time.Time) []edge {
-	var pins []edge
+func (s *seedPlan) dated(moment time.Time) []override {
+	var pins []override
 	for _, f := range s.times {
 		pins = append(pins, pin(f, f.at(moment)))
 	}
 	return pins
 }
 
-func (s *seedPlan) aged(ages []time.Duration) (choices [][]edge) {
+func (s *seedPlan) aged(ages []time.Duration) (choices [][]override) {
 	for _, age := range ages {
 		if len(s.times) > 0 {
 			choices = append(choices, s.dated(s.Clock.Add(-age)))
@@ -146,33 +166,29 @@ func (s *seedPlan) aged(ages []time.Duration) (choices [][]edge) {
 
 // literals gives old rows, rows on both sides of each TTL, and rows below, on and above each literal of a condition.
 func (s *seedPlan) literals() []row {
-	choices := s.aged(history)
-	var combinations [][]edge
+	choices := s.aged(oldAges)
+	var combinations [][]override
 	add := func(tests []test) {
 		axes := s.axes(tests)
 		choices, combinations = slices.Concat(choices, slices.Concat(axes...)), append(combinations, combine(axes)...)
 	}
-	var clocks []*field
-	for _, ttl := range s.TTLs {
-		for _, rule := range lex.Code(ttl).List() {
-			moment := rule
-			if where := rule.Find("WHERE"); where >= 0 {
-				moment = rule[:where]
+	var ttlFields []*field
+	for _, rule := range s.ttlRules {
+		for _, f := range s.fieldsNamed(rule.moment.names) {
+			if f.isTime() && !slices.Contains(ttlFields, f) {
+				ttlFields = append(ttlFields, f)
 			}
-			own := testOf(moment)
-			fields := slices.DeleteFunc(s.fieldsNamed(own.names), func(f *field) bool { return !f.isTime() || slices.Contains(clocks, f) })
-			clocks = append(clocks, fields...)
-			add(append(testsIn(rule), own))
 		}
+		add(append(rule.where, rule.moment))
 	}
 	// A TTL that moves to another column shows only in a row whose times differ.
-	for _, f := range clocks[min(1, len(clocks)):] {
-		for _, alone := range []*field{clocks[0], f} {
-			choices = append(choices, []edge{pin(alone, alone.at(s.Clock.Add(-history[len(history)-1])))})
+	for _, f := range ttlFields[min(1, len(ttlFields)):] {
+		for _, alone := range []*field{ttlFields[0], f} {
+			choices = append(choices, []override{pin(alone, alone.at(s.Clock.Add(-oldAges[len(oldAges)-1])))})
 		}
 	}
-	for _, condition := range s.Conditions {
-		add(testsIn(lex.Code(condition)))
+	for _, tests := range s.conditions {
+		add(tests)
 	}
 	var rows []row
 	for _, pins := range slices.Concat(choices, combinations) {
@@ -183,9 +199,9 @@ func (s *seedPlan) literals() []row {
 }
 
 // onRoutes gives a row with these values for each route through the views that lets them pass, and at least one.
-func (s *seedPlan) onRoutes(pins []edge) []row {
+func (s *seedPlan) onRoutes(pins []override) []row {
 	admits := func(route needs) bool {
-		return !slices.ContainsFunc(pins, func(e edge) bool { return !route.admit(e) })
+		return !slices.ContainsFunc(pins, func(e override) bool { return !route.admit(e) })
 	}
 	if !admits(s.rules) {
 		return nil
@@ -193,11 +209,11 @@ func (s *seedPlan) onRoutes(pins []edge) []row {
 	var rows []row
 	for _, route := range s.routes {
 		if admits(route) {
-			rows = append(rows, row{needs: route, edges: pins})
+			rows = append(rows, row{needs: route, overrides: pins})
 		}
 	}
 	if len(rows) == 0 {
-		return []row{{needs: s.routes[0], edges: pins}}
+		return []row{{needs: s.routes[0], overrides: pins}}
 	}
 	return rows
 }

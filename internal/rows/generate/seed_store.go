@@ -58,6 +58,14 @@ func (s Seeding) tables() []*ddl.Object {
 // Store inserts the rows into a table, or into a view with its own storage, and lists the extreme values
 // among them. It leaves out what the table or its views refuse, which may be everything.
 func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme, error) {
+	extremes, err := store(ctx, sb, seeding)
+	if err != nil {
+		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+	}
+	return extremes, nil
+}
+
+func store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme, error) {
 	input := withoutDerivedTimes(seeding.Table)
 	s := newShape(input)
 	if len(s.columns) == 0 {
@@ -65,22 +73,22 @@ func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 	}
 	defer claim(sb, seeding.tables())()
 	if err := loadDictionariesOf(ctx, sb, seeding.Downstream); err != nil {
-		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+		return nil, err
 	}
 	read, err := readClauses(ctx, sb, append([]*schema.Object{{Object: *seeding.Table}}, seeding.Downstream...)...)
 	if err != nil {
-		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
+		return nil, err
 	}
 	own := follow(s, seeding.Table, "", seeding.Downstream, read)
 	s.fillObjects()
-	p := newPlan(s, own, &flow{})
+	p, err := newSeedPlan(ctx, sb.Conn, newPlan(s, own, &flow{}), seeding)
+	if err != nil {
+		return nil, err
+	}
+	// Each of eight tables starts 1,100 further on, which leaves room for ten fields. Later ones shift by one.
 	seeds := &seeder{search: search{shape: s}, first: firstSeed + seeding.Number%8*1100 + seeding.Number/8}
 	seeds.send = func(ctx context.Context, rows []*row) error { return insertRows(ctx, sb, input, s, rows) }
-	extremes, err := seeds.store(ctx, newSeedPlan(p, seeding))
-	if err != nil {
-		return nil, fmt.Errorf("seed %s: %w", seeding.Table.Name, err)
-	}
-	return extremes, nil
+	return seeds.store(ctx, p)
 }
 
 // withoutDerivedTimes leaves a time that defaults to another column's to the server, so that the two agree.
@@ -99,7 +107,8 @@ type seeder struct {
 	first, made int
 }
 
-// nextSerial counts on. A number is a row's serial plus 100 for each field before it, so each round of 100 starts past them all.
+// nextSerial numbers the next row. A field's value is the serial plus 100 times the field's index, so after each 100
+// rows the serial jumps past the values of all fields, and no two columns share a value.
 func (s *seeder) nextSerial() int {
 	defer func() { s.made++ }()
 	return s.first + s.made%serialsPerRound + s.made/serialsPerRound*serialsPerRound*s.shape.count
@@ -116,7 +125,7 @@ func (s *seeder) number(recipes []row) []*row {
 func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
 	if p.Ordinary > 0 {
 		routes := p.ordinary()
-		_, _, err := s.settle(ctx, s.number(slices.Repeat(routes, (p.Ordinary+len(routes)-1)/len(routes))))
+		_, _, err := s.sendRepaired(ctx, s.number(slices.Repeat(routes, (p.Ordinary+len(routes)-1)/len(routes))))
 		return nil, err
 	}
 	ordinary := s.number(p.everyday())
@@ -127,33 +136,33 @@ func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
 	ordinary, special = slices.DeleteFunc(ordinary, repeats), slices.DeleteFunc(special, repeats)
 	refused, err := s.try(ctx, slices.Concat(ordinary, special)...)
 	if refused != nil {
-		if _, refused, err = s.settle(ctx, ordinary); refused == nil && err == nil {
-			err = s.sift(ctx, special)
+		if _, refused, err = s.sendRepaired(ctx, ordinary); refused == nil && err == nil {
+			err = s.sendAccepted(ctx, special)
 		}
 	}
 	if refused != nil || err != nil {
 		return nil, err
 	}
 	// The second of each pair goes into another part, where only a merge meets the first.
-	return extremes, s.sift(ctx, slices.DeleteFunc(pointers(seconds), repeats))
+	return extremes, s.sendAccepted(ctx, slices.DeleteFunc(pointers(seconds), repeats))
 }
 
 // extremes gives the rows with boundary values. An enum's members, NULL and empty containers are
 // everyday values, so they are always there; of the others, those that the seeding takes.
 func (s *seedPlan) extremes() ([]row, []Extreme) {
-	// A field with a flavour has no boundaries.
-	flavours := make([]flavour, len(s.times))
+	// A field with a generator has no boundaries.
+	generators := make([]generator, len(s.times))
 	for i, f := range s.times {
-		flavours[i], f.flavour = f.flavour, nil
+		generators[i], f.generator = f.generator, nil
 	}
 	rows := s.boundaries(firstSeed + s.Number)
 	for i, f := range s.times {
-		f.flavour = flavours[i]
+		f.generator = generators[i]
 	}
 	var taken []Extreme
 	for i := range rows {
-		rows[i].edges = slices.DeleteFunc(slices.Clone(rows[i].edges), func(e edge) bool {
-			v, t := e.value(e.field, 0), e.field.meaning()
+		rows[i].overrides = slices.DeleteFunc(slices.Clone(rows[i].overrides), func(e override) bool {
+			v, t := e.value(e.field, 0), e.field.valueType()
 			if v.kind != scalar || t.Is(chtype.Enum, chtype.Bool) {
 				return false
 			}

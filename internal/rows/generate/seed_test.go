@@ -4,28 +4,53 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"chgate/internal/sql/lex"
+	"time"
 )
 
-func TestTestsIn(t *testing.T) {
-	for sql, want := range map[string]string{
-		"SELECT toDateTime(s, 'UTC') FROM t WHERE a > -5 AND b IN ('x', 'y')": "-5; 'x' 'y'",
-		"n BETWEEN 1 AND 9 OR startsWith(kind, 'ref')":                        "1 9; 'ref'",
-		"if(kind = 'a', 0, n)":                                "'a'",
-		"CASE kind WHEN 'a' THEN 0 END":                       "'a'",
-		"id IN (SELECT id FROM u WHERE n = 3) SETTINGS x = 7": "; 3",
-	} {
-		var got []string
-		for _, found := range testsIn(lex.Code(sql)) {
-			var literals []string
-			for _, literal := range found.literals {
-				literals = append(literals, literal.Text)
+func TestReadTests(t *testing.T) {
+	p := apply(t, "", `CREATE TABLE unrelated (id UInt8) ENGINE = Memory`)
+	cases := []struct{ sql, want string }{
+		{"SELECT toDateTime(s, 'UTC') FROM t WHERE a > -5 AND b IN ('x', 'y')", "-5; x y"},
+		{"n BETWEEN 1 AND 9 OR startsWith(kind, 'ref')", "1; 9; ref"},
+		{"if(kind = 'a', 0, n)", "a"},
+		{"CASE kind WHEN 'a' THEN 0 END", "a"},
+		{"id IN (SELECT id FROM u WHERE n = 3) SETTINGS x = 7", "; 3"},
+		{"SELECT format FROM {table:Identifier} WHERE a = {a:UInt8} AND b = 2 FORMAT JSON", "; 2"},
+		{"SELECT * REPLACE (nullIf(n, 4) AS n) FROM t", "4"},
+		{"WHERE is no expression = 1", ""},
+	}
+	var conditions []string
+	for _, c := range cases {
+		conditions = append(conditions, c.sql)
+	}
+	// Without the last, which the server refuses, all are read at once.
+	for _, count := range []int{len(cases) - 1, len(cases)} {
+		read, err := readTests(t.Context(), p.sb.Conn, conditions[:count])
+		must(t, err)
+		for i, c := range cases[:count] {
+			var got []string
+			for _, found := range read[i] {
+				var constants []string
+				for _, c := range found.constants {
+					constants = append(constants, c.text)
+				}
+				got = append(got, strings.Join(constants, " "))
 			}
-			got = append(got, strings.Join(literals, " "))
+			if strings.Join(got, "; ") != c.want {
+				t.Errorf("%s: got %q, want %q", c.sql, got, c.want)
+			}
 		}
-		if strings.Join(got, "; ") != want {
-			t.Errorf("%s: got %q, want %q", sql, got, want)
+	}
+	for condition, days := range map[string]time.Duration{
+		"at >= now() - INTERVAL 7 DAY AND n = 900": 7,
+		"at BETWEEN '2024-01-01' AND '2024-01-11'": 10,
+		"toYYYYMM(at) IN (202401, 202402)":         62,
+		"NOT toYYYYMM(at) = 202401":                0,
+		"at < '2024-01-01'":                        0,
+	} {
+		got, err := Window(t.Context(), p.sb.Conn, condition)
+		if must(t, err); got != days*oneDay {
+			t.Errorf("%s: the window is %s", condition, got)
 		}
 	}
 }

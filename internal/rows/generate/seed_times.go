@@ -1,19 +1,24 @@
 package generate
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
 
 const oneDay = 24 * time.Hour
 
-// history are the ages of the old rows that every table may hold.
-var history = []time.Duration{
-	5 * time.Hour, 60 * time.Hour, 20 * oneDay, 45 * oneDay, 130 * oneDay, 250 * oneDay, 500 * oneDay, 1300 * oneDay, 3000 * oneDay,
+// oldAges are the ages of the old rows that every table may hold.
+var oldAges = []time.Duration{
+	5 * time.Hour, 60 * time.Hour, 20 * oneDay, 45 * oneDay,
+	130 * oneDay, 250 * oneDay, 500 * oneDay, 1300 * oneDay, 3000 * oneDay,
 }
 
 // timeUnit is a unit of an interval. It has either a length or a number of months.
@@ -34,8 +39,8 @@ const maxAge = 50 * 365 * oneDay
 // periods are the intervals that a test may spell, as INTERVAL 7 DAY, addDays(at, 7) or today() - 7 do.
 func (t test) periods(clock time.Time) []time.Duration {
 	spelled := slices.Clone(t.names)
-	for _, literal := range t.literals {
-		spelled = append(spelled, literal.Text)
+	for _, literal := range t.constants {
+		spelled = append(spelled, literal.text)
 	}
 	words := strings.ToLower(strings.Join(spelled, " "))
 	units := slices.DeleteFunc(slices.Clone(timeUnits), func(u timeUnit) bool { return !strings.Contains(words, u.word) })
@@ -43,8 +48,8 @@ func (t test) periods(clock time.Time) []time.Duration {
 		units = []timeUnit{{length: time.Second}, {length: oneDay}}
 	}
 	var periods []time.Duration
-	for _, literal := range t.literals {
-		digits, _, _ := strings.Cut(literal.Value(), " ")
+	for _, literal := range t.constants {
+		digits, _, _ := strings.Cut(literal.text, " ")
 		count, err := strconv.Atoi(strings.TrimPrefix(digits, "-"))
 		if err != nil || count == 0 {
 			continue
@@ -68,17 +73,20 @@ func agesAround(period time.Duration) []time.Duration {
 }
 
 // dateLayouts are the ways to spell a moment, in a string or as the number that toYYYYMM and its like give.
-var dateLayouts = []string{time.DateTime, time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01", "20060102", "200601", "2006"}
+var dateLayouts = []string{
+	time.DateTime, time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04",
+	"2006-01", "20060102", "200601", "2006",
+}
 
 // dateOf reads a literal as a moment that a stored row may have.
-func dateOf(literal lex.Token) (time.Time, bool) {
+func dateOf(literal constant) (time.Time, bool) {
 	plausible := func(at time.Time) (time.Time, bool) { return at.UTC(), at.Year() >= 1990 && at.Year() <= 2100 }
 	for _, layout := range dateLayouts {
-		if at, err := time.Parse(layout, literal.Value()); err == nil {
+		if at, err := time.Parse(layout, literal.text); err == nil {
 			return plausible(at)
 		}
 	}
-	count, _ := strconv.ParseInt(literal.Value(), 10, 64)
+	count, _ := strconv.ParseInt(literal.text, 10, 64)
 	if at, ok := plausible(time.Unix(count, 0)); ok {
 		return at, true
 	}
@@ -86,62 +94,94 @@ func dateOf(literal lex.Token) (time.Time, bool) {
 }
 
 // NamedDates are the moments that conditions compare with.
-func NamedDates(conditions []string) []time.Time {
+func NamedDates(ctx context.Context, conn clickhouse.Conn, conditions []string) ([]time.Time, error) {
+	tests, err := readTests(ctx, conn, conditions)
+	return datesIn(slices.Concat(tests...)), err
+}
+
+func datesIn(tests []test) []time.Time {
 	var dates []time.Time
-	for _, condition := range conditions {
-		for _, t := range testsIn(lex.Code(condition)) {
-			for _, literal := range t.literals {
-				if at, ok := dateOf(literal); ok {
-					dates = append(dates, at)
-				}
+	for _, t := range tests {
+		for _, literal := range t.constants {
+			if at, ok := dateOf(literal); ok {
+				dates = append(dates, at)
 			}
 		}
 	}
 	return dates
 }
 
-// Retention is the longest interval that a TTL spells, or 0.
-func Retention(ttl string) time.Duration {
-	var longest time.Duration
-	for _, rule := range lex.Code(ttl).List() {
-		for _, p := range testOf(rule).periods(Now) {
-			longest = max(longest, p)
+// expiryOf is a TTL's rule as a test: it compares its moment with the clock. A moment is a column and an interval, so
+// its words are enough, and whoever judges a TTL needs no server.
+func expiryOf(rule ddl.TTLRule) test {
+	var t test
+	for _, token := range lex.Code(rule.Moment) {
+		if token.IsName() {
+			t.names = append(t.names, token.Value())
+		} else if token.Kind == lex.Number || token.Kind == lex.String {
+			t.constants = append(t.constants, constant{text: token.Value(), number: parseNumber(token.Text)})
 		}
 	}
-	return longest
+	return t
+}
+
+// Retention is the longest interval that a TTL spells, or 0.
+func Retention(ttl string) time.Duration {
+	periods := []time.Duration{0}
+	for _, rule := range ddl.TTLRules(ttl) {
+		periods = append(periods, expiryOf(rule).periods(Now)...)
+	}
+	return slices.Max(periods)
 }
 
 // isTime reports whether a field holds a time: in a type for it, as text that is parsed, or as a count of ticks.
 func (f *field) isTime() bool {
-	return f.leaf() && (f.meaning().IsDated() || f.ticks > 0 && f.meaning().IsNumber())
+	return f.leaf() && (f.valueType().IsDated() || f.ticks > 0 && f.valueType().IsNumber())
 }
 
 // at is the value of a time field at a moment.
 func (f *field) at(moment time.Time) value {
-	if f.meaning().IsNumber() {
+	if f.valueType().IsNumber() {
 		return f.epoch(moment)
 	}
-	return f.instant(f.meaning(), moment)
+	return f.instant(f.valueType(), moment)
 }
 
 // Window is the stretch of time that a condition picks: an interval back from now, the time between two dates,
 // or the day or month that it names with =. It is 0 if the condition has no such bounds.
-func Window(condition string) time.Duration {
-	tokens := lex.Code(condition)
-	dates := NamedDates([]string{condition})
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is(words...) })
+func Window(ctx context.Context, conn clickhouse.Conn, condition string) (time.Duration, error) {
+	read, err := readTests(ctx, conn, []string{condition})
+	if err != nil {
+		return 0, err
+	}
+	var bounds, picks []time.Time
+	var recent time.Duration
+	unit := 31 * oneDay
+	for _, t := range slices.Concat(read...) {
+		dates := datesIn([]test{t})
+		switch {
+		case t.op == "equals" || t.op == "in":
+			if picks = append(picks, dates...); t.calls("toYear") {
+				unit = 365 * oneDay
+			}
+		case t.calls("now", "now64", "today") && strings.HasPrefix(t.op, "greater"):
+			recent = slices.Max(append(t.periods(Now), recent))
+		case strings.HasPrefix(t.op, "greater") || strings.HasPrefix(t.op, "less"):
+			bounds = append(bounds, dates...)
+		}
 	}
 	switch {
-	case len(dates) > 0 && !has("<", ">", "<=", ">=", "BETWEEN", "!=", "<>", "NOT"):
-		if has("toYear") {
-			return 365 * oneDay
-		}
-		return time.Duration(len(dates)) * 31 * oneDay
-	case len(dates) > 1:
-		return max(oneDay, slices.MaxFunc(dates, time.Time.Compare).Sub(slices.MinFunc(dates, time.Time.Compare)))
-	case has("now", "now64", "today") && has(">", ">=", "BETWEEN"):
-		return Retention(condition)
+	case len(picks) > 0 && len(bounds) == 0:
+		return time.Duration(len(picks)) * unit, nil
+	case len(bounds) > 1:
+		first, last := slices.MinFunc(bounds, time.Time.Compare), slices.MaxFunc(bounds, time.Time.Compare)
+		return max(oneDay, last.Sub(first)), nil
 	}
-	return 0
+	return recent, nil
+}
+
+func (t test) calls(functions ...string) bool {
+	return slices.ContainsFunc(t.names, func(name string) bool {
+		return slices.ContainsFunc(functions, func(function string) bool { return strings.EqualFold(name, function) })
+	})
 }

@@ -64,7 +64,9 @@ func countRows(ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name) ([]u
 }
 
 // reached runs an insert, and gives the tables that gained rows by it.
-func reached(ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name, insert func() (*refusal.Refusal, error)) ([]ddl.Name, *refusal.Refusal, error) {
+func reached(
+	ctx context.Context, sb *sandbox.Sandbox, tables []ddl.Name, insert func() (*refusal.Refusal, error),
+) ([]ddl.Name, *refusal.Refusal, error) {
 	before, err := countRows(ctx, sb, tables)
 	if err != nil {
 		return nil, nil, err

@@ -11,8 +11,8 @@ var (
 	dynamicType = chtype.Parse("Variant(String, Int64, Float64, Bool, Array(Int64))")
 )
 
-// carrier is the type in which values of t are written. An aggregate state is written as a tuple of its function's arguments.
-func carrier(t *chtype.Type) *chtype.Type {
+// writtenType is the type in which values of t are written. An aggregate state is written as a tuple of its function's arguments.
+func writtenType(t *chtype.Type) *chtype.Type {
 	switch t.Family {
 	case chtype.Dynamic:
 		return dynamicType

@@ -22,12 +22,12 @@ type value struct {
 type valueKind uint8
 
 const (
-	scalar  valueKind = iota
-	null              // NULL
-	absent            // left out of its object
-	hollow            // a container with nothing in it
-	filled            // a container, with the values of its parts
-	variant           // the alternative of a Variant whose index is in text
+	scalar         valueKind = iota
+	null                     // NULL
+	absent                   // left out of its object
+	emptyContainer           // a container with nothing in it
+	filled                   // a container, with the values of its parts
+	variant                  // the alternative of a Variant whose index is in text
 )
 
 func text(s string) value { return value{text: s} }
@@ -38,13 +38,13 @@ const firstNumber = 1000
 
 // ordinary is the field's everyday value in the message with serial number n.
 func (f *field) ordinary(n int) value {
-	if f.flavour != nil {
-		return f.flavour(f, n)
+	if f.generator != nil {
+		return f.generator(f, n)
 	}
 	if !f.leaf() {
 		return value{kind: filled}
 	}
-	return f.ordinaryOf(f.meaning(), n)
+	return f.ordinaryOf(f.valueType(), n)
 }
 
 func (f *field) ordinaryOf(t *chtype.Type, n int) value {
@@ -146,15 +146,15 @@ func (f *field) instant(t *chtype.Type, at time.Time) value {
 func (f *field) epoch(at time.Time) value {
 	count := new(big.Int).Mul(big.NewInt(at.UnixNano()), big.NewInt(max(f.ticks, 1)))
 	count.Div(count, pow10(9))
-	if _, limit := f.span(f.meaning()); limit != nil && count.Cmp(limit) > 0 {
+	if _, limit := f.span(f.valueType()); limit != nil && count.Cmp(limit) > 0 {
 		count.Sub(limit, big.NewInt(max(0, Now.Unix()-at.Unix())))
 	}
 	return text(count.String())
 }
 
-// wide reports whether the field's ordinary values tell messages apart.
-func (f *field) wide() bool {
-	t := f.meaning()
+// isUnique reports whether the field's ordinary values tell messages apart.
+func (f *field) isUnique() bool {
+	t := f.valueType()
 	switch {
 	case !f.leaf() || f.filler:
 		return false
@@ -168,50 +168,52 @@ func (f *field) wide() bool {
 	return t.Is(chtype.Decimal, chtype.DateTime, chtype.Time, chtype.UUID, chtype.IPv4, chtype.IPv6)
 }
 
-// flavour is another kind of value to try in a field, where the views do not say what they expect.
-type flavour func(f *field, n int) value
+// generator makes a field's value for a serial number. It stands in for the ordinary values: to try another kind where
+// the views do not say what they expect, or to set one value.
+type generator func(f *field, n int) value
 
-func as(sql string) flavour {
+func as(sql string) generator {
 	t := chtype.Parse(sql)
 	return func(f *field, n int) value { return f.ordinaryOf(t, n) }
 }
 
-func pattern(format string) flavour {
+func pattern(format string) generator {
 	return func(_ *field, n int) value { return text(fmt.Sprintf(format, firstNumber+n)) }
 }
 
-func always(v value) flavour { return func(*field, int) value { return v } }
+func always(v value) generator { return func(*field, int) value { return v } }
 
-func epochIn(ticks int64) flavour {
+func epochIn(ticks int64) generator {
 	return func(_ *field, n int) value { return integer((Now.Unix() - int64(n) - 1) * ticks) }
 }
 
 // Those that keep values unique come first.
 var (
-	textFlavours = []flavour{
+	textAlternatives = []generator{
 		as("UInt32"), as("UUID"), as("DateTime"), as("IPv4"), as("IPv6"), pattern(`{"id":%d}`), pattern("[%d]"),
-		pattern("https://example.invalid/a/%d?q=1"), pattern("user%d@example.invalid"), pattern("%[1]d,%[1]d,%[1]d"), pattern("%032x"),
+		pattern("https://example.invalid/a/%d?q=1"), pattern("user%d@example.invalid"),
+		pattern("%[1]d,%[1]d,%[1]d"), pattern("%032x"),
 		as("Date"), as("Int8"), always(text("true")), always(text("1")), always(text("")),
 	}
-	numberFlavours = []flavour{
+	numberAlternatives = []generator{
 		epochIn(1), epochIn(1000), as("Int8"), always(text("1")), always(text("0")), always(text("-1")),
 	}
 )
 
-// flavours lists what else the field could hold.
-func (f *field) flavours() []flavour {
-	var all []flavour
-	switch t := f.meaning(); {
+// alternatives are the other kinds of value that the field could hold.
+func (f *field) alternatives() []generator {
+	var all []generator
+	switch t := f.valueType(); {
 	case !f.leaf():
-		all = append(all, always(value{kind: hollow}))
-	case f.open():
-		all = textFlavours
+		all = append(all, always(value{kind: emptyContainer}))
+	case f.takesAnyJSON():
+		all = textAlternatives
 	case t.IsNumber():
-		all = slices.DeleteFunc(slices.Clone(numberFlavours), func(try flavour) bool { return !f.fits(try(f, 0)) })
+		all = slices.DeleteFunc(slices.Clone(numberAlternatives), func(try generator) bool { return !f.fits(try(f, 0)) })
 	case t.Is(chtype.Bool):
 		all = append(all, always(text("false")))
 	case t.Is(chtype.Enum):
-		for _, m := range t.Members[:min(len(t.Members), len(textFlavours))] {
+		for _, m := range t.Members[:min(len(t.Members), len(textAlternatives))] {
 			all = append(all, always(f.member(m)))
 		}
 	}

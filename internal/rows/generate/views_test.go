@@ -99,7 +99,7 @@ func TestPayloadSuitsTheViews(t *testing.T) {
 			"SELECT raw FROM queue", "notEmpty(id)"},
 		{"a union", "JSONEachRow", "a String, b String, _topic String MATERIALIZED '$topic'", "id UUID",
 			"SELECT toUUID(a) AS id FROM queue WHERE _topic = '$topic' UNION ALL SELECT toUUID(b) FROM queue WHERE a = ''", "notEmpty(id)"},
-		{"a flavour by trial", "JSONEachRow", "a String, b String, c String, kind String", "id UUID, b UInt32, c IPv4, kind String",
+		{"a generator by trial", "JSONEachRow", "a String, b String, c String, kind String", "id UUID, b UInt32, c IPv4, kind String",
 			"SELECT toUUID(substring(a, 1, 36)) AS id, toUInt32(concat(b, '0')) AS b, toIPv4(concat(c, '')) AS c, kind FROM queue", "b > 0 AND kind LIKE 'kind-%'"},
 		{"a filter by trial", "JSONEachRow", "id UInt64, url String, path String", "id UInt64",
 			"SELECT id FROM queue WHERE protocol(url) = 'https' AND id > 0", "id > 0"},

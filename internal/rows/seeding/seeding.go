@@ -3,9 +3,13 @@
 package seeding
 
 import (
+	"chgate/internal/model/change"
+	"context"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -16,30 +20,17 @@ import (
 	"chgate/internal/sql/lex"
 )
 
-// Change is what the rows are built against.
-type Change struct {
-	Base, Head *schema.Schema
-	Steps      []step.Step
-	// Runs are the indexes of the steps to run, in their order.
-	Runs      []int
-	Pipelines *scope.Pipelines
-	// Refreshed are the head's refreshable views that run once after the steps.
-	Refreshed []*schema.Object
-	// Followed, if set, picks the tables that need no seeds as long as no step can harm their rows.
-	Followed func(ddl.Name) bool
-}
-
 // Plan says what to seed.
 type Plan struct {
-	Change
+	*change.Change
+	// Refreshed are the head's refreshable views that run once after the steps.
+	Refreshed []*schema.Object
 	// Watched are the base's tables whose rows are followed, each after those that feed it.
 	Watched []*schema.Object
-	// Clock is what now() gives while the steps run.
+	// Clock is what now() must give in a run that stores the seeds.
 	Clock time.Time
 
-	// Timeline follows the tables through the steps that run.
-	Timeline *timeline.Timeline
-	demands  map[scope.Pipeline]*demand
+	demands map[scope.Pipeline]*demand
 }
 
 // demand is what the steps of one pipeline ask of its seeds.
@@ -55,38 +46,43 @@ type demand struct {
 // fewRows are enough for a table whose rows no step picks or rewrites.
 const fewRows = 3
 
-// New plans the seeds. Today is the real time.
-func New(change Change, today time.Time) *Plan {
-	running := make([]step.Step, len(change.Steps))
-	for _, i := range change.Runs {
-		running[i] = change.Steps[i]
-	}
-	p := &Plan{Change: change, Timeline: timeline.Of(change.Base, running), demands: map[scope.Pipeline]*demand{}}
-	for _, i := range change.Runs {
-		for _, e := range change.Steps[i].Effects {
+// New plans the seeds of a change. The server only parses its conditions.
+// Followed, if set, picks the tables whose rows traffic already follows. They get seeds only if a step can harm rows.
+func New(ctx context.Context, conn clickhouse.Conn, c *change.Change, followed func(ddl.Name) bool) (*Plan, error) {
+	p := &Plan{Change: c, demands: map[scope.Pipeline]*demand{}}
+	for _, i := range c.Runs {
+		for _, e := range c.Steps[i].Effects {
 			p.noteEffect(i, e)
 		}
 	}
-	for _, view := range change.Refreshed {
+	p.Refreshed = schema.Filter(c.Head.Objects(), func(view *schema.Object) bool {
+		// What the base's own refresh replaces holds nothing to lose.
+		return view.Unrun == "" && c.Base.Get(view.Replaces()) != nil && !IsReplaced(c.Base, view.Replaces())
+	})
+	for _, view := range p.Refreshed {
 		d := p.demand(view.Name)
 		d.copies, d.rewrites, d.conditions = true, true, append(d.conditions, view.Query)
 	}
 	p.noteTables()
-	p.Watched = schema.Filter(change.Base.Objects(), func(o *schema.Object) bool {
-		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(p.Timeline.At(o.Name, 0))
+	p.Watched = schema.Filter(c.Base.Objects(), func(o *schema.Object) bool {
+		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(c.Timeline.At(o.Name, 0), followed)
 	})
-	slices.SortStableFunc(p.Watched, func(a, b *schema.Object) int {
-		return len(change.Base.Upstream(a.Name)) - len(change.Base.Upstream(b.Name))
-	})
-	p.Clock = p.clock(today)
-	return p
+	sortByFlow(c.Base, p.Watched)
+	var err error
+	p.Clock, err = p.clock(ctx, conn, time.Now())
+	return p, err
 }
 
-func (p *Plan) needsRows(table *timeline.Table) bool {
+// IsReplaced reports whether a refreshable view of a side replaces all the rows of a table.
+func IsReplaced(side *schema.Schema, table ddl.Name) bool {
+	return slices.ContainsFunc(side.Objects(), func(view *schema.Object) bool { return view.Replaces() == table })
+}
+
+func (p *Plan) needsRows(table *timeline.Table, followed func(ddl.Name) bool) bool {
 	mayHarm := func(e timeline.StepEffect) bool {
 		return e.Kind == step.Drops || e.Kind == step.Detaches || e.Kind != step.Inserts && e.ChangesRows()
 	}
-	isFollowed := p.Followed != nil && p.Followed(table.Was)
+	isFollowed := followed != nil && followed(table.Was)
 	return p.Copies(table.Was) || slices.ContainsFunc(table.Effects, mayHarm) || len(table.Effects) > 0 && !isFollowed
 }
 
@@ -164,15 +160,20 @@ func (d *demand) noteTable(table *ddl.Object, needsPairs bool) {
 
 // clock is generate.Now, so that reports repeat. But where a step names a date, and it matters how long ago
 // that is, it is noon tomorrow: not behind the real clock, by which the server's own TTLs go.
-func (p *Plan) clock(today time.Time) time.Time {
+func (p *Plan) clock(ctx context.Context, conn clickhouse.Conn, today time.Time) (time.Time, error) {
 	for _, d := range p.demands {
-		for _, date := range generate.NamedDates(d.conditions) {
-			if len(d.ttls) > 0 || date.After(today) && date.Before(generate.Now) {
-				return today.UTC().Truncate(24 * time.Hour).Add(36 * time.Hour)
+		dates, err := generate.NamedDates(ctx, conn, d.conditions)
+		if err != nil {
+			return time.Time{}, err
+		}
+		for _, date := range dates {
+			isStillAhead := date.After(today) && date.Before(generate.Now)
+			if len(d.ttls) > 0 || isStillAhead {
+				return today.UTC().Truncate(24 * time.Hour).Add(36 * time.Hour), nil
 			}
 		}
 	}
-	return generate.Now
+	return generate.Now, nil
 }
 
 // Inlets are the tables to insert into, so that a table gets its rows as it does in production: through its views.
@@ -220,9 +221,14 @@ func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) gene
 func Into(s *schema.Schema, table *schema.Object, clock time.Time) generate.Seeding {
 	reached := s.Downstream(table.Name)
 	downstream := schema.Filter(s.Ordered(), func(o *schema.Object) bool { return slices.Contains(reached, o) })
-	// A view follows all that feeds it.
-	slices.SortStableFunc(downstream, func(a, b *schema.Object) int { return len(s.Upstream(a.Name)) - len(s.Upstream(b.Name)) })
-	return generate.Seeding{Table: &table.Object, Downstream: downstream, Number: slices.Index(s.Objects(), table), Clock: clock}
+	sortByFlow(s, downstream)
+	number := slices.Index(s.Objects(), table)
+	return generate.Seeding{Table: &table.Object, Downstream: downstream, Number: number, Clock: clock}
+}
+
+// sortByFlow puts each object after all that feed it.
+func sortByFlow(s *schema.Schema, objects []*schema.Object) {
+	slices.SortStableFunc(objects, func(a, b *schema.Object) int { return len(s.Upstream(a.Name)) - len(s.Upstream(b.Name)) })
 }
 
 // Copies reports whether any step or refresh moves rows within an object's pipeline.
@@ -232,7 +238,12 @@ func (p *Plan) Copies(name ddl.Name) bool { return p.demand(name).copies }
 func (p *Plan) PassesOn(name ddl.Name) bool {
 	return len(p.Base.Next(name))+len(p.Head.Next(name)) > 0 || slices.ContainsFunc(p.Steps, func(s step.Step) bool {
 		created := s.Stmt.Object
-		return created != nil && (created.Name == name && !created.IsMergeTree() || created.Kind == ddl.MaterializedView && slices.Contains(s.Mentions(), name))
+		if created == nil {
+			return false
+		}
+		mayForward := created.Name == name && !created.IsMergeTree()
+		mayRead := created.Kind == ddl.MaterializedView && slices.Contains(s.Mentions(), name)
+		return mayForward || mayRead
 	})
 }
 

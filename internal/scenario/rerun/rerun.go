@@ -135,7 +135,10 @@ func (r *retrial) interrupt(ctx context.Context, stop runner.Stop, picked func(s
 		return found, err
 	}
 
-	plan := seeds.Plan(part, nil)
+	plan, err := seeding.New(ctx, r.env.Host.Conn, part, nil)
+	if err != nil {
+		return found, err
+	}
 	twice, err := r.play(ctx, part, plan, stopped, part.Within(picked, m.Runs))
 	if found.Refused = twice.refused; err != nil || twice.rows == nil {
 		return found, err

@@ -5,37 +5,17 @@ package seeds
 import (
 	"context"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/engine/deploy"
-	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/rows/survival"
 	"chgate/internal/scenario/stage"
-	"chgate/internal/sql/ddl"
 )
-
-// Plan picks the rows that would show harm by a change's steps. Followed is seeding.Change.Followed, and may be nil.
-// A run that stores them must have the plan's Clock.
-func Plan(c *change.Change, followed func(ddl.Name) bool) *seeding.Plan {
-	refreshed := schema.Filter(c.Head.Objects(), func(view *schema.Object) bool {
-		// What the base's own refresh replaces holds nothing to lose.
-		return view.Unrun == "" && c.Base.Get(view.Replaces()) != nil && !IsReplaced(c.Base, view.Replaces())
-	})
-	return seeding.New(seeding.Change{
-		Base: c.Base, Head: c.Head, Steps: c.Steps, Runs: c.Runs, Pipelines: c.Pipelines, Refreshed: refreshed, Followed: followed,
-	}, time.Now())
-}
-
-// IsReplaced reports whether a refreshable view of a side replaces all the rows of a table.
-func IsReplaced(side *schema.Schema, table ddl.Name) bool {
-	return slices.ContainsFunc(side.Objects(), func(view *schema.Object) bool { return view.Replaces() == table })
-}
 
 // NoExtremes takes none of the values at the very edge of a type.
 func NoExtremes(generate.Extreme) bool { return false }

@@ -41,13 +41,18 @@ func findCrowded(ctx context.Context, host *deploy.Host, c *change.Change) ([]Cr
 			continue
 		}
 		for _, block := range blocksInto(c, followed, table) {
+			window, err := generate.Window(ctx, host.Conn, block.condition)
+			if err != nil {
+				return nil, err
+			}
+			block.Span = min(block.Span, cmp.Or(window, block.Span))
 			counts, err := deploy.Rows[uint64](ctx, host.Conn, partitionQuery(c.Head, table, block.Span))
 			if refusal.Ignore(err) != nil {
 				return nil, err
 			}
 			if len(counts) == 1 && block.Limit > 0 && int(counts[0]) > block.Limit {
 				block.Table, block.Key, block.Rows, block.Partitions = table.Name, table.PartitionBy, blockRows, int(counts[0])
-				found = append(found, block)
+				found = append(found, block.Crowded)
 				break
 			}
 		}
@@ -55,16 +60,22 @@ func findCrowded(ctx context.Context, host *deploy.Host, c *change.Change) ([]Cr
 	return found, nil
 }
 
+// block is rows to try on a table. The condition of a copy may leave less than their Span.
+type block struct {
+	Crowded
+	condition string
+}
+
 // blocksInto lists the blocks to try on a table of the head: an everyday insert if its key is new, and each copy.
-func blocksInto(c *change.Change, followed *timeline.Table, table *schema.Object) []Crowded {
-	var blocks []Crowded
+func blocksInto(c *change.Change, followed *timeline.Table, table *schema.Object) []block {
+	var blocks []block
 	before := diff.Predecessor(c.Base, c.Head, table)
 	if followed.Base == nil && (before == nil || before.PartitionBy != table.PartitionBy) {
-		blocks = append(blocks, Crowded{Copy: -1, Span: insertSpan, Limit: partitionLimit(c, step.Step{})})
+		blocks = append(blocks, block{Crowded: Crowded{Copy: -1, Span: insertSpan, Limit: partitionLimit(c, step.Step{})}})
 	}
 	for _, copied := range followed.With(step.Copies) {
 		if span, st := copiedSpan(c, copied), c.Steps[copied.Step]; span > 0 && st.IsWritten() {
-			blocks = append(blocks, Crowded{Copy: copied.Step, Span: span, Limit: partitionLimit(c, st)})
+			blocks = append(blocks, block{Crowded{Copy: copied.Step, Span: span, Limit: partitionLimit(c, st)}, copied.Condition.String()})
 		}
 	}
 	return blocks
@@ -77,7 +88,7 @@ func partitionLimit(c *change.Change, s step.Step) int {
 	return defaultPartitionLimit
 }
 
-// copiedSpan is how much time the rows of a copy cover: all that its source keeps, or what its condition leaves of that.
+// copiedSpan is how much time the rows of a copy's source cover.
 // It is 0 for a copy of whole partitions, or of no stored table.
 func copiedSpan(c *change.Change, copied timeline.StepEffect) time.Duration {
 	isThisCopy := func(e timeline.StepEffect) bool { return e.Step == copied.Step }
@@ -89,7 +100,7 @@ func copiedSpan(c *change.Change, copied timeline.StepEffect) time.Duration {
 		if ddl.Expired(source.Base.TTL, "now()") != "" {
 			kept = min(kept, cmp.Or(generate.Retention(source.Base.TTL), kept))
 		}
-		return min(kept, cmp.Or(generate.Window(copied.Condition.String()), kept))
+		return kept
 	}
 	return 0
 }

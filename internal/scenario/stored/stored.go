@@ -45,7 +45,11 @@ type follower struct {
 }
 
 func (f *follower) follow(ctx context.Context) error {
-	watch, rollups := newWatch(f.change, f.followed, nil), newRollups(f.change)
+	watch, err := f.newWatch(ctx, f.change, nil)
+	if err != nil {
+		return err
+	}
+	rollups := newRollups(f.change)
 	if len(watch.plan.Watched) == 0 && len(rollups) == 0 {
 		return nil
 	}
@@ -166,7 +170,10 @@ func (f *follower) bisect(ctx context.Context, failure trace.Failure, suspects [
 // playWith runs one pipeline's steps again, on seeds that have only these extreme values.
 func (f *follower) playWith(ctx context.Context, pipeline scope.Pipeline, extremes []generate.Extreme) (*watch, *trace.Trace, error) {
 	alone := f.change.Only(func(other scope.Pipeline) bool { return other == pipeline })
-	watch := newWatch(alone, f.followed, func(e generate.Extreme) bool { return slices.Contains(extremes, e) })
+	watch, err := f.newWatch(ctx, alone, func(e generate.Extreme) bool { return slices.Contains(extremes, e) })
+	if err != nil {
+		return nil, nil, err
+	}
 	run, err := f.play(ctx, watch, nil)
 	return watch, run, err
 }

@@ -43,8 +43,12 @@ type unread struct {
 	name ddl.Name
 }
 
-func newWatch(c *change.Change, followed func(ddl.Name) bool, takes func(generate.Extreme) bool) *watch {
-	w := &watch{plan: seeds.Plan(c, followed), takes: takes, pending: map[*survival.TableHistory]unread{}}
+func (f *follower) newWatch(ctx context.Context, c *change.Change, takes func(generate.Extreme) bool) (*watch, error) {
+	plan, err := seeding.New(ctx, f.env.Host.Conn, c, f.followed)
+	if err != nil {
+		return nil, err
+	}
+	w := &watch{plan: plan, takes: takes, pending: map[*survival.TableHistory]unread{}}
 	w.history = survival.NewHistory(c.Timeline, c.Steps, c.Pipelines)
 	for _, table := range w.history.Tables {
 		if table.Base == nil {
@@ -52,10 +56,10 @@ func newWatch(c *change.Change, followed func(ddl.Name) bool, takes func(generat
 		}
 		if successor := diff.Successor(c.Base, c.Head, table.Base); successor != nil {
 			table.SuccessorName = successor.Name
-			table.Disposable = seeds.IsReplaced(c.Base, table.Was) && seeds.IsReplaced(c.Head, successor.Name)
+			table.Disposable = seeding.IsReplaced(c.Base, table.Was) && seeding.IsReplaced(c.Head, successor.Name)
 		}
 	}
-	return w
+	return w, nil
 }
 
 // seed stores the plan's rows, and takes each table's first reading.

@@ -65,7 +65,10 @@ func route(side *schema.Schema, inlet *schema.Object, unreached []tally.Unreache
 func (t *traffic) dropSandboxArtifacts(counted tally.Evidence) (tally.Evidence, []coverage.Gap) {
 	var gaps []coverage.Gap
 	counted.Filters = slices.DeleteFunc(counted.Filters, func(filter tally.Filter) bool {
-		if filter.After > 0 {
+		if filter.Sample != nil {
+			return false // a sample is measured without those rows
+		}
+		if !filter.LeavesNone {
 			broken, stopsDefaults := t.set.DefaultsStopped[filter.Sink]
 			return stopsDefaults && filter.Before-filter.After <= broken
 		}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
 )
@@ -24,23 +26,71 @@ func (u *Unread) Error() string { return u.Why }
 
 // Explain asks the server what a SELECT means. The server may run its scalar subqueries, so it must be
 // adapted for the sandbox. Tables are the names that exist: the server does not say where a database's name ends.
-func Explain(ctx context.Context, conn clickhouse.Conn, sql string, settings clickhouse.Settings, tables []ddl.Name) (*Query, error) {
+func Explain(
+	ctx context.Context, conn clickhouse.Conn, sql string, settings clickhouse.Settings, tables []ddl.Name,
+) (*Query, error) {
+	// The first pass resolves names. The later ones optimise, each version in its own way.
+	dump, err := explain(ctx, conn, "passes = 1 "+sql, settings)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(dump, tables)
+}
+
+// AsWritten has the server parse SELECTs or expressions, and gives a tree for each. It resolves no name and runs
+// nothing, so the tables need not exist. Only constants have types, a name is a Column of an unknown source, and a
+// SELECT is Rows with the expressions of all its clauses as Args.
+func AsWritten(ctx context.Context, conn clickhouse.Conn, sql ...string) ([]*Expr, error) {
+	dump, err := explain(ctx, conn, "run_passes = 0 SELECT ("+strings.Join(sql, "\n), (")+"\n)", nil)
+	if err != nil {
+		return nil, err
+	}
+	trees := written(outline(dump).heading(rootNode).heading("PROJECTION"))
+	if len(trees) != len(sql) {
+		return nil, &Unread{Why: "the server's query tree does not have one output for each expression"}
+	}
+	return trees, nil
+}
+
+// rootNode is the first line of a plain SELECT's tree.
+const rootNode = "QUERY id: 0"
+
+func written(parent *line) []*Expr {
+	var exprs []*Expr
+	for _, l := range parent.nodes() {
+		e := &Expr{Kind: Rows, Type: &chtype.Type{}, Source: &Source{}, Args: written(l)}
+		switch l.kind {
+		case "IDENTIFIER":
+			e.Kind, e.Name = Column, l.attribute("identifier", ", final: ", ", sample_")
+		case "FUNCTION":
+			e.Kind, e.Name = Call, l.attribute("function_name", ",")
+		case "LAMBDA":
+			e.Kind = Lambda
+		case "CONSTANT":
+			e = cmp.Or(l.constant(), e)
+		}
+		exprs = append(exprs, e)
+	}
+	return exprs
+}
+
+func explain(ctx context.Context, conn clickhouse.Conn, sql string, settings clickhouse.Settings) (string, error) {
 	all := clickhouse.Settings{"allow_experimental_analyzer": 1, "max_rows_to_read": 1_000_000, "max_query_size": 1 << 26}
 	maps.Copy(all, settings)
-	// The first pass resolves names. The later ones optimise, each version in its own way.
-	result, err := conn.QueryFormat(clickhouse.Context(ctx, clickhouse.WithSettings(all)), "TSVRaw", "EXPLAIN QUERY TREE passes = 1 "+sql)
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(all))
+	result, err := conn.QueryFormat(ctx, "TSVRaw", "EXPLAIN QUERY TREE "+sql)
 	var dump []byte
 	if err == nil {
 		defer result.Close()
 		dump, err = io.ReadAll(result)
 	}
 	if refused, ok := refusal.Of(err); ok {
-		return nil, &Unread{Why: refused.Error()}
+		return "", &Unread{Why: refused.Error()}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("explain a query: %w", err)
+		return "", fmt.Errorf("explain a query: %w", err)
 	}
-	return Parse(string(dump), tables)
+	return string(dump), nil
 }
 
 // line is one line of the server's text, with those that are indented under it. It is

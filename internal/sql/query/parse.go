@@ -67,7 +67,9 @@ func (p *parser) query(l *line) *Query {
 			q.Others = append(q.Others, p.list(clause)...)
 		case strings.HasPrefix(name, "LIMIT"), name == "OFFSET":
 			q.Limit = append(q.Limit, p.list(clause)...)
-		case name != "PROJECTION COLUMNS" && name != "CORRELATED COLUMNS" && name != "WITH" && !strings.HasPrefix(name, "SETTINGS"):
+		case name == "PROJECTION COLUMNS", name == "CORRELATED COLUMNS", name == "WITH", strings.HasPrefix(name, "SETTINGS"):
+		// These say nothing that the other clauses do not.
+		default:
 			p.giveUp(clause)
 		}
 	}
@@ -112,7 +114,8 @@ func (p *parser) from(q *Query, parent *line) {
 				continue
 			}
 			right := q.From[len(q.From)-1]
-			right.Join, right.Strictness = strings.Replace(l.attribute("kind", ","), "COMMA", "CROSS", 1), l.attribute("strictness", ",")
+			right.Join = strings.Replace(l.attribute("kind", ","), "COMMA", "CROSS", 1)
+			right.Strictness = l.attribute("strictness", ",")
 			for _, on := range l.heading("JOIN EXPRESSION").nodes() {
 				condition := p.expr(on)
 				if isUsing := on.kind == "COLUMN" && on.attribute("source_id", ",") == l.id; isUsing {
@@ -140,7 +143,8 @@ func (p *parser) source(l *line) *Source {
 	case "TABLE":
 		name := l.attribute("table_name", ", final: ", ", sample_", ", temporary_table_name: ")
 		s.Table.Database, s.Table.Object, _ = strings.Cut(name, ".")
-		if i := slices.IndexFunc(p.tables, func(n ddl.Name) bool { return strings.Contains(n.Database, ".") && n.String() == name }); i >= 0 {
+		isInDottedDatabase := func(n ddl.Name) bool { return strings.Contains(n.Database, ".") && n.String() == name }
+		if i := slices.IndexFunc(p.tables, isInDottedDatabase); i >= 0 {
 			s.Table = p.tables[i]
 		}
 	case "TABLE_FUNCTION":
@@ -189,10 +193,8 @@ func (p *parser) newExpr(l *line) *Expr {
 		if folded := p.list(l); len(folded) == 1 && slices.ContainsFunc(Inputs(folded...), (*Expr).readsRows) {
 			return folded[0]
 		}
-		const typeKey = ", constant_value_type: "
-		value := l.attribute("constant_value")
-		if end := strings.LastIndex(value, typeKey); end >= 0 {
-			return constant(lex.Code(value[:end]), chtype.Parse(value[end+len(typeKey):]))
+		if value := l.constant(); value != nil {
+			return value
 		}
 		p.giveUp(l)
 	default:
@@ -222,6 +224,17 @@ func (p *parser) column(l *line, e *Expr) *Expr {
 		e.Kind, e.Source, e.Args = Column, p.source(owner), p.list(l)
 	}
 	return e
+}
+
+// constant is the value of a CONSTANT node, or nil if the line is not understood.
+func (l *line) constant() *Expr {
+	const typeKey = ", constant_value_type: "
+	value := l.attribute("constant_value")
+	end := strings.LastIndex(value, typeKey)
+	if end < 0 {
+		return nil
+	}
+	return constant(lex.Code(value[:end]), chtype.Parse(value[end+len(typeKey):]))
 }
 
 // constant reads a value such as 'text', UInt64_1, Decimal32_'1.5' or Array_[NULL].

@@ -13,43 +13,46 @@ import (
 // maxEnumMembers bounds the messages that one enum adds.
 const maxEnumMembers = 256
 
-// edge is a boundary value of one field. Edges with the same slot share a message.
-type edge struct {
+// override gives one field of a row another value than its ordinary one: most often a boundary value of its type.
+// Boundary values with the same slot share a message.
+type override struct {
 	field *field
 	slot  int
-	value flavour
+	value generator
 }
 
 // A field's own boundaries take the slots from 0. NULL and empty containers hide what is
 // inside them, so each depth has its own slot; the arrays of a Nested column are empty together.
 const (
-	nullSlot   = 1000
-	hollowSlot = 2000
+	nullSlot  = 1000
+	emptySlot = 2000
 )
 
-// edges lists the field's boundary values. Those of a key lie `first` steps inside the type's
+// boundaries lists the field's boundary values. Those of a key lie `first` steps inside the type's
 // limits, so that no key occurs in two calls.
-func (f *field) edges(first int) []edge {
-	if f.filler || f.flavour != nil {
+func (f *field) boundaries(first int) []override {
+	if f.filler || f.generator != nil {
 		return nil
 	}
 	inset := 0
-	if f.key && f.wide() {
+	if f.key && f.isUnique() {
 		inset = first
 	}
-	var edges []edge
+	var overrides []override
 	for slot, v := range f.limits(inset) {
 		if v.kind != absent {
-			edges = append(edges, edge{f, slot, always(v)})
+			overrides = append(overrides, override{f, slot, always(v)})
 		}
 	}
 	if f.typ != nil && f.typ.TakesNull() && !f.expires && inset == 0 {
-		edges = append(edges, edge{f, nullSlot + f.depth(), always(value{kind: null})})
+		overrides = append(overrides, override{f, nullSlot + f.depth(), always(value{kind: null})})
 	}
-	if !f.leaf() && f.length == 0 && (f.item != nil && !f.item.foreign || f.typ.Is(chtype.JSON) && len(f.typ.Elements) == 0) {
-		edges = append(edges, edge{f, hollowSlot + f.depth(), always(value{kind: hollow})})
+	isList := f.item != nil && !f.item.ofOtherSide
+	isUntypedJSON := f.typ.Is(chtype.JSON) && len(f.typ.Elements) == 0
+	if !f.leaf() && f.length == 0 && (isList || isUntypedJSON) {
+		overrides = append(overrides, override{f, emptySlot + f.depth(), always(value{kind: emptyContainer})})
 	}
-	return edges
+	return overrides
 }
 
 // limits are the lowest value, the highest, and one with every digit or awkward characters.
@@ -62,7 +65,7 @@ func (f *field) limits(inset int) []value {
 	if !f.leaf() {
 		return values
 	}
-	t := f.meaning()
+	t := f.valueType()
 	if f.ticks > 0 && t.IsNumber() || t.IsDated() {
 		return f.timeLimits(t, inset)
 	}
@@ -100,7 +103,8 @@ func (f *field) limits(inset int) []value {
 		top := fmt.Sprintf("%d:59:59", 999-inset%97)
 		return texts("-"+top, top+".999999999"[:t.Scale+min(t.Scale, 1)])
 	case chtype.UUID:
-		return texts(fmt.Sprintf("00000000-0000-0000-0000-%012x", inset), fmt.Sprintf("ffffffff-ffff-ffff-ffff-%012x", 1<<48-1-inset))
+		lowest := fmt.Sprintf("00000000-0000-0000-0000-%012x", inset)
+		return texts(lowest, fmt.Sprintf("ffffffff-ffff-ffff-ffff-%012x", 1<<48-1-inset))
 	case chtype.IPv4:
 		high, low := byte(inset>>8), byte(inset)
 		return texts(fmt.Sprintf("0.0.%d.%d", high, low), fmt.Sprintf("255.255.%d.%d", ^high, ^low))

@@ -10,8 +10,8 @@ import (
 	"chgate/internal/sql/query"
 )
 
-// aimAtFilled makes the ordinary messages ask for a row that the project has put into a look-up table.
-func aimAtFilled(ctx context.Context, c *codec, p *plan) error {
+// askForFixtures makes the ordinary messages ask for a row that the project has put into a look-up table.
+func askForFixtures(ctx context.Context, c *codec, p *plan) error {
 	for _, l := range findLookups(c.queue.Schema, slices.Concat(c.queue.downstream(), c.queue.other())) {
 		ways := p.own.rowsOf(l.from)
 		if !slices.Contains(c.queue.Filled, l.table.Name) || l.excludes || len(l.columns) == 0 || len(ways) == 0 {
@@ -21,7 +21,8 @@ func aimAtFilled(ctx context.Context, c *codec, p *plan) error {
 		for _, column := range l.columns {
 			cells = append(cells, "toString("+lex.Ident(column)+")")
 		}
-		keys, err := readKeys(ctx, c.sb, "SELECT toJSONString(["+strings.Join(cells, ", ")+"]) AS chgate_key FROM "+l.table.Name.SQL())
+		sql := "SELECT toJSONString([" + strings.Join(cells, ", ") + "]) AS chgate_key FROM " + l.table.Name.SQL()
+		keys, err := readKeys(ctx, c.sb, sql)
 		if err != nil {
 			return err
 		}

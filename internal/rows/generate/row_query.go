@@ -26,7 +26,8 @@ func selectRows(ctx context.Context, sb *sandbox.Sandbox, table *ddl.Object, s *
 				types, args = append(types, e.Type.SQL), append(args, fmt.Sprintf("%s.%d", name, n+1))
 			}
 			c.Type = "Tuple(" + strings.Join(types, ", ") + ")"
-			output = "initializeAggregation(" + lex.Quote(t.Function.Name+"State"+t.Function.Parameters) + ", " + strings.Join(args, ", ") + ")"
+			state := lex.Quote(t.Function.Name + "State" + t.Function.Parameters)
+			output = "initializeAggregation(" + state + ", " + strings.Join(args, ", ") + ")"
 		}
 		structure = append(structure, name+" "+c.Type)
 		switch rows[0].lacks(s.columns[i]) {
@@ -51,7 +52,8 @@ func tableOf(ctx context.Context, sb *sandbox.Sandbox, structure []string, lines
 		return "format(JSONCompactEachRow, " + columns + ", " + lex.Quote(string(lines)) + ")", nil
 	}
 	name := fmt.Sprintf("rows/%x", sha256.Sum256(lines))
-	return "file(" + lex.Quote(path.Join(sb.UserFiles, name)) + ", JSONCompactEachRow, " + columns + ")", sb.WriteUserFile(ctx, name, lines)
+	from := "file(" + lex.Quote(path.Join(sb.UserFiles, name)) + ", JSONCompactEachRow, " + columns + ")"
+	return from, sb.WriteUserFile(ctx, name, lines)
 }
 
 func linesOf(s *shape, rows []*row) [][]byte {

@@ -19,20 +19,23 @@ func set(names string) map[string]bool {
 	return all
 }
 
-// transparent functions give an ordinary first argument back, near enough for a filter or a parser.
+// transparent functions return an ordinary first argument as it is, or so nearly that a filter or a parser cannot tell.
 var transparent = set(`tostring tojsonstring assumenotnull tonullable tolowcardinality ifnull coalesce nullif materialize
 	lower lowerutf8 upper upperutf8 trim trimboth trimleft trimright tovalidutf8 totimezone
 	any anylast min max argmin argmax arraysort arraydistinct arrayreverse`)
 
 // timeFunctions take a time, so a number given to one counts seconds.
-var timeFunctions = regexp.MustCompile(`^(tostartof|toyyyymm|formatdatetime|fromunixtimestamp$|from_unixtime$|tounixtimestamp$)`)
+var timeFunctions = regexp.MustCompile(
+	`^(tostartof|toyyyymm|formatdatetime|fromunixtimestamp$|from_unixtime$|tounixtimestamp$)`)
 
 var epochTicks = map[string]int64{
-	"fromunixtimestamp64second": 1, "fromunixtimestamp64milli": 1e3, "fromunixtimestamp64micro": 1e6, "fromunixtimestamp64nano": 1e9,
+	"fromunixtimestamp64second": 1, "fromunixtimestamp64milli": 1e3,
+	"fromunixtimestamp64micro": 1e6, "fromunixtimestamp64nano": 1e9,
 }
 
 var conversionName = regexp.MustCompile(
-	`^to(U?Int\d+|B?Float\d+|Decimal\d+|Date|Date32|DateTime|DateTime32|DateTime64|Time|Time64|UUID|IPv4|IPv6|Bool|FixedString)(OrNull|OrZero|OrDefault)?$`)
+	`^to(U?Int\d+|B?Float\d+|Decimal\d+|Date|Date32|DateTime|DateTime32|DateTime64|` +
+		`Time|Time64|UUID|IPv4|IPv6|Bool|FixedString)(OrNull|OrZero|OrDefault)?$`)
 
 // conversionType is the type that a call converts its first argument to, or nil.
 func conversionType(e *expr) *chtype.Type {
@@ -91,25 +94,26 @@ func (s *shape) learn(e *expr) *expr {
 		return e
 	}
 	first, second := e.arg(0), e.arg(1)
-	pass := func() { e.field, e.factor = first.field, first.factor }
+	standForFirst := func() { e.field, e.factor = first.field, first.factor }
 	switch t := conversionType(e); {
 	case t != nil:
 		s.expect(first, t)
-		if f := first.field; f != nil && s.mayChange(f) && second.constant != nil && strings.HasPrefix(e.op, "parsedatetime") && !strings.Contains(e.op, "besteffort") {
+		takesPattern := strings.HasPrefix(e.op, "parsedatetime") && !strings.Contains(e.op, "besteffort")
+		if f := first.field; takesPattern && f != nil && s.mayChange(f) && second.constant != nil {
 			f.layout = goLayout(second.constant.text)
 		}
 		if !strings.HasPrefix(e.op, "is") {
-			pass()
+			standForFirst()
 		}
 	case transparent[e.op]:
-		pass()
+		standForFirst()
 	case epochTicks[e.op] > 0:
 		s.expectEpoch(first, epochTicks[e.op])
-		pass()
+		standForFirst()
 	case timeFunctions.MatchString(e.op):
 		s.expect(first, chtype.Parse("DateTime"))
 		if e.op != "formatdatetime" && !strings.HasPrefix(e.op, "toyyyymm") {
-			pass()
+			standForFirst()
 		}
 	case e.op == "divide" || e.op == "intdiv" || e.op == "multiply":
 		if c := second.constant; first.field != nil && c != nil && c.number != nil && c.number.Sign() > 0 {
@@ -123,7 +127,8 @@ func (s *shape) learn(e *expr) *expr {
 	case e.op == "nested":
 		record := call(opRecord).using(e)
 		for i, name := range first.args {
-			record.names, record.args = append(record.names, cmp.Or(name.constant, zero).text), append(record.args, s.item(e.arg(i+1)))
+			record.names = append(record.names, cmp.Or(name.constant, zero).text)
+			record.args = append(record.args, s.item(e.arg(i+1)))
 		}
 		return call(opArrayOf, record).using(e)
 	case e.op == "getsubcolumn" && second.constant != nil:
@@ -153,7 +158,7 @@ func (e *expr) scale() *big.Rat {
 // expect notes that the value of e is converted to t.
 func (s *shape) expect(e *expr, t *chtype.Type) {
 	f := e.field
-	switch t = carrier(t); {
+	switch t = writtenType(t); {
 	case e.op == opArrayOf && t.Is(chtype.Array) && len(t.Elements) == 1:
 		s.expect(e.arg(0), t.Elements[0].Type)
 	case f == nil && (e.op == "if" || e.op == "multiif"):
@@ -163,7 +168,7 @@ func (s *shape) expect(e *expr, t *chtype.Type) {
 			}
 		}
 	case f == nil:
-	case t.IsDated() && f.meaning().IsNumber():
+	case t.IsDated() && f.valueType().IsNumber():
 		s.expectEpoch(e, 1)
 	case t.Is(chtype.Array) && len(t.Elements) == 1 && f.item != nil:
 		s.expect(new(expr).standFor(f.item), t.Elements[0].Type)
@@ -181,7 +186,7 @@ func (s *shape) expectEpoch(e *expr, ticks int64) {
 		return
 	}
 	s.parseAs(f, chtype.Parse("Int64"))
-	if t := f.meaning(); t.IsNumber() && (!t.Is(chtype.Int) || t.Size > 16) {
+	if t := f.valueType(); t.IsNumber() && (!t.Is(chtype.Int) || t.Size > 16) {
 		f.ticks = max(1, floor(new(big.Rat).Quo(big.NewRat(ticks, 1), e.scale())).Int64())
 	}
 }
@@ -241,7 +246,7 @@ func (s *shape) subcolumn(e *expr, path []string) *expr {
 	}
 	f := e.field
 	switch name := path[0]; {
-	case e.op == opArrayOf, f != nil && f.typ.Is(chtype.Array) && name[:min(1, len(name))] != ":":
+	case e.op == opArrayOf, f != nil && f.typ.Is(chtype.Array) && !strings.HasPrefix(name, ":"):
 		items := s.subcolumn(s.item(e), path)
 		return call(opArrayOf, items).using(items)
 	case e.op == opRecord && slices.Contains(e.names, name):
@@ -259,10 +264,12 @@ func (s *shape) subcolumn(e *expr, path []string) *expr {
 }
 
 var (
-	mysqlLayout = strings.NewReplacer("%Y", "2006", "%y", "06", "%m", "01", "%c", "01", "%d", "02", "%e", "_2", "%b", "Jan", "%a", "Mon",
-		"%H", "15", "%k", "15", "%h", "03", "%I", "03", "%p", "PM", "%i", "04", "%s", "05", "%S", "05", "%f", "000000", "%z", "-0700",
-		"%F", time.DateOnly, "%T", time.TimeOnly, "%R", "15:04", "%D", "01/02/06")
-	jodaLayout = strings.NewReplacer("yyyy", "2006", "YYYY", "2006", "yy", "06", "MMM", "Jan", "MM", "01", "dd", "02", "HH", "15", "hh", "03",
+	mysqlLayout = strings.NewReplacer(
+		"%Y", "2006", "%y", "06", "%m", "01", "%c", "01", "%d", "02", "%e", "_2", "%b", "Jan", "%a", "Mon",
+		"%H", "15", "%k", "15", "%h", "03", "%I", "03", "%p", "PM", "%i", "04", "%s", "05", "%S", "05",
+		"%f", "000000", "%z", "-0700", "%F", time.DateOnly, "%T", time.TimeOnly, "%R", "15:04", "%D", "01/02/06")
+	jodaLayout = strings.NewReplacer(
+		"yyyy", "2006", "YYYY", "2006", "yy", "06", "MMM", "Jan", "MM", "01", "dd", "02", "HH", "15", "hh", "03",
 		"mm", "04", "ss", "05", "S", "0", "'Z'", "Z", "ZZ", "-07:00", "Z", "-0700", "'", "")
 )
 

@@ -25,9 +25,12 @@ type Lookup struct {
 	Rows  []byte
 }
 
+// route names the queue and all that its rows reach.
+func (q Queue) route() []ddl.Name { return append(schema.Names(q.downstream()), q.Table.Name) }
+
 // lookups are those that the queue's views make on either side, in tables that nothing else fills.
 func (q Queue) lookups() []*lookup {
-	route := append(schema.Names(q.downstream()), q.Table.Name)
+	route := q.route()
 	return slices.DeleteFunc(findLookups(q.Schema, slices.Concat(q.downstream(), q.other())), func(l *lookup) bool {
 		return slices.Contains(q.Filled, l.table.Name) || slices.Contains(route, l.table.Name)
 	})
@@ -87,7 +90,8 @@ func keysFor(ctx context.Context, c *codec, l *lookup, b *Batches) (keys []key, 
 	if l.from == (ddl.Name{}) {
 		return readKeys(ctx, c.sb, values)
 	}
-	if values += " FROM " + l.from.SQL(); l.from != c.queue.Table.Name && !slices.Contains(schema.Names(c.queue.downstream()), l.from) {
+	values += " FROM " + l.from.SQL()
+	if !slices.Contains(c.queue.route(), l.from) {
 		return readKeys(ctx, c.sb, values) // another look-up leads to this one
 	}
 	collector := ddl.Name{Database: l.from.Database, Object: "chgate_keys_" + l.from.Object}.SQL()
@@ -106,27 +110,29 @@ func keysFor(ctx context.Context, c *codec, l *lookup, b *Batches) (keys []key, 
 		full, small = slices.Concat(full, backlog.Full), slices.Concat(small, slices.Concat(backlog.Small...))
 	}
 	last := full[len(full)-1]
-	var strangers []key
+	// ofLast are the keys of the last message, which is treated unlike the others.
+	var ofLast []key
 	// A sample may be the only one to reach some sink, so it goes unmatched only where the sides may treat that differently.
-	if len(l.rivals) > 0 || !slices.ContainsFunc(small, func(m []byte) bool { return bytes.Equal(m, last) }) {
-		if strangers, err = collect([][]byte{last}); err != nil {
+	if len(l.otherReaders) > 0 || !slices.ContainsFunc(small, func(m []byte) bool { return bytes.Equal(m, last) }) {
+		if ofLast, err = collect([][]byte{last}); err != nil {
 			return nil, err
 		}
 	}
 	keys, err = collect(slices.Concat(full, small))
 	switch {
-	case len(keys) == len(strangers) && l.excludes:
+	case len(keys) == len(ofLast) && l.excludes:
 		return nil, err
-	case len(keys) == len(strangers):
+	case len(keys) == len(ofLast):
 		return keys, err
 	case l.excludes:
-		return strangers, err
+		return ofLast, err
 	}
-	return slices.DeleteFunc(keys, func(k key) bool { return slices.Contains(strangers, k) }), err
+	return slices.DeleteFunc(keys, func(k key) bool { return slices.Contains(ofLast, k) }), err
 }
 
 func readKeys(ctx context.Context, sb *sandbox.Sandbox, sql string) ([]key, error) {
-	out, err := fetch(ctx, sb, "TSVRaw", fmt.Sprintf("SELECT DISTINCT chgate_key FROM (%s) ORDER BY 1 LIMIT %d", sql, maxLookupRows))
+	sql = fmt.Sprintf("SELECT DISTINCT chgate_key FROM (%s) ORDER BY 1 LIMIT %d", sql, maxLookupRows)
+	out, err := fetch(ctx, sb, "TSVRaw", sql)
 	var keys []key
 	for line := range strings.Lines(string(out)) {
 		keys = append(keys, key(line))
@@ -148,39 +154,39 @@ func (l *lookup) store(ctx context.Context, c *codec, keys []key, first int) ([]
 	}
 	own := follow(s, table, "", readers, read)
 	s.fillObjects()
-	// The rows take turns to meet the view's conditions alone, and those of its rivals too.
+	// The rows take turns to meet the view's conditions alone, and those of the other views too.
 	p := newPlan(s, own, &flow{})
 	routes := p.routes[:1]
-	if len(l.rivals) > 0 {
-		routes = slices.Concat(routes, p.cover(routes, follow(s, table, "", l.rivals, read).views))
+	if len(l.otherReaders) > 0 {
+		routes = slices.Concat(routes, p.cover(routes, follow(s, table, "", l.otherReaders, read).views))
 	}
 
 	var rows []*row
 	for i, k := range keys {
-		if edges, ok := l.edgesOf(s, k); ok {
-			rows = append(rows, &row{serial: first + i, needs: routes[i%len(routes)], edges: edges})
+		if overrides, ok := l.overridesOf(s, k); ok {
+			rows = append(rows, &row{serial: first + i, needs: routes[i%len(routes)], overrides: overrides})
 		}
 	}
 	writer := newCodec(c.sb, Queue{Table: table, Format: "JSONEachRow"})
 	attempts := search{shape: s, send: func(ctx context.Context, rows []*row) error { return writer.send(ctx, s, rows) }}
-	err = attempts.sift(ctx, rows)
+	err = attempts.sendAccepted(ctx, rows)
 	return bytes.Join(messagesOf(rows), nil), err
 }
 
-// edgesOf puts a key's values into their columns. It reports false for a key that they cannot hold, which nothing matches.
-func (l *lookup) edgesOf(s *shape, k key) ([]edge, bool) {
+// overridesOf puts a key's values into their columns. It reports false for a key that they cannot hold, which nothing matches.
+func (l *lookup) overridesOf(s *shape, k key) ([]override, bool) {
 	var values []*string
 	if json.Unmarshal([]byte(k), &values) != nil || slices.Contains(values, nil) {
 		return nil, false
 	}
-	var edges []edge
+	var overrides []override
 	for _, f := range s.columns {
 		if i := slices.Index(l.columns, f.name); i >= 0 {
 			if !f.fits(text(*values[i])) {
 				return nil, false
 			}
-			edges = append(edges, edge{field: f, value: always(text(*values[i]))})
+			overrides = append(overrides, override{field: f, value: always(text(*values[i]))})
 		}
 	}
-	return edges, true
+	return overrides, true
 }

@@ -1,5 +1,19 @@
 // Package generate makes the test messages of a stream table, and the rows that seed a storing one.
 // It reads from the views what a message needs to get through, and has the server encode and try each.
+//
+// A message goes through five stages:
+//
+//   - Its shape (field.go) has a field for each column, each part of one, and each JSON path that a view reads.
+//   - A flow (flow.go, learn.go) follows the fields through the server's tree of each view, and through the defaults,
+//     keys and constraints of their targets. It learns what a text must parse as, and which numbers are times.
+//   - The solver (filter.go) turns each condition into needs: what one field must hold to meet it, or to miss it.
+//   - A plan (plan.go) picks ordinary rows for each route through the filters, rows on both sides of each condition, and
+//     rows with boundary values. In an ordinary row no column has its default, and each value is unique where it can be.
+//   - A search (search.go, reach.go) sends the rows. It leaves out by halving the values that the server refuses, since
+//     those cannot be in a topic that works today. Where a sink stays empty it tries other kinds of value.
+//
+// Seeds (seed_*.go) are rows of the same plan, built against the steps: around each constant that a step compares
+// with, on both sides of each TTL, and in pairs that only a merge or a GROUP BY confuses.
 package generate
 
 import (
@@ -64,8 +78,8 @@ type Batches struct {
 	special []*row
 	codec   *codec
 	shape   *shape
-	// lucky is builder.lucky.
-	lucky map[ddl.Name]int
+	// winningGuess has, for each sink, which of the guessed rows reached it. The other side tries that one first.
+	winningGuess map[ddl.Name]int
 }
 
 // Build makes one full batch and `small` small ones. Serial numbers start at `first`, so two
@@ -119,18 +133,19 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if len(s.columns) == 0 {
 		return Batches{Refused: "the table has no column that a message fills"}, nil
 	}
-	read, err := readClauses(ctx, c.sb, slices.Concat([]*schema.Object{q.Schema.Get(q.Table.Name)}, q.downstream(), q.other())...)
+	tables := slices.Concat([]*schema.Object{q.Schema.Get(q.Table.Name)}, q.downstream(), q.other())
+	read, err := readClauses(ctx, c.sb, tables...)
 	if err != nil {
 		return Batches{}, err
 	}
 	if err := c.readFormatSchema(ctx, s); err != nil {
 		return Batches{}, err
 	}
-	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first, lucky: map[ddl.Name]int{}}
+	b := &builder{sb: c.sb, plan: planFor(s, q, read), serial: first, winningGuess: map[ddl.Name]int{}}
 	if q.Backlog != nil {
-		maps.Copy(b.lucky, q.Backlog.lucky)
+		maps.Copy(b.winningGuess, q.Backlog.winningGuess)
 	}
-	if err := aimAtFilled(ctx, c, b.plan); err != nil {
+	if err := askForFixtures(ctx, c, b.plan); err != nil {
 		return Batches{}, err
 	}
 	b.search = search{shape: s, send: func(ctx context.Context, rows []*row) error { return c.send(ctx, s, rows) }}
@@ -143,11 +158,13 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 	if err != nil || len(batches.Full) == 0 {
 		return batches, err
 	}
-	batches.lucky = b.lucky
-	if batches.Members, err = b.members(ctx, c); err != nil || !q.WantsBroken || len(batches.Broken) > 0 {
+	batches.winningGuess = b.winningGuess
+	if batches.Members, err = b.members(ctx, c); err != nil {
 		return batches, err
 	}
-	batches.Broken, err = c.broken(ctx)
+	if q.WantsBroken && len(batches.Broken) == 0 {
+		batches.Broken, err = c.broken(ctx)
+	}
 	return batches, err
 }
 
@@ -158,6 +175,6 @@ func planFor(s *shape, q Queue, read clauses) *plan {
 	}
 	s.fillObjects()
 	s.spreadKey(q.Table)
-	s.foreign = true
+	s.readingOtherSide = true
 	return newPlan(s, own, follow(s, q.Table, q.Topic, q.other(), read))
 }
