@@ -13,7 +13,8 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-const surveyedEvents = "CREATE TABLE events (id UInt64, kind Enum8('a' = 1), body String, flag UInt8, at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id"
+const surveyedEvents = "CREATE TABLE events (id UInt64, kind Enum8('a' = 1), body String, flag UInt8, " +
+	"at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id"
 
 // surveyedCase is a migration of an 800 GB table, whose definition changes as the pairs of old and new text say.
 func surveyedCase(t *testing.T, migration string, edits ...string) *Pass {
@@ -33,11 +34,13 @@ tables:
 		var objects []*schema.Object
 		for _, sql := range []string{surveyedEvents, "CREATE TABLE small (id UInt64) ENGINE = MergeTree ORDER BY tuple()",
 			"CREATE TABLE everywhere (id UInt64) ENGINE = Distributed('c', 'db', 'events')"} {
-			objects = append(objects, &schema.Object{Object: *ddl.Parse(strings.NewReplacer(edits...).Replace(sql), "db").Object})
+			objects = append(objects, &schema.Object{Object: *ddl.Parse(strings.NewReplacer(edits...).Replace(sql),
+				"db").Object})
 		}
 		return schema.New(objects)
 	}
-	c := change.Change{Source: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(), Head: side(edits...)}
+	c := change.Change{Source: &source.Change{Production: source.File{Path: "production.yml"}}, Survey: survey, Base: side(),
+		Head: side(edits...)}
 	c.Diff = diff.Compare(c.Base, c.Head, func(a, b string) bool { return a == b })
 	for sql := range strings.SplitSeq(migration, ";") {
 		c.Steps = append(c.Steps, step.Of(source.Statement{SQL: sql, Database: "db"}))
@@ -89,7 +92,8 @@ func TestHeavyMutation(t *testing.T) {
 		{"kind Enum8('a' = 1)", "kind String", "800 GB"},
 		{"at DateTime", "at DateTime('UTC')", ""},
 	} {
-		migration := "ALTER TABLE events MODIFY COLUMN " + c.to + "; ALTER TABLE events MODIFY COLUMN IF EXISTS body COMMENT 'x'"
+		migration := "ALTER TABLE events MODIFY COLUMN " + c.to +
+			"; ALTER TABLE events MODIFY COLUMN IF EXISTS body COMMENT 'x'"
 		wantConsequence(t, c.to, heavyMutation.find(surveyedCase(t, migration, c.from, c.to)), c.want)
 	}
 }

@@ -56,13 +56,15 @@ func TestToAcceptALossIsNotToAcceptThatClientsFail(t *testing.T) {
 	p := examples[clientsBreak].pass()
 	p.Evidence.Stored.Losses = []survival.Loss{{Table: events, Kind: survival.RowsDeleted, Rows: 5, Seeded: 5}}
 	expect(t, p, "destructive-change", "")
-	p.Steps[0].Source.Directives = []source.Directive{{Kind: source.Allow, Argument: "destructive-change", Reason: "archived"}}
+	p.Steps[0].Source.Directives = []source.Directive{{Kind: source.Allow, Argument: "destructive-change",
+		Reason: "archived"}}
 	expect(t, p, "destructive-change clients-break", "")
 }
 
 func TestAFaultOfTheBaseIsOnlyANotice(t *testing.T) {
 	p := sketch{more: secondQueue("old").added, edits: addColumn.edits}.pass()
-	if found := expect(t, p, "group-shared not-rehearsed", "notice: shop.second and shop.queue"); !found[0].Preexisting || found[0].Harmless {
+	if found := expect(t, p, "group-shared not-rehearsed", "notice: shop.second and shop.queue"); !found[0].Preexisting ||
+		found[0].Harmless {
 		t.Errorf("got %+v", found[0])
 	}
 }
@@ -95,7 +97,7 @@ func TestAFindingOfTheOtherNodeIsAtTheStepThatMissedIt(t *testing.T) {
 	other.Evidence.Failures = []trace.Failure{{Step: 1, Refusal: refusedFor("There is no column n.")}}
 	p.Evidence.OtherNode = other
 	// The step is blamed once, so on-cluster-missing says nothing.
-	found := expect(t, p, "apply-failed alter-not-awaited", "2.sql:1: error: on every other shard, the server refuses ALTER TABLE local")
+	found := expect(t, p, "apply-failed", "2.sql:1: error: on every other shard, the server refuses ALTER TABLE local")
 	if strings.Contains(found[0].Consequence, "once the tables hold rows") {
 		t.Errorf("the rows are not the cause: %s", found[0].Consequence)
 	}

@@ -85,7 +85,8 @@ func unrunSteps(p *Pass) []Finding {
 	for i, s := range p.Steps {
 		f := p.atStep(s.Object, i)
 		f.Fix = "Check by hand what it does in production."
-		switch skipped := slices.Contains(p.Evidence.Steps.Skipped, i); {
+		actsOnRows := s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows)
+		switch isOnlyParsed := slices.Contains(p.Evidence.Steps.Skipped, i); {
 		case !s.IsWritten():
 			continue
 		case s.Does(step.Unknown):
@@ -98,8 +99,7 @@ func unrunSteps(p *Pass) []Finding {
 			f.Consequence = fmt.Sprintf("what %s leaves stopped was not tried", s)
 			f.Cause = "No later statement starts it again."
 			f.Fix = "End the change with the matching SYSTEM START."
-		case skipped && s.Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows) &&
-			len(republishedSinks(p, s)) == 0:
+		case isOnlyParsed && actsOnRows && len(republishedSinks(p, s)) == 0:
 			f.Consequence = fmt.Sprintf("what %s does to rows was not tried", s)
 			f.Cause = "It reads or writes another system, so the server only parsed it."
 		default:
@@ -131,6 +131,9 @@ func uncoveredChanges(p *Pass, known []Finding) []Finding {
 			f.Consequence = fmt.Sprintf("the change to %s was not tried %s", name, missing)
 			f.Cause = "No row could be built for it, or the server could not read it back."
 			f.Fix = "Check it by hand, or give a few real rows under samples: in " + p.Source.ConfigFile + "."
+			if missing == anyUse && !change.Object().IsSink() {
+				f.Cause, f.Fix = "No scenario sends rows or reads through it.", "Check it by hand."
+			}
 			findings, hasReason[p.Pipelines.Of(name)] = append(findings, f), true
 		}
 	}
@@ -144,12 +147,12 @@ func missingTrial(p *Pass, change diff.Change) string {
 	getsMessages := change.After != nil && (consumes || len(p.Head.Feeders(o.Name)) > 0)
 	getsInserts := o.IsSink() && !p.Survey.NeverInserted(o.Name) && len(p.Head.Writers(o.Name)) > 0
 	switch {
-	case o.Detached:
-		return ""
-	case getsMessages && !slices.Contains(tried, report.TriedTraffic):
+	case !o.Detached && getsMessages && !slices.Contains(tried, report.TriedTraffic):
 		return "under traffic"
-	case getsInserts && len(tried) == 0:
+	case !o.Detached && getsInserts && len(tried) == 0:
 		return "with rows"
+	case !slices.ContainsFunc(tried, usesObject) && !needsNoTrial(change):
+		return anyUse
 	}
 	return ""
 }
@@ -195,10 +198,10 @@ func unappliedStatements(p *Pass) []Finding {
 	var findings []Finding
 	for _, fault := range p.Source.Base.Faults {
 		findings = append(findings, Finding{
-			Place: fault.Place, InBase: true, Consequence: "part of the base could not be read, so what it " +
-				"declares counts as new",
-			Cause: fault.Cause, Fix: "Compare that part with production by hand. " +
-				"Once this change is merged, the base is whole again.",
+			Place: fault.Place, InBase: true,
+			Consequence: "part of the base could not be read, so what it declares counts as new",
+			Cause:       fault.Cause,
+			Fix:         "Compare that part with production by hand. Once this change is merged, the base is whole again.",
 		})
 	}
 	for _, fault := range slices.Concat(p.BaseFaults, p.HeadFaults) {
@@ -369,16 +372,16 @@ func whyUntried(p *Pass, u *readers.Use) (why, help string) {
 	case u.Is.Refusal == nil || u.Is.Unsound:
 		return "", ""
 	case u.Guessed && !u.InDashboard:
-		return "it fails on the values that chgate chose: " +
-			refusedWith(u.Is), "give its parameters values above the statement: SET param_NAME = 'VALUE';"
+		return "it fails on the values that chgate chose: " + refusedWith(u.Is),
+			"give its parameters values above the statement: SET param_NAME = 'VALUE';"
 	}
 	return "it fails on the rows or values that chgate made up: " + refusedWith(u.Is), byHand
 }
 
 func changedAmong(p *Pass, names []ddl.Name) []ddl.Name {
-	return slices.DeleteFunc(slices.Clone(names), func(name ddl.Name) bool {
+	return where(names, func(name ddl.Name) bool {
 		_, changed := p.diffOf(name)
-		return !changed && p.lastStepOn(name) < 0
+		return changed || p.lastStepOn(name) >= 0
 	})
 }
 
@@ -398,4 +401,28 @@ func unreadMigrations(p *Pass) []Finding {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// unrunRights is one finding for all the users, roles, grants, row policies, quotas and profiles that the steps set.
+func unrunRights(p *Pass) []Finding {
+	var indexes []int
+	for i, s := range p.Steps {
+		if s.Stmt.Kind == ddl.Access {
+			indexes = append(indexes, i)
+		}
+	}
+	if len(indexes) == 0 {
+		return nil
+	}
+	f := p.atStep(p.Steps[indexes[0]].Object, indexes[0])
+	for _, s := range p.StepsAt(indexes) {
+		f.aliases = append(f.aliases, s.Object)
+		if s.IsWritten() {
+			f.allowSites = append(f.allowSites, s.Source)
+		}
+	}
+	f.Consequence = "what users can read and write after the change was not tried"
+	f.Cause = "The server only parses statements on users, roles, grants, row policies, quotas and profiles."
+	f.Fix = "Read and insert as each user that they concern, on a test server."
+	return []Finding{f}
 }

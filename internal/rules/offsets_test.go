@@ -34,7 +34,8 @@ func TestProductionsNumbers(t *testing.T) {
 func TestProductionCannotSay(t *testing.T) {
 	c := sketch{edits: newGroup}.pass()
 	sources := OffsetsWanted(c)
-	c.Offsets = &Offsets{Positions: []stream.Position{{Subscription: sources[0], Missing: true}, {Subscription: sources[1], Missing: true}}}
+	c.Offsets = &Offsets{Positions: []stream.Position{{Subscription: sources[0], Missing: true},
+		{Subscription: sources[1], Missing: true}}}
 	expect(t, c, "position-reset offsets-unavailable", `no topic "events"`)
 
 	c.Offsets = &Offsets{Err: errors.New("no route")}

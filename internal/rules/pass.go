@@ -119,7 +119,8 @@ func (p *Pass) sources(side *schema.Schema, name ddl.Name) []*schema.Object {
 	return append(side.Feeders(name), side.Writers(name)...)
 }
 
-// isWritten reports whether a loss's step has a line of its own. The refresh that follows the steps has none.
+// isWritten reports whether an index is that of a step with a line of its own. Evidence has -1 for no step, and one
+// past the last for the refresh that follows the steps.
 func (p *Pass) isWritten(index int) bool {
 	return index >= 0 && index < len(p.Steps) && p.Steps[index].IsWritten()
 }

@@ -45,7 +45,8 @@ func statementsOf(file, text string) []source.Statement {
 	var statements []source.Statement
 	for i, sql := range strings.Split(text, "\n") {
 		if sql != "" {
-			statements = append(statements, source.Statement{Place: source.Place{File: file, Line: i + 1}, SQL: sql, Database: "shop"})
+			statements = append(statements, source.Statement{Place: source.Place{File: file, Line: i + 1}, SQL: sql,
+				Database: "shop"})
 		}
 	}
 	return statements

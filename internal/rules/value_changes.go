@@ -35,7 +35,8 @@ func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
 			f.Fix, f.reach = fix, p.andBelow(v.Sink)
 			f.Measured = fmt.Sprintf("a message that stored %s in %s now stores %s.", show(v.Before), column, show(v.After))
 			if v.Folds {
-				f.Cause = sentences(f.Cause, fmt.Sprintf("%s is in the table's key, so merges keep one of the rows that it told apart.", v.Column))
+				f.Cause = sentences(f.Cause, v.Column+
+					" is in the table's key, so merges keep one of the rows that it told apart.")
 			}
 			i, findings, columns = len(findings), append(findings, f), append(columns, nil)
 		}
