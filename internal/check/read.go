@@ -15,7 +15,8 @@ import (
 	"chgate/internal/sql/imitate"
 )
 
-// Read applies each side to an empty server, compares them and plans.
+// Read applies each side to an empty server, compares them and plans. What the server refuses in the base is tried
+// again with its strict checks off, since the base is deployed. The new migrations get no such help.
 func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Model, error) {
 	r := &reader{server: server}
 	r.same = func(a, b string) bool {

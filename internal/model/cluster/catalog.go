@@ -1,5 +1,3 @@
-// Package cluster models what one server cannot show of a cluster: where replicated tables are
-// registered in Keeper, and which statements reach a second node. It talks to no server.
 package cluster
 
 import (

@@ -1,5 +1,5 @@
-// Package schema is the model of a deployment: its objects as they were declared,
-// and how rows flow between them.
+// Package schema is the model of a deployment: its objects as they were declared, and how rows flow between them.
+// It is read back from a server, so that two spellings of one definition compare equal.
 package schema
 
 import (

@@ -1,5 +1,8 @@
 // Package scope finds what a change can reach, so that the cost of a check follows the
 // change and not the schema. Where it cannot tell, it takes everything.
+//
+// Narrow works on the statements' text, before any server has seen them. Pipelines then splits the objects that are
+// left into sets with no bearing on each other, which can take their steps side by side.
 package scope
 
 // Groups joins keys into connected groups. The zero value is ready for use, and Of may be called concurrently.

@@ -1,5 +1,8 @@
 // Package step is one statement of a change, parsed once, with the session that it runs in and what it does.
 // The rehearsal, the printed plan and apply all run and show the same Step.
+//
+// Each step has typed effects. statement.go gives those of a statement, and alter.go those of an ALTER's actions.
+// What neither lists has the kind Unknown, and is a gap in the rehearsal.
 package step
 
 import (

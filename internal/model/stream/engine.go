@@ -1,5 +1,6 @@
 // Package stream knows the engines that read messages: what their arguments mean,
 // where each keeps its position, and what a change does to that position.
+// Each engine is one file, and one entry in the list below.
 package stream
 
 import (
