@@ -89,6 +89,7 @@ func (o *Object) DictionaryTable() Name {
 // Candidates calls yield with every name that the tokens might refer to, in identifiers
 // and in strings. It errs on the side of too many: the caller knows which names exist.
 func Candidates(tokens lex.Tokens, databases []string, yield func(Name)) {
+	databases = append(sourceDatabases(tokens), databases...)
 	for i, token := range tokens {
 		switch {
 		case token.Kind == lex.String:
@@ -113,6 +114,19 @@ func Candidates(tokens lex.Tokens, databases []string, yield func(Name)) {
 			yield(Name{Database: before.Value(), Object: token.Value()})
 		}
 	}
+}
+
+// sourceDatabases lists what follows DB in a dictionary's CLICKHOUSE source. Its table's name stands apart from that.
+func sourceDatabases(tokens lex.Tokens) []string {
+	var databases []string
+	for i, token := range tokens {
+		if token.Is("CLICKHOUSE") && tokens.At(i+1).Is("(") {
+			if source := tokens.Inside(i + 1); source.Find("DB") >= 0 {
+				databases = append(databases, source.At(source.Find("DB")+1).Value())
+			}
+		}
+	}
+	return databases
 }
 
 // Reads reports whether a view's query names a column. A name such as _headers.name counts by its first part.
