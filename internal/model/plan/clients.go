@@ -36,43 +36,6 @@ func (p *planner) onlyClientsFeed(view *schema.Object) bool {
 	return isFed && len(p.base.Feeders(view.Name)) == 0
 }
 
-// pairViews takes a view that goes and a new one between the same two tables for one view, which is renamed and
-// gets another query. Dropping one and creating the other would lose the rows between the two, or store them twice.
-func (p *planner) pairViews(changes []diff.Change) []diff.Change {
-	changes = slices.Clone(changes)
-	for i := 0; i < len(changes); i++ {
-		old := changes[i].Before
-		if changes[i].After != nil || !p.onlyClientsFeed(old) || old.OwnsStorage() {
-			continue
-		}
-		successor := slices.IndexFunc(changes, func(c diff.Change) bool {
-			o := c.Object()
-			return c.Before == nil && o.Kind == old.Kind && o.Trigger() == old.Trigger() && o.Target == old.Target && o.Cluster == old.Cluster
-		})
-		if successor < 0 {
-			continue
-		}
-		renamed := *changes[successor].After
-		renamed.RenamedFrom = old.Name
-		changes[successor] = diff.Compare(schema.New([]*schema.Object{old}), schema.New([]*schema.Object{&renamed}), func(_, _ string) bool { return false })[0]
-		changes = slices.Delete(changes, i, i+1)
-		i--
-	}
-	return changes
-}
-
-// overlaps reports whether a view's successor is created before the view is dropped. That leaves no
-// gap, and stores no row twice if no insert reaches one table through both.
-func (p *planner) overlaps(c diff.Change) bool {
-	if !p.recreatesView(c) || c.After.Kind != ddl.MaterializedView || c.After.OwnsStorage() || !p.canGoLast(c.Before) {
-		return false
-	}
-	shareAny := func(a, b []*schema.Object) bool {
-		return slices.ContainsFunc(schema.Names(a), func(name ddl.Name) bool { return slices.Contains(schema.Names(b), name) })
-	}
-	return !shareAny(p.base.Writers(c.Before.Name), p.head.Writers(c.After.Name)) || !shareAny(p.base.Downstream(c.Before.Name), p.head.Downstream(c.After.Name))
-}
-
 // canGoLast reports whether a view that clients feed can go on running until the new objects are there.
 func (p *planner) canGoLast(view *schema.Object) bool {
 	return p.onlyClientsFeed(view) && !slices.ContainsFunc(p.base.Needs(view), func(need *schema.Object) bool {

@@ -27,7 +27,7 @@ func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.C
 		base: base, head: head, catalog: cluster.Of(head),
 		changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
 	}
-	changes = p.pairViews(changes)
+	changes = p.pairViews(p.finishSuccessors(changes))
 	for _, c := range changes {
 		if c.Before != nil {
 			p.gone[c.Before.Name] = c
@@ -38,12 +38,12 @@ func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.C
 	}
 	p.chooseHolds(changes)
 	p.dropInsteadOfDetaching(oldest)
-	forward, backward := head.Ordered(), base.Ordered()
+	forward, backward := head.Ordered(), p.base.Ordered()
 	slices.Reverse(backward)
 
 	each(backward, p.tidy)
 	each(forward, p.prepare)
-	each(upstreamFirst(base), p.stopQueue)
+	each(upstreamFirst(p.base), p.stopQueue)
 	each(backward, p.dropViewFirst)
 	each(forward, p.rename)
 	each(forward, p.build)

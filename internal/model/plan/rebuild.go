@@ -107,6 +107,10 @@ func (p *planner) copyAndExchange(c diff.Change, old *schema.Object, kept ddl.Na
 	fresh := definition(o)
 	fresh.Name.Object += newSuffix
 	fresh.Comment, fresh.Fill = Temporary, ""
+	if o.Refresh != "" {
+		// A first refresh would store rows beside those that are copied.
+		fresh.Fill = "EMPTY"
+	}
 	fresh.Engine = cluster.Of(p.base).FreshEngine(&o.Object, &c.Before.Object)
 	if o.Kind == ddl.MaterializedView {
 		p.createView(o, fresh)

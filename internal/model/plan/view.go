@@ -23,8 +23,9 @@ func (p *planner) recreatesView(c diff.Change) bool {
 	if c.Class == report.Replace || c.Has(diff.ViewColumns) || c.Before.Trigger() != c.After.Trigger() {
 		return true
 	}
-	// MODIFY QUERY needs the view's source attached.
-	return c.Has(diff.Renamed) && !p.onlyClientsFeed(c.Before) || c.Has(diff.Query) && p.sourceIsDetached(c.After)
+	canBeRenamed := c.Before.Refresh != "" || p.onlyClientsFeed(c.Before)
+	canModifyQuery := !p.sourceIsDetached(c.After)
+	return c.Has(diff.Renamed) && !canBeRenamed || c.Has(diff.Query) && !canModifyQuery
 }
 
 // dropViewFirst drops a view that would be in the way of the steps that follow.
@@ -63,15 +64,13 @@ func (p *planner) buildView(c diff.Change) {
 		p.succeedView(c)
 		return
 	}
-	if c.Before == nil || c.Before.Kind != o.Kind || p.recreatesView(c) {
-		if c.Before != nil {
-			p.clear(c)
-		}
-		view := definition(o)
-		if c.Before != nil {
-			view.Fill = ""
-		}
-		p.createView(o, view)
+	if c.Before == nil {
+		p.createView(o, definition(o))
+		return
+	}
+	if c.Before.Kind != o.Kind || p.recreatesView(c) {
+		p.clear(c)
+		p.createView(o, viewCreatedAgain(o))
 		return
 	}
 	if c.Has(diff.Query) {
@@ -93,15 +92,6 @@ func (p *planner) buildView(c diff.Change) {
 		}
 	}
 	p.comment(c)
-}
-
-// succeedView creates a view under another name, and gives it its own once the old view is gone.
-func (p *planner) succeedView(c diff.Change) {
-	o, successor := c.After, definition(c.After)
-	successor.Name.Object += newSuffix
-	p.add(o, "The new view starts before the old one goes, so that no insert falls between them.", successor.SQL())
-	p.dropView(c)
-	p.add(o, "", renameSQL(successor.Name, o.Name, o))
 }
 
 // createView creates a view, or a rebuild's copy of it. The server takes a view on a detached table only with
