@@ -19,10 +19,11 @@ import (
 type applyFlags struct {
 	schemaFlags
 	live.Consent
-	allow           []string
-	planFile        string
-	dryRun          bool
-	lease, patience time.Duration
+	allow            []string
+	planFile         string
+	dryRun           bool
+	secretsUnchanged bool
+	lease, patience  time.Duration
 }
 
 func newApply() *cobra.Command {
@@ -50,6 +51,8 @@ or configuration, 3 could not rehearse, a statement failed, or the result is not
 	cmd.Flags().BoolVar(&flags.Replace, "allow-replace", false, "let the plan replace objects that hold no rows, such as queues, and accept no loss")
 	cmd.Flags().StringSliceVar(&flags.allow, "allow", nil, "accept the errors of these `rules`")
 	cmd.Flags().BoolVar(&flags.Prune, "prune", false, "drop what the schema's databases hold and the schema does not mention")
+	cmd.Flags().BoolVar(&flags.secretsUnchanged, "secrets-unchanged", false,
+		"record the declared secrets as those that the server has, and do not set them")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "rehearse and show the plan, and run nothing")
 	cmd.Flags().StringVar(&flags.planFile, "plan", "", "run the plan in this `file`, or refuse if the server has changed since")
 	cmd.Flags().DurationVar(&flags.lease, "lock-lease", 15*time.Second, "how long the lock outlives this run, should it be killed")
@@ -59,6 +62,10 @@ or configuration, 3 could not rehearse, a statement failed, or the result is not
 }
 
 func (f *applyFlags) run(cmd *cobra.Command, paths []string, progress *progress) error {
+	f.Hidden = live.SetUnrecorded
+	if f.secretsUnchanged {
+		f.Hidden = live.AssumeUnchanged
+	}
 	allowed, err := allowances(f.allow, "--allow")
 	if err == nil && f.Destructive {
 		more, moreErr := allowances(live.DestructiveRules, "--allow-destructive")
@@ -141,7 +148,7 @@ func (f *applyFlags) apply(cmd *cobra.Command, server *live.Server, plan *live.P
 		return refuse(cmd, reasons, "nothing was run")
 	}
 	var err error
-	if f.dryRun || steps == 0 && !plan.Unfinished {
+	if f.dryRun || steps == 0 && !plan.HasUpkeep {
 		err = server.Ready(cmd.Context(), plan)
 	} else {
 		// These lines stay on the screen: after a failure, they say how far the plan got.

@@ -140,8 +140,8 @@ func TestInsertsThatCannotBeBroughtOverStopTheRebuild(t *testing.T) {
 	s.wantRows(3001)
 
 	wantParts(t, apply(exitError, s.interfering("EXCHANGE", s.running("INSERT INTO events VALUES (5001, 'late')"))), "They are in default.events_chgate_old")
-	_, drop, _ := strings.Cut(apply(exitError, s.DSN), "Then run ")
-	drop, _, _ = strings.Cut(drop, ",")
+	_, drop, _ := strings.Cut(apply(exitError, s.DSN), "Then end this message with:")
+	drop, _, _ = strings.Cut(drop[strings.Index(drop, "DROP"):], ";")
 	s.exec(drop)
 	apply(exitPass, s.DSN)
 }
@@ -162,8 +162,8 @@ func TestAKillHidesNoLateRow(t *testing.T) {
 				s.wantRows(3002)
 				return
 			}
-			_, condition, _ := strings.Cut(got.stderr, "the rows WHERE ")
-			condition, _, _ = strings.Cut(condition, ", until")
+			_, condition, _ := strings.Cut(got.stderr, "events_chgate_old WHERE ")
+			condition, _, _ = strings.Cut(condition, " SETTINGS")
 			if late := s.text("SELECT toString(id) FROM events_chgate_old WHERE " + condition + " ORDER BY id"); late != "5000\n5001" || strings.Contains(got.stdout, "Drop it once") {
 				t.Errorf("the late rows are %q\n%s", late, got.stdout)
 			}

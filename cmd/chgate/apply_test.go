@@ -51,9 +51,9 @@ func (s *upServer) wantEachOnce(sent int, tables ...string) {
 	}
 }
 
-// isPlanned tells the plan's statements from apply's reads, its lock and its care for late rows.
+// isPlanned tells the plan's statements from apply's reads, and from its work on tables of its own, such as the lock.
 func isPlanned(sql string) bool {
-	return !onlyReads(sql) && !strings.HasPrefix(sql, "SYSTEM") && !strings.Contains(sql, "_chgate_lock_") && !strings.Contains(sql, "_chgate_late_")
+	return !onlyReads(sql) && !strings.HasPrefix(sql, "SYSTEM") && !strings.Contains(sql, "._chgate_")
 }
 
 // applyUntil runs apply until the server has run a statement that fatal picks. Apply never hears the answer, and nothing more of it reaches the server.
@@ -251,9 +251,9 @@ func TestApplyStopsIfTheServerChangesMeanwhile(t *testing.T) {
 	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64) ENGINE = MergeTree ORDER BY id")
 	s := p.up()
 	p.edit("schema.sql", "UInt64", "UInt64, a String")
-	var readings atomic.Int32
+	var locks atomic.Int32
 	dsn := s.through(httptest.NewServer, func(sql string, send func()) {
-		if strings.Contains(sql, "engine_full") && readings.Add(1) == 2 {
+		if strings.HasPrefix(sql, "CREATE TABLE default._chgate_lock_") && locks.Add(1) == 1 {
 			_ = s.conn.Exec(t.Context(), "ALTER TABLE t ADD COLUMN b String")
 		}
 		send()

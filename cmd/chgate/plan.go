@@ -184,6 +184,10 @@ func (f *planFlags) rehearse(ctx context.Context, paths []string, progress *prog
 			policy.ClickHouse = []string{f.Version}
 		}
 	}
+	if f.out != "" {
+		// A saved plan is for apply, which records what it sets.
+		f.Hidden = live.SetUnrecorded
+	}
 	if f.dsn != "" {
 		err = f.compare(ctx, paths, progress, func(c *live.Comparison) (err error) {
 			change, comparison = c.Change, c

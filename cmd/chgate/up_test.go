@@ -203,15 +203,24 @@ func (s *upServer) await(query, want string) {
 
 // through is a DSN whose statements pass through a function, which calls send to let one reach the server.
 func (s *upServer) through(start func(http.Handler) *httptest.Server, pass func(sql string, send func())) string {
+	return s.rewriting(start, func(sql string, send func(string)) { pass(sql, func() { send(sql) }) })
+}
+
+// rewriting is like through, and the function chooses the text that reaches the server.
+func (s *upServer) rewriting(start func(http.Handler) *httptest.Server, pass func(sql string, send func(string))) string {
 	address, err := url.Parse(s.DSN)
 	s.check(err)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
 	front := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
 		answer := httptest.NewRecorder()
 		answer.Code = http.StatusBadGateway
-		pass(r.URL.Query().Get("query")+string(body), func() { proxy.ServeHTTP(answer, r.WithContext(context.WithoutCancel(r.Context()))) })
+		parameters := r.URL.Query()
+		pass(parameters.Get("query")+string(body), func(sql string) {
+			parameters.Del("query")
+			r.URL.RawQuery, r.Body, r.ContentLength = parameters.Encode(), io.NopCloser(strings.NewReader(sql)), int64(len(sql))
+			proxy.ServeHTTP(answer, r.WithContext(context.WithoutCancel(r.Context())))
+		})
 		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)

@@ -28,39 +28,47 @@ func (g Gap) String() string {
 // or the server does not show what it has. The sandbox evens out all other spelling.
 type alignment struct {
 	matcher
-	shown ddl.Object
+	catalog      *catalog
+	hiddenValues HiddenValues
+	shown        ddl.Object
 	// declared is as the files write it, and formatted is the same in the server's spelling.
 	declared, formatted ddl.Object
-	gaps                []Gap
+
+	gaps   []Gap
+	hidden []hiddenPart
 }
 
 // align gives the statement that stands for a declared object of the server.
-func (s *Server) align(ctx context.Context, c *catalog, d *definition, declaration source.Statement) (string, []Gap, error) {
+func (c *Comparison) align(ctx context.Context, d *definition, declaration source.Statement) (string, error) {
 	a := &alignment{
 		matcher: matcher{name: d.Name, database: declaration.Database, open: openVariables(declaration)},
-		shown:   d.Object, declared: *ddl.Parse(declaration.SQL, declaration.Database).Object,
+		catalog: c.catalog, hiddenValues: c.opts.Hidden,
+		shown: d.Object, declared: *ddl.Parse(declaration.SQL, declaration.Database).Object,
 	}
 	if a.shown.Kind != a.declared.Kind {
-		return d.shown, nil, nil
+		return d.shown, nil
 	}
 	a.formatted = a.declared
-	if !a.declared.IsMergeTree() || a.declared.Query != "" {
-		formatted, err := s.format(ctx, declaration.SQL)
+	// Most objects are plain tables, and those have no part that needs the server's spelling.
+	isPlainTable := a.declared.IsMergeTree() && a.declared.Query == "" && !strings.Contains(d.shown, secret.Hidden)
+	if !isPlainTable {
+		formatted, err := c.server.format(ctx, declaration.SQL)
 		if err != nil {
-			return "", nil, err
+			return "", err
 		}
 		if o := ddl.Parse(formatted, declaration.Database).Object; o != nil {
 			a.formatted = *o
 		}
 	}
-	a.run(c.granularity)
+	a.run()
+	c.Gaps, c.hidden = append(c.Gaps, a.gaps...), append(c.hidden, a.hidden...)
 	switch {
 	case a.shown.Kind == ddl.Database:
-		return "CREATE DATABASE IF NOT EXISTS" + strings.TrimPrefix(a.shown.SQL(), "CREATE DATABASE"), a.gaps, nil
+		return "CREATE DATABASE IF NOT EXISTS" + strings.TrimPrefix(a.shown.SQL(), "CREATE DATABASE"), nil
 	case a.shown.SQL() == d.SQL():
-		return d.shown, a.gaps, nil
+		return d.shown, nil
 	}
-	return a.shown.SQL(), a.gaps, nil
+	return a.shown.SQL(), nil
 }
 
 // format is a statement as the server would store it, or empty. Its secrets stay out of the server's query log.
@@ -75,7 +83,7 @@ func (s *Server) format(ctx context.Context, sql string) (string, error) {
 	return strings.NewReplacer(back...).Replace(formatted), err
 }
 
-func (a *alignment) run(granularity string) {
+func (a *alignment) run() {
 	o := &a.shown
 	// No system table says whether an object was created ON CLUSTER.
 	o.Cluster = a.declared.Cluster
@@ -84,18 +92,56 @@ func (a *alignment) run(granularity string) {
 	}
 	a.engine()
 	if a.declared.Settings.Get("index_granularity") == "" {
-		o.Settings = o.Settings.Without(func(name string) bool { return name == "index_granularity" && o.Settings.Get(name) == granularity })
+		o.Settings = a.catalog.withoutDefaultGranularity(o.Settings)
 	}
 	o.Settings = slices.Clone(o.Settings)
 	for i, setting := range o.Settings {
 		o.Settings[i].SQL = a.choose(setting.Name, setting.SQL, settingSQL(a.declared, setting.Name), settingSQL(a.formatted, setting.Name), true)
 	}
+	a.tableExpressions()
 	o.Source = a.choose("the source", o.Source, a.declared.Source, a.formatted.Source, true)
 	o.Rest = a.choose("the definition", o.Rest, a.declared.Rest, a.formatted.Rest, true)
 	o.Query = a.choose("the query", o.Query, a.declared.Query, a.formatted.Query, false)
 	if has, wants := parseSecurity(o), parseSecurity(&a.declared); has.kind == wants.kind && (wants.definer == "" || has.definer == wants.definer) {
 		o.Security = a.declared.Security
 	}
+}
+
+// tableExpressions aligns those of a table's expressions in which the server hides a key, as it does in encrypt.
+func (a *alignment) tableExpressions() {
+	align := func(field string, shown *string, declared, formatted string) {
+		if strings.Contains(*shown, secret.Hidden) {
+			*shown = a.choose(field, *shown, declared, formatted, false)
+		}
+	}
+	o := &a.shown
+	o.Columns = slices.Clone(o.Columns)
+	for i, column := range o.Columns {
+		declared, _ := a.declared.Column(column.Name)
+		formatted, _ := a.formatted.Column(column.Name)
+		align("the default of "+column.Name, &o.Columns[i].Default, declared.Default, formatted.Default)
+	}
+	o.Indexes, o.Projections, o.Constraints = slices.Clone(o.Indexes), slices.Clone(o.Projections), slices.Clone(o.Constraints)
+	for g, group := range o.Elements() {
+		for i, e := range group.List {
+			declared := definitionOf(a.declared.Elements()[g].List, e.Name)
+			formatted := definitionOf(a.formatted.Elements()[g].List, e.Name)
+			align(strings.ToLower(group.Keyword)+" "+e.Name, &group.List[i].Definition, declared, formatted)
+		}
+	}
+	align("the partition key", &o.PartitionBy, a.declared.PartitionBy, a.formatted.PartitionBy)
+	align("the primary key", &o.PrimaryKey, a.declared.PrimaryKey, a.formatted.PrimaryKey)
+	align("the sorting key", &o.OrderBy, a.declared.OrderBy, a.formatted.OrderBy)
+	align("the TTL", &o.TTL, a.declared.TTL, a.formatted.TTL)
+}
+
+func definitionOf(elements []ddl.Element, name string) string {
+	for _, e := range elements {
+		if e.Name == name {
+			return e.Definition
+		}
+	}
+	return ""
 }
 
 // nameArguments moves a Kafka table's arguments to its settings, so that either form lines up with the other.
@@ -153,15 +199,40 @@ func (a *alignment) choose(field, shown, declared, formatted string, argument bo
 		if !m.equal {
 			continue
 		}
-		if m.hidden {
+		if len(m.hidden) > 0 {
 			if !argument || len(lex.Code(shown)) > 1 {
 				field = "a secret in " + field
 			}
-			a.gaps = append(a.gaps, Gap{a.name.String(), field, "the server hides it"})
+			if a.hasOtherValue(field, m.hidden) {
+				return shown
+			}
 		} else if len(m.variables) > 0 {
 			a.gaps = append(a.gaps, Gap{a.name.String(), field, "the environment has no " + strings.Join(m.variables, " or ")})
 		}
 		return declared
 	}
 	return shown
+}
+
+// hasOtherValue reports whether the base is to have another value than the declared one in a hidden part.
+func (a *alignment) hasOtherValue(field string, values []string) bool {
+	gap := Gap{a.name.String(), field, "the server hides it"}
+	for _, v := range a.open {
+		if strings.Contains(strings.Join(values, " "), v.Template) {
+			gap.Why += ", and the environment has no " + v.Name
+			a.gaps = append(a.gaps, gap)
+			return false
+		}
+	}
+	part := hiddenPart{object: a.name, field: field, values: values}
+	switch part.state = a.catalog.stateOf(part); {
+	case part.state == asRecorded || a.hiddenValues == AssumeUnchanged:
+	case part.state == notAsRecorded || a.hiddenValues == SetUnrecorded:
+		part.needsSetting = true
+	default:
+		a.gaps = append(a.gaps, gap)
+	}
+	a.hidden = append(a.hidden, part)
+	// A collection hides its topics and formats too. No rehearsal can start from unknown ones, so no plan sets those.
+	return part.needsSetting && (a.shown.Kind != ddl.NamedCollection || secret.IsName(field))
 }

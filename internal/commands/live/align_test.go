@@ -38,7 +38,8 @@ func TestAlignment(t *testing.T) {
 	} {
 		declared := *ddl.Parse(c.declared, "shop").Object
 		a := alignment{matcher: matcher{name: declared.Name, database: "shop"}, shown: *ddl.Parse(c.shown, "").Object, declared: declared, formatted: declared}
-		if a.run("4096"); (a.shown.SQL() == declared.SQL()) != c.same || len(a.gaps) != c.gaps {
+		a.catalog = &catalog{granularity: "4096"}
+		if a.run(); (a.shown.SQL() == declared.SQL()) != c.same || len(a.gaps) != c.gaps {
 			t.Errorf("%s: the server's object became\n%s\nwith the gaps %v", name, a.shown.SQL(), a.gaps)
 		}
 	}

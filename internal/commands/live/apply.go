@@ -46,12 +46,14 @@ type run struct {
 	atStart  *catalog
 	rebuilds []*rebuild
 	ran      int
+	// problems do not stop the plan, and make the run fail at its end.
+	problems []error
 }
 
 // Apply runs a plan under a lock, and checks the result. The error is a Refused if no statement of the plan ran.
 func (s *Server) Apply(ctx context.Context, p *Plan, opts ApplyOptions) error {
 	r := &run{Server: s, ApplyOptions: opts, plan: p}
-	r.lock = newLock(ctx, s, p.cluster(), opts.Lease, opts.Say)
+	r.lock = newLock(ctx, s, opts.Lease, opts.Say)
 	defer r.tidy(ctx)
 	if err := r.prepare(ctx); err != nil {
 		return err
@@ -59,7 +61,8 @@ func (s *Server) Apply(ctx context.Context, p *Plan, opts ApplyOptions) error {
 	for i := range p.Steps {
 		if err := r.step(ctx, i); err != nil {
 			// The text alone goes on: whatever stops the plan now, it is too late for a refusal.
-			return fmt.Errorf("%s\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there", err.Error(), r.ran, len(p.Steps))
+			return fmt.Errorf("%s\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there",
+				errors.Join(append(r.problems, err)...).Error(), r.ran, len(p.Steps))
 		}
 	}
 	problems, err := r.verify(ctx)
@@ -77,11 +80,11 @@ func (s *Server) Ready(ctx context.Context, p *Plan) error {
 	return (&run{Server: s, plan: p}).check(ctx)
 }
 
-// cluster is the one that the plan's statements run on, or empty.
-func (p *Plan) cluster() string {
+// clusterIn is the cluster on which the plan's statements work in a database, or empty.
+func (p *Plan) clusterIn(database string) string {
 	for _, s := range p.Steps {
-		if cluster := s.Stmt.Cluster(); cluster != "" {
-			return cluster
+		if s.Stmt.Name().Database == database && s.Stmt.Cluster() != "" {
+			return s.Stmt.Cluster()
 		}
 	}
 	return ""
@@ -101,18 +104,27 @@ func (p *Plan) databases() []string {
 	return slices.Compact(databases)
 }
 
-func (r *run) prepare(ctx context.Context) error {
-	existing, err := r.strings(ctx, "SELECT database FROM (SELECT name AS database FROM system.databases) WHERE "+ownDatabases)
-	if err != nil {
+// lockDatabases locks those of the databases that exist and can hold a table.
+func (r *run) lockDatabases(ctx context.Context, databases ...string) error {
+	now := &catalog{objects: map[ddl.Name]*definition{}}
+	if err := r.readDatabases(ctx, now); err != nil {
 		return r.failure("list the databases", err)
 	}
-	for _, database := range r.plan.databases() {
-		if !slices.Contains(existing, database) {
+	for _, database := range databases {
+		d := now.objects[ddl.Name{Database: database}]
+		if d == nil || !slices.Contains(ownEngines, cmp.Or(d.Engine.Name, "Atomic")) {
 			continue
 		}
-		if err := r.lock.take(ctx, database); err != nil {
+		if err := r.lock.take(ctx, database, now.clusterIn(database, r.plan.clusterIn(database))); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (r *run) prepare(ctx context.Context) error {
+	if err := r.lockDatabases(ctx, r.plan.databases()...); err != nil {
+		return err
 	}
 	if err := r.check(ctx); err != nil {
 		return err
@@ -161,8 +173,8 @@ func (r *run) step(ctx context.Context, i int) error {
 	}
 	r.ran++
 	var errs []error
-	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Create && slices.Contains(ownEngines, cmp.Or(s.Stmt.Object.Engine.Name, "Atomic")) {
-		errs = append(errs, r.lock.take(ctx, database))
+	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Create {
+		errs = append(errs, r.lockDatabases(ctx, database))
 	}
 	for _, b := range r.rebuilds {
 		errs = append(errs, b.after(ctx, i))

@@ -9,7 +9,6 @@ import (
 
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
-	"chgate/internal/project/migration"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -21,19 +20,20 @@ type definition struct {
 	detached bool
 	// uuid follows a table through RENAME and EXCHANGE.
 	uuid string
+	// uses is filled in by catalog.usedBy.
+	uses []ddl.Name
 }
 
 // isOwn reports whether a plan made the object, for a while or to keep old rows.
 func (d *definition) isOwn() bool { return plan.IsOwn(&schema.Object{Object: d.Object}) }
 
-func (d *definition) isLedger() bool { return migration.IsLedger(d.Name.Object) }
-
 // catalog is all that a server shows of its schema.
 type catalog struct {
 	objects map[ddl.Name]*definition
-	// locks and copies are apply's own bookkeeping, and no part of the schema.
+	// locks, copies and hashes are apply's own bookkeeping, and no part of the schema. Hashes are by database.
 	locks  []ddl.Name
 	copies []copyRecord
+	hashes map[string]*hashRecord
 	// seesCollections says that a named collection which is not listed does not exist.
 	seesCollections bool
 	// granularity is the index_granularity that the server writes into a table that gives none.
@@ -52,6 +52,33 @@ func (c *catalog) withUUID(uuid string) *definition {
 		}
 	}
 	return nil
+}
+
+// withoutDefaultGranularity leaves out the setting that the server adds to every MergeTree table.
+func (c *catalog) withoutDefaultGranularity(settings ddl.Settings) ddl.Settings {
+	return settings.Without(func(name string) bool {
+		return name == "index_granularity" && settings.Get(name) == c.granularity
+	})
+}
+
+// isInReplicatedDatabase reports whether the server itself repeats statements on this name on the other nodes.
+func (c *catalog) isInReplicatedDatabase(name ddl.Name) bool {
+	database := c.objects[ddl.Name{Database: name.Database}]
+	return database != nil && database.Engine.Replicated()
+}
+
+// clusterIn is the cluster for a statement on a database's table. A Replicated database refuses ON CLUSTER.
+func (c *catalog) clusterIn(database, cluster string) string {
+	if c.isInReplicatedDatabase(ddl.Name{Database: database}) {
+		return ""
+	}
+	return cluster
+}
+
+// onCluster is a table's name as a statement writes it, with ON CLUSTER if there is a cluster.
+func onCluster(name ddl.Name, cluster string) string {
+	o := ddl.Object{Cluster: cluster}
+	return name.SQL() + o.OnCluster()
 }
 
 // upstream lists these objects, and all that passes rows to them: views, their sources, and the tables that stand in front.
@@ -91,7 +118,7 @@ const (
 
 // catalog reads the schema, and changes nothing.
 func (s *Server) catalog(ctx context.Context) (*catalog, error) {
-	c := &catalog{objects: map[ddl.Name]*definition{}}
+	c := &catalog{objects: map[ddl.Name]*definition{}, hashes: map[string]*hashRecord{}}
 	for _, read := range []func(context.Context, *catalog) error{s.readDatabases, s.readTables, s.readDetached, s.readGlobals} {
 		if err := read(ctx, c); err != nil {
 			return nil, s.failure("read the server's schema", err)
@@ -116,22 +143,26 @@ func (s *Server) readDatabases(ctx context.Context, c *catalog) error {
 }
 
 func (s *Server) readTables(ctx context.Context, c *catalog) error {
-	rows, err := queryRows[[]string](ctx, s,
-		"SELECT [database, name, create_table_query, toString(uuid), toString(match(name, "+innerTable+")), comment] FROM system.tables WHERE "+ownDatabases)
+	rows, err := queryRows[[]string](ctx, s, "SELECT [database, name, create_table_query, toString(uuid), "+
+		"toString(match(name, "+innerTable+")), comment] FROM system.tables WHERE "+ownDatabases)
 	var stored []ddl.Stored
 	for _, row := range rows {
-		if stored = append(stored, ddl.Stored{UUID: row[3], SQL: row[2]}); row[4] == "1" {
-			continue
-		}
 		name := ddl.Name{Database: row[0], Object: row[1]}
-		if record, ok := parseCopyRecord(name, row[5]); ok {
+		sql, uuid, isInner, comment := row[2], row[3], row[4] == "1", row[5]
+		stored = append(stored, ddl.Stored{UUID: uuid, SQL: sql})
+		switch record, isRecord := parseCopyRecord(name, comment); {
+		case isInner:
+		case isRecord:
 			c.copies = append(c.copies, record)
-		} else if strings.HasPrefix(name.Object, lockPrefix) {
+		case strings.HasPrefix(name.Object, lockPrefix):
 			c.locks = append(c.locks, name)
-		} else if c.add(row[2], false); c.objects[name] == nil {
-			return fmt.Errorf("the server lists %s, and shows no definition of it that chgate can read", name)
-		} else {
-			c.objects[name].uuid = row[3]
+		case name.Object == hashesTable:
+			c.hashes[name.Database] = parseHashRecord(comment)
+		default:
+			if c.add(sql, false); c.objects[name] == nil {
+				return fmt.Errorf("the server lists %s, and shows no definition of it that chgate can read", name)
+			}
+			c.objects[name].uuid = uuid
 		}
 	}
 	// A view may have lost the indexes of its storage from its own definition.

@@ -28,6 +28,9 @@ type copyRecord struct {
 	OldUUID string `json:"old"`
 	// Copied is the old table's write counter, up to which its rows are in the new table or in the record's.
 	Copied uint64 `json:"copied"`
+	// Digest is that of the old table's state at the copy, up to the block Through. Older records have none.
+	Digest  string `json:"digest,omitempty"`
+	Through uint64 `json:"through,omitempty"`
 }
 
 func parseCopyRecord(name ddl.Name, comment string) (copyRecord, bool) {
@@ -51,7 +54,9 @@ func (b *rebuild) writeRecord(ctx context.Context) error {
 	if b.old.Kind == ddl.MaterializedView {
 		return nil
 	}
-	b.record = copyRecord{name: ddl.Name{Database: b.table.Database, Object: recordPrefix + randomName()}, Table: b.table.Object, OldUUID: b.old.uuid, Copied: b.copied}
+	name := ddl.Name{Database: b.table.Database, Object: recordPrefix + randomName()}
+	b.record = copyRecord{name: name, Table: b.table.Object, OldUUID: b.old.uuid}
+	b.fillRecord()
 	shape := "(x UInt8) ENGINE = Null"
 	if b.canBringOver() {
 		shape = "AS " + b.copy.SQL()
@@ -59,8 +64,13 @@ func (b *rebuild) writeRecord(ctx context.Context) error {
 	return b.execOwn(ctx, b.plan.Steps[b.create].Session, fmt.Sprintf("CREATE TABLE %s %s COMMENT %s", b.record.name.SQL(), shape, b.record.comment()))
 }
 
+func (b *rebuild) fillRecord() {
+	b.record.Copied, b.record.Through = b.copied, b.atCopy.lastBlock()
+	b.record.Digest = b.atCopy.digest(b.record.Through)
+}
+
 func (b *rebuild) updateRecord(ctx context.Context) error {
-	b.record.Copied = b.copied
+	b.fillRecord()
 	return b.execOwn(ctx, b.plan.Steps[b.create].Session, fmt.Sprintf("ALTER TABLE %s MODIFY COMMENT %s", b.record.name.SQL(), b.record.comment()))
 }
 
@@ -102,7 +112,7 @@ func (r *run) checkLateRows(ctx context.Context, now *catalog) (problems []error
 			return problems, err
 		}
 		if late != "" {
-			problems = append(problems, fmt.Errorf("%s Then run %s, which ends this message", late, record.drop()))
+			problems = append(problems, fmt.Errorf("%s\nThen end this message with:\n%s", late, indented(record.drop())))
 			continue
 		}
 		if err := r.moveStaged(ctx, record.name, record.table()); err != nil {
@@ -123,19 +133,68 @@ func (r *run) lateRows(ctx context.Context, now *catalog, record copyRecord, old
 		if err != nil || len(staged) == 0 {
 			return "", err
 		}
-		return fmt.Sprintf("%s holds rows that were inserted into %s during its rebuild. Copy those that are missing.", record.name, record.table()), nil
+		return fmt.Sprintf("%s holds rows that were inserted into %s during its rebuild. Add those that are missing. %s",
+			record.name, record.table(), insertFeedsViews(record.table())), nil
 	}
 	if err := r.awaitInserts(ctx, now, record.table()); err != nil {
 		return "", err
 	}
 	counter, err := r.writeCounter(ctx, old, old.Name)
-	if err != nil || counter <= record.Copied {
+	if err != nil {
+		return "", err
+	} else if counter <= record.Copied {
+		return r.changeBeforeKill(ctx, record, old)
+	}
+	text := fmt.Sprintf("%s lacks rows that were written during its rebuild. They are in %s: do not drop that table. %s",
+		record.table(), old.Name, insertFeedsViews(record.table()))
+	apart, err := r.areApart(ctx, old.Name, record.Copied)
+	fresh := now.objects[record.table()]
+	if !apart || !old.IsMergeTree() || fresh == nil || !fresh.IsMergeTree() {
+		return text + " Compare the two tables to find the rows.", err
+	}
+	statements := attachRows(old, fresh, blocks(record.Copied, math.MaxUint64))
+	return text + " These statements do so, until the old table's parts next merge. Add any renamed column to them.\n" +
+		indented(statements...), nil
+}
+
+// changeBeforeKill does the work of noteLateChange for a run that was killed, as far as its record allows.
+func (r *run) changeBeforeKill(ctx context.Context, record copyRecord, old *definition) (string, error) {
+	isThisRuns := slices.ContainsFunc(r.rebuilds, func(b *rebuild) bool { return b.record.name == record.name })
+	if isThisRuns || record.Digest == "" {
+		return "", nil
+	}
+	state, err := r.stateOf(ctx, old)
+	if err != nil || state.digest(record.Through) == record.Digest {
 		return "", err
 	}
-	text := fmt.Sprintf("%s lacks rows that were written during its rebuild. They are in %s: do not drop that table.", record.table(), old.Name)
-	apart, err := r.areApart(ctx, old.Name, record.Copied)
-	if !apart || !old.IsMergeTree() {
-		return text + " Compare the two, and copy what is missing.", err
-	}
-	return fmt.Sprintf("%s Copy them over: they are the rows WHERE %s, until its parts next merge.", text, blocks(record.Copied, math.MaxUint64)), nil
+	return fmt.Sprintf("%s lacks a change that was made during its rebuild. Compare it with %s, and make that change again.",
+		record.table(), old.Name), nil
 }
+
+// insertFeedsViews warns against the obvious way to add rows that a table's views have had already.
+func insertFeedsViews(table ddl.Name) string {
+	return fmt.Sprintf("An INSERT into %s would give its views these rows a second time. "+
+		"Attach them from a table of the same structure, which feeds no view.", table)
+}
+
+// attachRows gives the statements that add some of the old table's rows to the new one, without feeding its views.
+func attachRows(old, fresh *definition, condition string) []string {
+	var shared []string
+	for _, column := range fresh.Columns {
+		if former, ok := old.Column(column.Name); ok && column.Stored() && former.Stored() {
+			shared = append(shared, lex.Ident(column.Name))
+		}
+	}
+	columns := strings.Join(shared, ", ")
+	staging := ddl.Name{Database: fresh.Name.Database, Object: fresh.Name.Object + "_late_rows"}.SQL()
+	return []string{
+		fmt.Sprintf("CREATE TABLE %s AS %s", staging, fresh.Name.SQL()),
+		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s WHERE %s SETTINGS insert_allow_materialized_columns = 1",
+			staging, columns, columns, old.Name.SQL(), condition),
+		fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION ALL FROM %s", fresh.Name.SQL(), staging),
+		fmt.Sprintf("DROP TABLE %s SYNC", staging),
+	}
+}
+
+// indented lays statements out for a message, one to a line.
+func indented(statements ...string) string { return "  " + strings.Join(statements, ";\n  ") + ";" }

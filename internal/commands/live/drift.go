@@ -12,6 +12,7 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 )
 
@@ -43,7 +44,7 @@ func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(refused(model.HeadFaults), c.modelled(model)); err != nil {
+	if err := errors.Join(refused(model.HeadFaults), c.requireModelled(model)); err != nil {
 		return nil, err
 	}
 	drift := NewDrift(report.Pass)
@@ -55,6 +56,14 @@ func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error)
 		}
 		if !c.carried[change.Name()] {
 			drift.Changes = append(drift.Changes, found)
+		}
+	}
+	for _, part := range c.hidden {
+		isListed := func(change report.Change) bool { return change.Object == part.object.String() }
+		if part.needsSetting && !slices.ContainsFunc(drift.Changes, isListed) {
+			detail := report.Detail{Field: part.field, Before: secret.Hidden, After: secret.Hidden}
+			drift.Changes = append(drift.Changes,
+				report.Change{Object: part.object.String(), Class: report.Metadata, Details: []report.Detail{detail}})
 		}
 	}
 	for _, d := range c.undeclared {

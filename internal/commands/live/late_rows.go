@@ -15,7 +15,7 @@ import (
 // they stay in parts of their own, whose block numbers are above the write counter at the copy.
 
 // catchUp runs before the exchange. If the old table was written to, nothing says which of those rows the copy
-// saw. So it copies again, this time exactly the parts up to a known block, or else stops the plan.
+// saw. So it copies again, this time exactly the parts up to a known block, where it can.
 func (b *rebuild) catchUp(ctx context.Context) error {
 	if err := b.writeRecord(ctx); err != nil {
 		return err
@@ -28,19 +28,19 @@ func (b *rebuild) catchUp(ctx context.Context) error {
 		}
 	}
 	counter, err := b.writeCounter(ctx, b.old, b.table)
-	switch {
-	case err != nil || counter <= b.copied:
+	if err != nil || counter <= b.copied || !b.mergesStopped {
 		return err
-	case !b.mergesStopped:
-		return fmt.Errorf("%s was written to during the copy, so the tables were not exchanged, and it still has every row. Stop its writers", b.table)
 	}
 	b.Say(fmt.Sprintf("%s was written to during the copy; copying it again, with its merges stopped", b.table))
 	b.copied = counter
+	if b.atCopy, err = b.stateOf(ctx, b.old); err != nil {
+		return err
+	}
 	if err := b.updateRecord(ctx); err != nil {
 		return err
 	}
 	if uuid, err := b.uuid(ctx, b.copy); err != nil || uuid != b.copyUUID {
-		// checkCopy says that the copy is not this run's.
+		// checkUUIDs says that the copy is not this run's.
 		return err
 	}
 	if err := b.execOwn(ctx, step.Session{}, "TRUNCATE TABLE "+b.copy.SQL()+" SETTINGS max_table_size_to_drop = 0"); err != nil {
@@ -102,9 +102,6 @@ func (b *rebuild) bringOver(ctx context.Context) error {
 	if !b.mergesStopped {
 		return nil
 	}
-	if err := b.awaitInserts(ctx, b.atStart, b.table); err != nil {
-		return err
-	}
 	counter, err := b.writeCounter(ctx, b.old, b.copy)
 	if err != nil {
 		return err
@@ -160,33 +157,6 @@ func (r *run) moveStaged(ctx context.Context, staging, table ddl.Name) error {
 	}
 	if rows > 0 {
 		r.Say(fmt.Sprintf("brought over what was inserted into %s during its rebuild (rows: %d)", table, rows))
-	}
-	return nil
-}
-
-// awaitInserts waits for the inserts that are running into a table, or into what feeds it.
-// One that began before the exchange writes to the old table, however long it lasts.
-func (r *run) awaitInserts(ctx context.Context, c *catalog, table ddl.Name) error {
-	// A server with no such queue refuses this, and so does one that has not granted it.
-	if err := r.conn.Exec(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE"); err != nil && !isRefusal(err) {
-		return r.failure("flush asynchronous inserts", err)
-	}
-	names := []string{table.Object}
-	for _, name := range c.upstream(table) {
-		names = append(names, name.Object)
-	}
-	query := "SELECT query_id FROM system.processes WHERE query_kind IN ('Insert', 'AsyncInsertFlush') AND arrayExists(name -> position(query, name) > 0, " + quotedList(names) + ")"
-	running, err := r.strings(ctx, query)
-	for waits := 0; err == nil && len(running) > 0; waits++ {
-		if waits == 1 {
-			r.Say(fmt.Sprintf("waiting for the inserts that may still write to the old %s, such as the query %s", table, running[0]))
-		}
-		if err = sleep(ctx, pollInterval); err == nil {
-			running, err = r.strings(ctx, query+" AND query_id IN "+quotedList(running))
-		}
-	}
-	if err != nil {
-		return r.failure("wait for the inserts into "+table.String(), err)
 	}
 	return nil
 }

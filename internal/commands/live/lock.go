@@ -34,18 +34,20 @@ type lock struct {
 	server *Server
 	table  string
 	lease  time.Duration
-	// cluster is empty, or the one that the plan's statements run on.
-	cluster string
-	say     func(string)
+	say    func(string)
 
 	mu       sync.Mutex
 	states   map[string]string // by database
+	clusters map[string]string // by database; empty where the lock is on one node, or replicates by itself
 	renewals int
 	stop     func()
 }
 
-func newLock(ctx context.Context, server *Server, cluster string, lease time.Duration, say func(string)) *lock {
-	l := &lock{server: server, table: lockPrefix + randomName(), lease: lease, cluster: cluster, say: say, states: map[string]string{}}
+func newLock(ctx context.Context, server *Server, lease time.Duration, say func(string)) *lock {
+	l := &lock{
+		server: server, table: lockPrefix + randomName(), lease: lease, say: say,
+		states: map[string]string{}, clusters: map[string]string{},
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
@@ -61,8 +63,7 @@ func newLock(ctx context.Context, server *Server, cluster string, lease time.Dur
 func randomName() string { return strings.ToLower(rand.Text()[:12]) }
 
 func (l *lock) name(database, table string) string {
-	o := ddl.Object{Name: ddl.Name{Database: database, Object: table}, Cluster: l.cluster}
-	return o.Name.SQL() + o.OnCluster()
+	return onCluster(ddl.Name{Database: database, Object: table}, l.clusters[database])
 }
 
 func (l *lock) comment(state string) string {
@@ -70,13 +71,13 @@ func (l *lock) comment(state string) string {
 	return lex.Quote(fmt.Sprintf(lockComment, state, int(l.lease.Seconds()), l.renewals))
 }
 
-// take locks a database. The error is a Refused if a live run has it.
-func (l *lock) take(ctx context.Context, database string) error {
+// take locks a database, on a cluster or else on one node. The error is a Refused if a live run has it.
+func (l *lock) take(ctx context.Context, database, cluster string) error {
 	l.mu.Lock()
 	_, taken := l.states[database]
 	var err error
 	if !taken {
-		l.states[database] = wanted
+		l.states[database], l.clusters[database] = wanted, cluster
 		err = l.server.conn.Exec(ctx, "CREATE TABLE "+l.name(database, l.table)+" (x UInt8) ENGINE = Null COMMENT "+l.comment(wanted))
 	}
 	l.mu.Unlock()

@@ -21,8 +21,9 @@ type matcher struct {
 // match is how two texts compare.
 type match struct {
 	equal bool
-	// hidden says that the server shows no value for a part, and variables are those with no value to compare.
-	hidden    bool
+	// hidden are the values of the declared tokens that the server does not show.
+	hidden []string
+	// variables are those that have no value to compare.
 	variables []string
 }
 
@@ -37,11 +38,15 @@ func (m matcher) compare(shownText, declaredText string, argument bool) match {
 		}
 		switch got := shown.At(i); {
 		case got.Kind == lex.String && got.Value() == secret.Hidden:
-			result.hidden = true
+			first := j
 			j = declared.Close(j)
 			// One [HIDDEN] stands for all the remaining arguments of a function such as encrypt.
-			for shown.At(i+1).Is(")") && j+1 < len(declared) && !declared[j+1].Is(")") && !argument {
+			hidesTheRest := shown.At(i+1).Is(")") && !argument
+			for hidesTheRest && j+1 < len(declared) && !declared[j+1].Is(")") {
 				j = declared.Close(j + 1)
+			}
+			for _, token := range declared[first:min(j+1, len(declared))] {
+				result.hidden = append(result.hidden, token.Value())
 			}
 		case declared[j].Is("currentDatabase") && declared.HasAt(j+1, "(", ")") && got.Value() == m.database:
 			j += 2
@@ -67,7 +72,7 @@ func (m matcher) compareStrings(shown, declared string, argument bool, result *m
 		return true
 	}
 	if strings.Contains(shown, secret.Hidden) && fits(declared, shown, secret.Hidden) {
-		result.hidden = true
+		result.hidden = append(result.hidden, declared)
 		return true
 	}
 	var templates, names []string

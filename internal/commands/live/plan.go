@@ -22,8 +22,9 @@ type Plan struct {
 	Report *report.Report
 	// Obstacles say why the plan cannot run, whatever is allowed.
 	Obstacles []string
-	// Unfinished says that an earlier apply left a lock or a rebuild to see to, so that even a plan with no step has work.
-	Unfinished bool
+	// HasUpkeep says that even with no step there is work: a lock or a rebuild that an earlier run left, or
+	// hidden values to record.
+	HasUpkeep bool
 	// Mask keeps the values from the environment out of what is said of the steps.
 	Mask *secret.Mask
 
@@ -68,7 +69,12 @@ func (c *Comparison) Plan(result *check.Result) *Plan {
 	}
 	for _, name := range leftovers {
 		if database := (ddl.Name{Database: name.Database}); c.databases[name.Database] {
-			p.Unfinished, p.changed = true, append(p.changed, database)
+			p.HasUpkeep, p.changed = true, append(p.changed, database)
+		}
+	}
+	for _, part := range c.hidden {
+		if c.opts.Hidden == AssumeUnchanged && part.state != asRecorded {
+			p.HasUpkeep, p.changed = true, append(p.changed, ddl.Name{Database: c.databaseFor(part)})
 		}
 	}
 	return p
@@ -85,6 +91,13 @@ func (c *Comparison) obstacles(m *check.Model) []string {
 	for _, change := range m.Changes {
 		if change.Class == report.Rebuild && (change.Before.Clustered() || change.After.Clustered() || c.isReplicated(change.Before.Name)) {
 			add("%s is replicated or on a cluster, and apply sees one node, so it has to be rebuilt by hand, from chgate plan", change.Name())
+		}
+		reasons = append(reasons, policyObstacles(c.policies, change)...)
+	}
+	for _, part := range c.hidden {
+		if part.needsSetting && !part.isSentBy(m.Plan) {
+			add("%s: the server hides %s, which may not be as declared, and no plan can rehearse its change: "+
+				"set it by hand if it differs, and run apply once with --secrets-unchanged", part.object, part.field)
 		}
 	}
 	for _, s := range m.Plan {
@@ -140,7 +153,7 @@ func (p *Plan) Refusals(consent Consent) []string {
 	return reasons
 }
 
-// outdated names the objects that are no longer as the plan found them, and the new views on those that it knows.
+// outdated names the objects that are no longer as the plan found them, and the new objects that use any of them.
 func (p *Plan) outdated(c *catalog) []string {
 	var names []string
 	now := c.fingerprints()
@@ -149,9 +162,10 @@ func (p *Plan) outdated(c *catalog) []string {
 			names = append(names, name.String())
 		}
 	}
+	wasFound := func(name ddl.Name) bool { return p.found[name] != "" }
 	for _, d := range c.sorted() {
 		_, known := p.found[d.Name]
-		if !known && !d.isOwn() && (p.found[d.Trigger()] != "" || p.found[d.Target] != "") {
+		if !known && !d.isOwn() && d.canDepend() && slices.ContainsFunc(c.usedBy(d), wasFound) {
 			names = append(names, d.Name.String())
 		}
 	}

@@ -92,7 +92,7 @@ func (c *catalog) selected(databases []string) []*definition {
 // tidy leaves out what the server adds by itself, and lays a query out.
 func (s *Server) tidy(ctx context.Context, c *catalog, d *definition) (*ddl.Object, error) {
 	o := d.Object
-	o.Settings = o.Settings.Without(func(name string) bool { return name == "index_granularity" && o.Settings.Get(name) == c.granularity })
+	o.Settings = c.withoutDefaultGranularity(o.Settings)
 	if o.Kind == ddl.Database && o.Engine.Name == "Atomic" && len(o.Settings) == 0 {
 		o.Engine = ddl.Engine{}
 	}
@@ -175,8 +175,8 @@ func (p *Pulled) add(d *definition, o *ddl.Object) {
 	for _, name := range variables {
 		p.warnf("%s: a secret of %s is written as ${%s}; set that in the environment of apply", file, o.Name, name)
 	}
-	if slices.ContainsFunc(lex.Code(o.Query), isHidden) {
-		p.warnf("%s: the server may have hidden several arguments of a function as one; compare the query with the original", file)
+	if serverStatement(d.shown).SQL != d.shown || slices.ContainsFunc(lex.Code(o.Query), isHidden) {
+		p.warnf("%s: the server may have hidden several arguments of a function as one; compare with the original", file)
 	}
 	if t := stream.Resolve(o, &source.Side{}, nil); t != nil {
 		if t.Collection != "" {

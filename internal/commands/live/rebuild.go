@@ -20,6 +20,8 @@ type rebuild struct {
 
 	old      *definition
 	copyUUID string
+	// atCopy is the old table as the copy has it.
+	atCopy *tableState
 	// copied is the old table's write counter at the copy. Later writes are not in the copy.
 	copied uint64
 	record copyRecord
@@ -87,13 +89,17 @@ func (b *rebuild) before(ctx context.Context, i int) error {
 		if b.old = now.objects[b.table]; b.old == nil {
 			return fmt.Errorf("%s has gone from the server", b.table)
 		}
+		if b.atCopy, err = b.stateOf(ctx, b.old); err != nil {
+			return err
+		}
 		b.copied, err = b.writeCounter(ctx, b.old, b.table)
 		return err
 	case b.exchange:
-		if err := b.catchUp(ctx); err != nil {
-			return err
+		for _, check := range []func(context.Context) error{b.checkUUIDs, b.catchUp, b.checkUUIDs, b.checkUnchanged, b.checkCounts} {
+			if err := check(ctx); err != nil {
+				return err
+			}
 		}
-		return b.checkCopy(ctx)
 	}
 	return nil
 }
@@ -105,14 +111,17 @@ func (b *rebuild) after(ctx context.Context, i int) (err error) {
 		b.copyUUID, err = b.uuid(ctx, b.copy)
 	case b.exchange:
 		if err = b.checkExchange(ctx); err == nil {
+			err = b.noteLateChange(ctx)
+		}
+		if err == nil {
 			err = b.bringOver(ctx)
 		}
 	}
 	return err
 }
 
-// checkCopy makes sure that the two tables are the ones of this run, and that the copy has every row.
-func (b *rebuild) checkCopy(ctx context.Context) error {
+// checkUUIDs makes sure that the two tables are the ones of this run.
+func (b *rebuild) checkUUIDs(ctx context.Context) error {
 	for name, want := range map[ddl.Name]string{b.table: b.old.uuid, b.copy: b.copyUUID} {
 		if got, err := b.uuid(ctx, name); err != nil {
 			return err
@@ -120,11 +129,52 @@ func (b *rebuild) checkCopy(ctx context.Context) error {
 			return fmt.Errorf("something else has dropped or replaced %s during the copy, so the tables were not exchanged", name)
 		}
 	}
-	if mutations, err := b.mutations(ctx, b.old.storage()); err != nil {
-		return err
-	} else if len(mutations) > 0 {
-		return fmt.Errorf("the mutation %s of %s began during the copy, so the tables were not exchanged", mutations[0].id, b.table)
+	return nil
+}
+
+// changeSinceCopy says what has happened to the old table, under the name that it has now, or is empty.
+func (b *rebuild) changeSinceCopy(ctx context.Context, name ddl.Name, insertsAreCarried bool) (string, error) {
+	now, err := b.catalog(ctx)
+	if err != nil {
+		return "", err
+	} else if now.objects[name] == nil {
+		return "dropped", nil
 	}
+	state, err := b.stateOf(ctx, now.objects[name])
+	if err != nil {
+		return "", err
+	}
+	return state.changeSince(b.atCopy, insertsAreCarried), nil
+}
+
+// checkUnchanged stops the plan before the exchange if that would undo a change to the old table.
+func (b *rebuild) checkUnchanged(ctx context.Context) error {
+	change, err := b.changeSinceCopy(ctx, b.table, b.mergesStopped)
+	if err != nil || change == "" {
+		return err
+	}
+	return fmt.Errorf("%s was %s during the copy, so the tables were not exchanged, and it is as its writers left it. "+
+		"Stop its writers", b.table, change)
+}
+
+// noteLateChange reports a change that reached the old table between the last check and the exchange.
+// The plan goes on, so that ingestion resumes.
+func (b *rebuild) noteLateChange(ctx context.Context) error {
+	if err := b.awaitInserts(ctx, b.atStart, b.table); err != nil {
+		return err
+	}
+	// The copy of a view is fed by the same inserts as the view.
+	insertsAreCarried := b.mergesStopped || b.old.Trigger() != ddl.Name{}
+	change, err := b.changeSinceCopy(ctx, b.copy, insertsAreCarried)
+	if change != "" {
+		b.problems = append(b.problems, fmt.Errorf("%s lacks a change that was made during its rebuild: the old table "+
+			"was %s just before the exchange. Make that change again, or compare the table with the old rows", b.table, change))
+	}
+	return err
+}
+
+// checkCounts makes sure that the copy has every row.
+func (b *rebuild) checkCounts(ctx context.Context) error {
 	if b.fill < 0 {
 		return nil
 	}
@@ -215,4 +265,31 @@ func (s *Server) writeCounter(ctx context.Context, d *definition, name ddl.Name)
 		return 0, s.failure("look for writes to "+d.Name.String(), err)
 	}
 	return counters[0], nil
+}
+
+// awaitInserts waits for the inserts that are running into a table, or into what feeds it.
+// One that began before the exchange writes to the old table, however long it lasts.
+func (r *run) awaitInserts(ctx context.Context, c *catalog, table ddl.Name) error {
+	// A server with no such queue refuses this, and so does one that has not granted it.
+	if err := r.conn.Exec(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE"); err != nil && !isRefusal(err) {
+		return r.failure("flush asynchronous inserts", err)
+	}
+	names := []string{table.Object}
+	for _, name := range c.upstream(table) {
+		names = append(names, name.Object)
+	}
+	query := "SELECT query_id FROM system.processes WHERE query_kind IN ('Insert', 'AsyncInsertFlush') AND arrayExists(name -> position(query, name) > 0, " + quotedList(names) + ")"
+	running, err := r.strings(ctx, query)
+	for waits := 0; err == nil && len(running) > 0; waits++ {
+		if waits == 1 {
+			r.Say(fmt.Sprintf("waiting for the inserts that may still write to the old %s, such as the query %s", table, running[0]))
+		}
+		if err = sleep(ctx, pollInterval); err == nil {
+			running, err = r.strings(ctx, query+" AND query_id IN "+quotedList(running))
+		}
+	}
+	if err != nil {
+		return r.failure("wait for the inserts into "+table.String(), err)
+	}
+	return nil
 }

@@ -32,7 +32,7 @@ func (c *Comparison) Rehearse(ctx context.Context) (*check.Result, error) {
 	if result.Model == nil {
 		result.Model = &check.Model{Base: schema.New(nil), Head: schema.New(nil)}
 	}
-	if err := c.modelled(result.Model); err != nil {
+	if err := c.requireModelled(result.Model); err != nil {
 		return nil, err
 	}
 	r := result.Report
@@ -55,18 +55,22 @@ func (c *Comparison) notes(m *check.Model) []string {
 	var notes []string
 	for _, d := range c.undeclared {
 		if !c.opts.Prune {
-			notes = append(notes, fmt.Sprintf("%s is not in the schema, and is left alone. --prune would drop it.", d.Name))
+			notes = append(notes, fmt.Sprintf("%s is not in the schema, and is left alone. --prune drops such objects.", d.Name))
+		} else if !c.pruned[d.Name] {
+			notes = append(notes, fmt.Sprintf("%s is not in the schema, and may be a migration tool's ledger, so it is left "+
+				"alone. To drop it, put DROP TABLE IF EXISTS %s in the schema.", d.Name, d.Name.SQL()))
 		}
 	}
-	for _, change := range m.Changes {
-		if change.Before == nil {
-			continue
+	notes = append(notes, c.outsideReaders(m)...)
+	for _, part := range c.hidden {
+		if part.needsSetting && part.state == unrecorded && part.isSentBy(m.Plan) {
+			notes = append(notes, fmt.Sprintf("%s: the server hides %s, and apply has no record of it, so the plan sets it "+
+				"once. If the server has the declared value, run apply --secrets-unchanged instead.", part.object, part.field))
 		}
-		for _, view := range m.Base.Next(change.Before.Name) {
-			if c.carried[view.Name] {
-				notes = append(notes, fmt.Sprintf("%s is not in the schema and reads %s, which changes (%s). It is part of the rehearsal.", view.Name, change.Before.Name, change.Class))
-			}
-		}
+	}
+	if !c.seesPolicies && slices.ContainsFunc(m.Changes, outdatesPolicies) {
+		notes = append(notes, "Row policies go by names that this plan takes away, and were not checked: "+
+			"this user lacks SELECT on system.row_policies.")
 	}
 	for _, gap := range c.Gaps {
 		notes = append(notes, gap.String())

@@ -17,26 +17,27 @@ import (
 // verify looks at the server after the last statement. An error means that it could not.
 func (r *run) verify(ctx context.Context) (problems []error, err error) {
 	r.Say("checking the result")
-	now, err := r.catalog(ctx)
+	opts := r.Options
+	// Whether a hidden value needed setting was for the plan to see, and a saved plan may not have every value.
+	opts.Prune, opts.Hidden = false, AssumeUnchanged
+	after, err := r.Compare(ctx, r.plan.declared, opts)
 	if err != nil {
-		return nil, err
+		return r.problems, err
 	}
-	for _, check := range []func(context.Context, *catalog) ([]error, error){r.checkLateRows, r.checkDrift, r.checkQueues, r.checkMutations} {
-		found, checkErr := check(ctx, now)
+	problems, err = r.problems, r.recordHidden(ctx, after)
+	collect := func(found []error, checkErr error) {
 		problems, err = append(problems, found...), errors.Join(err, checkErr)
 	}
+	collect(r.checkLateRows(ctx, after.catalog))
+	collect(r.checkDrift(ctx, after))
+	collect(r.checkQueues(ctx, after.catalog))
+	collect(r.checkMutations(ctx, after.catalog))
 	return problems, err
 }
 
-func (r *run) checkDrift(ctx context.Context, _ *catalog) ([]error, error) {
+func (r *run) checkDrift(ctx context.Context, c *Comparison) ([]error, error) {
 	if len(r.plan.Steps) == 0 {
 		return nil, nil
-	}
-	opts := r.Options
-	opts.Prune = false
-	c, err := r.Compare(ctx, r.plan.declared, opts)
-	if err != nil {
-		return nil, err
 	}
 	drift, err := c.Drift(ctx, nil)
 	if err != nil {
