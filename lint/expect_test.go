@@ -13,7 +13,8 @@ import (
 	"chgate/report"
 )
 
-// expectation is a case's expect.json. What it leaves out is not checked, except for errors and warnings.
+// expectation is a case's expect.json. A finding that it does not list fails the case. Anything else that it
+// leaves out is not checked.
 type expectation struct {
 	// ClickHouse is the comma-separated versions to ask for, if not 26.3.
 	ClickHouse string `json:"clickhouse"`
@@ -24,21 +25,24 @@ type expectation struct {
 	Exit int `json:"exit"`
 	// Refusal is text in the error, for the exit codes 2 and 3.
 	Refusal string `json:"refusal"`
-	// Errors and Warnings must be reported, where "a|b" is either. No other may be, except those in May.
+	// These rules must be reported, where "a|b" is either. Allowed are the accepted findings, and Flags may be errors
+	// or warnings. No other rule may be reported, except those in May.
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
+	Notices  []string `json:"notices"`
+	Allowed  []string `json:"allowed"`
+	Flags    []string `json:"flags"`
 	May      []string `json:"may"`
-	// Notices must be reported. An empty list means that there is none.
-	Notices []string `json:"notices"`
-	Allowed []string `json:"allowed"`
 	// The keys of these four are rules. At is "file" or "file:line", and Says is text in a message or a fix.
 	At       map[string]string          `json:"at"`
 	Count    map[string]int             `json:"count"`
 	Says     sayings                    `json:"says"`
 	Evidence map[string]report.Evidence `json:"evidence"`
 	// Changes has every changed object.
-	Changes     map[string]report.Class   `json:"changes"`
-	Sinks       map[string]rows           `json:"sinks"`
+	Changes map[string]report.Class `json:"changes"`
+	Sinks   map[string]rows         `json:"sinks"`
+	// Tried is what must have been tried, by object. A case that passes with no warning must have it, or it could
+	// pass by trying nothing.
 	Tried       map[string][]report.Trial `json:"tried"`
 	PlanHas     []string                  `json:"plan_has"`
 	NeverPrints []string                  `json:"never_prints"`
@@ -113,34 +117,43 @@ func (want expectation) verify(t *testing.T, r *report.Report, exit int) {
 
 func (want expectation) verifyRules(t *testing.T, r *report.Report) {
 	t.Helper()
-	const accepted report.Severity = "accepted finding"
 	found := map[report.Severity][]string{}
+	var accepted []string
 	for _, f := range r.Findings {
 		if f.Allowed != "" {
-			f.Severity = accepted
-		}
-		found[f.Severity] = append(found[f.Severity], f.Rule)
-	}
-	for severity, rules := range map[report.Severity][]string{
-		report.Error: want.Errors, report.Warning: want.Warnings, report.Notice: want.Notices, accepted: want.Allowed,
-	} {
-		for _, choice := range rules {
-			if !slices.ContainsFunc(strings.Split(choice, "|"), func(rule string) bool { return slices.Contains(found[severity], rule) }) {
-				t.Errorf("no %s %s", severity, choice)
-			}
+			accepted = append(accepted, f.Rule)
+		} else {
+			found[f.Severity] = append(found[f.Severity], f.Rule)
 		}
 	}
-	for severity, rules := range map[report.Severity][]string{report.Error: want.Errors, report.Warning: want.Warnings} {
-		expected := append(strings.Split(strings.Join(rules, "|"), "|"), want.May...)
-		for _, rule := range found[severity] {
-			if !slices.Contains(expected, rule) {
-				t.Errorf("unexpected %s %s", severity, rule)
-			}
+	verifyListed(t, "error", found[report.Error], want.Errors, slices.Concat(want.Flags, want.May))
+	verifyListed(t, "warning", found[report.Warning], want.Warnings, slices.Concat(want.Flags, want.May))
+	verifyListed(t, "notice", found[report.Notice], want.Notices, want.May)
+	verifyListed(t, "accepted finding", accepted, want.Allowed, nil)
+	flagged := slices.Concat(found[report.Error], found[report.Warning])
+	verifyListed(t, "error or warning", flagged, want.Flags, flagged)
+}
+
+// verifyListed requires one rule of each choice in must, and no rule that neither list has.
+func verifyListed(t *testing.T, kind string, found, must, may []string) {
+	t.Helper()
+	isFound := func(rule string) bool { return slices.Contains(found, rule) }
+	for _, choice := range must {
+		if !slices.ContainsFunc(strings.Split(choice, "|"), isFound) {
+			t.Errorf("no %s %s", kind, choice)
 		}
 	}
-	if want.Notices != nil && len(want.Notices) == 0 && len(found[report.Notice]) > 0 {
-		t.Errorf("unexpected notices %v", found[report.Notice])
+	listed := strings.Split(strings.Join(slices.Concat(must, may), "|"), "|")
+	for _, rule := range found {
+		if !slices.Contains(listed, rule) {
+			t.Errorf("unexpected %s %s", kind, rule)
+		}
 	}
+}
+
+// isClean reports whether the case expects a pass with no warning.
+func (want expectation) isClean() bool {
+	return want.Exit == 0 && len(slices.Concat(want.Errors, want.Warnings, want.Flags)) == 0
 }
 
 func (want expectation) verifyCoverage(t *testing.T, r *report.Report) {
@@ -152,6 +165,11 @@ func (want expectation) verifyCoverage(t *testing.T, r *report.Report) {
 	for _, c := range r.Changes {
 		if _, listed := covered[c.Object]; !listed {
 			t.Errorf("%s has no coverage", c.Object)
+		}
+	}
+	for _, c := range r.Coverage {
+		if want.isClean() && len(want.Tried) == 0 && len(c.Tried) > 0 {
+			t.Errorf("a clean case must say what was tried, such as %q: %q", c.Object, c.Tried)
 		}
 	}
 	for object, trials := range want.Tried {
