@@ -1,10 +1,14 @@
 package check
 
 import (
+	"regexp"
+
 	"chgate/internal/project/source"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/secret"
 )
+
+var plainWord = regexp.MustCompile(`^[a-z]+$`)
 
 // PrivateMask hides all that is private in a change's files. It is laid over the whole report and over
 // any error, so that no rule and no message of the server has to take care.
@@ -29,7 +33,11 @@ func PrivateMask(change *source.Change) *secret.Mask {
 	for _, p := range found {
 		literals = append(literals, secret.Replacement{Value: p.Token.Value(), Shown: p.Shown()})
 		for _, part := range p.Parts() {
-			parts = append(parts, secret.Replacement{Value: part, Shown: secret.Hidden})
+			// The path of https://host/messages is hidden with its address, and not wherever a finding has that word.
+			isWordOfAddress := p.Credential == nil && part != p.Token.Value() && plainWord.MatchString(part)
+			if !isWordOfAddress {
+				parts = append(parts, secret.Replacement{Value: part, Shown: secret.Hidden})
+			}
 		}
 	}
 	return secret.NewMask(literals, parts, public)

@@ -36,7 +36,7 @@ func NewDrift(verdict report.Verdict) *Drift {
 // Drift lists the differences, but for objects whose database.name matches a pattern in ignore.
 func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error) {
 	var model *check.Model
-	err := check.WithServer(ctx, c.Change.Policy.ClickHouse[0], c.Change, c.opts.Options, func(server *deploy.Server) (err error) {
+	err := check.WithServer(ctx, c.Change.Policy.ClickHouse[0], c.Change, c.opts.Options, func(server *deploy.Host) (err error) {
 		c.opts.Progress("comparing")
 		model, err = check.Read(ctx, server, c.Change)
 		return err

@@ -22,8 +22,8 @@ type Mode int
 const (
 	// Idle tables are checked by the server, and then left asleep.
 	Idle Mode = iota
-	// Still tables are Null tables, so that rows can be pushed through their views with INSERT.
-	Still
+	// AsNull tables are Null tables, so that rows can be pushed through their views with INSERT.
+	AsNull
 	// Flowing tables consume from the sandbox's broker, bucket or folders.
 	Flowing
 	// AsDeclared tables consume too. A Kafka table keeps its topics, its group and its pace.

@@ -101,7 +101,7 @@ func (a *Adapter) stream(p *Prepared) {
 	case t.Unresolved:
 		r.standIn = "a Null table stands in: the named collection " + t.Collection + " is not in the repository"
 		fallthrough
-	case a.opts.Mode == Still, a.opts.Mode == Flowing && readsNothing:
+	case a.opts.Mode == AsNull, a.opts.Mode == Flowing && readsNothing:
 		p.setEngine("Null")
 		a.addVirtuals(p, t, "MATERIALIZED", nil)
 		return

@@ -27,9 +27,6 @@ import (
 	"chgate/sandbox"
 )
 
-// Server is another name for Host.
-type Server = Host
-
 // Host is a sandbox that takes deployments, one at a time. It knows what its ClickHouse has and accepts.
 type Host struct {
 	*sandbox.Sandbox

@@ -60,7 +60,7 @@ var ErrDisturbed = errors.New("a consumer group rebalanced by itself during the 
 // Run plays a scenario on an emptied server.
 func Run(ctx context.Context, server *deploy.Host, s Setup) (_ *trace.Trace, err error) {
 	stage := &Stage{Setup: s, Trace: trace.New()}
-	opts := adapt.Options{Mode: adapt.Still, Clock: s.clock(), Mentioned: s.virtualsRead()}
+	opts := adapt.Options{Mode: adapt.AsNull, Clock: s.clock(), Mentioned: s.virtualsRead()}
 	if s.Streams != nil {
 		if stage.flow, err = newFlow(server, s, &opts); err != nil {
 			return nil, err

@@ -81,8 +81,11 @@ func FindPrivate(tokens lex.Tokens) []Private {
 
 // PrivateSetting is what is private in a value that the server's configuration gives an outside system.
 func PrivateSetting(name, value string) Private {
-	literal := lex.Token{Kind: lex.String, Text: lex.Quote(value)}
-	return Private{Token: literal, Name: name, spans: tidy(value, namedSpans(name, value, false))}
+	p := Private{Token: lex.Token{Kind: lex.String, Text: lex.Quote(value)}, Name: name}
+	if !isSwitch(value) {
+		p.spans = tidy(value, namedSpans(name, value, false))
+	}
+	return p
 }
 
 func credentialSpans(s Secret) []span {
@@ -170,8 +173,11 @@ func onlyText(t lex.Token) bool { return t.Kind == lex.String || t.Kind == lex.Q
 
 // anyLiteral suits collections and sources, which take a bare word or a number as text.
 func anyLiteral(t lex.Token) bool {
-	isSwitch := t.Is("true", "false", "NULL") || t.Text == "0" || t.Text == "1"
-	return t.Kind != lex.Symbol && t.Kind != lex.None && !isSwitch
+	return t.Kind != lex.Symbol && t.Kind != lex.None && !t.Is("NULL") && !isSwitch(t.Text)
+}
+
+func isSwitch(value string) bool {
+	return slices.Contains([]string{"0", "1", "true", "false"}, strings.ToLower(value))
 }
 
 // assignments reads each name = value outside brackets, up to the end of the clause.
