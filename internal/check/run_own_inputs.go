@@ -36,7 +36,9 @@ func runWithOwnInputs(ctx context.Context, change *source.Change, opts Options) 
 			return nil, err
 		}
 		note := fmt.Sprintf("The change brings its own survey, %s. Until that is merged, it can only add findings.", change.HeadProduction.Path)
-		result.Report = merge(result.Report, &report.Report{Findings: other.Report.Findings, Notes: []string{note}})
+		// What that survey would leave untried was tried in the first check.
+		added := slices.DeleteFunc(other.Report.Findings, func(f report.Finding) bool { return f.Rule == gapRule })
+		result.Report = merge(result.Report, &report.Report{Findings: added, Notes: []string{note}})
 	}
 	if asMerged, files := change.WithMergedAssumptions(); len(files) > 0 {
 		other, err := runVersions(ctx, asMerged, opts)
