@@ -17,14 +17,14 @@ func newInit() *cobra.Command {
 		Long: `Init finds the ClickHouse schema, its layout and its variables, and writes chgate.yml and
 .github/workflows/chgate.yml. PATHs name the schema instead. A file that exists is left as it is.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			survey, err := source.TakeSurvey(cmd.Context(), "", paths)
+			found, err := source.Discover(cmd.Context(), "", paths)
 			if _, isInput := errors.AsType[*source.InputError](err); isInput {
 				return usagef("%w", err)
 			} else if err != nil {
 				return err
 			}
-			files, err := adopt.Write(survey)
-			fmt.Fprint(cmd.OutOrStdout(), adopt.Summary(survey, files))
+			files, err := adopt.Write(found)
+			fmt.Fprint(cmd.OutOrStdout(), adopt.Summary(found, files))
 			return err
 		},
 	}

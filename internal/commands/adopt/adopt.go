@@ -23,7 +23,7 @@ type File struct {
 }
 
 // Write creates chgate.yml and the workflow, each unless it exists.
-func Write(s *source.Survey) ([]File, error) {
+func Write(s *source.Discovery) ([]File, error) {
 	folder, err := filepath.Rel(s.Top, s.Root)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func create(root *os.Root, name, text string) error {
 	return errors.Join(err, file.Close())
 }
 
-func configuration(s *source.Survey) string {
+func configuration(s *source.Discovery) string {
 	var out strings.Builder
 	list := func(key string, paths []string) {
 		if len(paths) > 0 {

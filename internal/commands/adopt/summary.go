@@ -9,7 +9,7 @@ import (
 )
 
 // Summary says what was found and written, and what is left to do by hand.
-func Summary(s *source.Survey, files []File) string {
+func Summary(s *source.Discovery, files []File) string {
 	var out strings.Builder
 	for _, l := range s.Layouts {
 		fmt.Fprintf(&out, "Found %s: %s (%s).\n", l.Path, l.Kind, l.Why)

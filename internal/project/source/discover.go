@@ -12,8 +12,8 @@ import (
 	"chgate/internal/project/tree"
 )
 
-// Survey is what a working tree shows of its schema, without the help of a chgate.yml.
-type Survey struct {
+// Discovery is what a working tree shows of its schema, without the help of a chgate.yml.
+type Discovery struct {
 	// Root is the side's folder, and Top that of the checkout which holds it.
 	Root, Top string
 	Schema    []string
@@ -30,8 +30,8 @@ type Survey struct {
 	Queries []string
 }
 
-// TakeSurvey looks through the working tree for a ClickHouse schema, unless paths say where it is.
-func TakeSurvey(ctx context.Context, dir string, paths []string) (*Survey, error) {
+// Discover looks through the working tree for a ClickHouse schema, unless paths say where it is.
+func Discover(ctx context.Context, dir string, paths []string) (*Discovery, error) {
 	o, err := newOpener(ctx, Request{Dir: dir})
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func TakeSurvey(ctx context.Context, dir string, paths []string) (*Survey, error
 		return nil, err
 	}
 	defer t.Close()
-	s := &Survey{Root: t.Dir, Top: t.Dir, Schema: paths}
+	s := &Discovery{Root: t.Dir, Top: t.Dir, Schema: paths}
 	if top, err := tree.FindCheckout(ctx, t.Dir, ".git"); err == nil {
 		s.Top = top.Dir
 	}
