@@ -20,7 +20,7 @@ var messagesLost = &Rule{
 		destructiveChange,
 	},
 	onWayBack: true,
-	find:      allOf(limitFindings, lostBetweenSteps),
+	find:      allOf(limitFindings, lostBetweenSteps, filesGivenUp),
 }
 
 // lostBetweenSteps makes one finding of the gaps that touch. Detaching two views, one after the other, opens a gap for each.
@@ -80,6 +80,22 @@ func lostInGaps(p *Pass, trips []tally.Trip) Finding {
 	}
 	f.aliases, f.OffersPlan = sinks, p.migrates(f.Object)
 	return f
+}
+
+// filesGivenUp finds the tables on a bucket that fail for a while. A stand-in showed the failure, so the loss is inferred.
+func filesGivenUp(p *Pass) []Finding {
+	var findings []Finding
+	for _, stall := range p.Evidence.Traffic.GivenUp {
+		f := p.atStep(stall.Queue, stall.Step)
+		f.Consequence = fmt.Sprintf("files that %s reads during the change are given up for good", stall.Queue)
+		f.Cause = "From this step until a later one, every batch fails: " + stall.Reason() +
+			"\nThe table marks a file as failed once its loading_retries are spent, and does not read it again."
+		f.Fix = "Order the steps so that no view fails between them, or detach the table first and attach it last."
+		f.allowSites = append(f.allowSites, p.statementsAt(p.migrationsIn(f.Object))...)
+		f.reach = p.andBelow(stall.Queue)
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 func limitFindings(p *Pass) []Finding {

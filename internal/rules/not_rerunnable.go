@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"chgate/internal/model/runner"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/rerun"
@@ -32,7 +31,7 @@ func refusedAgain(p *Pass, file rerun.File) Finding {
 	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", file.File)
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s",
 		p.Steps[file.Refusal.After].Source.Line, refused.Reason())
-	guarded := runner.Guarded(s)
+	guarded := rerun.Guarded(s)
 	if guarded == "" {
 		f.Fix = "No guard helps this statement. Put it, and what it needs, in an earlier file than the rest."
 		return f
@@ -40,7 +39,7 @@ func refusedAgain(p *Pass, file rerun.File) Finding {
 	f.Fix = "Guard the statement: " + guarded
 	var others []int
 	for _, i := range file.Steps {
-		if i != refused.Step && runner.Guarded(p.Steps[i]) != "" {
+		if i != refused.Step && rerun.Guarded(p.Steps[i]) != "" {
 			others = append(others, p.Steps[i].Source.Line)
 		}
 	}

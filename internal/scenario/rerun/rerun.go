@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"chgate/internal/model/change"
-	"chgate/internal/model/runner"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
@@ -60,7 +59,7 @@ type retrial struct {
 // tryStops interrupts the migration at each of its stops, until one corrupts rows.
 func (r *retrial) tryStops(ctx context.Context) (File, error) {
 	c, runs := r.change, r.migration.Runs
-	file, stops := File{File: r.migration.File, Steps: runs}, runner.Stops(c.StepsAt(runs))
+	file, stops := File{File: r.migration.File, Steps: runs}, Stops(c.StepsAt(runs))
 	// A lone statement cannot stop halfway, and its refusal is worth a notice only where guards are the custom.
 	seeksRefusal := len(stops) > 0 && (len(runs) > 1 || historyGuards(c.Source.Scripts, r.migration.Folder))
 	from := 0
@@ -107,10 +106,10 @@ func historyGuards(scripts []source.Script, folder string) bool {
 			applied = append(applied, script.Up...)
 		}
 	}
-	return runner.Guards(step.All(applied[max(0, len(applied)-latest):]))
+	return Guards(step.All(applied[max(0, len(applied)-latest):]))
 }
 
-func (r *retrial) noteUntried(stop runner.Stop) {
+func (r *retrial) noteUntried(stop Stop) {
 	last := r.change.Steps[r.migration.Runs[stop.After]]
 	r.gaps = append(r.gaps, coverage.Gap{
 		Object:      last.Object,
@@ -121,7 +120,7 @@ func (r *retrial) noteUntried(stop runner.Stop) {
 }
 
 // interrupt stops the migration in some pipelines, runs it again, and compares the rows with those of one clean run.
-func (r *retrial) interrupt(ctx context.Context, stop runner.Stop, picked func(scope.Pipeline) bool) (Interruption, error) {
+func (r *retrial) interrupt(ctx context.Context, stop Stop, picked func(scope.Pipeline) bool) (Interruption, error) {
 	m := r.migration
 	found := Interruption{After: m.Runs[stop.After]}
 	// part runs the migrations up to the end of this one.

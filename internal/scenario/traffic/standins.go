@@ -1,12 +1,17 @@
 package traffic
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"chgate/internal/engine/adapt"
+	"chgate/internal/model/change"
+	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/stream"
+	"chgate/internal/rows/tally"
+	"chgate/internal/scenario/coverage"
 	"chgate/internal/sql/ddl"
 )
 
@@ -34,4 +39,41 @@ func (t *traffic) transports(target adapt.Target) (transports map[string]adapt.T
 		}
 	}
 	return transports, standIns
+}
+
+// correctForRealEngines deals with the stand-ins that were stuck until a later step freed them. A Kafka table then
+// reads the same messages again, and so hides what the real engine does. S3Queue and AzureQueue mark each file as
+// failed after a few tries, and never come back to it. What another engine does is a gap.
+func (e *Evidence) correctForRealEngines(c *change.Change) []coverage.Gap {
+	var gaps []coverage.Gap
+	var stalls []tally.Stall
+	for _, stall := range e.Stalls {
+		if !stall.Passing || !slices.Contains(e.StandIns, stall.Queue) {
+			stalls = append(stalls, stall)
+			continue
+		}
+		engine := realEngine(c, stall.Queue)
+		if engine == stream.S3Queue || engine == stream.AzureQueue {
+			e.GivenUp = append(e.GivenUp, stall)
+			continue
+		}
+		stalls, gaps = append(stalls, stall), append(gaps, coverage.Gap{
+			Object:      stall.Queue,
+			Consequence: fmt.Sprintf("what becomes of the messages that %s takes while a view fails was not tried", stall.Queue),
+			Cause:       fmt.Sprintf("A Kafka table stood in for %s and read them again, which the real engine need not do.", engine),
+			Fix:         "Order the steps so that no view fails between them, or stop the table first and start it last.",
+		})
+	}
+	e.Stalls = stalls
+	return gaps
+}
+
+// realEngine is the engine that a Kafka table stood in for under a name, on either side.
+func realEngine(c *change.Change, name ddl.Name) string {
+	for _, o := range []*schema.Object{c.Base.Get(name), c.Head.Get(name)} {
+		if o != nil && o.Stream != nil && o.Stream.Engine.Name() != stream.Kafka {
+			return o.Stream.Engine.Name()
+		}
+	}
+	return stream.Kafka
 }

@@ -62,6 +62,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, set messages.Set,
 	counted, covered := t.conclude(counted)
 	evidence.Add(counted)
 	evidence.StandIns, evidence.Refused = standIns, t.Changed.Failures
+	covered.Gaps = append(covered.Gaps, evidence.correctForRealEngines(t.change)...)
 	return evidence, coverage.Union(early.covered, covered), nil
 }
 
