@@ -35,8 +35,8 @@ func sandboxRefusals(p *Pass) []Finding {
 		}
 	}
 	for i, fault := range p.HeadFaults {
-		planned := fault.Tolerated && anyOn(findings, fault.Object)
-		if !followsFromAnotherFault(p, i) && !planned {
+		isReportedAtPlan := fault.Tolerated && anyOn(findings, fault.Object)
+		if !followsFromAnotherFault(p, i) && !isReportedAtPlan {
 			findings = append(findings, refusedStatement(p, fault))
 		}
 	}
@@ -57,8 +57,8 @@ func sandboxRefusals(p *Pass) []Finding {
 func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	f := Finding{
 		Object: fault.Object, Place: fault.Place, Measured: fault.Message, allowSites: []source.Statement{fault.Statement},
-		Consequence: "the server refuses the statement", Fix: "Correct the statement.", Preexisting: isPreexistingFault(p,
-			fault),
+		Consequence: "the server refuses the statement", Fix: "Correct the statement.",
+		Preexisting: isPreexistingFault(p, fault),
 	}
 	if fault.Object != (ddl.Name{}) {
 		f.Consequence += " on " + fault.Object.String()
@@ -66,32 +66,34 @@ func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	if fault.Inferred {
 		f.Measured, f.Cause = "", fault.Message
 	}
-	switch o := p.Base.Get(fault.Object); {
+	o := p.Base.Get(fault.Object)
+	isStream := o != nil && o.Stream != nil
+	switch {
 	case fault.Machine:
 		f.Doubtful = true
-		f.Consequence = "the sandbox refuses the statement on " + fault.Object.String() + ", and a server with more " +
-			"cores may take it"
+		f.Consequence = fmt.Sprintf("the sandbox refuses the statement on %s, and a server with more cores may take it",
+			fault.Object)
 		f.Fix = "Check the number of cores in production. SET kafka_disable_num_consumers_limit = 1 lifts the limit."
 	case fault.Tolerated:
-		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault. It was applied with the strict checks off.")
+		f.Cause = sentences(f.Cause, "The base has the same fault. It was applied with the strict checks off.")
 		f.Fix = "Correct it before the object is next created."
 	case f.Preexisting:
-		f.Cause = strings.TrimSpace(f.Cause + " The base has the same fault.")
+		f.Cause = sentences(f.Cause, "The base has the same fault.")
 	case imitate.Refused(&fault.Refusal):
 		f.Fix = "Do without it. If production does not run that version, list those that it does under clickhouse: in " +
 			p.Source.ConfigFile + "."
-	case o != nil && o.Stream != nil && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
+	case isStream && !fault.IsSyntax() && fault.Step.Stmt.Verb == ddl.Alter:
 		f.Fix = fmt.Sprintf("The %s engine has no ALTER for this. "+
 			"Replace the table: DROP TABLE %s SYNC with its views left attached, alter the targets, "+
 			"and create it last. If a view changes too, change it while an ENGINE = Null table holds the name.",
 			o.Engine.Name, o.Name.SQL())
-	case strings.Contains(fault.Message, "(METADATA_MISMATCH)") && o != nil && o.Stream != nil:
+	case isStream && strings.Contains(fault.Message, "(METADATA_MISMATCH)"):
 		f.Fix = "A table on the same keeper_path must have the same columns, format and mode. " +
 			"Give the new one its own keeper_path and a new prefix."
 	case detachedSource(p, fault.Step) != ddl.Name{}:
 		f.Fix = fmt.Sprintf("A view cannot be created or changed while its source is detached. "+
-			"Drop %s instead, change the views "+
-			"while an ENGINE = Null table holds its name, and create it last.", detachedSource(p, fault.Step))
+			"Drop %s instead, change the views while an ENGINE = Null table holds its name, and create it last.",
+			detachedSource(p, fault.Step))
 	case strings.Contains(fault.Message, "doesn't support DEFAULT"):
 		f.Fix = "Put the default in the view, or on the column of the target table."
 	case strings.Contains(fault.Message, "kafka_auto_offset_reset"):
@@ -185,7 +187,7 @@ func tooLargeToDrop(p *Pass) []Finding {
 }
 
 // overDropLimit is the finding on one drop of a table's rows or partitions, if they are larger than the server allows.
-func overDropLimit(p *Pass, drop timeline.StepEffect, table *timeline.Table, rows realRows) []Finding {
+func overDropLimit(p *Pass, drop timeline.StepEffect, table *timeline.Table, rows surveyedRows) []Finding {
 	s, what := p.Steps[drop.Step], "it holds"
 	setting, limit := "max_table_size_to_drop", p.Survey.TableDropLimit
 	switch {

@@ -55,8 +55,8 @@ func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 			return slices.Contains(after.InputColumns(), name)
 		})
 		if len(gone) > 0 {
-			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s", words.List(gone),
-				reject.Table)
+			f.Consequence = fmt.Sprintf("running clients that name %s can no longer insert into %s",
+				words.List(gone), reject.Table)
 		}
 	}
 	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)

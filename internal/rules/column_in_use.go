@@ -79,8 +79,8 @@ func columnGoes(p *Pass, before, after *schema.Object, column string) []Finding 
 	for _, renamed := range after.Columns {
 		if after.FormerColumn(renamed.Name) == column {
 			field, fate = renamed.Name, "becomes "+renamed.Name
-			fix = fmt.Sprintf("Keep the old name until its readers have moved, as a column %s ALIAS %s.", column,
-				renamed.Name)
+			fix = fmt.Sprintf("Keep the old name until its readers have moved, as a column %s ALIAS %s.",
+				column, renamed.Name)
 		}
 	}
 	f := p.at(before.Name, field)
@@ -121,8 +121,8 @@ func inUse(p *Pass, f Finding, o *schema.Object, name, fate string, u use) []Fin
 	case u.reads.Known || hasNoReaders:
 		return nil
 	default:
-		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it", name, fate,
-			p.Source.Production.Path)
+		f.Consequence = fmt.Sprintf("%s %s, and %s does not show whether production reads it",
+			name, fate, p.Source.Production.Path)
 		f.Fix, f.Harmless = "Refresh the file with chgate survey, and see to what it says is missing.", true
 	}
 	return []Finding{f}

@@ -18,15 +18,15 @@ var defaultUnstable = &Rule{
 	Summary: "Old rows of a new column give another value on each read",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
-		for _, life := range p.Timeline.Tables() {
-			table := p.Head.Get(life.Name)
-			if table == nil || !life.MayStore() || life.Dropped != timeline.Never {
+		for _, tracked := range p.Timeline.Tables() {
+			table := p.Head.Get(tracked.Name)
+			if table == nil || !tracked.MayStore() || tracked.Dropped != timeline.Never {
 				continue
 			}
-			for _, added := range life.With(step.AddsColumn) {
+			for _, added := range tracked.With(step.AddsColumn) {
 				column, _ := table.Column(added.Column)
 				function := unstableCall(p, column.Default, 0)
-				if function == "" || !column.Stored() || !leavesUnwritten(life, added) {
+				if function == "" || !column.Stored() || !leavesUnwritten(tracked, added) {
 					continue
 				}
 				f := p.at(table.Name, column.Name)
@@ -36,8 +36,8 @@ var defaultUnstable = &Rule{
 				f.Consequence = fmt.Sprintf("the old rows of %s give another %s on each read", table.Name, column.Name)
 				f.Cause = fmt.Sprintf("They do not store the new column, so %s() runs each time that one is read, "+
 					"until a merge happens to write it.", function)
-				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s MATERIALIZE COLUMN %s", table.Name.SQL(),
-					lex.Ident(column.Name))
+				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s MATERIALIZE COLUMN %s",
+					table.Name.SQL(), lex.Ident(column.Name))
 				findings = append(findings, f)
 			}
 		}

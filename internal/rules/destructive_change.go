@@ -105,8 +105,8 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 func replacedByRefresh(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, "")
 	f.Consequence, f.reach = fmt.Sprintf("the first refresh deletes stored rows of %s", loss.Table), []ddl.Name{loss.Table}
-	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded,
-		showRow(loss.Before))
+	f.Measured = fmt.Sprintf("after one refresh, %d of %d seeded rows were gone, such as %s.",
+		loss.Rows, loss.Seeded, showRow(loss.Before))
 	f.Cause = sentences("Without APPEND, a refreshable view replaces all that its table holds.",
 		p.Survey.Holds(loss.Table, ""))
 	f.Fix = "Add APPEND, or give the view a table of its own."
@@ -241,8 +241,8 @@ func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
 			slices.ContainsFunc(lossesOf(p, survival.ValuesOverwritten), isOfColumn)
 		if column, _ := change.After.Column(d.Name); len(after) > 0 && len(gone) > 0 && column.Stored() && !measured {
 			f := p.at(change.Name(), d.Name)
-			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s", change.Name(),
-				d.Name, words.List(gone))
+			f.Consequence = fmt.Sprintf("stored values of %s.%s can no longer be read where they are %s",
+				change.Name(), d.Name, words.List(gone))
 			f.Cause = "The new enum has no member with that number. " +
 				"The server accepts the change, and a query that meets such a row fails."
 			f.Fix = "Keep the member, or update the rows that hold it first."
@@ -275,8 +275,8 @@ func copiedMidMutation(p *Pass) []Finding {
 		}
 		f := p.atStep(pair.Table, pair.Step)
 		f.Consequence = fmt.Sprintf("the copy of %s can miss what a mutation before it changes", pair.Table)
-		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.", p.Steps[pair.Mutation],
-			p.Steps[pair.Step])
+		f.Cause = fmt.Sprintf("%s returns at once, so %s reads rows that it has not reached yet.",
+			p.Steps[pair.Mutation], p.Steps[pair.Step])
 		f.Fix, f.Doubtful = fmt.Sprintf(waitForMutation, p.Steps[pair.Mutation]), mutated.Dropped == timeline.Never
 		findings = append(findings, f)
 	}

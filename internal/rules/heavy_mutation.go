@@ -42,7 +42,7 @@ const smallColumnShare = 100
 
 // rewrite is what one statement writes again. Its zero value is nothing.
 type rewrite struct {
-	rows realRows
+	rows surveyedRows
 	// columns is empty where whole parts are written. columnBytes is 0 unless the survey has the size of each.
 	columns     []string
 	columnBytes uint64
@@ -53,7 +53,7 @@ type rewrite struct {
 func (w rewrite) bytes() uint64 { return cmp.Or(w.columnBytes, w.rows.bytes) }
 
 // rewriteBy says what a step writes again of the rows in its table.
-func rewriteBy(p *Pass, s step.Step, rows realRows) rewrite {
+func rewriteBy(p *Pass, s step.Step, rows surveyedRows) rewrite {
 	var w rewrite
 	wholeParts, allPartitions := false, false
 	for _, e := range s.Effects {
@@ -157,7 +157,7 @@ func heavyRewrite(p *Pass, index int, w rewrite) Finding {
 	return f
 }
 
-func heavyCopy(p *Pass, index int, rows realRows) Finding {
+func heavyCopy(p *Pass, index int, rows surveyedRows) Finding {
 	table := rows.origin.Name
 	f := p.atStep(table, index)
 	f.Consequence = fmt.Sprintf("up to %s of %s are copied in production", production.Bytes(rows.bytes), table)

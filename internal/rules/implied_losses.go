@@ -17,24 +17,25 @@ import (
 // impliedLosses judges the tables that could not be seeded or run by their steps, and by how their definitions differ.
 func impliedLosses(p *Pass) []survival.Loss {
 	var losses []survival.Loss
-	for _, life := range p.Timeline.Tables() {
-		table := life.Base
-		if table == nil || !life.MayStore() {
+	for _, tracked := range p.Timeline.Tables() {
+		table := tracked.Base
+		if table == nil || !tracked.MayStore() {
 			continue
 		}
-		if slices.Contains(p.Evidence.Stored.Surveyed, life.Was) {
-			losses = append(losses, unseenExpiry(p, table, life)...)
+		if slices.Contains(p.Evidence.Stored.Surveyed, tracked.Was) {
+			losses = append(losses, unseenExpiry(p, table, tracked)...)
 			continue
 		}
-		own := survival.Implied(life)
+		own := survival.Implied(tracked)
 		add := func(kind survival.Kind, columns ...string) {
 			isKnown := func(loss survival.Loss) bool { return loss.Kind == kind && slices.Equal(loss.Columns, columns) }
 			if !slices.ContainsFunc(own, isKnown) {
-				own = append(own, survival.Loss{Table: life.Was, Holder: life.Name, Step: p.lastStepOn(life.Was), Kind: kind,
+				own = append(own, survival.Loss{Table: tracked.Was, Holder: tracked.Name, Step: p.lastStepOn(tracked.Was),
+					Kind:    kind,
 					Columns: columns})
 			}
 		}
-		change, changed := p.diffOf(life.Was)
+		change, changed := p.diffOf(tracked.Was)
 		if changed && change.After == nil {
 			add(survival.RowsDeleted)
 		}
@@ -57,12 +58,12 @@ func deletes(ttl string) bool { return ddl.Expired(ttl, "now()") != "" }
 
 // unseenExpiry judges a new TTL that no seeded row was past. It still deletes rows that the base keeps if the base has none,
 // if it goes by a column that the seeds could not fill, or if it has a shorter rule for rows that no seed was among.
-func unseenExpiry(p *Pass, before *schema.Object, life *timeline.Table) []survival.Loss {
-	after, set := p.Head.Get(life.Name), life.With(step.Expires)
+func unseenExpiry(p *Pass, before *schema.Object, tracked *timeline.Table) []survival.Loss {
+	after, set := p.Head.Get(tracked.Name), tracked.With(step.Expires)
 	isMeasured := slices.ContainsFunc(lossesOf(p, survival.RowsExpired), func(loss survival.Loss) bool {
-		return loss.Table == life.Was
+		return loss.Table == tracked.Was
 	})
-	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(life.With(step.Drops)) > 0 {
+	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(tracked.With(step.Drops)) > 0 {
 		return nil
 	}
 	isNew := func(name string) bool {
@@ -83,5 +84,5 @@ func unseenExpiry(p *Pass, before *schema.Object, life *timeline.Table) []surviv
 	if deletes(before.TTL) && !slices.ContainsFunc(lex.Code(after.TTL).List(), deletesUnseen) {
 		return nil
 	}
-	return []survival.Loss{{Table: life.Was, Holder: life.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
+	return []survival.Loss{{Table: tracked.Was, Holder: tracked.Name, Step: set[len(set)-1].Step, Kind: survival.RowsExpired}}
 }

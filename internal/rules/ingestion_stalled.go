@@ -50,10 +50,12 @@ func linkFault(p *Pass, side *schema.Schema, o *schema.Object) (fault string, ab
 	missing := func(name ddl.Name) bool {
 		return name != ddl.Name{} && side.Get(name) == nil && name.Database != "system"
 	}
+	isOnARoute := isView(o) || o.Stream != nil || len(side.Prev(o.Name)) > 0
 	switch {
-	case o.Detached && (o.Kind == ddl.MaterializedView || o.Stream != nil || len(side.Prev(o.Name)) > 0):
+	case o.Detached && isOnARoute:
 		return "is left detached", o.Name
 	case o.Unrun != "":
+		// The object is known only by its text, and not-rehearsed says so.
 	case missing(o.Trigger()):
 		return "has lost its source, " + o.Trigger().String(), o.Trigger()
 	case missing(o.Target):
@@ -104,6 +106,8 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 // throwingView is the finding on a stall. It is at the changed object that the server's error names, or else at the
 // first changed one.
 func throwingView(p *Pass, stall tally.Stall) Finding {
+	const stopThrowing = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
+		"If real %s never hold such a value, give some under samples: in chgate.yml."
 	f := p.at(stall.Queue, "")
 	var changed []diff.Change
 	for _, name := range append(schema.Names(p.Head.Downstream(stall.Queue)), stall.Queue) {
@@ -130,10 +134,9 @@ func throwingView(p *Pass, stall tally.Stall) Finding {
 	f.reach = p.andBelow(stall.Queue)
 	if stall.Clients {
 		f.Consequence = fmt.Sprintf("inserts into %s fail after the change", stall.Queue)
-		f.Cause = strings.TrimSpace(f.Cause + " A client gets the error, and any table that is written before the " +
-			"failure keeps its rows.")
-		f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
-			"If real rows never hold such a value, give some under samples: in chgate.yml."
+		f.Cause = sentences(f.Cause, "A client gets the error, and any table that is written before the failure "+
+			"keeps its rows.")
+		f.Fix = fmt.Sprintf(stopThrowing, "rows")
 		return f
 	}
 	if stall.IsFormat() {
@@ -141,10 +144,9 @@ func throwingView(p *Pass, stall tally.Stall) Finding {
 		f.Fix = "Correct the schema's file, or the name of the message in the table's settings."
 		return f
 	}
-	f.Cause = strings.TrimSpace(f.Cause + " The offset is never committed, and any table that is written before the " +
-		"failure gets the batch again on every retry.")
-	f.Fix = "Correct what the error names, or use a function that cannot throw, such as toUInt32OrZero. " +
-		"If real messages never hold such a value, give some under samples: in chgate.yml."
+	f.Cause = sentences(f.Cause, "The offset is never committed, "+
+		"and any table that is written before the failure gets the batch again on every retry.")
+	f.Fix = fmt.Sprintf(stopThrowing, "messages")
 	return f
 }
 
@@ -163,8 +165,7 @@ func keylessTables(p *Pass) []Finding {
 		f := p.at(o.Name, "ENGINE")
 		f.Consequence = fmt.Sprintf("%s will refuse every insert, because it has no sharding key", o.Name)
 		f.Cause = fmt.Sprintf("With several shards, a Distributed table needs a key to choose one "+
-			"(STORAGE_REQUIRES_PARAMETER). "+
-			"The cluster is taken to have several, because %s.", node.Why)
+			"(STORAGE_REQUIRES_PARAMETER). The cluster is taken to have several, because %s.", node.Why)
 		f.Fix = "Give its engine a sharding key as the fourth argument. " +
 			"If production has one shard, say so with chgate survey."
 		f.reach = p.andBelow(o.Name)
@@ -203,8 +204,8 @@ func strayMembers(p *Pass) []Finding {
 			continue
 		}
 		f := atShape(p, m.Queue, "")
-		f.Consequence = fmt.Sprintf("%s cannot take a message whose %s is %s, which its format schema allows", m.Queue,
-			m.Column, m.Name)
+		f.Consequence = fmt.Sprintf("%s cannot take a message whose %s is %s, which its format schema allows",
+			m.Queue, m.Column, m.Name)
 		f.quoteServer(m.Why)
 		f.Fix = "Add the member to the enum of each table that the column passes, before any producer sends it."
 		findings = append(findings, f)
@@ -223,8 +224,8 @@ func rareValues(p *Pass) []Finding {
 		f := throwingView(p, tally.Stall{Queue: v.Queue, Clients: v.Clients, Refusal: v.Refusal})
 		f.Consequence = fmt.Sprintf("%s stops consuming at a message whose %s is %s", v.Queue, v.Column, show(v.Value))
 		if v.Clients {
-			f.Consequence = fmt.Sprintf("an insert into %s fails after the change if its %s is %s", v.Queue, v.Column,
-				show(v.Value))
+			f.Consequence = fmt.Sprintf("an insert into %s fails after the change if its %s is %s",
+				v.Queue, v.Column, show(v.Value))
 		}
 		f.Cause = "That is the very edge of the column's type. Ordinary values get through."
 		if v.Unproved {

@@ -89,8 +89,8 @@ func blameSameShards(p *Pass, f *Finding) {
 			at := p.atStep(local, i)
 			f.Place, f.allowSites, f.OffersPlan = at.Place, append(f.allowSites, at.allowSites...), false
 			f.Consequence = fmt.Sprintf("%s will store its rows a second time", local)
-			f.Cause = fmt.Sprintf("%s and %s both stand for %s, so the copy writes to the table that it reads.", read,
-				written, local)
+			f.Cause = fmt.Sprintf("%s and %s both stand for %s, so the copy writes to the table that it reads.",
+				read, written, local)
 			f.Fix = "A Distributed table holds no rows, so a new one needs no copy. " +
 				"To move rows between shards, copy them to a new local table."
 		}
@@ -111,8 +111,8 @@ func storedRowsDoubled(p *Pass) []Finding {
 		}
 		f := atLoss(p, loss, "")
 		f.Consequence = fmt.Sprintf("stored rows of %s are stored twice", loss.Table)
-		f.Measured = fmt.Sprintf("%d of %d seeded rows were there again, such as %s.", loss.Rows, loss.Seeded,
-			showRow(loss.Before))
+		f.Measured = fmt.Sprintf("%d of %d seeded rows were there again, such as %s.",
+			loss.Rows, loss.Seeded, showRow(loss.Before))
 		if !slices.Equal(loss.Before, loss.After) {
 			f.Consequence, f.Measured = fmt.Sprintf("stored rows of %s are counted twice", loss.Table), showChange(loss)
 		}

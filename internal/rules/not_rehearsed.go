@@ -215,8 +215,8 @@ func unappliedStatements(p *Pass) []Finding {
 			f.Place = fault.Place
 		}
 		f.Consequence = fmt.Sprintf("the change to %s was not rehearsed", fault.Object)
-		f.Cause = fmt.Sprintf("The server refuses its statement at %s:%d: %s", fault.Place.File, fault.Place.Line,
-			fault.Message)
+		f.Cause = fmt.Sprintf("The server refuses its statement at %s:%d: %s",
+			fault.Place.File, fault.Place.Line, fault.Message)
 		f.Fix = "Compare it with production by hand. If the statement needs a setting, put a SET before it in its file."
 		findings = append(findings, f)
 	}

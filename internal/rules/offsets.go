@@ -82,8 +82,8 @@ func informAbandoned(risk *positionRisk, old stream.Position) {
 		lag += partition.Lag()
 	}
 	if lag > 0 {
-		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.", messages(lag),
-			words.Plural(len(old.Partitions), "partition"))
+		risk.production = fmt.Sprintf("In production, that leaves %s behind, on %s.",
+			messages(lag), words.Plural(len(old.Partitions), "partition"))
 		return
 	}
 	risk.Outcome, risk.Consequence = stream.AtRisk, fmt.Sprintf("stops reading topic %q", old.Topic)

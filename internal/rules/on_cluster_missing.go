@@ -87,16 +87,16 @@ func missingCluster(p *Pass, catalog *cluster.Catalog, s step.Step, clusterOf fu
 	if i := slices.IndexFunc(related, func(name ddl.Name) bool { return clusterOf(name) != "" }); i >= 0 {
 		wasOnOneNode := before != nil && before.Cluster == ""
 		f.Preexisting = wasOnOneNode && (before.Trigger() == related[i] || before.Behind() == related[i])
-		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s", related[i],
-			clusterOf(related[i]))
+		f.Consequence = fmt.Sprintf("this statement runs on one node, and %s is on every node of %s",
+			related[i], clusterOf(related[i]))
 		f.Fix = "Add ON CLUSTER " + clusterOf(related[i]) + "."
 		return f, true
 	}
 	if !lasts || before != nil || !catalog.BelongsOnCluster(created) {
 		return f, false
 	}
-	f.Consequence = fmt.Sprintf("%s is created on one node, and the rest of the schema is on every node of %s", name,
-		catalog.UsualCluster())
+	f.Consequence = fmt.Sprintf("%s is created on one node, and the rest of the schema is on every node of %s",
+		name, catalog.UsualCluster())
 	f.Fix = "Add ON CLUSTER " + catalog.UsualCluster() + "."
 	return f, true
 }

@@ -58,8 +58,8 @@ func onlyOnOtherNode(p *Pass, onFirst, onSecond []Finding) (findings []Finding, 
 		}
 		moved, node := p.atStep(f.Object, miss.Step), p.Evidence.OtherNode.Change.Node
 		moved.Consequence = fmt.Sprintf("on every other %s, %s", node.Role, cmp.Or(f.otherNodeConsequence, f.Consequence))
-		moved.Cause = fmt.Sprintf("%s %s. The other node is taken for a %s, because %s.", p.Steps[miss.Step], miss.Why,
-			node.Role, node.Why)
+		moved.Cause = fmt.Sprintf("%s %s. The other node is taken for a %s, because %s.",
+			p.Steps[miss.Step], miss.Why, node.Role, node.Why)
 		moved.Rule, moved.Measured, moved.Fix, moved.Doubtful, moved.reach = f.Rule, f.Measured, miss.Fix, f.Doubtful, f.reach
 		findings, blamed = append(findings, moved), append(blamed, miss.Step)
 	}

@@ -50,8 +50,7 @@ func (r *Rule) allowEntryText(subject string) string {
 func (r *Rule) HowToAccept() string {
 	switch {
 	case r.Level == config.Notice:
-		return fmt.Sprintf("A notice fails nothing. To hide it, add to `chgate.yml`:\n\n```yaml\nrules: {%s: "+
-			"\"off\"}\n```\n", r.Name)
+		return "A notice fails nothing. To hide it, add to `chgate.yml`:\n\n```yaml\nrules: {" + r.Name + ": \"off\"}\n```\n"
 	case r.acceptedInConfig:
 		return "Add an entry with your reason to `chgate.yml`:\n\n```yaml\n" + r.allowEntryText("file: PATH") + "\n```\n"
 	}

@@ -65,8 +65,8 @@ func changesReader(p *Pass, sink *schema.Object) (Finding, bool) {
 			}
 			f.Object, f.reach = sink.Name, p.andBelow(sink.Name)
 			f.Consequence = fmt.Sprintf("%s may miss or repeat messages of %s %q", sink.Name, source.Noun, source.Name)
-			f.Cause = fmt.Sprintf("It was fed by %s and is now fed by %s, which has a position of its own.", from.Name,
-				to.Name)
+			f.Cause = fmt.Sprintf("It was fed by %s and is now fed by %s, which has a position of its own.",
+				from.Name, to.Name)
 			f.Fix = "Stop the producers, and let both tables drain before the change."
 			return f, true
 		}

@@ -22,6 +22,7 @@ var readerBroken = &Rule{
 		for _, r := range p.Evidence.Readers.Readers {
 			switch {
 			case readsBroken(p, r.Behind[1:]), stallsItsViews(p, r.After):
+				// The finding is on what this one reads.
 			case readerBreaks(p, r):
 				roots = append(roots, r)
 			case r.Is.Unsound && r.Was.Unsound && !readsElsewhere(p, r):
@@ -160,8 +161,8 @@ func mergeOrBufferLosesColumns(p *Pass, r *readers.Reader) []Finding {
 	}
 	said, consequence := strings.Join(lost, " "), fmt.Sprintf("%s gives only defaults for %s", r.After.Name, fewOf(lost))
 	if len(after) == 0 {
-		said, consequence = before[0].Name.Object, fmt.Sprintf("%s no longer has a table to read, and gives no rows",
-			r.After.Name)
+		said = before[0].Name.Object
+		consequence = fmt.Sprintf("%s no longer has a table to read, and gives no rows", r.After.Name)
 	}
 	cause, ok := lostNameAmong(p, schema.Names(before), said)
 	if !ok {

@@ -60,7 +60,8 @@ func (c readCause) sentenceOn(subject string) string {
 	return subject + " " + c.predicate
 }
 
-// lostNameAmong finds, among the objects that something reads, a name that the change takes away and the server asks for.
+// lostNameAmong finds, among the objects that something reads, a name that the change takes away and that is in said,
+// the server's error.
 func lostNameAmong(p *Pass, behind []ddl.Name, said string) (readCause, bool) {
 	for _, name := range behind {
 		if cause, ok := lostName(p, name, said); ok {

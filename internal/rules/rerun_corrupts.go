@@ -35,8 +35,8 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 	repeated := stepThatActsTwice(p, file, first.Table)
 	f := p.atStep(first.Table, repeated)
 	f.allowSites, f.aliases = p.statementsAt(file.Steps), tables
-	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error", file.File,
-		words.List(tables[:min(len(tables), 3)]))
+	f.Consequence = fmt.Sprintf("if %s is interrupted and run again, it leaves wrong rows in %s, with no error",
+		file.File, words.List(tables[:min(len(tables), 3)]))
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
 	switch s := p.Steps[repeated]; {
 	case s.Does(step.Inserts, step.Copies):

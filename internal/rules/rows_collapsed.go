@@ -42,15 +42,15 @@ var rowsCollapsed = &Rule{
 			key := table.KeyColumns()
 			shown := append(key[:min(len(key), 2):min(len(key), 2)], folded.Column)
 			f.Consequence = fmt.Sprintf("merges will fold together rows of %s that differ in %s", folded.Table, folded.Column)
-			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.", folded.View,
-				folded.Column, ddl.Literal(table.OrderBy))
+			f.Cause = fmt.Sprintf("%s groups by %s, and the table's sorting key, %s, leaves it out.",
+				folded.View, folded.Column, ddl.Literal(table.OrderBy))
 			f.Measured = fmt.Sprintf("%s and %s became one row, %s.", showRow(rowOf(folded.Rows, 0, shown)),
 				showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
 			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. "+
 				"For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
 			if folded.IsTotal {
-				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s", folded.Table,
-					folded.Column)
+				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s",
+					folded.Table, folded.Column)
 				f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.",
 					folded.View, table.Engine.Family())
 				f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, " +

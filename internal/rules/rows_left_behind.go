@@ -33,8 +33,8 @@ var rowsLeftBehind = &Rule{
 				if loss.Rows == loss.Seeded {
 					f.Consequence = fmt.Sprintf("readers of %s no longer see its stored rows", loss.Table)
 				}
-				f.Measured = fmt.Sprintf("%d of %d seeded rows were not in the new table, such as %s.", loss.Rows,
-					loss.Seeded, showRow(loss.Before))
+				f.Measured = fmt.Sprintf("%d of %d seeded rows were not in the new table, such as %s.",
+					loss.Rows, loss.Seeded, showRow(loss.Before))
 			}
 			findings = append(findings, f)
 		}

@@ -57,8 +57,8 @@ func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placeme
 	switch {
 	case stored.CopiedAt >= 0:
 		f = p.atStep(front.Name, stored.CopiedAt)
-		f.Cause = fmt.Sprintf("This copy places the stored rows by %s, and %s places new ones by %s.", stored.Key,
-			front.Name, now.ShardingKey)
+		f.Cause = fmt.Sprintf("This copy places the stored rows by %s, and %s places new ones by %s.",
+			stored.Key, front.Name, now.ShardingKey)
 		if stored.Key == "" {
 			f.Cause = "This copy reads every shard, and writes all the rows to the one that it runs on."
 		}
@@ -66,8 +66,8 @@ func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placeme
 	case stored.Cluster != now.Cluster:
 		f.Cause = fmt.Sprintf("Its cluster changes from %s to %s, whose shards may be others.", stored.Cluster, now.Cluster)
 	default:
-		f.Cause = fmt.Sprintf("Its sharding key changes from %s to %s, and stored rows do not move.", stored.Key,
-			now.ShardingKey)
+		f.Cause = fmt.Sprintf("Its sharding key changes from %s to %s, and stored rows do not move.",
+			stored.Key, now.ShardingKey)
 	}
 	f.Consequence = fmt.Sprintf("%s will send new rows to other shards than those that store their keys", front.Name)
 	if local.IsMergeTree() && local.Engine.Family() != "MergeTree" {

@@ -15,8 +15,8 @@ var tooManyPartitions = &Rule{
 		var findings []Finding
 		for _, block := range p.Evidence.Stored.Crowded {
 			f, span := p.at(block.Table, "PARTITION"), "one hour"
-			f.Consequence = fmt.Sprintf("an insert into %s is refused if it spans more than %d partitions", block.Table,
-				block.Limit)
+			f.Consequence = fmt.Sprintf("an insert into %s is refused if it spans more than %d partitions",
+				block.Table, block.Limit)
 			f.Cause = fmt.Sprintf("The table has a partition for each value of %s.", block.Key)
 			f.Fix = "Partition by something that has few values, such as the month. " +
 				"A column that queries filter on belongs in ORDER BY."

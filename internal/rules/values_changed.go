@@ -42,8 +42,8 @@ func defaultRows(p *Pass) []Finding {
 		}); ok {
 			f.Place = p.at(change.Name(), "SELECT").Place
 		}
-		f.Consequence = fmt.Sprintf("%s will store a row of defaults for each message that %s cannot parse", row.Sink,
-			row.Queue)
+		f.Consequence = fmt.Sprintf("%s will store a row of defaults for each message that %s cannot parse",
+			row.Sink, row.Queue)
 		f.Cause = "In the error mode stream such a message becomes a row with _error set, " +
 			"and no view on the way leaves it out."
 		f.Measured = "a broken message left no row there in the base, and leaves one in the head."

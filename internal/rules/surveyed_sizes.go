@@ -8,8 +8,8 @@ import (
 	"chgate/internal/model/timeline"
 )
 
-// realRows are the rows that production has in one of the base's tables, wherever the steps have put them.
-type realRows struct {
+// surveyedRows are the rows that production has in one of the base's tables, wherever the steps have put them.
+type surveyedRows struct {
 	// origin is the base's table, by whose name the survey knows them.
 	origin *schema.Object
 	// bytes are on all shards, and nodeBytes on the node that has most.
@@ -20,7 +20,7 @@ type realRows struct {
 }
 
 // onePartition takes the partitions to be of one size.
-func (r realRows) onePartition() realRows {
+func (r surveyedRows) onePartition() surveyedRows {
 	if r.partitions > 1 {
 		r.bytes, r.nodeBytes = r.bytes/r.partitions, r.nodeBytes/r.partitions
 	}
@@ -28,19 +28,19 @@ func (r realRows) onePartition() realRows {
 	return r
 }
 
-// realSizes is where production's rows are, between two steps. A table that holds none has no entry.
-type realSizes map[*timeline.Table]realRows
+// surveyedSizes is where production's rows are, between two steps. A table that holds none has no entry.
+type surveyedSizes map[*timeline.Table]surveyedRows
 
 // stepsWithSizes gives each step's index, and the sizes just before it. It gives nothing without a survey.
-func stepsWithSizes(p *Pass) iter.Seq2[int, realSizes] {
-	return func(yield func(int, realSizes) bool) {
+func stepsWithSizes(p *Pass) iter.Seq2[int, surveyedSizes] {
+	return func(yield func(int, surveyedSizes) bool) {
 		if p.Survey == nil {
 			return
 		}
-		sizes := realSizes{}
+		sizes := surveyedSizes{}
 		for _, o := range p.Base.Objects() {
 			if surveyed := p.Survey.Table(o.Name); surveyed.Bytes.N > 0 && o.Stores() {
-				sizes[p.Timeline.At(o.Name, 0)] = realRows{
+				sizes[p.Timeline.At(o.Name, 0)] = surveyedRows{
 					origin: o, bytes: surveyed.Bytes.N, nodeBytes: p.Survey.NodeBytes(o.Name), partitions: surveyed.Partitions.N,
 				}
 			}
@@ -57,7 +57,7 @@ func stepsWithSizes(p *Pass) iter.Seq2[int, realSizes] {
 }
 
 // apply adds the rows that an effect of a step copies, or takes away those that it deletes.
-func (z realSizes) apply(tables *timeline.Timeline, index int, e step.Effect) {
+func (z surveyedSizes) apply(tables *timeline.Timeline, index int, e step.Effect) {
 	switch e.Kind {
 	case step.Copies:
 		// The target is looked up after the step, since CREATE … AS SELECT makes it.
@@ -77,7 +77,7 @@ func (z realSizes) apply(tables *timeline.Timeline, index int, e step.Effect) {
 	}
 }
 
-func (z realSizes) add(table *timeline.Table, more realRows) {
+func (z surveyedSizes) add(table *timeline.Table, more surveyedRows) {
 	rows, holds := z[table]
 	if holds {
 		rows.bytes, rows.nodeBytes = rows.bytes+more.bytes, rows.nodeBytes+more.nodeBytes
@@ -90,10 +90,10 @@ func (z realSizes) add(table *timeline.Table, more realRows) {
 
 // copied is at most what an INSERT … SELECT or the like writes. It reports false for a source with no rows,
 // and for a query that aggregates or has a limit, whose result says nothing of its source's size.
-func (z realSizes) copied(tables *timeline.Timeline, index int, e step.Effect) (realRows, bool) {
+func (z surveyedSizes) copied(tables *timeline.Timeline, index int, e step.Effect) (surveyedRows, bool) {
 	source, ok := e.Query.RowForRowSource()
 	if !ok {
-		return realRows{}, false
+		return surveyedRows{}, false
 	}
 	rows, holds := z[tables.Storing(source, index)]
 	if holds && e.Condition.PicksPartition(rows.origin.PartitionBy) {
