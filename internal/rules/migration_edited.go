@@ -20,7 +20,7 @@ var migrationEdited = &Rule{
 	find: func(p *Pass) []Finding {
 		if renumbered := renumberedMigrations(p); renumbered != nil {
 			// The rest of such a change is a part of the renumbering, unless it does harm of its own.
-			return append(renumbered, harmfulEdits(p)...)
+			return slices.Concat(renumbered, harmfulEdits(p), refusedEdits(p))
 		}
 		var findings []Finding
 		for _, edit := range editsOf(p, source.Untwinned) {
@@ -41,7 +41,7 @@ var migrationEdited = &Rule{
 			})
 		}
 		if len(p.History.Harms) > 0 {
-			return append(findings, harmfulEdits(p)...)
+			return slices.Concat(findings, harmfulEdits(p), refusedEdits(p))
 		}
 		if refused := refusedEdits(p); len(refused) > 0 {
 			return append(findings, refused...)
@@ -54,6 +54,10 @@ var migrationEdited = &Rule{
 func refusedEdits(p *Pass) []Finding {
 	var findings []Finding
 	for _, fault := range p.Source.RefusedEdits() {
+		isSameFile := func(e source.Edit) bool { return e.File == fault.File }
+		if len(p.History.Harms) > 0 && slices.ContainsFunc(p.Source.Edited, isSameFile) {
+			continue // harmfulEdits speaks for the files whose statements differ
+		}
 		f := Finding{
 			Place: source.Place{File: fault.File, Line: fault.Line}, InBase: fault.Kind == migration.Removed,
 			Consequence: fmt.Sprintf("servers that have run %s refuse every later migration", fault.File),

@@ -93,7 +93,8 @@ func configuration(s *source.Discovery) string {
 		out.WriteString("# database: default # the one that bare table names belong to\n")
 	}
 	if len(s.Queries) > 0 {
-		out.WriteString("# These seem to hold the applications' queries. List them, and each change is checked against them.\n# queries:\n")
+		out.WriteString("# These seem to hold the applications' queries. " +
+			"List them, and each change is checked against them.\n# queries:\n")
 	}
 	for _, path := range s.Queries {
 		fmt.Fprintf(&out, "#   - %s\n", strconv.Quote(path))

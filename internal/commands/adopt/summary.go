@@ -15,7 +15,8 @@ func Summary(s *source.Discovery, files []File) string {
 		fmt.Fprintf(&out, "Found %s: %s (%s).\n", l.Path, l.Kind, l.Why)
 	}
 	for _, folder := range s.Unusable {
-		fmt.Fprintf(&out, "Left out %s: its migrations cannot run from an empty server, and the declared schema holds their result.\n", folder)
+		fmt.Fprintf(&out, "Left out %s: its migrations cannot run from an empty server, "+
+			"and the declared schema holds their result.\n", folder)
 	}
 	for _, file := range files {
 		if file.Kept {
@@ -24,12 +25,14 @@ func Summary(s *source.Discovery, files []File) string {
 		}
 		fmt.Fprintf(&out, "Wrote %s.\n", file.Path)
 		if path.Base(path.Dir(file.Path)) == "workflows" {
-			out.WriteString("  Replace OWNER with the account that holds your copy of chgate, and REF with a release tag such as v1.0.0:\n" +
+			out.WriteString("  Replace OWNER with the account that holds your copy of chgate, " +
+				"and REF with a release tag such as v1.0.0:\n" +
 				"  at a tag the action downloads the binary, and at any other ref it builds it.\n")
 			continue
 		}
 		if len(s.Queries) > 0 {
-			fmt.Fprintf(&out, "  To check the applications' queries too, uncomment queries: (%s).\n", strings.Join(s.Queries, ", "))
+			fmt.Fprintf(&out, "  To check the applications' queries too, uncomment queries: (%s).\n",
+				strings.Join(s.Queries, ", "))
 		}
 		for _, v := range s.Variables {
 			if v.Needed {

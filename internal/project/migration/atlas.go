@@ -187,12 +187,16 @@ const atlasRehash = "Run atlas migrate hash, and commit atlas.sum"
 
 var (
 	atlasStaleFile = advice{"Atlas refuses the folder, since atlas.sum does not hold this file's checksum", atlasRehash}
+	atlasNoSum     = advice{"Atlas refuses a folder that has no atlas.sum", atlasRehash}
 	atlasStaleSum  = advice{"Atlas refuses the folder, since atlas.sum is not what it would write for these files", atlasRehash}
 )
 
 // verifyAtlasSum requires the whole of atlas.sum to be what Atlas would write. If the
 // base's is stale too, Atlas cannot be what deploys the folder as it is.
 func verifyAtlasSum(base, head History) []Fault {
+	if head.sums == nil && head.Tool == atlas && len(head.Migrations) > 0 && base.sums.areCurrent() {
+		return []Fault{atlasNoSum.in(head.Migrations[0].Path, 1, FolderRefused)}
+	}
 	isNotKept := base.sums != nil && !base.sums.areCurrent()
 	if head.sums == nil || isNotKept || head.sums.areCurrent() {
 		return nil

@@ -12,7 +12,7 @@ var clickhouseMigrations = &Tool{
 	Name:   "clickhouse-migrations",
 	Ledger: []string{"_migrations", "schema_versions"},
 	Detect: detectByManifest,
-	Order:  Order{file: regexp.MustCompile(`^(\d+)_.*\.sql$`)},
+	Order:  Order{file: numberedName},
 	Verify: checksums{
 		covered: Migration.AsSaved,
 		edited: advice{
@@ -31,12 +31,12 @@ var (
 		manifest string
 		pattern  *regexp.Regexp
 	}{
-		{"package.json", regexp.MustCompile(`"clickhouse-migrations"\s*:\s*"[^"\s]*"|[" ]clickhouse-migrations(@\S+)? migrate`)},
+		{"package.json", regexp.MustCompile(`"clickhouse-migrations"\s*:|[" ]clickhouse-migrations(@\S+)? migrate`)},
 		{"requirements.txt", regexp.MustCompile(`(?m)^clickhouse[-_]migrations\s*([=<>~!;#\[]|$)`)},
 		{"pyproject.toml", regexp.MustCompile(`(?m)^clickhouse[-_]migrations\s*=|"clickhouse[-_]migrations\s*[<>~!=\[]`)},
 	}
 	folderFlag   = regexp.MustCompile(`--migrations-(?:home|dir)[= ]+([^\s"'\\]+)`)
-	numberedName = regexp.MustCompile(`^\d+_.*\.sql$`)
+	numberedName = regexp.MustCompile(`^(\d+)_.*\.sql$`)
 )
 
 // detectByManifest looks for the tool among the dependencies of the projects that hold the folder,
@@ -58,6 +58,7 @@ func detectByManifest(folder Folder) string {
 	}
 }
 
+// isRunBy reports whether a project that has the tool runs it on this folder.
 func isRunBy(folder Folder, project, manifest string) bool {
 	namesAnother := false
 	for _, flag := range folderFlag.FindAllStringSubmatch(manifest, -1) {

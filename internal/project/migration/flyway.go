@@ -100,9 +100,10 @@ func placeholdersInComments(h History, m Migration) []Gap {
 		}
 		for _, at := range flywayPlaceholder.FindAllStringIndex(t.Text, -1) {
 			name := t.Text[at[0]:at[1]]
-			usesIt := func(other Migration) bool {
-				return strings.Contains(other.Text, name) && (other.Path != m.Path || strings.Contains(lex.Code(m.Text).String(), name))
+			if strings.Contains(lex.Code(m.Text).String(), name) {
+				continue
 			}
+			usesIt := func(other Migration) bool { return other.Path != m.Path && strings.Contains(other.Text, name) }
 			if !slices.ContainsFunc(h.Migrations, usesIt) {
 				return []Gap{{
 					File: m.Path, Line: lex.LineAt(m.Text, t.Pos+at[0]),

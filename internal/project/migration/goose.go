@@ -188,7 +188,8 @@ func (g *gooseFile) annotate(line string, number int) *Fault {
 	default:
 		return advice{
 			fmt.Sprintf("goose takes each comment that holds +goose for an annotation, and knows none called %.40q", name),
-			"write Up, Down, StatementBegin, StatementEnd, NO TRANSACTION, ENVSUB ON or ENVSUB OFF after -- +goose, and nothing else",
+			"write Up, Down, StatementBegin, StatementEnd, NO TRANSACTION, ENVSUB ON or ENVSUB OFF " +
+				"after -- +goose, and nothing else",
 		}.at(number, unknownMark)
 	}
 	return nil

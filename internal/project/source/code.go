@@ -12,7 +12,7 @@ import (
 
 var (
 	// numberedCode matches names such as 00002_trim.go, V2__Trim.java and Alembic's 1975ea83b712_trim.py.
-	numberedCode = regexp.MustCompile(`^([vVmM]?\d|R__|[\da-f]{12}_).*` +
+	numberedCode = regexp.MustCompile(`^([vVmM]?\d[\d.]*[_-]|\d{8}|R__|[\da-f]{12}_).*` +
 		`\.(go|rb|py|exs?|[cm]?[jt]s|java|kts?|scala|groovy|clj|php|cs|rs|sh|tmpl|tpl|j2|jinja2?)$`)
 	testCode        = regexp.MustCompile(`[._](test|spec)\.\w+$`)
 	migrationFolder = regexp.MustCompile(`(?i)(^|/)[^/]*(migrat|alembic|changelog|liquibase)`)
@@ -35,8 +35,8 @@ func findUnreadMigrations(base, head *reader) []migration.Gap {
 				File: file, Line: 1,
 				Consequence: fmt.Sprintf("what %s does was not tried", file),
 				Cause:       "It is a new migration that is not written in SQL, and chgate runs nobody's code.",
-				Fix: fmt.Sprintf("Write it in SQL, or check it by hand. If it is no ClickHouse migration, list its folder under exclude: in %s.",
-					head.configFile),
+				Fix: "Write it in SQL, or check it by hand. " +
+					"If it is no ClickHouse migration, list its folder under exclude: in " + head.configFile + ".",
 			})
 		}
 	}
@@ -80,8 +80,9 @@ func (r *reader) isBesideChangesets(file string) bool {
 func (r *reader) migratesSchema(file migration.File) bool {
 	_, inHistory := r.historyOf(file.Path)
 	_, withResources := r.historyOf(jvmSources.ReplaceAllString(file.Path, "${1}resources/"))
+	isChangelog := !numberedCode.MatchString(path.Base(file.Path)) && r.isBesideChangesets(file.Path)
 	switch {
-	case inHistory || withResources || !numberedCode.MatchString(path.Base(file.Path)) && r.isBesideChangesets(file.Path):
+	case inHistory || withResources || isChangelog:
 		return true
 	case !migrationFolder.MatchString(file.Path) || asideFolder.MatchString(file.Path):
 		return false

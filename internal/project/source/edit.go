@@ -134,5 +134,7 @@ func (c *Change) SplitCopies() (rest *Change, base, head []Statement) {
 	rest = new(*c)
 	rest.Base.Statements = slices.DeleteFunc(slices.Clone(c.Base.Statements), isCopy)
 	rest.Head.Statements = slices.DeleteFunc(slices.Clone(c.Head.Statements), isCopy)
-	return rest, slices.DeleteFunc(slices.Clone(c.Base.Statements), isHistory), slices.DeleteFunc(slices.Clone(c.Head.Statements), isHistory)
+	base = slices.DeleteFunc(slices.Clone(c.Base.Statements), isHistory)
+	head = slices.DeleteFunc(slices.Clone(c.Head.Statements), isHistory)
+	return rest, base, head
 }

@@ -36,8 +36,9 @@ func findQueryFolders(r *reader) []string {
 	}
 	folders, groups := byFolder(files)
 	for _, folder := range folders {
+		isQuery := func(code lex.Tokens) bool { return usesTable(code, tables) }
 		using := slices.DeleteFunc(slices.Clone(groups[folder]), func(file migration.File) bool {
-			return holdsStatement(file.Text, defines) || !holdsStatement(file.Text, func(code lex.Tokens) bool { return usesTable(code, tables) })
+			return holdsStatement(file.Text, defines) || !holdsStatement(file.Text, isQuery)
 		})
 		switch holdsSchema := slices.ContainsFunc(r.files, func(f sqlFile) bool { return inside(folder, f.Path) }); {
 		case 2*len(using) <= len(groups[folder]):

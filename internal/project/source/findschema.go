@@ -13,7 +13,8 @@ import (
 )
 
 var (
-	clickHouseSQL = regexp.MustCompile(`(?i)\bengine\s*=?\s*(\S*MergeTree|Kafka|Distributed|S3Queue|AzureQueue|RabbitMQ|NATS|FileLog|Null)\b` +
+	clickHouseSQL = regexp.MustCompile(`(?i)\bengine\s*=?\s*` +
+		`(\S*MergeTree|Kafka|Distributed|S3Queue|AzureQueue|RabbitMQ|NATS|FileLog|Null)\b` +
 		`|\bLowCardinality\s*\(|\bon\s+cluster\b|\bcreate\s+dictionary\b|\bmaterialized\s+view\s[^;]{1,200}?\sto\s`)
 	createdTable = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?table\s`)
 	createdOther = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?(view|materialized|function|database)\b`)

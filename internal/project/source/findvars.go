@@ -47,9 +47,10 @@ func findVariables(files []sqlFile) []Variable {
 				}
 				if end = pos + len(use.text); !use.hasFallback() && !found[use.name].Needed {
 					next, _ := lex.After(up.Text, end)
+					where := slot{before: code[:i], pos: pos, prefix: up.Text[t.Pos:pos], end: end, next: next}
 					found[use.name] = Variable{
 						Name: use.name, Place: Place{file.Path, line}, Needed: t.Kind != lex.String,
-						Guess: slot{before: code[:i], pos: pos, prefix: up.Text[t.Pos:pos], end: end, next: next}.guess(use.name),
+						Guess: where.guess(use.name),
 					}
 				}
 			}

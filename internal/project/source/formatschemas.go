@@ -21,7 +21,8 @@ func (r *reader) readFormatSchemas() {
 				continue
 			}
 			if text, ok := r.text(m.tree, file); ok {
-				r.side.FormatSchemas = append(r.side.FormatSchemas, FormatSchema{File: file, Name: relative(m.folder, file), Text: text})
+				schema := FormatSchema{File: file, Name: relative(m.folder, file), Text: text}
+				r.side.FormatSchemas = append(r.side.FormatSchemas, schema)
 			}
 		}
 	}
@@ -119,7 +120,8 @@ func bestMatch(files []string, name, root string) (file, relativeName string) {
 		return 2
 	}
 	for _, candidate := range files {
-		if strings.HasSuffix("/"+candidate, "/"+name) && (file == "" || cmp.Or(rank(candidate)-rank(file), len(candidate)-len(file)) < 0) {
+		isBetter := file == "" || cmp.Or(rank(candidate)-rank(file), len(candidate)-len(file)) < 0
+		if isBetter && strings.HasSuffix("/"+candidate, "/"+name) {
 			file = candidate
 		}
 	}

@@ -75,7 +75,8 @@ func LoadSide(ctx context.Context, req Request) (*Deployment, error) {
 		return nil, err
 	}
 	if len(change.Variants) > 0 {
-		return nil, inputf(Place{}, "%s and %s are forms of one history, and a server runs only one; name its folder as an argument",
+		return nil, inputf(Place{}, "%s and %s are forms of one history, and a server runs only one; "+
+			"name its folder as an argument",
 			change.Head.historyNotIn(change.Variants[0].Head), change.Variants[0].Head.historyNotIn(change.Head))
 	}
 	return &Deployment{Side: change.Head, Policy: change.Policy, ConfigFile: change.ConfigFile, Layouts: change.Layouts}, nil
@@ -91,7 +92,9 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 	}
 	headTree = headTree.With(req.HeadFiles)
 	head := &reader{tree: headTree, other: baseTree, configFile: name, rules: req.Rules, rewrites: req.RewritesRows}
-	base := &reader{tree: baseTree, other: headTree, configFile: name, configNamed: req.Config != "", rules: req.Rules, isBase: true}
+	base := &reader{
+		tree: baseTree, other: headTree, configFile: name, configNamed: req.Config != "", rules: req.Rules, isBase: true,
+	}
 	head.configure(nil, req.Paths)
 	if head.err != nil {
 		return nil, head.err
@@ -104,7 +107,8 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		return nil, err
 	}
 	if len(head.files)+len(base.files)+len(head.baseline)+len(base.baseline) == 0 {
-		return nil, inputf(Place{}, "found no .sql file in %s; name the schema's files as arguments, or under schema: in %s", head.pathList(), name)
+		return nil, inputf(Place{}, "found no .sql file in %s; name the schema's files as arguments, or under schema: in %s",
+			head.pathList(), name)
 	}
 	change := &Change{ConfigFile: name, Policy: config.Stricter(base.config.Policy, head.config.Policy)}
 	if baseTree.Has(name) {
@@ -183,7 +187,8 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 func configName(given string, head *tree.Tree) (string, error) {
 	if filepath.IsAbs(given) && head.Dir != "" {
 		if folder, err := realPath(filepath.Dir(given)); err == nil {
-			if inside, err := filepath.Rel(head.Dir, filepath.Join(folder, filepath.Base(given))); err == nil && filepath.IsLocal(inside) {
+			inside, err := filepath.Rel(head.Dir, filepath.Join(folder, filepath.Base(given)))
+			if err == nil && filepath.IsLocal(inside) {
 				given = inside
 			}
 		}

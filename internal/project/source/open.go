@@ -61,7 +61,8 @@ func (o *opener) open(ctx context.Context, name string) (*tree.Tree, error) {
 	if dir, ok := o.directory(name); ok && name != "" {
 		// A change could add such a folder, to take the place of its base.
 		if checkout, err := o.checkout(); err == nil && checkout.IsRef(ctx, name) {
-			return nil, inputf(Place{}, "%q is both a git ref and a folder; write %s%s for the ref, or ./%s for the folder", name, RefPrefix, name, name)
+			return nil, inputf(Place{}, "%q is both a git ref and a folder; write %s%s for the ref, or ./%s for the folder",
+				name, RefPrefix, name, name)
 		}
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			if checkout, err := tree.FindCheckout(ctx, dir, "."); err == nil {
@@ -92,7 +93,8 @@ func (o *opener) openBase(ctx context.Context, req Request) (*tree.Tree, error) 
 	}
 	checkout, err := o.checkout()
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), inputf(Place{}, "pass --base with a directory, since there is no git checkout to take it from: %v", err))
+		return nil, cmp.Or(ctx.Err(), inputf(Place{},
+			"pass --base with a directory, since there is no git checkout to take it from: %v", err))
 	}
 	head := req.Head
 	if dir, isDir := o.directory(head); head == "" || dir == checkout.Dir {

@@ -45,38 +45,52 @@ func TestEditsThatAToolRefuses(t *testing.T) {
 		base, head files
 		want       string
 	}{
-		"Flyway, comment":          {flyway, typoFixed(flyway), "V1__a.sql:2"},
-		"Flyway, spacing":          {flyway, flyway.edited("B;", "B ;"), "V1__a.sql:3"},
-		"Flyway, line ends":        {flyway, flyway.edited("A;\n", "\uFEFFA;\r\n\r\n"), ""},
-		"Flyway, repeatable":       {flyway, flyway.edited("view", "a view"), ""},
-		"Flyway, first removed":    {flyway, files{"V2__b.sql": "C", "R__v.sql": "R"}, "V1__a.sql:1"},
-		"Flyway, last removed":     {flyway, files{"V1__a.sql": sql, "R__v.sql": "R"}, ""},
-		"Flyway, squashed":         {flyway, files{"B2__all.sql": sql + "C", "R__v.sql": "R"}, ""},
-		"Flyway, folder moved":     {files{"a/V1__a.sql": sql}, files{"b/V1__a.sql": sql}, ""},
-		"Flyway, repaired":         {files{"V1__a.sql": "A 'x"}, files{"V1__a.sql": "A 'x'"}, ""},
-		"a runner of its own":      {own, typoFixed(own), ""},
-		"a runner that it brings":  {flyway.with(files{"chgate.yml": ""}), typoFixed(own), "V1__a.sql:2"},
-		"chkit, comment":           {chkit, typoFixed(chkit), "1_a.sql:3"},
-		"chkit, line ends":         {chkit, chkit.edited("\n", "\r\n"), "1_a.sql:1"},
-		"no tool":                  {plain, typoFixed(plain), ""},
-		"npm, comment":             {npm, typoFixed(npm), "db/migrations/1_a.sql:2"},
-		"npm, removed":             {npm, files{"db/migrations/1_a.sql": sql}, "db/migrations/2_b.sql:1"},
-		"npm, for another folder":  {elsewhere, typoFixed(elsewhere), ""},
-		"PyPI, comment":            {pypi, typoFixed(pypi), "db/migrations/1_a.sql:2"},
-		"named in chgate.yml":      {named, typoFixed(named), "db/migrations/1_a.sql:2"},
-		"Liquibase, comment":       {liquibase, typoFixed(liquibase), "log.sql:6"},
-		"Liquibase, spacing":       {liquibase, liquibase.edited("B;", "B\n ;"), ""},
-		"Liquibase, its own lines": {liquibase, liquibase.edited("why", "because").edited("UNDO", "BACK"), ""},
-		"Liquibase, property":      {liquibase, liquibase.edited("shop", "store"), "log.sql:3"},
-		"Liquibase, waived":        {liquibase, typoFixed(liquibase).edited("--comment: why", "--validCheckSum: ANY"), ""},
-		"Liquibase, appended":      {liquibase, liquibase.edited("UNDO\n", "UNDO\n\n--changeset a:2\n-- note\nD;\n"), ""},
-		"Liquibase, note above":    {liquibase, liquibase.edited("UNDO\n", "UNDO\n-- note\n--changeset a:2\nD;\n"), "log.sql:10"},
-		"goose, version 0":         {nil, files{"000_a.sql": gooseUp + "A;"}, "folder at 000_a.sql"},
-		"goose, version 0 applied": {files{"0_a.sql": gooseUp + "A;"}, files{"0_a.sql": gooseUp + "A;", "1_b.sql": gooseUp + "B;"}, ""},
+		"Flyway, comment":            {flyway, typoFixed(flyway), "V1__a.sql:2"},
+		"Flyway, spacing":            {flyway, flyway.edited("B;", "B ;"), "V1__a.sql:3"},
+		"Flyway, line ends":          {flyway, flyway.edited("A;\n", "\uFEFFA;\r\n\r\n"), ""},
+		"Flyway, repeatable":         {flyway, flyway.edited("view", "a view"), ""},
+		"Flyway, first removed":      {flyway, files{"V2__b.sql": "C", "R__v.sql": "R"}, "V1__a.sql:1"},
+		"Flyway, last removed":       {flyway, files{"V1__a.sql": sql, "R__v.sql": "R"}, ""},
+		"Flyway, squashed":           {flyway, files{"B2__all.sql": sql + "C", "R__v.sql": "R"}, ""},
+		"Flyway, folder moved":       {files{"a/V1__a.sql": sql}, files{"b/V1__a.sql": sql}, ""},
+		"Flyway, repaired":           {files{"V1__a.sql": "A 'x"}, files{"V1__a.sql": "A 'x'"}, ""},
+		"Flyway, unreadable removed": {files{"V1__a.sql": "A 'x", "V2__b.sql": "C"}, files{"V2__b.sql": "C"}, ""},
+		"a runner of its own":        {own, typoFixed(own), ""},
+		"a runner that it brings":    {flyway.with(files{"chgate.yml": ""}), typoFixed(own), "V1__a.sql:2"},
+		"chkit, comment":             {chkit, typoFixed(chkit), "1_a.sql:3"},
+		"chkit, line ends":           {chkit, chkit.edited("\n", "\r\n"), "1_a.sql:1"},
+		"no tool":                    {plain, typoFixed(plain), ""},
+		"npm, comment":               {npm, typoFixed(npm), "db/migrations/1_a.sql:2"},
+		"npm, removed":               {npm, files{"db/migrations/1_a.sql": sql}, "db/migrations/2_b.sql:1"},
+		"npm, for another folder":    {elsewhere, typoFixed(elsewhere), ""},
+		"PyPI, comment":              {pypi, typoFixed(pypi), "db/migrations/1_a.sql:2"},
+		"named in chgate.yml":        {named, typoFixed(named), "db/migrations/1_a.sql:2"},
+		"Liquibase, comment":         {liquibase, typoFixed(liquibase), "log.sql:6"},
+		"Liquibase, spacing":         {liquibase, liquibase.edited("B;", "B\n ;"), ""},
+		"Liquibase, its own lines":   {liquibase, liquibase.edited("why", "because").edited("UNDO", "BACK"), ""},
+		"Liquibase, property":        {liquibase, liquibase.edited("shop", "store"), "log.sql:3"},
+		"Liquibase, waived":          {liquibase, typoFixed(liquibase).edited("--comment: why", "--validCheckSum: ANY"), ""},
+		"Liquibase, appended":        {liquibase, liquibase.edited("UNDO\n", "UNDO\n\n--changeset a:2\n-- note\nD;\n"), ""},
+		"Liquibase, note above":      {liquibase, liquibase.edited("UNDO\n", "UNDO\n-- note\n--changeset a:2\nD;\n"), "log.sql:10"},
+		"goose, version 0":           {nil, files{"000_a.sql": gooseUp + "A;"}, "folder at 000_a.sql"},
+		"goose, version 0 applied":   {files{"0_a.sql": gooseUp + "A;"}, files{"0_a.sql": gooseUp + "A;", "1_b.sql": gooseUp + "B;"}, ""},
 	} {
 		if got := refusalsOf(mustLoad(t, c.base, c.head)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestLineEndsOfACheckoutAreNoEdit(t *testing.T) {
+	committed := files{"1_a.sql": chkitTag + "A;\n", "2_b.sql": "B;\n"}
+	r := newRepo(t, committed)
+	for _, c := range []struct{ converted, want string }{{"1_a.sql", "1_a.sql:1"}, {"2_b.sql", ""}} {
+		files{c.converted: committed[c.converted]}.edited("\n", "\r\n").writeTo(t, r.dir)
+		change, err := Load(t.Context(), Request{Dir: r.dir, Base: "main"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, refusalsOf(change), c.want)
 	}
 }
 
@@ -99,6 +113,7 @@ func TestAtlasSumCountsWhole(t *testing.T) {
 		"spare line":        {current, withSum(current["atlas.sum"] + "3_c.sql h1:x\n"), "folder at atlas.sum"},
 		"file edited":       {current, current.edited("A;", "A; -- why"), "folder at 1_a.sql"},
 		"files added":       {current, current.with(files{"3_c.sql": "C", "4_d.sql": "D"}), "folder at 3_c.sql"},
+		"sum deleted":       {current, files{"1_a.sql": "A;\n", "2_b.sql": "B;\n"}, "folder at 1_a.sql"},
 		"stale in the base": {withSum("h1:old\n"), withSum("h1:old\n").with(files{"3_c.sql": "C"}), ""},
 	} {
 		if got := refusalsOf(mustLoad(t, c.base, c.head)); got != c.want {
@@ -126,6 +141,7 @@ func TestGaps(t *testing.T) {
 	}{
 		{goose, "db/3_trim.go", "", 1},
 		{goose, "db/3_trim_test.go", "", 0},
+		{goose, "db/2fa.go", "", 0},
 		{goose, "db/embed.go", "", 0},
 		{goose, "db/2_old.go", "reformatted", 0},
 		{goose, "db/3_notes.md", "", 0},

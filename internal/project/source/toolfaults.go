@@ -122,7 +122,9 @@ func (s Script) firstFault(
 		return ToolFault{}, false
 	}
 	first, linesAbove := faults[0], max(s.Line-1, 0)
-	fault = ToolFault{Place: Place{file, linesAbove + first.Line}, Migration: s.File, Down: isDown, Why: first.Why, Fix: first.Fix}
+	fault = ToolFault{
+		Place: Place{file, linesAbove + first.Line}, Migration: s.File, Down: isDown, Why: first.Why, Fix: first.Fix,
+	}
 	for _, f := range faults[1:] {
 		if f.Kind == first.Kind && f.Line != first.Line {
 			fault.Again = append(fault.Again, linesAbove+f.Line)

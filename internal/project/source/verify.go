@@ -17,7 +17,13 @@ func (c *comparison) askTool(before, after migration.History) {
 	if c.mayHaveConvertedLineEnds(after) {
 		before, after = withPlainLineEnds(before), withPlainLineEnds(after)
 	}
-	c.Refusals = append(c.Refusals, after.Verify(before)...)
+	for _, fault := range after.Verify(before) {
+		// A file that has only become the baseline is still there for the tool, and none has run one that cannot be read.
+		isNotMissed := c.head.tree.Has(fault.File) || c.base.scripts[fault.File].broken
+		if fault.Kind != migration.Removed || !isNotMissed {
+			c.Refusals = append(c.Refusals, fault)
+		}
+	}
 }
 
 // mayHaveConvertedLineEnds reports whether a history's line ends may be those of git's checkout, and so no edit.

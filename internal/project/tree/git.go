@@ -100,7 +100,8 @@ func (c Checkout) MergeBase(ctx context.Context, head string) (string, error) {
 	}
 	base, err := c.git(ctx, "merge-base", "--end-of-options", branch, head)
 	if answeredNo(err) {
-		return "", refusef("%s and %s share no commit here; pass --base, or in a shallow clone run git fetch --unshallow", head, branch)
+		return "", refusef("%s and %s share no commit here; pass --base, or in a shallow clone run git fetch --unshallow",
+			head, branch)
 	}
 	return base, err
 }

@@ -44,7 +44,8 @@ func Judge(change *source.Change, e Evidence) Verdict {
 	var edits []parsedEdit
 	for _, edit := range change.Edited {
 		if edit.Kind == source.Changed || edit.Kind == source.Deleted || edit.Kind == source.Squash {
-			edits = append(edits, parsedEdit{Edit: edit, removed: parse(edit.RemovedStatements()), added: parse(edit.AddedStatements())})
+			removed, added := parse(edit.RemovedStatements()), parse(edit.AddedStatements())
+			edits = append(edits, parsedEdit{Edit: edit, removed: removed, added: added})
 		}
 	}
 	var verdict Verdict
