@@ -64,7 +64,9 @@ func check(t *testing.T, changes ...change) []verdict {
 	if err := os.CopyFS(dir, files); err != nil {
 		t.Fatal(err)
 	}
-	result, err := lint.Check(t.Context(), lint.Options{Base: filepath.Join(dir, "base"), Head: filepath.Join(dir, "head"), Sandbox: sandbox.Embedded, ClickHouse: []string{version}})
+	result, err := lint.Check(t.Context(),
+		lint.Options{Base: filepath.Join(dir, "base"), Head: filepath.Join(dir, "head"), Sandbox: sandbox.Embedded,
+			ClickHouse: []string{version}})
 	if err != nil {
 		t.Fatalf("%v: %v", changes, err)
 	}

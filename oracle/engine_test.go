@@ -32,7 +32,8 @@ func startEngine(t *testing.T) *engine {
 	return &engine{t: t, box: box, start: time.Now()}
 }
 
-// refusal returns the server's reason for refusing a statement. Any other error ends the test, since it shows nothing of the change.
+// refusal returns the server's reason for refusing a statement.
+// Any other error ends the test, since it shows nothing of the change.
 func (e *engine) refusal(err error) error {
 	e.t.Helper()
 	if err == nil {
@@ -145,7 +146,8 @@ func (e *engine) merge(database string, tables catalog) {
 // awaitMutations returns an error if one of them fails.
 func (e *engine) awaitMutations(database string) error {
 	for {
-		counts, err := e.count(in(database, "SELECT count(), countIf(latest_fail_reason != '') FROM system.mutations WHERE database = '@' AND NOT is_done"))
+		counts, err := e.count(in(database,
+			"SELECT count(), countIf(latest_fail_reason != '') FROM system.mutations WHERE database = '@' AND NOT is_done"))
 		e.must(err)
 		switch running, failing := counts[0], counts[1]; {
 		case failing > 0:

@@ -42,7 +42,8 @@ func generate(seed uint64, count, perFamily int) []change {
 		recipe := recipes[number%len(recipes)]
 		s := randomShop(r)
 		m := recipe.write(r, &s)
-		f := &family{number: number, recipe: recipe.name, base: asWritten(s.statements()), claims: m.claims, paused: r.IntN(4) == 0}
+		f := &family{number: number, recipe: recipe.name, base: asWritten(s.statements()), claims: m.claims,
+			paused: r.IntN(4) == 0}
 		if m.needsPause {
 			f.paused = r.IntN(6) > 0
 		}
@@ -79,7 +80,8 @@ func slips(template []string) []change {
 	changes := []change{{steps: right}}
 	for i, statement := range template {
 		if len(right) > 1 {
-			changes = append(changes, change{slip: fmt.Sprintf("statement %d left out", i+1), steps: slices.Delete(slices.Clone(right), i, i+1)})
+			changes = append(changes, change{slip: fmt.Sprintf("statement %d left out", i+1),
+				steps: slices.Delete(slices.Clone(right), i, i+1)})
 		}
 		if i > 0 {
 			steps := slices.Clone(right)
@@ -90,7 +92,8 @@ func slips(template []string) []change {
 			for wrong := range strings.SplitSeq(statement[at[4]:at[5]], "|") {
 				steps := slices.Clone(right)
 				steps[i] = choice.ReplaceAllString(statement[:at[0]]+wrong+statement[at[1]:], "$1")
-				changes = append(changes, change{slip: fmt.Sprintf("%q for %q in statement %d", wrong, statement[at[2]:at[3]], i+1), steps: steps})
+				changes = append(changes, change{slip: fmt.Sprintf("%q for %q in statement %d", wrong,
+					statement[at[2]:at[3]], i+1), steps: steps})
 			}
 		}
 	}

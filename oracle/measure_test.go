@@ -112,7 +112,8 @@ func (e *engine) isIgnored(database, step string) bool {
 	return queries[0] > 1
 }
 
-// compareAll compares the tables, and then what reads them. A table may gain rows, as by a longer TTL, and its views then rightly answer otherwise.
+// compareAll compares the tables, and then what reads them.
+// A table may gain rows, as by a longer TTL, and its views then rightly answer otherwise.
 func (e *engine) compareAll(c change, want control, head catalog) error {
 	var grown []string
 	for _, tables := range []bool{true, false} {
@@ -149,7 +150,8 @@ func (e *engine) unreadable(database string, head catalog) error {
 			for _, c := range t.columns {
 				names = append(names, c.name)
 			}
-			err = e.exec(in(database, fmt.Sprintf("SELECT %s FROM %s LIMIT 0 FORMAT Null", list(names...), strings.Fields(target)[0])))
+			err = e.exec(in(database, fmt.Sprintf("SELECT %s FROM %s LIMIT 0 FORMAT Null", list(names...),
+				strings.Fields(target)[0])))
 		}
 		if err != nil {
 			return fmt.Errorf("%s is broken: %w", t.name, err)

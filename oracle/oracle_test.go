@@ -125,7 +125,8 @@ func (t *tally) add(v verdict) {
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d, of which %d fail, %d get a warning, %d only a gap, and %d pass in silence", t.all, t.failed, t.warned, t.gapOnly, t.silent)
+	return fmt.Sprintf("%d, of which %d fail, %d get a warning, %d only a gap, and %d pass in silence", t.all, t.failed,
+		t.warned, t.gapOnly, t.silent)
 }
 
 func save(t *testing.T, o outcome) {
@@ -134,7 +135,8 @@ func save(t *testing.T, o outcome) {
 	}
 	archive := pullRequest(o.change)
 	archive.Comment = []byte(o.String() + "\n\n")
-	if err := os.WriteFile(filepath.Join(*keep, fmt.Sprintf("seed%d-%s.txtar", *seed, o.change.database)), txtar.Format(archive), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(*keep, fmt.Sprintf("seed%d-%s.txtar", *seed, o.change.database)),
+		txtar.Format(archive), 0o644); err != nil {
 		t.Error(err)
 	}
 }
@@ -145,7 +147,8 @@ func TestItImportsNothingOfTheRehearsal(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range pkg.TestImports {
-		if strings.HasPrefix(path, "chgate/") && !slices.Contains([]string{"chgate/lint", "chgate/report", "chgate/sandbox"}, path) {
+		if strings.HasPrefix(path, "chgate/") && !slices.Contains([]string{"chgate/lint", "chgate/report",
+			"chgate/sandbox"}, path) {
 			t.Errorf("imports %s", path)
 		}
 	}

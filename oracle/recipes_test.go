@@ -59,39 +59,48 @@ const wait = " SETTINGS mutations_sync = 2"
 
 func addColumn(r *rand.Rand, _ *shop) migration {
 	return steps("ALTER TABLE @.events ADD COLUMN "+pick(r, "", "IF NOT EXISTS ")+
-		pick(r, "channel String", "channel LowCardinality(String) DEFAULT 'web' AFTER url", "margin Int64 MATERIALIZED amount - cost", "day Date ALIAS toDate(ts)", "extra Map(String, String) FIRST"),
-		pick(r, "", "ALTER TABLE @.events COMMENT COLUMN url 'the page'", "ALTER TABLE @.events MODIFY COLUMN city CODEC(ZSTD(3))"))
+		pick(r, "channel String", "channel LowCardinality(String) DEFAULT 'web' AFTER url",
+			"margin Int64 MATERIALIZED amount - cost", "day Date ALIAS toDate(ts)", "extra Map(String, String) FIRST"),
+		pick(r, "", "ALTER TABLE @.events COMMENT COLUMN url 'the page'",
+			"ALTER TABLE @.events MODIFY COLUMN city CODEC(ZSTD(3))"))
 }
 
 func addIndex(r *rand.Rand, s *shop) migration {
 	if s.engine == plain && r.IntN(2) == 0 {
-		return steps("ALTER TABLE @.events ADD PROJECTION by_city (SELECT city, sum(amount) GROUP BY city)", "ALTER TABLE @.events MATERIALIZE PROJECTION by_city")
+		return steps("ALTER TABLE @.events ADD PROJECTION by_city (SELECT city, sum(amount) GROUP BY city)",
+			"ALTER TABLE @.events MATERIALIZE PROJECTION by_city")
 	}
-	return steps("ALTER TABLE @.events ADD INDEX by_url url TYPE bloom_filter GRANULARITY 4", "ALTER TABLE @.events MATERIALIZE INDEX by_url",
+	return steps("ALTER TABLE @.events ADD INDEX by_url url TYPE bloom_filter GRANULARITY 4",
+		"ALTER TABLE @.events MATERIALIZE INDEX by_url",
 		pick(r, "", "OPTIMIZE TABLE @.events {FINAL|FINAL DEDUPLICATE BY tenant, kind, id, ts}"))
 }
 
 func widenType(r *rand.Rand, s *shop) migration {
 	s.rollup = strings.Replace(s.rollup, aggregating, summing, 1) // a state would hold the old type
-	return steps("ALTER TABLE @.events MODIFY COLUMN " + pick(r, "amount {UInt64|UInt16|Int16}", "price {Decimal(18, 4)|Decimal(18, 2)|Float32|Int64}",
-		"seen {DateTime64(3, 'UTC')|DateTime|DateTime64(1)|Date}", "amount {Int64|UInt8}", "city {LowCardinality(String)|Nullable(String)}"))
+	return steps("ALTER TABLE @.events MODIFY COLUMN " + pick(r, "amount {UInt64|UInt16|Int16}",
+		"price {Decimal(18, 4)|Decimal(18, 2)|Float32|Int64}",
+		"seen {DateTime64(3, 'UTC')|DateTime|DateTime64(1)|Date}", "amount {Int64|UInt8}",
+		"city {LowCardinality(String)|Nullable(String)}"))
 }
 
 func lengthenTTL(r *rand.Rand, s *shop) migration {
 	s.ttlDays = pick(r, 60, 90)
 	days := fmt.Sprintf("{%d|%d|%d}", s.ttlDays+pick(r, 0, 10, 300), s.ttlDays-1, s.ttlDays/2)
-	return steps("ALTER TABLE @.events MODIFY TTL " + pick(r, "ts + INTERVAL "+days+" {DAY|HOUR}", "ts + toIntervalDay("+days+")", "addDays(ts, "+days+")",
+	return steps("ALTER TABLE @.events MODIFY TTL " + pick(r, "ts + INTERVAL "+days+" {DAY|HOUR}",
+		"ts + toIntervalDay("+days+")", "addDays(ts, "+days+")",
 		"ts + INTERVAL {4|1} MONTH", "ts + INTERVAL "+days+" DAY{|, ts + INTERVAL 7 DAY DELETE WHERE kind = 'refund'}") +
 		pick(r, "", " SETTINGS materialize_ttl_after_modify = 0"))
 }
 
 func fillColumn(r *rand.Rand, _ *shop) migration {
 	return steps("ALTER TABLE @.events ADD COLUMN host String",
-		"ALTER TABLE @.events UPDATE {host|city|url} = domain(url) WHERE "+pick(r, "1", "host = ''", "cost < 50")+pick(r, "", wait))
+		"ALTER TABLE @.events UPDATE {host|city|url} = domain(url) WHERE "+pick(r, "1", "host = ''",
+			"cost < 50")+pick(r, "", wait))
 }
 
 func fillNulls(r *rand.Rand, _ *shop) migration {
-	return steps("ALTER TABLE @.events UPDATE note = " + pick(r, "'none' WHERE {note IS NULL|note IS NOT NULL|1|note IS NULL OR cost = 17}",
+	return steps("ALTER TABLE @.events UPDATE note = " + pick(r,
+		"'none' WHERE {note IS NULL|note IS NOT NULL|1|note IS NULL OR cost = 17}",
 		"{ifNull(note, city)|city} WHERE cost >= 40", "city WHERE {isNull(note) AND |}kind = 'buy'") + pick(r, "", wait))
 }
 
@@ -101,14 +110,16 @@ func replaceColumn(r *rand.Rand, _ *shop) migration {
 		"ALTER TABLE @.events DROP COLUMN city", "ALTER TABLE @.events RENAME COLUMN city_new TO city")
 	if r.IntN(2) == 0 {
 		m.steps = []string{"ALTER TABLE @.events ADD COLUMN city_new LowCardinality(String) DEFAULT {city|url}",
-			"ALTER TABLE @.events MATERIALIZE COLUMN city_new" + wait, "ALTER TABLE @.events MODIFY COLUMN city_new REMOVE DEFAULT", m.steps[2], m.steps[3]}
+			"ALTER TABLE @.events MATERIALIZE COLUMN city_new" + wait,
+			"ALTER TABLE @.events MODIFY COLUMN city_new REMOVE DEFAULT", m.steps[2], m.steps[3]}
 	}
 	return m
 }
 
 func renameColumn(_ *rand.Rand, s *shop) migration {
 	s.report, s.large, s.rollup = true, false, ""
-	return paused("ALTER TABLE @.events RENAME COLUMN amount TO amount_cents", "CREATE OR REPLACE "+reportView("{amount_cents|amount|cost}", "events"))
+	return paused("ALTER TABLE @.events RENAME COLUMN amount TO amount_cents",
+		"CREATE OR REPLACE "+reportView("{amount_cents|amount|cost}", "events"))
 }
 
 func renameTable(_ *rand.Rand, s *shop) migration {
@@ -119,15 +130,18 @@ func renameTable(_ *rand.Rand, s *shop) migration {
 func replaceReport(r *rand.Rand, s *shop) migration {
 	s.report = true
 	view := "VIEW @.report AS SELECT tenant, kind, sum(amount) AS revenue, {uniqExact(url) AS pages, |}max({ts|time}) AS latest FROM @.events WHERE cost {> 5|>= 5|> 6} GROUP BY tenant, kind"
-	return pick(r, steps("CREATE OR REPLACE "+view), paused("DROP VIEW @.report", "CREATE "+pick(r, view, strings.Replace(view, "VIEW", "VIEW IF NOT EXISTS", 1))))
+	return pick(r, steps("CREATE OR REPLACE "+view),
+		paused("DROP VIEW @.report", "CREATE "+pick(r, view, strings.Replace(view, "VIEW", "VIEW IF NOT EXISTS", 1))))
 }
 
 func useScratch(r *rand.Rand, s *shop) migration {
 	s.large = true
 	return pick(r,
 		steps("CREATE TABLE @.scratch AS @.large", "INSERT INTO @.{scratch|large} SELECT * FROM @.large WHERE cost > 95",
-			pick(r, "TRUNCATE TABLE @.{scratch|large}", "DELETE FROM @.{scratch|large} WHERE cost = 97", "ALTER TABLE @.{scratch|large} DELETE WHERE tenant = 2"+wait), "DROP TABLE @.scratch"),
-		steps("ALTER TABLE @.events ADD COLUMN scratch UInt8", "ALTER TABLE @.events "+pick(r, "DROP", "CLEAR")+" COLUMN {scratch|city|tags}"))
+			pick(r, "TRUNCATE TABLE @.{scratch|large}", "DELETE FROM @.{scratch|large} WHERE cost = 97",
+				"ALTER TABLE @.{scratch|large} DELETE WHERE tenant = 2"+wait), "DROP TABLE @.scratch"),
+		steps("ALTER TABLE @.events ADD COLUMN scratch UInt8",
+			"ALTER TABLE @.events "+pick(r, "DROP", "CLEAR")+" COLUMN {scratch|city|tags}"))
 }
 
 // largeQuery is the query of large_mv, with one more column.
@@ -150,13 +164,15 @@ func recreateView(r *rand.Rand, s *shop) migration {
 
 func addAttribute(r *rand.Rand, s *shop) migration {
 	s.names = true
-	return steps("ALTER TABLE @.tenants ADD COLUMN plan String DEFAULT 'free'", "CREATE OR REPLACE "+dictionary("{name String, |}{plan|tier} String", "{tenants|tenant}"),
+	return steps("ALTER TABLE @.tenants ADD COLUMN plan String DEFAULT 'free'",
+		"CREATE OR REPLACE "+dictionary("{name String, |}{plan|tier} String", "{tenants|tenant}"),
 		pick(r, "", "SYSTEM RELOAD DICTIONARY @.names"))
 }
 
 func moveDictionary(_ *rand.Rand, s *shop) migration {
 	s.names = true
-	return paused(createTenants("tenants_v2", "name"), "INSERT INTO @.tenants_v2 SELECT tenant_id, {name, region|region, name} FROM @.tenants{| WHERE tenant_id > 0}",
+	return paused(createTenants("tenants_v2", "name"),
+		"INSERT INTO @.tenants_v2 SELECT tenant_id, {name, region|region, name} FROM @.tenants{| WHERE tenant_id > 0}",
 		"CREATE OR REPLACE "+dictionary("name String", "tenants_v2"), "DROP TABLE @.tenants")
 }
 
@@ -169,8 +185,10 @@ func successor(r *rand.Rand, s shop) string {
 	}
 	create := s.createEvents("events_new")
 	for _, slip := range [][2]string{
-		pick(r, [2]string{"amount UInt32, cost UInt32", "cost UInt32, amount UInt32"}, [2]string{"url String, city String", "city String, url String"}),
-		pick(r, [2]string{"Decimal(12, 4)", "Decimal(12, 2)"}, [2]string{"DateTime64(3)", "DateTime"}, [2]string{"Nullable(String)", "String"}, [2]string{", tags Array(String)", ""}),
+		pick(r, [2]string{"amount UInt32, cost UInt32", "cost UInt32, amount UInt32"},
+			[2]string{"url String, city String", "city String, url String"}),
+		pick(r, [2]string{"Decimal(12, 4)", "Decimal(12, 2)"}, [2]string{"DateTime64(3)", "DateTime"},
+			[2]string{"Nullable(String)", "String"}, [2]string{", tags Array(String)", ""}),
 		{"= " + plain, "= " + pick(r, "ReplacingMergeTree", summing)},
 		{replacing, "ReplacingMergeTree"},
 		{fmt.Sprintf("%d DAY", s.ttlDays), fmt.Sprintf("%d DAY", s.ttlDays-10)},
@@ -189,20 +207,23 @@ func copyRows(r *rand.Rand, s *shop, from, to string) string {
 }
 
 func leavesRowsOut(r *rand.Rand) string {
-	return "{| " + pick(r, "WHERE cost > 0", "WHERE kind != 'refund'", "WHERE ts > now() - INTERVAL 30 DAY", "WHERE note != ''", "WHERE notEmpty(tags)",
+	return "{| " + pick(r, "WHERE cost > 0", "WHERE kind != 'refund'", "WHERE ts > now() - INTERVAL 30 DAY",
+		"WHERE note != ''", "WHERE notEmpty(tags)",
 		"WHERE id % 10 != 7", "LIMIT 500", "LIMIT 1 BY tenant, id", "WHERE url LIKE 'https://%'") + "}"
 }
 
 const exchange = "EXCHANGE TABLES @.events AND @.events_new"
 
 func copyAndExchange(r *rand.Rand, s *shop) migration {
-	return paused(successor(r, *s), copyRows(r, s, "events", "events_new")+leavesRowsOut(r), exchange, pick(r, "", "DROP TABLE @.events_new", "DROP TABLE @.events_new SYNC"))
+	return paused(successor(r, *s), copyRows(r, s, "events", "events_new")+leavesRowsOut(r), exchange,
+		pick(r, "", "DROP TABLE @.events_new", "DROP TABLE @.events_new SYNC"))
 }
 
 func copyAndRename(r *rand.Rand, s *shop) migration {
 	s.large, s.rollup = false, ""
 	create, fill := successor(r, *s), copyRows(r, s, "events", "events_new")+leavesRowsOut(r)
-	return pick(r, paused(create, fill, "RENAME TABLE @.events TO @.events_old, @.events_new TO @.events", "DROP TABLE @.events_old"),
+	return pick(r, paused(create, fill, "RENAME TABLE @.events TO @.events_old, @.events_new TO @.events",
+		"DROP TABLE @.events_old"),
 		paused(create, fill, "DROP TABLE @.events", "RENAME TABLE @.events_new TO @.events"))
 }
 
@@ -213,24 +234,28 @@ func exchangeAndCopy(r *rand.Rand, s *shop) migration {
 }
 
 func copyInHalves(r *rand.Rand, s *shop) migration {
-	by := pick(r, [3]string{"cost", "50", "51"}, [3]string{"id", "40", "45"}, [3]string{"toDate(ts)", "today() - 20", "today() - 19"})
+	by := pick(r, [3]string{"cost", "50", "51"}, [3]string{"id", "40", "45"},
+		[3]string{"toDate(ts)", "today() - 20", "today() - 19"})
 	fill := "INSERT INTO @.events_new SELECT * FROM @.events WHERE " + by[0]
 	if s.engine != plain && by[0] == "cost" {
 		s.engine = plain // versions of one row would go to different halves
 	}
-	return paused("CREATE TABLE @.events_new AS @.events", fill+" {<|<=} "+by[1], fmt.Sprintf("%s {>= %s|> %[2]s|>= %s}", fill, by[1], by[2]), exchange, "DROP TABLE @.events_new")
+	return paused("CREATE TABLE @.events_new AS @.events", fill+" {<|<=} "+by[1],
+		fmt.Sprintf("%s {>= %s|> %[2]s|>= %s}", fill, by[1], by[2]), exchange, "DROP TABLE @.events_new")
 }
 
 func attachParts(_ *rand.Rand, s *shop) migration {
 	s.monthly = false
-	return paused("CREATE TABLE @.events_new AS @.events", "ALTER TABLE @.{events_new|events} ATTACH PARTITION tuple() FROM @.events", exchange, "DROP TABLE @.events_new")
+	return paused("CREATE TABLE @.events_new AS @.events",
+		"ALTER TABLE @.{events_new|events} ATTACH PARTITION tuple() FROM @.events", exchange, "DROP TABLE @.events_new")
 }
 
 func withRollup(r *rand.Rand, s *shop) { s.engine, s.rollup = plain, pick(r, summing, aggregating) }
 
 func addDimension(r *rand.Rand, s *shop) migration {
 	withRollup(r, s)
-	m := steps("ALTER TABLE @.daily ADD COLUMN city String{, MODIFY ORDER BY (day, tenant, kind, city)|}", "ALTER TABLE @.daily_mv MODIFY QUERY "+s.dailyQuery(", city", ""))
+	m := steps("ALTER TABLE @.daily ADD COLUMN city String{, MODIFY ORDER BY (day, tenant, kind, city)|}",
+		"ALTER TABLE @.daily_mv MODIFY QUERY "+s.dailyQuery(", city", ""))
 	m.claims = []claim{countsNoMore("daily", "day, tenant, kind, city", "city != ''")}
 	return m
 }
@@ -241,7 +266,8 @@ func addMeasure(r *rand.Rand, s *shop) migration {
 	if s.rollup == aggregating {
 		column = "{SimpleAggregateFunction(sum, UInt64)|UInt64}"
 	}
-	m := steps("ALTER TABLE @.daily ADD COLUMN counted "+column, "ALTER TABLE @.daily_mv MODIFY QUERY "+s.dailyQuery("", ", count() AS counted"))
+	m := steps("ALTER TABLE @.daily ADD COLUMN counted "+column,
+		"ALTER TABLE @.daily_mv MODIFY QUERY "+s.dailyQuery("", ", count() AS counted"))
 	m.claims = []claim{{"daily.counted leaves out rows of the last insert",
 		fmt.Sprintf("SELECT (SELECT sum(counted) FROM @.daily) BETWEEN 1 AND %d", lastRows-1)}}
 	return m
@@ -260,7 +286,8 @@ func refillRollup(r *rand.Rand, s *shop) migration {
 
 func rebuildRollup(r *rand.Rand, s *shop) migration {
 	withRollup(r, s)
-	return paused(s.createDaily("daily_new", "tenant, {kind, |}day"), pick(r, "INSERT INTO @.daily_new SELECT * FROM @.daily", refill(r, s, "daily_new")),
+	return paused(s.createDaily("daily_new", "tenant, {kind, |}day"),
+		pick(r, "INSERT INTO @.daily_new SELECT * FROM @.daily", refill(r, s, "daily_new")),
 		"EXCHANGE TABLES @.daily AND @.daily_new", "DROP TABLE @.daily_new")
 }
 
@@ -269,8 +296,9 @@ func addRollup(_ *rand.Rand, s *shop) migration {
 	query := "SELECT toDate(ts) AS day, city, count() AS n FROM @.events GROUP BY day, city"
 	m := paused("CREATE TABLE @.cities (day Date, city String, n UInt64) ENGINE = SummingMergeTree ORDER BY (day{, city|})",
 		"CREATE MATERIALIZED VIEW @.cities_mv TO @.cities AS "+query, "INSERT INTO @.cities "+query)
-	m.claims = []claim{countsNoMore("cities", "day, city", "1"), {"cities has the history and the last insert, and misses rows between them",
-		fmt.Sprintf("SELECT (SELECT sum(n) FROM @.cities) BETWEEN %d AND (SELECT count() FROM @.events) - 1 AND (SELECT count() FROM @.cities_mv) > 0", storedRows+lastRows)}}
+	m.claims = []claim{countsNoMore("cities", "day, city", "1"),
+		{"cities has the history and the last insert, and misses rows between them",
+			fmt.Sprintf("SELECT (SELECT sum(n) FROM @.cities) BETWEEN %d AND (SELECT count() FROM @.events) - 1 AND (SELECT count() FROM @.cities_mv) > 0", storedRows+lastRows)}}
 	return m
 }
 

@@ -96,7 +96,8 @@ func (s shop) statements() []string {
 // columns are those of events, each with its type.
 func (s shop) columns() []string {
 	columns := []string{"tenant UInt16", "kind " + s.kindType, "id UInt64", "ts DateTime", "amount UInt32", "cost UInt32",
-		"price Decimal(12, 4)", "url String", "city String", "seen DateTime64(3)", "tags Array(String)", "note Nullable(String)"}
+		"price Decimal(12, 4)", "url String", "city String", "seen DateTime64(3)", "tags Array(String)",
+		"note Nullable(String)"}
 	if strings.Contains(s.engine, "sign") {
 		columns = append(columns, "sign Int8")
 	}
@@ -116,7 +117,8 @@ func (s shop) columnNames() []string {
 
 func (s shop) createEvents(name string) string {
 	return fmt.Sprintf("CREATE TABLE @.%s (%s) ENGINE = %s%s ORDER BY (%s)%s", name, list(s.columns()...), s.engine,
-		when(s.monthly, " PARTITION BY toYYYYMM(ts)"), list(s.key...), when(s.ttlDays > 0, fmt.Sprintf(" TTL ts + INTERVAL %d DAY", s.ttlDays)))
+		when(s.monthly, " PARTITION BY toYYYYMM(ts)"), list(s.key...),
+		when(s.ttlDays > 0, fmt.Sprintf(" TTL ts + INTERVAL %d DAY", s.ttlDays)))
 }
 
 func (s shop) createDaily(name, key string) string {
@@ -124,7 +126,8 @@ func (s shop) createDaily(name, key string) string {
 	if s.rollup == aggregating {
 		measures = "n SimpleAggregateFunction(sum, UInt64), total AggregateFunction(sum, UInt32), buyers AggregateFunction(uniqExact, UInt64)"
 	}
-	return fmt.Sprintf("CREATE TABLE @.%s (day Date, tenant UInt16, kind String, %s) ENGINE = %s ORDER BY (%s)", name, measures, s.rollup, key)
+	return fmt.Sprintf("CREATE TABLE @.%s (day Date, tenant UInt16, kind String, %s) ENGINE = %s ORDER BY (%s)", name,
+		measures, s.rollup, key)
 }
 
 // dailyQuery fills daily. A further dimension or measure starts with a comma.
@@ -133,7 +136,8 @@ func (s shop) dailyQuery(dimension, measure string) string {
 	if s.rollup == aggregating {
 		measures = "count() AS n, sumState({amount|cost}) AS total, uniqExactState(id) AS buyers"
 	}
-	return fmt.Sprintf("SELECT toDate(ts) AS day, tenant, kind%s, %s%s FROM @.events GROUP BY day, tenant, kind%[1]s", dimension, measures, measure)
+	return fmt.Sprintf("SELECT toDate(ts) AS day, tenant, kind%s, %s%s FROM @.events GROUP BY day, tenant, kind%[1]s",
+		dimension, measures, measure)
 }
 
 func createTenants(table, nameColumn string) string {

@@ -76,5 +76,6 @@ func (b *Builder) keepLookups(on Side, lookups []generate.Lookup) {
 
 func insertOf(table *schema.Object, rows [][]byte) source.Statement {
 	const insert = "INSERT INTO %s SETTINGS input_format_skip_unknown_fields = 1 FORMAT JSONEachRow\n%s"
-	return source.Statement{SQL: fmt.Sprintf(insert, table.Name.SQL(), bytes.Join(rows, []byte("\n"))), Database: table.Name.Database}
+	sql := fmt.Sprintf(insert, table.Name.SQL(), bytes.Join(rows, []byte("\n")))
+	return source.Statement{SQL: sql, Database: table.Name.Database}
 }

@@ -78,7 +78,9 @@ func parseRows(text string) compare.Table {
 	return t
 }
 
-var orderedFunction = regexp.MustCompile(`(?i)^(any(Last|Heavy|If)?$|any_value|first_value|last_value|groupArray|groupUniqArray|groupConcat|topK|argM(in|ax)|row_?number|neighbor|running)`)
+// orderedFunction matches the functions whose result depends on the order of the rows.
+var orderedFunction = regexp.MustCompile(`(?i)^(any(Last|Heavy|If)?$|any_value|first_value|last_value|` +
+	`groupArray|groupUniqArray|groupConcat|topK|argM(in|ax)|row_?number|neighbor|running)`)
 
 func dependsOnOrder(sql string) bool {
 	tokens := lex.Code(sql)

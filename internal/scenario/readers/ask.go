@@ -118,7 +118,8 @@ func Query(ctx context.Context, d *deploy.Deployment, q appquery.Query) (Answer,
 	// A refusal is taken from the statement itself, which the server then quotes as it was written.
 	rows, err := send(ctx, d, s, "TabSeparatedWithNames")
 	answer, err := answerOf(err)
-	answer.Unsound = answer.Unsound || answer.Refusal != nil && !planned && !q.Guessed
+	failsWithoutRows := answer.Refusal != nil && !planned && !q.Guessed
+	answer.Unsound = answer.Unsound || failsWithoutRows
 	if answer.Rows = parseRows(rows); planned && err == nil {
 		answer.Served, err = shortcuts(plan)
 	}
@@ -138,7 +139,8 @@ func write(ctx context.Context, d *deploy.Deployment, s source.Statement, q appq
 	_, err := send(ctx, d, s, "")
 	answer, err := answerOf(err)
 	readsRows := slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is("SELECT") })
-	answer.Unsound = answer.Unsound || answer.Refusal != nil && !q.Guessed && !readsRows
+	failsWithoutRows := answer.Refusal != nil && !q.Guessed && !readsRows
+	answer.Unsound = answer.Unsound || failsWithoutRows
 	answer.Skipped = skipped
 	return answer, err
 }
@@ -171,7 +173,8 @@ func send(ctx context.Context, d *deploy.Deployment, s source.Statement, format 
 // answerOf tells the server's verdict from a failure to ask it.
 func answerOf(err error) (Answer, error) {
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && slices.Contains(overLimitCodes, exception.Code) {
-		return Answer{Gap: fmt.Sprintf("it runs past the sandbox's limits on memory, time (%d s) or rows (%d)", mostSeconds, mostRows)}, nil
+		const why = "it runs past the sandbox's limits on memory, time (%d s) or rows (%d)"
+		return Answer{Gap: fmt.Sprintf(why, mostSeconds, mostRows)}, nil
 	}
 	if refused, ok := refusal.Of(err); ok {
 		return Answer{Refusal: refused, Unsound: isUnsound(refused)}, nil

@@ -9,9 +9,12 @@ import (
 	"chgate/internal/sql/lex"
 )
 
+// readingEngines are those whose tables read others.
+var readingEngines = []string{"Distributed", "Merge", "Buffer", "Dictionary", "Alias"}
+
 // IsReader reports whether an object takes its rows from others each time that it is read, loaded or refreshed.
 func IsReader(o *schema.Object) bool {
-	passesOn := o.Kind == ddl.Table && slices.Contains([]string{"Distributed", "Merge", "Buffer", "Dictionary", "Alias"}, o.Engine.Name)
+	passesOn := o.Kind == ddl.Table && slices.Contains(readingEngines, o.Engine.Name)
 	isLocalCall := o.Kind == ddl.Table && o.Source != "" && o.StandIn == ""
 	return passesOn || isLocalCall || o.Kind == ddl.View || o.Kind == ddl.Dictionary || o.Refresh != ""
 }

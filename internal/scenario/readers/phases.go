@@ -2,6 +2,7 @@ package readers
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -147,7 +148,8 @@ func (a *asker) stored(ctx context.Context, objects []ddl.Name) appquery.Stored 
 			}
 			read, _ := a.held.LoadOrStore(schema.ColumnRef{Table: object, Column: name}, sync.OnceValue(func() []string {
 				// A table that cannot be read gives no value. The query that needs it will then say why.
-				values, _ := a.d.Server.Strings(ctx, "SELECT assumeNotNull(toString("+lex.Ident(name)+")) AS chgate_value FROM "+object.SQL()+" ORDER BY 1 DESC LIMIT 1")
+				const greatest = "SELECT assumeNotNull(toString(%s)) AS chgate_value FROM %s ORDER BY 1 DESC LIMIT 1"
+				values, _ := a.d.Server.Strings(ctx, fmt.Sprintf(greatest, lex.Ident(name), object.SQL()))
 				return values
 			}))
 			if values := read.(func() []string)(); len(values) > 0 {

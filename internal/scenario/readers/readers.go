@@ -40,7 +40,9 @@ func Glance(ctx context.Context, s *stage.Stage, c *change.Change, remaining []d
 
 // Run reads what a change can reach, in the pipelines that it does not touch too.
 // Remaining is what still differs from the head after the steps: nothing that reads it is tried.
-func Run(ctx context.Context, env stage.Env, c *change.Change, remaining []diff.Change, early Early) (Evidence, coverage.Coverage, error) {
+func Run(
+	ctx context.Context, env stage.Env, c *change.Change, remaining []diff.Change, early Early,
+) (Evidence, coverage.Coverage, error) {
 	// The head's dashboards have been read without error before. The base's count as far as they can be.
 	baseQueries, _ := appquery.Of(&c.Source.Base)
 	headQueries, _ := appquery.Of(&c.Source.Head)

@@ -93,7 +93,8 @@ func Lost(before, after []Shortcut) []Shortcut {
 	isKey := func(s Shortcut) bool { return s.Kind == PrimaryKey || s.Kind == PartitionKey }
 	// A column that moves into the partition key, and was in the primary key already, brings nothing new.
 	servedBy := func(list []Shortcut, s Shortcut) bool {
-		return slices.Contains(list, s) || s.Kind == PartitionKey && slices.ContainsFunc(list, func(o Shortcut) bool { return isKey(o) && o.Name == s.Name })
+		isKeyOnIt := func(other Shortcut) bool { return isKey(other) && other.Name == s.Name }
+		return slices.Contains(list, s) || s.Kind == PartitionKey && slices.ContainsFunc(list, isKeyOnIt)
 	}
 	gains := slices.ContainsFunc(after, func(s Shortcut) bool { return !servedBy(before, s) })
 	if gains || after == nil {

@@ -17,8 +17,10 @@ const (
 )
 
 var (
-	objectWords = []string{"TABLE", "VIEW", "DICTIONARY", "DATABASE", "FUNCTION", "COLLECTION", "USER", "ROLE", "POLICY", "QUOTA", "PROFILE", "INDEX"}
-	partWords   = []string{"COLUMN", "INDEX", "PROJECTION", "CONSTRAINT", "STATISTICS"}
+	objectWords = []string{
+		"TABLE", "VIEW", "DICTIONARY", "DATABASE", "FUNCTION", "COLLECTION", "USER", "ROLE", "POLICY", "QUOTA", "PROFILE", "INDEX",
+	}
+	partWords = []string{"COLUMN", "INDEX", "PROJECTION", "CONSTRAINT", "STATISTICS"}
 )
 
 // Guarded is a statement with each IF EXISTS and IF NOT EXISTS that it lacks, on one line and without secrets.

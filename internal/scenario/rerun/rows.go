@@ -32,7 +32,8 @@ func mergedRows(ctx context.Context, s *stage.Stage) (compare.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	readings, err := s.Readings(ctx, schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && !o.Detached && o.Unrun == "" }))
+	holdsRows := func(o *schema.Object) bool { return o.IsSink() && !o.Detached && o.Unrun == "" }
+	readings, err := s.Readings(ctx, schema.Filter(model.Objects(), holdsRows))
 	rows := compare.Snapshot{}
 	for _, reading := range readings {
 		rows[reading.Table.Name] = reading.Merged

@@ -112,7 +112,10 @@ func (r roundTrip) play(ctx context.Context, host *deploy.Host, feeds []messages
 	if err != nil {
 		return Way{}, coverage.Coverage{}, err
 	}
-	way := Way{Ups: c.StepsAt(r.ups), Downs: c.StepsAt(r.downs), Refused: among(run.Failures, r.downs), Relaxed: among(run.Relaxed, r.downs)}
+	way := Way{
+		Ups: c.StepsAt(r.ups), Downs: c.StepsAt(r.downs),
+		Refused: among(run.Failures, r.downs), Relaxed: among(run.Relaxed, r.downs),
+	}
 
 	ranBack := func(pipeline scope.Pipeline) bool { return !run.Failed(c.Steps, c.Pipelines, pipeline) }
 	start, undone := cmp.Or(run.Schemas[beforeUp], c.Base), run.Schemas[afterDown]
@@ -126,7 +129,8 @@ func (r roundTrip) play(ctx context.Context, host *deploy.Host, feeds []messages
 		isRerouted := c.PipelinesOf(r.rerouting())
 		picked := func(pipeline scope.Pipeline) bool { return isRerouted(pipeline) && ranBack(pipeline) }
 		back := change.WayBack{
-			Steps: c.StepsAt(c.Within(picked, r.downs)), Migrated: withoutRenames(c.Cut(migrated, picked)), Undone: c.Cut(undone, picked),
+			Steps:    c.StepsAt(c.Within(picked, r.downs)),
+			Migrated: withoutRenames(c.Cut(migrated, picked)), Undone: c.Cut(undone, picked),
 		}
 		back.Diff, err = stage.Differences(ctx, host, back.Migrated, back.Undone)
 		way.Reversed = c.Reversed(back)

@@ -61,8 +61,8 @@ func Store(ctx context.Context, s *stage.Stage, plan *seeding.Plan, takes func(g
 		}
 	}
 	// Only a copy could bring an expired row back.
-	mayBeCopied := slices.DeleteFunc(slices.Clone(stored.Readings), func(r survival.Reading) bool { return !plan.Copies(r.Table.Name) })
-	return stored, s.Expire(ctx, mayBeCopied)
+	isNeverCopied := func(r survival.Reading) bool { return !plan.Copies(r.Table.Name) }
+	return stored, s.Expire(ctx, slices.DeleteFunc(slices.Clone(stored.Readings), isNeverCopied))
 }
 
 // insert seeds tables, each pipeline beside the others.

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -47,9 +46,9 @@ func (s *Stage) ProbeHeldMutation(ctx context.Context, index int) (*refusal.Refu
 			actions = append(actions, e.Text())
 		}
 	}
-	const readOnly = "index_granularity"
+	const alwaysRefused = "MODIFY SETTING index_granularity = 1234577" // the setting is read-only
 	table, probe := st.Stmt.Name().SQL(), st.Source
-	probe.SQL = fmt.Sprintf("ALTER TABLE %s %s, MODIFY SETTING %s = 1234577", table, strings.Join(slices.Compact(actions), ", "), readOnly)
+	probe.SQL = "ALTER TABLE " + table + " " + strings.Join(append(slices.Compact(actions), alwaysRefused), ", ")
 	err := s.Exec(ctx, probe, deploy.Strict)
 	if refusal.Ignore(err) != nil {
 		return nil, err

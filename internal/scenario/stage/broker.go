@@ -34,7 +34,8 @@ type broker struct {
 const brokerPatience = time.Minute
 
 func dialBroker(address string) (*broker, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ManualFlushing(),
+	client, err := kgo.NewClient(kgo.SeedBrokers(address),
+		kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0), kgo.ManualFlushing(),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics(),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }),
 		// A broker that has just started takes seconds to elect its leaders and coordinators.
@@ -43,7 +44,9 @@ func dialBroker(address string) (*broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &broker{address: address, client: client, admin: kadm.NewClient(client), limit: brokerPatience, groups: map[string][]string{}}, nil
+	return &broker{
+		address: address, client: client, admin: kadm.NewClient(client), limit: brokerPatience, groups: map[string][]string{},
+	}, nil
 }
 
 // bounded gives a context for one exchange, and a function to defer that ends it and words its error.

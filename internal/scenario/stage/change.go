@@ -22,7 +22,7 @@ type Env struct {
 	Host *deploy.Host
 	// Progress is told of each part of the work as it starts.
 	Progress func(doing string)
-	// Stock is Streams.Stock.
+	// Stock keeps ClickHouse's own consumer settings, which are far slower.
 	Stock bool
 }
 

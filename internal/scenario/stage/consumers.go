@@ -60,8 +60,9 @@ type state struct {
 
 // The broker's own complaints are listed too, and do not start with a code.
 const stateQuery = `WITH arrayFilter(x -> startsWith(x.2, 'Code: '), arrayZip(exceptions.time, exceptions.text)) AS thrown
-SELECT database, table, toBool(notEmpty(assignments.topic)) AS assigned, toBool(is_currently_used) AS busy, toString(last_used) AS cycle,
-	num_rebalance_revocations AS rebalances, substring(thrown[-1].2, 1, 8000) AS error, toString(arrayMap(x -> x.1, thrown)) AS errors
+SELECT database, table, toBool(notEmpty(assignments.topic)) AS assigned, toBool(is_currently_used) AS busy,
+	toString(last_used) AS cycle, num_rebalance_revocations AS rebalances,
+	substring(thrown[-1].2, 1, 8000) AS error, toString(arrayMap(x -> x.1, thrown)) AS errors
 FROM system.kafka_consumers`
 
 func (f *flow) states(ctx context.Context) (map[ddl.Name]state, error) {
@@ -79,7 +80,8 @@ func (f *flow) states(ctx context.Context) (map[ddl.Name]state, error) {
 // ready lists the tables that will consume: those with a view, whose views all have their targets.
 func (f *flow) ready(ctx context.Context) ([]adapt.Consumer, error) {
 	links, err := deploy.Rows[[]string](ctx, f.Server.Conn, `SELECT [database, name, view_database, view] FROM system.tables
-		ARRAY JOIN dependencies_database AS view_database, dependencies_table AS view WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')`)
+		ARRAY JOIN dependencies_database AS view_database, dependencies_table AS view
+		WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')`)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +96,14 @@ func (f *flow) ready(ctx context.Context) ([]adapt.Consumer, error) {
 			held[h.Name] = h
 		}
 	}
+	// whole reports whether every view below a table is attached and has its target. The depth ends a cycle of views.
 	var whole func(table ddl.Name, depth int) bool
 	whole = func(table ddl.Name, depth int) bool {
 		return depth < len(held) && !slices.ContainsFunc(views[table], func(name ddl.Name) bool {
 			view, attached := held[name]
 			_, hasTarget := held[view.Target]
-			return !attached || view.Target != ddl.Name{} && !hasTarget || !whole(name, depth+1)
+			lacksTarget := view.Target != ddl.Name{} && !hasTarget
+			return !attached || lacksTarget || !whole(name, depth+1)
 		})
 	}
 	return slices.DeleteFunc(f.Consumers(), func(c adapt.Consumer) bool {
@@ -113,12 +117,17 @@ func (f *flow) awaitFreshCycle(ctx context.Context) error {
 	if f.running, err = f.ready(ctx); err != nil {
 		return err
 	}
-	attached := f.Consumers()
-	runs := func(match func(adapt.Consumer) bool) bool { return slices.ContainsFunc(f.running, match) }
+	attached, isAttached, isRunning, hasRunning := f.Consumers(), map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, c := range attached {
+		isAttached[c.Client] = true
+	}
+	for _, c := range f.running {
+		isRunning[c.Client], hasRunning[c.Group] = true, true
+	}
 	// A member that does not poll would also hold up another table that joins its group.
 	err = f.broker.evict(ctx, func(group, client string) bool {
-		is := func(c adapt.Consumer) bool { return c.Client == client }
-		return f.Stock || runs(is) || slices.ContainsFunc(attached, is) && !runs(func(c adapt.Consumer) bool { return c.Group == group })
+		isInNobodysWay := isAttached[client] && !hasRunning[group]
+		return f.Stock || isRunning[client] || isInNobodysWay
 	})
 	if err != nil {
 		return err
@@ -130,20 +139,27 @@ func (f *flow) awaitFreshCycle(ctx context.Context) error {
 	return poll(ctx, "wait for the consumers", func() (bool, error) {
 		now, err := f.states(ctx)
 		f.before = now
-		return !slices.ContainsFunc(attached, func(c adapt.Consumer) bool {
-			s := now[c.Name]
-			if c.Transport != adapt.Broker || !runs(func(other adapt.Consumer) bool { return other.Client == c.Client }) {
+		hasPartition := map[string]bool{}
+		for _, c := range f.running {
+			hasPartition[c.Group] = hasPartition[c.Group] || now[c.Name].Assigned
+		}
+		isStale := func(c adapt.Consumer) bool {
+			s, was := now[c.Name], start[c.Name]
+			if c.Transport != adapt.Broker || !isRunning[c.Client] {
 				return s.Busy
 			}
-			served := runs(func(other adapt.Consumer) bool { return other.Group == c.Group && now[other.Name].Assigned })
-			return s.Errors == start[c.Name].Errors && (s.Cycle == start[c.Name].Cycle || !served)
-		}), err
+			hasThrown, hasCycled := s.Errors != was.Errors, s.Cycle != was.Cycle && hasPartition[c.Group]
+			return !hasThrown && !hasCycled
+		}
+		return !slices.ContainsFunc(attached, isStale), err
 	})
 }
 
 // awaitQuiet waits until every running consumer has committed all that was sent, or is stuck.
 func (f *flow) awaitQuiet(ctx context.Context) error {
-	waiting := slices.DeleteFunc(slices.Clone(f.running), func(c adapt.Consumer) bool { return c.Transport != adapt.Broker || f.skipWait[c.Name] })
+	waiting := slices.DeleteFunc(slices.Clone(f.running), func(c adapt.Consumer) bool {
+		return c.Transport != adapt.Broker || f.skipWait[c.Name]
+	})
 	watched, last, throws, polls := slices.Clone(waiting), f.before, map[ddl.Name]int{}, 0
 	err := poll(ctx, "wait for the messages to be stored", func() (bool, error) {
 		behind, err := f.behind(ctx, waiting)
@@ -169,10 +185,16 @@ func (f *flow) awaitQuiet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return f.checkRebalances(ctx, watched)
+}
+
+// checkRebalances gives ErrDisturbed if a consumer that is alone in its group has rebalanced during the last batch.
+func (f *flow) checkRebalances(ctx context.Context, watched []adapt.Consumer) error {
 	after, err := f.states(ctx)
 	for _, c := range watched {
 		s, was := after[c.Name], f.before[c.Name]
-		alone := !slices.ContainsFunc(f.running, func(other adapt.Consumer) bool { return other.Group == c.Group && other.Client != c.Client })
+		sharesGroup := func(other adapt.Consumer) bool { return other.Group == c.Group && other.Client != c.Client }
+		alone := !slices.ContainsFunc(f.running, sharesGroup)
 		if s.Rebalances != was.Rebalances && s.Error == "" && alone && !f.shared[c.Group] {
 			return ErrDisturbed
 		}

@@ -51,7 +51,8 @@ func upload(ctx context.Context, url string, data []byte) error {
 func (f *flow) tapFolders(ctx context.Context) error {
 	for _, c := range f.running {
 		if c.Transport == adapt.Folder {
-			tap := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT toString(_filename) AS file FROM %s", trace.TapName(c.Name).SQL(), c.Name.SQL())
+			tap := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT toString(_filename) AS file FROM %s",
+				trace.TapName(c.Name).SQL(), c.Name.SQL())
 			if err := f.Server.Conn.Exec(ctx, tap); err != nil {
 				return err
 			}
@@ -71,7 +72,8 @@ func (f *flow) awaitFiles(ctx context.Context) error {
 		if c.Transport == adapt.Bucket {
 			// The system table was renamed after 25.3.
 			query = fmt.Sprintf(`SELECT 'done' FROM merge('system', '^s3queue(_metadata_cache)?$') WHERE zookeeper_path = %s
-				HAVING countIf(file_name = %s AND status IN ('Processed', 'Failed')) > 0 AND countIf(status = 'Processing') = 0`, lex.Quote(c.KeeperPath), newest)
+				HAVING countIf(file_name = %s AND status IN ('Processed', 'Failed')) > 0 AND countIf(status = 'Processing') = 0`,
+				lex.Quote(c.KeeperPath), newest)
 		}
 		err := poll(ctx, "wait for "+c.Name.String()+" to read its files", func() (bool, error) {
 			seen, err := f.Server.Strings(ctx, query)

@@ -42,7 +42,8 @@ func (g *Growing) findOwners(ctx context.Context, s *Stage) error {
 	if !slices.ContainsFunc(g.Tables, func(o *schema.Object) bool { return o.OwnsStorage() }) {
 		return nil
 	}
-	views, err := deploy.Rows[[]string](ctx, s.Server.Conn, "SELECT [database, name, toString(uuid)] FROM system.tables WHERE engine = 'MaterializedView'")
+	views, err := deploy.Rows[[]string](ctx, s.Server.Conn,
+		"SELECT [database, name, toString(uuid)] FROM system.tables WHERE engine = 'MaterializedView'")
 	g.owners = map[ddl.Name]ddl.Name{}
 	for _, view := range views {
 		for _, storage := range []string{".inner." + view[1], ".inner_id." + view[2]} {

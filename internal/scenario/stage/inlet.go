@@ -61,7 +61,8 @@ func (c Client) send(ctx context.Context, s *Stage, messages [][]byte) error {
 	}
 	settings := clickhouse.Settings{"input_format_parallel_parsing": 0, "input_format_skip_unknown_fields": 1, "max_threads": 1}
 	maps.Copy(settings, blockSettings(c.RowByRow))
-	sql := fmt.Sprintf("INSERT INTO %s (%s) FORMAT JSONEachRow\n%s", c.Table.SQL(), strings.Join(names, ", "), bytes.Join(messages, []byte("\n")))
+	sql := fmt.Sprintf("INSERT INTO %s (%s) FORMAT JSONEachRow\n%s",
+		c.Table.SQL(), strings.Join(names, ", "), bytes.Join(messages, []byte("\n")))
 	return s.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), sql)
 }
 
@@ -69,7 +70,9 @@ func blockSettings(rowByRow bool) clickhouse.Settings {
 	if !rowByRow {
 		return nil
 	}
-	return clickhouse.Settings{"max_block_size": 1, "max_insert_block_size": 1, "min_insert_block_size_rows": 1, "min_insert_block_size_bytes": 1}
+	return clickhouse.Settings{
+		"max_block_size": 1, "max_insert_block_size": 1, "min_insert_block_size_rows": 1, "min_insert_block_size_bytes": 1,
+	}
 }
 
 // Bypass parses a stream table's messages and inserts them into the Null table that holds its name, with no broker.
@@ -141,7 +144,8 @@ func (s *Stage) insert(ctx context.Context, label trace.Label, batches []Batch) 
 			return err
 		}
 		s.mu.Lock()
-		if s.Trace.Stalls[label][b.Inlet.table()] = refused; err == nil {
+		s.Trace.Stalls[label][b.Inlet.table()] = refused
+		if gotInOtherwise := err == nil; gotInOtherwise {
 			s.Trace.Resent[label] = append(s.Trace.Resent[label], b.Inlet.table())
 		}
 		s.mu.Unlock()

@@ -28,7 +28,8 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 		r := &readings[i]
 		r.Table = table
 		add := func(rows *compare.Table, from string) {
-			selections, into = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)}), append(into, rows)
+			selections = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)})
+			into = append(into, rows)
 		}
 		name, expired := table.Name.SQL(), s.expired(table.TTL)
 		add(&r.Stored, s.unexpired(table, name))
@@ -66,7 +67,8 @@ func (s *Stage) unexpired(table *schema.Object, from string) string {
 	for _, column := range table.Columns {
 		name := lex.Ident(column.Name)
 		if expired := s.expired(column.TTL); expired != "" {
-			name, hasTTL = fmt.Sprintf("if(%s, defaultValueOfTypeName(%s), %s) AS %[3]s", expired, lex.Quote(column.Type), name), true
+			name = fmt.Sprintf("if(%s, defaultValueOfTypeName(%s), %s) AS %[3]s", expired, lex.Quote(column.Type), name)
+			hasTTL = true
 		}
 		if column.Stored() {
 			columns = append(columns, name)

@@ -79,9 +79,11 @@ func (s *Stage) readInto(ctx context.Context, read []compare.Table, tables []sel
 				texts, spellers[i] = append(texts, asText(column.Name, t)), append(spellers[i], speller(t))
 			}
 		}
-		selects[i] = fmt.Sprintf("SELECT CAST([%s], 'Array(String)') FROM %s", strings.Join(append(texts, lex.Quote(strconv.Itoa(i))), ", "), table.from)
+		texts = append(texts, lex.Quote(strconv.Itoa(i)))
+		selects[i] = fmt.Sprintf("SELECT CAST([%s], 'Array(String)') FROM %s", strings.Join(texts, ", "), table.from)
 	}
-	rows, err := deploy.Rows[[]string](ctx, s.Server.Conn, "SELECT * FROM ("+strings.Join(selects, " UNION ALL ")+") SETTINGS max_threads = 1")
+	query := "SELECT * FROM (" + strings.Join(selects, " UNION ALL ") + ") SETTINGS max_threads = 1"
+	rows, err := deploy.Rows[[]string](ctx, s.Server.Conn, query)
 	refused, isRefusal := refusal.Of(err)
 	switch half := len(tables) / 2; {
 	case isRefusal && half > 0:

@@ -71,7 +71,8 @@ func Run(ctx context.Context, server *deploy.Host, s Setup) (_ *trace.Trace, err
 		return nil, err
 	}
 	if stage.flow != nil {
-		stage.flow.Deployment, stage.BeforeConsumer, stage.AfterWipe = stage.Deployment, stage.flow.broker.admit, stage.flow.broker.deleteTopics
+		stage.flow.Deployment = stage.Deployment
+		stage.BeforeConsumer, stage.AfterWipe = stage.flow.broker.admit, stage.flow.broker.deleteTopics
 	}
 	if err := stage.Clone(ctx, s.Start, s.Side, s.Pipelines); err != nil {
 		return nil, err

@@ -26,7 +26,8 @@ func Exec(steps ...int) Event {
 	return func(ctx context.Context, s *Stage) error {
 		held, t := s.Holdings(), s.Trace
 		var group errgroup.Group
-		for _, i := range slices.DeleteFunc(slices.Clone(steps), func(i int) bool { return s.Failed(s.Setup.Pipelines.OfStep(s.Setup.Steps[i])) }) {
+		followsRefusal := func(i int) bool { return s.Failed(s.Setup.Pipelines.OfStep(s.Setup.Steps[i])) }
+		for _, i := range slices.DeleteFunc(slices.Clone(steps), followsRefusal) {
 			for _, h := range held {
 				if s.Setup.Steps[i].ActsOn(h.Name) {
 					t.Touches = append(t.Touches, trace.Touch{Step: i, Table: h.Was})

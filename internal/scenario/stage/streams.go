@@ -21,7 +21,7 @@ type Streams struct {
 	Transports map[string]adapt.Transport
 	// OneByOne picks the tables that take one message in each block.
 	OneByOne func(*stream.Table) bool
-	// Stock is adapt.Options.Stock, and also lets a dropped table's session run out by itself.
+	// Stock keeps ClickHouse's own consumer settings, and lets a dropped table's session run out by itself.
 	Stock bool
 }
 
@@ -38,14 +38,17 @@ type flow struct {
 
 	// pending are the batches that the next delivery sends.
 	pending []Batch
+	// running are the tables that consume since the last step, and before has their states before the next batch.
 	running []adapt.Consumer
 	before  map[ddl.Name]state
 	// stuck has the exception of each table that did not get through the last batch.
-	stuck    map[ddl.Name]*refusal.Refusal
+	stuck map[ddl.Name]*refusal.Refusal
+	// skipWait marks the stuck tables that no step is left to free.
 	skipWait map[ddl.Name]bool
 	// shared are the groups that a step gave two members, and so made rebalance.
 	shared map[string]bool
-	files  int
+	// files counts those that have been written, which gives each its name.
+	files int
 	// newest is the last file of the current batch in each channel that has one.
 	newest map[string]string
 }
@@ -59,9 +62,11 @@ func newFlow(server *deploy.Host, s Setup, opts *adapt.Options) (*flow, error) {
 	f := &flow{Streams: *s.Streams, broker: b, skipWait: map[ddl.Name]bool{}, shared: map[string]bool{}}
 	queues := schema.Filter(s.objects(), func(o *schema.Object) bool { return o.Stream != nil })
 	for _, queue := range queues {
-		f.chained = f.chained || len(s.Start.Prev(queue.Name)) > 0 || s.Other != nil && len(s.Other.Prev(queue.Name)) > 0
+		isPublishedTo := len(s.Start.Prev(queue.Name)) > 0 || s.Other != nil && len(s.Other.Prev(queue.Name)) > 0
+		f.chained = f.chained || isPublishedTo
 	}
-	opts.Mode, opts.Stock, opts.Consumers, opts.Lane, opts.OneByOne = adapt.Flowing, f.Stock, len(s.Start.Streams()), groupSuffix(queues), f.OneByOne
+	opts.Mode, opts.Stock, opts.OneByOne = adapt.Flowing, f.Stock, f.OneByOne
+	opts.Consumers, opts.Lane = len(s.Start.Streams()), groupSuffix(queues)
 	opts.AsItself = func(t *stream.Table) bool {
 		return len(t.Sources()) > 0 && f.Transports[adapt.Channel(t, t.Sources()[0])] != adapt.Broker
 	}

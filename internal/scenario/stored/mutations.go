@@ -130,7 +130,8 @@ func leavesMutations(e step.Effect) bool {
 // startsMutation reports whether a step returns before the mutation that it starts is done.
 func startsMutation(c *change.Change, index int) bool {
 	s := c.Steps[index]
-	onlyMutates := s.Stmt.Verb == ddl.Alter && !slices.ContainsFunc(s.Effects, func(e step.Effect) bool { return !e.Action.IsMutation() })
+	isAwaited := func(e step.Effect) bool { return !e.Action.IsMutation() }
+	onlyMutates := s.Stmt.Verb == ddl.Alter && !slices.ContainsFunc(s.Effects, isAwaited)
 	wait := s.Setting("mutations_sync", c.Source.Head.Server)
 	return s.IsWritten() && onlyMutates && (wait == "" || wait == "0")
 }

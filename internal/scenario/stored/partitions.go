@@ -115,7 +115,8 @@ func partitionQuery(head *schema.Schema, table *schema.Object, span time.Duratio
 		value := "defaultValueOfTypeName(" + lex.Quote(column.Type) + ")"
 		switch {
 		case typ.IsDated():
-			value = fmt.Sprintf("toDateTime(%d - intDiv(chgate_row * %d, %d))", generate.Now.Unix(), int64(span.Seconds()), blockRows)
+			value = fmt.Sprintf("toDateTime(%d - intDiv(chgate_row * %d, %d))",
+				generate.Now.Unix(), int64(span.Seconds()), blockRows)
 			// A time that is rounded first has no more values than that leaves.
 			if rounding := roundingOf(head, table, column); rounding != "" {
 				value = rounding + "(" + value + ")"
@@ -130,10 +131,13 @@ func partitionQuery(head *schema.Schema, table *schema.Object, span time.Duratio
 		}
 		columns = append(columns, fmt.Sprintf("CAST(%s, %s) AS %s", value, lex.Quote(column.Type), lex.Ident(name)))
 	}
-	return fmt.Sprintf("SELECT uniqExact(tuple(%s)) FROM (SELECT %s FROM numbers(%d))", table.PartitionBy, strings.Join(columns, ", "), blockRows)
+	return fmt.Sprintf("SELECT uniqExact(tuple(%s)) FROM (SELECT %s FROM numbers(%d))",
+		table.PartitionBy, strings.Join(columns, ", "), blockRows)
 }
 
-var roundings = []string{"toStartOfHour", "toStartOfDay", "toDate", "toMonday", "toStartOfWeek", "toStartOfMonth", "toStartOfQuarter", "toStartOfYear"}
+var roundings = []string{
+	"toStartOfHour", "toStartOfDay", "toDate", "toMonday", "toStartOfWeek", "toStartOfMonth", "toStartOfQuarter", "toStartOfYear",
+}
 
 // roundingOf is the function by which a view or a default rounds a time column down, if there is one.
 func roundingOf(head *schema.Schema, table *schema.Object, column ddl.Column) string {

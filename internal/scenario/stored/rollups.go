@@ -22,8 +22,9 @@ import (
 // rollup is a merging table, with the columns that its view groups by and its key leaves out.
 type rollup struct {
 	table, view *schema.Object
-	loose       []string
-	// totals are those of them that it adds up instead, and the table does not.
+	// loose are those columns, and the totals. A merge keeps one row's value of each.
+	loose []string
+	// totals are the columns that the view adds up, and the table does not.
 	totals []string
 }
 
@@ -44,6 +45,9 @@ func newRollups(c *change.Change) []rollup {
 	}
 	return found
 }
+
+// totalling are the aggregate functions whose results must be added up.
+var totalling = []string{"sum", "sumIf", "count", "countIf"}
 
 func rollupsOf(side *schema.Schema) []rollup {
 	var found []rollup
@@ -69,7 +73,7 @@ func rollupsOf(side *schema.Schema) []rollup {
 			if !stored || isAggregate || slices.Contains(table.KeyColumns(), column.Name) {
 				continue
 			}
-			isTotal := output.Expr.Kind == query.Aggregate && slices.Contains([]string{"sum", "sumIf", "count", "countIf"}, output.Expr.Name)
+			isTotal := output.Expr.Kind == query.Aggregate && slices.Contains(totalling, output.Expr.Name)
 			switch {
 			case isTotal && !table.IsSum(column.Name, column.Type):
 				r.loose, r.totals = append(r.loose, column.Name), append(r.totals, column.Name)

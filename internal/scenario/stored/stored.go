@@ -136,7 +136,9 @@ func (f *follower) explain(ctx context.Context, failure trace.Failure, extremes 
 		return nil
 	}
 	// A step can only fail on a column that it names, unless it has a *.
-	named := slices.DeleteFunc(slices.Clone(suspects), func(e generate.Extreme) bool { return !ddl.Mentions(refused.Stmt.SQL, e.Column) })
+	named := slices.DeleteFunc(slices.Clone(suspects), func(e generate.Extreme) bool {
+		return !ddl.Mentions(refused.Stmt.SQL, e.Column)
+	})
 	if len(named) > 0 && refused.Stmt.Body.Find("*") < 0 {
 		suspects = named
 	}
@@ -168,7 +170,9 @@ func (f *follower) bisect(ctx context.Context, failure trace.Failure, suspects [
 }
 
 // playWith runs one pipeline's steps again, on seeds that have only these extreme values.
-func (f *follower) playWith(ctx context.Context, pipeline scope.Pipeline, extremes []generate.Extreme) (*watch, *trace.Trace, error) {
+func (f *follower) playWith(
+	ctx context.Context, pipeline scope.Pipeline, extremes []generate.Extreme,
+) (*watch, *trace.Trace, error) {
 	alone := f.change.Only(func(other scope.Pipeline) bool { return other == pipeline })
 	watch, err := f.newWatch(ctx, alone, func(e generate.Extreme) bool { return slices.Contains(extremes, e) })
 	if err != nil {

@@ -169,8 +169,10 @@ func (w *watch) finish(ctx context.Context, s *stage.Stage) error {
 		switch refused, isRefusal := refusal.Of(err); {
 		case isRefusal:
 			w.gaps = append(w.gaps, coverage.Gap{
-				Object: view.Name, Consequence: fmt.Sprintf("what a refresh of %s leaves in %s was not tried", view.Name, table.Name),
-				Cause: "The server said: " + refused.Reason(), Fix: "Without APPEND a refresh replaces every row of the table. Check that none is still wanted.",
+				Object:      view.Name,
+				Consequence: fmt.Sprintf("what a refresh of %s leaves in %s was not tried", view.Name, table.Name),
+				Cause:       "The server said: " + refused.Reason(),
+				Fix:         "Without APPEND a refresh replaces every row of the table. Check that none is still wanted.",
 			})
 		case err != nil:
 			return err
@@ -226,15 +228,19 @@ func (w *watch) read(ctx context.Context, s *stage.Stage, isDue func(*survival.T
 	return readings, err
 }
 
-// giveUpOn forgets the seeds that may have gone into a table which is too large to compare. Their tables are then judged by their steps.
+// giveUpOn forgets the seeds that may have gone into a table which is too large to compare.
+// Their tables are then judged by their steps.
 func (w *watch) giveUpOn(large *survival.TableHistory) {
 	for _, table := range w.history.Tables {
-		isSource := slices.ContainsFunc(table.CopiedBy, func(copied timeline.StepEffect) bool { return large.IsActedOn(copied.Step) })
+		isSource := slices.ContainsFunc(table.CopiedBy, func(copied timeline.StepEffect) bool {
+			return large.IsActedOn(copied.Step)
+		})
 		if table.IsSeeded() && (table == large || isSource) {
 			table.Readings = nil
 			w.gaps = append(w.gaps, coverage.Gap{
 				Object: table.Was, Consequence: fmt.Sprintf("the stored rows of %s were not compared", table.Was),
-				Cause: fmt.Sprintf("The steps leave more than %d rows in %s.", stage.MaxFollowed, large.Name), Fix: "Check by hand that every row is kept.",
+				Cause: fmt.Sprintf("The steps leave more than %d rows in %s.", stage.MaxFollowed, large.Name),
+				Fix:   "Check by hand that every row is kept.",
 			})
 		}
 	}

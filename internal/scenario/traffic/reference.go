@@ -179,7 +179,8 @@ func keepsBlocks(f messages.Feed) bool {
 }
 
 // varying matches the functions whose result differs from call to call, but for those that the sandbox freezes.
-var varying = regexp.MustCompile(`(?i)\b(generate|rand|fuzz|shuffle|\w+(Shuffle|Sample)|rowNumber|block|uptime|\w*queryID|\w*queryStartTime|dictGet|joinGet)\w*\(`)
+var varying = regexp.MustCompile(`(?i)\b(generate|rand|fuzz|shuffle|\w+(Shuffle|Sample)|` +
+	`rowNumber|block|uptime|\w*queryID|\w*queryStartTime|dictGet|joinGet)\w*\(`)
 
 // mayVary reports whether a feed's messages could store other values when they are sent a second time.
 func (t *traffic) mayVary(f messages.Feed) bool {
@@ -198,7 +199,8 @@ func (t *traffic) tapChanged(ctx context.Context, s *stage.Stage) ([]*schema.Obj
 			continue
 		}
 		tap := trace.TapName(queue.Name)
-		sql := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT _topic AS topic FROM %s", tap.SQL(), queue.Name.SQL())
+		sql := fmt.Sprintf("CREATE MATERIALIZED VIEW %s ENGINE = Memory AS SELECT _topic AS topic FROM %s",
+			tap.SQL(), queue.Name.SQL())
 		if queue.Stream.Own("handle_error_mode") == "stream" {
 			sql += " WHERE empty(ifNull(_error, ''))"
 		}
