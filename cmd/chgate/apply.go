@@ -47,8 +47,10 @@ or configuration, 3 could not rehearse, a statement failed, or the result is not
 	}
 	flags.add(cmd.Flags(), "the server's")
 	addDSN(cmd.Flags(), &flags.dsn)
-	cmd.Flags().BoolVar(&flags.Destructive, "allow-destructive", false, "let the plan drop, replace and rebuild; accepts destructive-change and rebuild-required")
-	cmd.Flags().BoolVar(&flags.Replace, "allow-replace", false, "let the plan replace objects that hold no rows, such as queues, and accept no loss")
+	cmd.Flags().BoolVar(&flags.Destructive, "allow-destructive", false,
+		"let the plan drop, replace and rebuild; accepts destructive-change and rebuild-required")
+	cmd.Flags().BoolVar(&flags.Replace, "allow-replace", false,
+		"let the plan replace objects that hold no rows, such as queues, and accept no loss")
 	cmd.Flags().StringSliceVar(&flags.allow, "allow", nil, "accept the errors of these `rules`")
 	cmd.Flags().BoolVar(&flags.Prune, "prune", false, "drop what the schema's databases hold and the schema does not mention")
 	cmd.Flags().BoolVar(&flags.secretsUnchanged, "secrets-unchanged", false,
@@ -56,7 +58,8 @@ or configuration, 3 could not rehearse, a statement failed, or the result is not
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "rehearse and show the plan, and run nothing")
 	cmd.Flags().StringVar(&flags.planFile, "plan", "", "run the plan in this `file`, or refuse if the server has changed since")
 	cmd.Flags().DurationVar(&flags.lease, "lock-lease", 15*time.Second, "how long the lock outlives this run, should it be killed")
-	cmd.Flags().DurationVar(&flags.patience, "verify-timeout", 90*time.Second, "how long queues have to resume, and mutations to move, after the last statement")
+	cmd.Flags().DurationVar(&flags.patience, "verify-timeout", 90*time.Second,
+		"how long queues have to resume, and mutations to move, after the last statement")
 	cobra.CheckErr(cmd.MarkFlagRequired("dsn"))
 	return cmd
 }
@@ -152,10 +155,11 @@ func (f *applyFlags) apply(cmd *cobra.Command, server *live.Server, plan *live.P
 		err = server.Ready(cmd.Context(), plan)
 	} else {
 		// These lines stay on the screen: after a failure, they say how far the plan got.
-		err = server.Apply(cmd.Context(), plan, live.ApplyOptions{Options: f.Options, Lease: f.lease, Patience: f.patience, Say: func(line string) {
+		log := func(line string) {
 			progress.done()
 			say(cmd, line)
-		}})
+		}
+		err = server.Apply(cmd.Context(), plan, live.ApplyOptions{Options: f.Options, Lease: f.lease, Patience: f.patience, Say: log})
 	}
 	progress.done()
 	refused, isRefused := errors.AsType[live.Refused](err)

@@ -47,7 +47,10 @@ func TestApplyBreaksNothingOutsideTheSchemaThatReadsIt(t *testing.T) {
 	// One reads another column, and one is broken already.
 	s.exec("CREATE DATABASE other", "CREATE VIEW other.ids AS SELECT id FROM shop.users",
 		"CREATE VIEW other.stale (x UInt8) AS SELECT x FROM shop.users, other.gone")
-	p.want(exitPass, "apply", "--dsn", s.DSN)
+	withoutGrant := s.rewriting(httptest.NewServer, func(sql string, send func(string)) {
+		send(strings.Replace(sql, "CHECK GRANT SHOW TABLES ON *.*", "SELECT 0", 1))
+	})
+	wantParts(t, p.want(exitPass, "apply", "--dsn", withoutGrant).stdout, "lacks SHOW TABLES")
 	s.await("SELECT toString(count()) FROM other.ids", "0")
 }
 

@@ -42,7 +42,9 @@ Exit codes: 0 no difference, 1 a difference, 2 wrong usage or configuration, 3 c
 				return err
 			})
 			progress.done()
-			if _, input := errors.AsType[*source.InputError](err); input || isUsage(err) || err != nil && format == "text" {
+			// Only a failure to compare has a JSON form.
+			_, isBadInput := errors.AsType[*source.InputError](err)
+			if err != nil && (isBadInput || isUsage(err) || format == "text") {
 				return err
 			} else if err != nil {
 				drift = live.NewDrift(report.Errored)

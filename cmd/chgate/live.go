@@ -39,7 +39,8 @@ func (f *schemaFlags) add(flags *pflag.FlagSet, defaultVersion string) {
 }
 
 func addDSN(flags *pflag.FlagSet, dsn *string) {
-	flags.StringVar(dsn, "dsn", "", "the server, as clickhouse://USER:PASSWORD@HOST:9000 or https://…; CHGATE_DSN keeps it out of the process list")
+	flags.StringVar(dsn, "dsn", "",
+		"the server, as clickhouse://USER:PASSWORD@HOST:9000 or https://…; CHGATE_DSN keeps it out of the process list")
 }
 
 // prepare checks the flags, and completes the request and the options.

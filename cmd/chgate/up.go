@@ -32,7 +32,8 @@ Exit codes: 0 interrupted, 1 the server refuses the schema, 2 wrong usage, 3 cou
 			}
 			versions := declared.Policy.ClickHouse
 			sb, notes, err := live.Up(ctx, declared.Side, sandbox.Options{
-				Kind: flags.Sandbox, Images: flags.Images, Version: cmp.Or(flags.Version, versions[len(versions)-1]), Progress: progress.stage,
+				Kind: flags.Sandbox, Images: flags.Images, Progress: progress.stage,
+				Version: cmp.Or(flags.Version, versions[len(versions)-1]),
 			}, os.LookupEnv)
 			progress.done()
 			if _, refused := errors.AsType[live.RefusedError](err); refused {

@@ -96,13 +96,16 @@ func (a *alignment) run() {
 	}
 	o.Settings = slices.Clone(o.Settings)
 	for i, setting := range o.Settings {
-		o.Settings[i].SQL = a.choose(setting.Name, setting.SQL, settingSQL(a.declared, setting.Name), settingSQL(a.formatted, setting.Name), true)
+		declared, formatted := settingSQL(a.declared, setting.Name), settingSQL(a.formatted, setting.Name)
+		o.Settings[i].SQL = a.choose(setting.Name, setting.SQL, declared, formatted, true)
 	}
 	a.tableExpressions()
 	o.Source = a.choose("the source", o.Source, a.declared.Source, a.formatted.Source, true)
 	o.Rest = a.choose("the definition", o.Rest, a.declared.Rest, a.formatted.Rest, true)
 	o.Query = a.choose("the query", o.Query, a.declared.Query, a.formatted.Query, false)
-	if has, wants := parseSecurity(o), parseSecurity(&a.declared); has.kind == wants.kind && (wants.definer == "" || has.definer == wants.definer) {
+	has, wants := parseSecurity(o), parseSecurity(&a.declared)
+	definerFits := wants.definer == "" || has.definer == wants.definer
+	if has.kind == wants.kind && definerFits {
 		o.Security = a.declared.Security
 	}
 }
@@ -169,7 +172,8 @@ func (a *alignment) engine() {
 	}
 	if a.shown.IsMergeTree() && a.declared.IsMergeTree() && hasPath(*has) {
 		// ClickHouse Cloud makes a Shared table of any MergeTree.
-		if family, shared := strings.CutPrefix(has.Name, "Shared"); shared && family == strings.TrimPrefix(wants.Name, "Replicated") {
+		family, shared := strings.CutPrefix(has.Name, "Shared")
+		if shared && family == strings.TrimPrefix(wants.Name, "Replicated") {
 			has.Name = wants.Name
 		}
 		// The server fills in its default path and replica.
@@ -182,7 +186,8 @@ func (a *alignment) engine() {
 	}
 	has.Args = slices.Clone(has.Args)
 	for i, arg := range has.Args {
-		has.Args[i] = a.choose(fmt.Sprintf("argument %d of %s", i+1, has.Name), arg, wants.Args[i], a.formatted.Engine.Args[i], true)
+		field := fmt.Sprintf("argument %d of %s", i+1, has.Name)
+		has.Args[i] = a.choose(field, arg, wants.Args[i], a.formatted.Engine.Args[i], true)
 	}
 }
 
@@ -193,6 +198,7 @@ func hasPath(e ddl.Engine) bool {
 }
 
 // choose gives the declared text if the server's is what that becomes, and otherwise the server's.
+// argument says that the text is an engine's argument or a setting, and no expression.
 func (a *alignment) choose(field, shown, declared, formatted string, argument bool) string {
 	for _, candidate := range []string{formatted, declared} {
 		m := a.compare(shown, candidate, argument)

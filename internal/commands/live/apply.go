@@ -17,6 +17,7 @@ import (
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/secret"
+	"chgate/internal/words"
 )
 
 // Refused is a reason for which Apply ran none of the plan's statements.
@@ -54,13 +55,13 @@ type run struct {
 func (s *Server) Apply(ctx context.Context, p *Plan, opts ApplyOptions) error {
 	r := &run{Server: s, ApplyOptions: opts, plan: p}
 	r.lock = newLock(ctx, s, opts.Lease, opts.Say)
-	defer r.tidy(ctx)
+	defer r.cleanUp(ctx)
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
 	for i := range p.Steps {
 		if err := r.step(ctx, i); err != nil {
-			// The text alone goes on: whatever stops the plan now, it is too late for a refusal.
+			// The error is not wrapped, so that no caller takes it for a Refused: statements may have run by now.
 			return fmt.Errorf("%s\n%d of %d statements ran, and ingestion may be paused. Run apply again to go on from there",
 				errors.Join(append(r.problems, err)...).Error(), r.ran, len(p.Steps))
 		}
@@ -138,7 +139,8 @@ func (r *run) check(ctx context.Context) (err error) {
 		return err
 	}
 	if changed := r.plan.outdated(r.atStart); len(changed) > 0 {
-		return Refused(fmt.Sprintf("the server's schema changed during the rehearsal or after it, in %s; make the plan again", strings.Join(changed, ", ")))
+		return Refused(fmt.Sprintf("the server's schema changed during the rehearsal or after it, in %s; make the plan again",
+			strings.Join(changed, ", ")))
 	}
 	r.rebuilds = findRebuilds(r)
 	for _, b := range r.rebuilds {
@@ -159,12 +161,13 @@ func (r *run) step(ctx context.Context, i int) error {
 	}
 	database := s.Stmt.Name().Database
 	if s.Stmt.Kind == ddl.Database && s.Stmt.Verb == ddl.Drop {
-		if err := r.lock.give(ctx, database); err != nil {
+		if err := r.lock.giveBack(ctx, database); err != nil {
 			return err
 		}
 	}
-	if d := r.atStart.objects[s.Stmt.Name()]; s.Stmt.Verb == ddl.Drop && d != nil && d.isOwn() && d.Comment == plan.Temporary {
-		// An interrupted copy is of no worth, however large.
+	d := r.atStart.objects[s.Stmt.Name()]
+	if isLeftCopy := d != nil && d.isOwn() && d.Comment == plan.Temporary; isLeftCopy && s.Stmt.Verb == ddl.Drop {
+		// An interrupted copy holds nothing that its table lacks, so the server's limit on drops need not protect it.
 		s.Session.Settings = s.Session.Settings.With("max_table_size_to_drop", "0")
 	}
 	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(r.plan.Mask.SQL(s.Stmt.SQL))))
@@ -212,8 +215,8 @@ func (r *run) execOwn(ctx context.Context, session step.Session, sql string) err
 	return r.exec(ctx, s)
 }
 
-// tidy undoes what must not outlive the run, even after an interrupt.
-func (r *run) tidy(ctx context.Context) {
+// cleanUp undoes what must not outlive the run, even after an interrupt.
+func (r *run) cleanUp(ctx context.Context) {
 	defer process.AtExit(func() {})() // the process waits for this
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -231,9 +234,5 @@ func (r *run) tidy(ctx context.Context) {
 const summaryLength = 100
 
 func summary(sql string) string {
-	text := []rune(lex.Code(secret.Hide(sql)).String())
-	if len(text) > summaryLength {
-		return string(text[:summaryLength]) + "…"
-	}
-	return string(text)
+	return words.Cut(lex.Code(secret.Hide(sql)).String(), summaryLength)
 }

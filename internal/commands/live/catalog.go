@@ -108,7 +108,8 @@ func (c *catalog) add(sql string, detached bool) {
 var ownEngines = []string{"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy"}
 
 // Listing the tables of any other database would make the server ask the system that it mirrors.
-var ownDatabases = "database IN (SELECT name FROM system.databases WHERE " + userDatabases + " AND engine IN " + quotedList(ownEngines) + ")"
+var ownDatabases = "database IN (SELECT name FROM system.databases WHERE " + userDatabases +
+	" AND engine IN " + quotedList(ownEngines) + ")"
 
 const (
 	userDatabases = "name NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
@@ -208,7 +209,8 @@ func (s *Server) readGlobals(ctx context.Context, c *catalog) error {
 	for _, sql := range functions {
 		c.add(sql, false)
 	}
-	if c.granularity, err = s.text(ctx, "SELECT value FROM system.merge_tree_settings WHERE name = 'index_granularity'"); err != nil {
+	c.granularity, err = s.text(ctx, "SELECT value FROM system.merge_tree_settings WHERE name = 'index_granularity'")
+	if err != nil {
 		return err
 	}
 	// Each row is a name, and then keys and values in turn.

@@ -51,6 +51,8 @@ type Comparison struct {
 	// policies are known only if seesPolicies is set.
 	policies     []rowPolicy
 	seesPolicies bool
+	// missesTables says that the server may hold objects which this user cannot see.
+	missesTables bool
 }
 
 // Compare reads the server, and makes its schema the base of a change whose head is the declared one.
@@ -67,7 +69,8 @@ func (s *Server) Compare(ctx context.Context, declared *source.Deployment, opts 
 	head.Statements = bind(head.Statements, opts.Environment)
 	for i, statement := range head.Statements {
 		// An allow line counts only in the change that adds it, and a server cannot say which that is.
-		head.Statements[i].Directives = slices.DeleteFunc(statement.Directives, func(d source.Directive) bool { return d.Kind == source.Allow })
+		isAllow := func(d source.Directive) bool { return d.Kind == source.Allow }
+		head.Statements[i].Directives = slices.DeleteFunc(statement.Directives, isAllow)
 	}
 	c := &Comparison{
 		server: s, opts: opts, declared: declared, catalog: found, declarations: declare(head.Statements, found),
@@ -75,12 +78,18 @@ func (s *Server) Compare(ctx context.Context, declared *source.Deployment, opts 
 	}
 	c.Mask = environmentMask(declared.Statements, opts.Environment, found)
 	c.Change = &source.Change{
-		Head: head, Policy: livePolicy(declared.Policy, s.Release(), opts.Version), ConfigFile: declared.ConfigFile, Layouts: declared.Layouts,
+		Head: head, Policy: livePolicy(declared.Policy, s.Release(), opts.Version),
+		ConfigFile: declared.ConfigFile, Layouts: declared.Layouts,
 		Base: source.Side{Database: head.Database, Server: head.Server, FormatSchemas: head.FormatSchemas, Samples: head.Samples},
 	}
 	if c.policies, c.seesPolicies, err = s.rowPolicies(ctx); err != nil {
 		return nil, err
 	}
+	granted, err := queryRows[uint8](ctx, s, "CHECK GRANT SHOW TABLES ON *.*")
+	if err != nil && !isRefusal(err) {
+		return nil, s.failure("check this user's grants", err)
+	}
+	c.missesTables = slices.Equal(granted, []uint8{0})
 	if err := c.findUndeclared(ctx); err != nil {
 		return nil, err
 	}
@@ -137,7 +146,7 @@ func statementOf(sql string) source.Statement {
 	return source.Statement{Place: source.Place{File: serverFile}, SQL: sql, Database: "default"}
 }
 
-// detach follows every CREATE: as a migration, it is not tried out of order.
+// detach is marked as a migration, so that it runs after every CREATE. Other statements may be tried in any order.
 func detach(d *definition) source.Statement {
 	s := statementOf("DETACH TABLE " + d.Name.SQL())
 	s.Migration = true
@@ -184,7 +193,8 @@ func (c *Comparison) undeclaredStatement(d *definition) source.Statement {
 func (c *Comparison) assumeUnreadable() {
 	assumed := slices.Clone(c.access)
 	if len(assumed) > 0 {
-		c.Gaps = append(c.Gaps, Gap{"users, roles and grants", "what the schema says of them", "chgate neither reads nor changes them on a server"})
+		c.Gaps = append(c.Gaps, Gap{"users, roles and grants", "what the schema says of them",
+			"chgate neither reads nor changes them on a server"})
 	}
 	for _, s := range c.Change.Head.Statements {
 		parsed := ddl.Parse(s.SQL, s.Database)
@@ -198,12 +208,13 @@ func (c *Comparison) assumeUnreadable() {
 	c.Change.Base.Statements = append(assumed, c.Change.Base.Statements...)
 }
 
-// refused words the declared statements that the server does not accept, or is nil.
+// refused is an error that lists the declared statements which the server does not accept, or nil.
 func refused(faults []deploy.Fault) error {
 	var errs []error
 	for _, fault := range faults {
 		if !fault.Tolerated && fault.Statement.File != serverFile {
-			errs = append(errs, fmt.Errorf("%s:%d: the server refuses the statement: %s", fault.Place.File, fault.Place.Line, secret.HideInText(fault.Message)))
+			errs = append(errs, fmt.Errorf("%s:%d: the server refuses the statement: %s",
+				fault.Place.File, fault.Place.Line, secret.HideInText(fault.Message)))
 		}
 	}
 	return errors.Join(errs...)

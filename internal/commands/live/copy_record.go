@@ -61,7 +61,8 @@ func (b *rebuild) writeRecord(ctx context.Context) error {
 	if b.canBringOver() {
 		shape = "AS " + b.copy.SQL()
 	}
-	return b.execOwn(ctx, b.plan.Steps[b.create].Session, fmt.Sprintf("CREATE TABLE %s %s COMMENT %s", b.record.name.SQL(), shape, b.record.comment()))
+	sql := fmt.Sprintf("CREATE TABLE %s %s COMMENT %s", name.SQL(), shape, b.record.comment())
+	return b.execOwn(ctx, b.plan.Steps[b.create].Session, sql)
 }
 
 func (b *rebuild) fillRecord() {
@@ -71,13 +72,15 @@ func (b *rebuild) fillRecord() {
 
 func (b *rebuild) updateRecord(ctx context.Context) error {
 	b.fillRecord()
-	return b.execOwn(ctx, b.plan.Steps[b.create].Session, fmt.Sprintf("ALTER TABLE %s MODIFY COMMENT %s", b.record.name.SQL(), b.record.comment()))
+	sql := fmt.Sprintf("ALTER TABLE %s MODIFY COMMENT %s", b.record.name.SQL(), b.record.comment())
+	return b.execOwn(ctx, b.plan.Steps[b.create].Session, sql)
 }
 
 // records are those in the databases that this run has locked.
 func (r *run) records(c *catalog) []copyRecord {
 	databases := r.plan.databases()
-	return slices.DeleteFunc(slices.Clone(c.copies), func(record copyRecord) bool { return !slices.Contains(databases, record.name.Database) })
+	isElsewhere := func(record copyRecord) bool { return !slices.Contains(databases, record.name.Database) }
+	return slices.DeleteFunc(slices.Clone(c.copies), isElsewhere)
 }
 
 // reopenCopies clears up after runs that stopped before their exchange. The plan does those copies again.

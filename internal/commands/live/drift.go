@@ -12,6 +12,7 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
+	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/secret"
 	"chgate/report"
 )
@@ -48,9 +49,11 @@ func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error)
 		return nil, err
 	}
 	drift := NewDrift(report.Pass)
-	drift.Server, drift.NotCompared, drift.Notes = c.server.Version, append(drift.NotCompared, c.Gaps...), append(drift.Notes, c.leftovers()...)
+	drift.Server = c.server.Version
+	drift.NotCompared = append(drift.NotCompared, c.Gaps...)
+	drift.Notes = append(drift.Notes, c.leftovers()...)
 	for _, change := range model.Changes {
-		found := report.Change{Object: change.Name().String(), Class: change.Class, Details: append([]report.Detail{}, change.Details()...)}
+		found := driftOf(change.Name(), change.Class, change.Details()...)
 		if change.After != nil {
 			found.File, found.Line = change.After.Place().File, change.After.Place().Line
 		}
@@ -62,25 +65,30 @@ func (c *Comparison) Drift(ctx context.Context, ignore []string) (*Drift, error)
 		isListed := func(change report.Change) bool { return change.Object == part.object.String() }
 		if part.needsSetting && !slices.ContainsFunc(drift.Changes, isListed) {
 			detail := report.Detail{Field: part.field, Before: secret.Hidden, After: secret.Hidden}
-			drift.Changes = append(drift.Changes,
-				report.Change{Object: part.object.String(), Class: report.Metadata, Details: []report.Detail{detail}})
+			drift.Changes = append(drift.Changes, driftOf(part.object, report.Metadata, detail))
 		}
 	}
 	for _, d := range c.undeclared {
-		drift.Changes = append(drift.Changes, report.Change{Object: d.Name.String(), Class: report.Drop, Details: []report.Detail{}})
+		drift.Changes = append(drift.Changes, driftOf(d.Name, report.Drop))
 	}
-	drift.Changes = slices.DeleteFunc(drift.Changes, func(change report.Change) bool {
-		return slices.ContainsFunc(ignore, func(pattern string) bool {
+	for _, pattern := range ignore {
+		drift.Changes = slices.DeleteFunc(drift.Changes, func(change report.Change) bool {
+			// The command has checked the pattern.
 			matched, _ := path.Match(pattern, change.Object)
 			return matched
 		})
-	})
+	}
 	if len(drift.Changes) > 0 {
 		drift.Verdict = report.Fail
 	}
 	check.PrivateMask(c.Change).Report(drift)
 	c.Mask.Report(drift)
 	return drift, nil
+}
+
+// driftOf never has nil details, so that JSON shows a list.
+func driftOf(name ddl.Name, class report.Class, details ...report.Detail) report.Change {
+	return report.Change{Object: name.String(), Class: class, Details: append([]report.Detail{}, details...)}
 }
 
 // leftovers names the tables that earlier plans made.
@@ -90,11 +98,13 @@ func (c *Comparison) leftovers() []string {
 		switch {
 		case !d.isOwn() || !c.databases[d.Name.Database] || c.mentions(d.Name):
 		case slices.ContainsFunc(c.catalog.copies, func(r copyRecord) bool { return r.OldUUID == d.uuid }):
-			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has. Keep it until apply has checked that.", d.Name))
+			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has. "+
+				"Keep it until apply has checked that.", d.Name))
 		case !plan.IsKept(&schema.Object{Object: d.Object}):
 			notes = append(notes, fmt.Sprintf("%s is left from an interrupted plan, which apply finishes.", d.Name))
 		default:
-			notes = append(notes, fmt.Sprintf("%s holds the rows from before a rebuild. Drop it once you have checked the result.", d.Name))
+			notes = append(notes, fmt.Sprintf("%s holds the rows from before a rebuild. "+
+				"Drop it once you have checked the result.", d.Name))
 		}
 	}
 	return notes

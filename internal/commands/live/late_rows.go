@@ -55,8 +55,9 @@ func (b *rebuild) canBringOver() bool {
 		return false
 	}
 	engine := b.fresh().Engine
-	anyOrder := slices.Contains([]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree", "VersionedCollapsingMergeTree"}, engine.Name) ||
-		engine.Name == "ReplacingMergeTree" && len(engine.Args) > 0
+	hasVersion := engine.Name == "ReplacingMergeTree" && len(engine.Args) > 0
+	anyOrder := hasVersion || slices.Contains(
+		[]string{"MergeTree", "SummingMergeTree", "AggregatingMergeTree", "VersionedCollapsingMergeTree"}, engine.Name)
 	_, _, source, _ := b.fillParts()
 	return anyOrder && source.Key() == lex.Code(b.table.SQL()).Key()
 }
@@ -94,10 +95,12 @@ func (b *rebuild) copyQuery(from ddl.Name, condition string) string {
 
 func (b *rebuild) copyBlocks(ctx context.Context, to, from ddl.Name, condition string) error {
 	columns, _, _, _ := b.fillParts()
-	return b.execOwn(ctx, b.plan.Steps[b.fill].Session, fmt.Sprintf("INSERT INTO %s %s %s", to.SQL(), columns, b.copyQuery(from, condition)))
+	return b.execOwn(ctx, b.plan.Steps[b.fill].Session,
+		fmt.Sprintf("INSERT INTO %s %s %s", to.SQL(), columns, b.copyQuery(from, condition)))
 }
 
-// bringOver runs after the exchange, when the old table has the copy's name. What it cannot bring over, the record reports at the end.
+// bringOver runs after the exchange, when the old table has the copy's name.
+// What it cannot bring over, the record reports at the end.
 func (b *rebuild) bringOver(ctx context.Context) error {
 	if !b.mergesStopped {
 		return nil
@@ -120,7 +123,8 @@ func (b *rebuild) bringOver(ctx context.Context) error {
 
 // areApart reports whether all that was written to a table after a block is in parts of its own: no merge and no mutation spans it.
 func (s *Server) areApart(ctx context.Context, table ddl.Name, block uint64) (bool, error) {
-	mixed, err := s.strings(ctx, fmt.Sprintf("SELECT name FROM system.parts WHERE active AND %s AND (startsWith(partition_id, 'patch-') OR min_block_number <= %[2]d"+
+	mixed, err := s.strings(ctx, fmt.Sprintf("SELECT name FROM system.parts WHERE active AND %s "+
+		"AND (startsWith(partition_id, 'patch-') OR min_block_number <= %[2]d"+
 		" AND (max_block_number > %[2]d OR data_version > %[2]d)) LIMIT 1", isTable(table), block))
 	if err != nil {
 		return false, s.failure("list the parts of "+table.String(), err)
@@ -128,7 +132,8 @@ func (s *Server) areApart(ctx context.Context, table ddl.Name, block uint64) (bo
 	return len(mixed) == 0, nil
 }
 
-// moveLateRows goes by way of the record's table. An INSERT into the table itself would feed its views a second time, and a moved partition does not.
+// moveLateRows goes by way of the record's table.
+// An INSERT into the table itself would feed its views a second time, and a moved partition does not.
 func (b *rebuild) moveLateRows(ctx context.Context, through uint64) error {
 	staging := b.record.name
 	if err := b.copyBlocks(ctx, staging, b.copy, blocks(b.copied, through)); err != nil {
@@ -143,14 +148,16 @@ func (b *rebuild) moveLateRows(ctx context.Context, through uint64) error {
 
 // moveStaged moves each partition in one step, so that it can be run again after a kill.
 func (r *run) moveStaged(ctx context.Context, staging, table ddl.Name) error {
-	partitions, err := queryRows[[]string](ctx, r.Server, "SELECT [partition_id, toString(sum(rows))] FROM system.parts WHERE active AND rows > 0 AND "+
+	partitions, err := queryRows[[]string](ctx, r.Server, "SELECT [partition_id, toString(sum(rows))] "+
+		"FROM system.parts WHERE active AND rows > 0 AND "+
 		isTable(staging)+" GROUP BY partition_id ORDER BY partition_id")
 	if err != nil {
 		return r.failure("list the parts of "+staging.String(), err)
 	}
 	var rows uint64
 	for _, partition := range partitions {
-		if err := r.execOwn(ctx, step.Session{}, fmt.Sprintf("ALTER TABLE %s MOVE PARTITION ID %s TO TABLE %s", staging.SQL(), lex.Quote(partition[0]), table.SQL())); err != nil {
+		sql := fmt.Sprintf("ALTER TABLE %s MOVE PARTITION ID %s TO TABLE %s", staging.SQL(), lex.Quote(partition[0]), table.SQL())
+		if err := r.execOwn(ctx, step.Session{}, sql); err != nil {
 			return err
 		}
 		rows += number(partition[1])
@@ -177,4 +184,22 @@ func (b *rebuild) resumeMerges(ctx context.Context) error {
 	}
 	b.mergesStopped = false
 	return nil
+}
+
+// writeCounter is a figure that each write to an object raises, under the name that it has now. A MergeTree
+// numbers its inserts and mutations in order, and merges keep the highest number. Other engines have their row count.
+func (s *Server) writeCounter(ctx context.Context, d *definition, name ddl.Name) (uint64, error) {
+	query := "SELECT count() FROM " + name.SQL()
+	if d.Kind == ddl.MaterializedView {
+		name = d.storage()
+	}
+	if d.IsMergeTree() {
+		query = "SELECT toUInt64(max(greatest(toUInt64(max_block_number), data_version))) " +
+			"FROM system.parts WHERE active AND " + isTable(name)
+	}
+	counters, err := queryRows[uint64](ctx, s, query)
+	if err != nil {
+		return 0, s.failure("look for writes to "+d.Name.String(), err)
+	}
+	return counters[0], nil
 }

@@ -78,7 +78,8 @@ func (l *lock) take(ctx context.Context, database, cluster string) error {
 	var err error
 	if !taken {
 		l.states[database], l.clusters[database] = wanted, cluster
-		err = l.server.conn.Exec(ctx, "CREATE TABLE "+l.name(database, l.table)+" (x UInt8) ENGINE = Null COMMENT "+l.comment(wanted))
+		err = l.server.conn.Exec(ctx, "CREATE TABLE "+l.name(database, l.table)+
+			" (x UInt8) ENGINE = Null COMMENT "+l.comment(wanted))
 	}
 	l.mu.Unlock()
 	if err != nil {
@@ -99,8 +100,10 @@ func (l *lock) take(ctx context.Context, database, cluster string) error {
 func (l *lock) awaitOthers(ctx context.Context, database string) error {
 	firstSeen := map[string]string{}
 	for {
-		others, err := queryRows[[]string](ctx, l.server, fmt.Sprintf("SELECT [name, comment, toString(greatest(now() - metadata_modification_time, 0))] "+
-			"FROM system.tables WHERE database = %s AND startsWith(name, '%s') AND name != '%s'", lex.Quote(database), lockPrefix, l.table))
+		others, err := queryRows[[]string](ctx, l.server, fmt.Sprintf(
+			"SELECT [name, comment, toString(greatest(now() - metadata_modification_time, 0))] "+
+				"FROM system.tables WHERE database = %s AND startsWith(name, '%s') AND name != '%s'",
+			lex.Quote(database), lockPrefix, l.table))
 		if err != nil {
 			return l.server.failure("take the lock in "+database, err)
 		} else if len(others) == 0 {
@@ -122,9 +125,11 @@ func (l *lock) awaitOthers(ctx context.Context, database string) error {
 				}
 			case !seen:
 				firstSeen[table] = comment
-				l.say(fmt.Sprintf("another apply has the lock in %s; waiting up to %d seconds to see if it still runs", database, lease+1-age))
+				l.say(fmt.Sprintf("another apply has the lock in %s; waiting up to %d seconds to see if it still runs",
+					database, lease+1-age))
 			case comment != first && ahead:
-				return Refused(fmt.Sprintf("another apply is running, and has the lock %s.%s; run this one again when it has finished", database, table))
+				return Refused(fmt.Sprintf("another apply is running, and has the lock %s.%s; "+
+					"run this one again when it has finished", database, table))
 			}
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
@@ -148,8 +153,8 @@ func (l *lock) renew(ctx context.Context) error {
 	return nil
 }
 
-// give gives one database's lock back.
-func (l *lock) give(ctx context.Context, database string) error {
+// giveBack gives one database's lock back.
+func (l *lock) giveBack(ctx context.Context, database string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.states, database)
@@ -164,7 +169,7 @@ func (l *lock) release(ctx context.Context) error {
 	l.stop()
 	var errs []error
 	for _, database := range slices.Sorted(maps.Keys(l.states)) {
-		errs = append(errs, l.give(ctx, database))
+		errs = append(errs, l.giveBack(ctx, database))
 	}
 	return errors.Join(errs...)
 }

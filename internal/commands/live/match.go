@@ -33,7 +33,8 @@ func (m matcher) compare(shownText, declaredText string, argument bool) match {
 	var result match
 	i, j := 0, 0
 	for ; i < len(shown) && j < len(declared); i, j = i+1, j+1 {
-		if shown[i].Value() == m.database && shown.At(i+1).Is(".") && !declared.At(j+1).Is(".") {
+		serverAddedDatabase := shown[i].Value() == m.database && shown.At(i+1).Is(".") && !declared.At(j+1).Is(".")
+		if serverAddedDatabase {
 			i += 2
 		}
 		switch got := shown.At(i); {
@@ -54,12 +55,18 @@ func (m matcher) compare(shownText, declaredText string, argument bool) match {
 			if !m.compareStrings(got.Value(), declared[j].Value(), argument, &result) {
 				return match{}
 			}
-		case got.Value() != declared[j].Value(), !argument && got.Kind != declared[j].Kind && (!got.IsName() || !declared[j].IsName()):
+		case !sameToken(got, declared[j], argument):
 			return match{}
 		}
 	}
 	result.equal = i == len(shown) && j == len(declared)
 	return result
+}
+
+// sameToken takes a name for the same with or without its quotes, and in an argument for a string too.
+func sameToken(a, b lex.Token, argument bool) bool {
+	sameKind := a.Kind == b.Kind || a.IsName() && b.IsName()
+	return a.Value() == b.Value() && (argument || sameKind)
 }
 
 func (m matcher) compareStrings(shown, declared string, argument bool, result *match) bool {

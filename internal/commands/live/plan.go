@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"chgate/internal/check"
+	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
@@ -40,8 +41,10 @@ type Plan struct {
 // Plan makes a rehearsal's result ready to run or to save.
 func (c *Comparison) Plan(result *check.Result) *Plan {
 	m := result.Model
-	p := &Plan{Steps: m.Plan, Report: result.Report, Obstacles: slices.Concat(Unrunnable(m), c.obstacles(m)), declared: c.declared, Mask: c.Mask}
-	p.classes = map[string]report.Class{}
+	p := &Plan{
+		Steps: m.Plan, Report: result.Report, Obstacles: slices.Concat(Unrunnable(m), c.obstacles(m)), Mask: c.Mask,
+		declared: c.declared, classes: map[string]report.Class{},
+	}
 	for _, change := range m.Changes {
 		p.classes[change.Name().String()] = change.Class
 		for _, o := range []*schema.Object{change.Before, change.After} {
@@ -89,8 +92,9 @@ func (c *Comparison) obstacles(m *check.Model) []string {
 		}
 	}
 	for _, change := range m.Changes {
-		if change.Class == report.Rebuild && (change.Before.Clustered() || change.After.Clustered() || c.isReplicated(change.Before.Name)) {
-			add("%s is replicated or on a cluster, and apply sees one node, so it has to be rebuilt by hand, from chgate plan", change.Name())
+		if change.Class == report.Rebuild && c.isOnSeveralNodes(change) {
+			add("%s is replicated or on a cluster, and apply sees one node, "+
+				"so it has to be rebuilt by hand, from chgate plan", change.Name())
 		}
 		reasons = append(reasons, policyObstacles(c.policies, change)...)
 	}
@@ -107,7 +111,8 @@ func (c *Comparison) obstacles(m *check.Model) []string {
 		}
 		database := c.catalog.objects[ddl.Name{Database: s.Object.Database}]
 		if s.DetachesUntilRestart() && database != nil && database.Engine.Replicated() {
-			add("%s is a %s database on the server, where %s cannot be paused as planned: declare the database with that engine", database.Name, database.Engine.Name, s.Object)
+			add("%s is a %s database on the server, where %s cannot be paused as planned: "+
+				"declare the database with that engine", database.Name, database.Engine.Name, s.Object)
 		}
 		if o := m.Head.Get(s.Object); o != nil {
 			for _, statement := range o.Statements() {
@@ -122,12 +127,11 @@ func (c *Comparison) obstacles(m *check.Model) []string {
 	return reasons
 }
 
-// isReplicated goes by the server's own words, which the model may have traded for the declaration's.
-func (c *Comparison) isReplicated(name ddl.Name) bool {
-	return slices.ContainsFunc([]ddl.Name{name, {Database: name.Database}}, func(name ddl.Name) bool {
-		d := c.catalog.objects[name]
-		return d != nil && d.Engine.Replicated()
-	})
+// isOnSeveralNodes also asks the server's own definition, since the model may have the declared engine in its place.
+func (c *Comparison) isOnSeveralNodes(change diff.Change) bool {
+	d := c.catalog.objects[change.Before.Name]
+	isReplicated := d != nil && d.Engine.Replicated() || c.catalog.isInReplicatedDatabase(change.Before.Name)
+	return isReplicated || change.Before.Clustered() || change.After.Clustered()
 }
 
 // Consent is what the command line lets a plan do.
@@ -143,7 +147,8 @@ func (p *Plan) Refusals(consent Consent) []string {
 		switch class := p.classes[object]; {
 		case consent.Destructive:
 		case class == report.Replace && !consent.Replace:
-			reasons = append(reasons, fmt.Sprintf("the plan replaces %s, which needs --allow-replace or --allow-destructive", object))
+			reasons = append(reasons, fmt.Sprintf("the plan replaces %s, "+
+				"which needs --allow-replace or --allow-destructive", object))
 		case class == report.Drop:
 			reasons = append(reasons, fmt.Sprintf("the plan drops %s, which needs --allow-destructive", object))
 		case class == report.Rebuild:

@@ -48,11 +48,11 @@ func (s *Server) Pull(ctx context.Context, opts PullOptions) (*Pulled, error) {
 	p := &Pulled{taken: map[string]bool{}}
 	replicated := false
 	for _, d := range c.selected(opts.Databases) {
-		if d.isOwn() || d.Comment == plan.Temporary && d.Engine.Name == "Null" {
+		if isQueueStandIn := d.Comment == plan.Temporary && d.Engine.Name == "Null"; isQueueStandIn || d.isOwn() {
 			p.warnf("%s is left out: a plan made it", d.Name)
 			continue
 		}
-		o, err := s.tidy(ctx, c, d)
+		o, err := s.asDeclared(ctx, c, d)
 		if err != nil {
 			return nil, err
 		}
@@ -89,8 +89,8 @@ func (c *catalog) selected(databases []string) []*definition {
 	return slices.DeleteFunc(c.sorted(), func(d *definition) bool { return !chosen[d.Name] })
 }
 
-// tidy leaves out what the server adds by itself, and lays a query out.
-func (s *Server) tidy(ctx context.Context, c *catalog, d *definition) (*ddl.Object, error) {
+// asDeclared leaves out what the server adds by itself, and lays a query out.
+func (s *Server) asDeclared(ctx context.Context, c *catalog, d *definition) (*ddl.Object, error) {
 	o := d.Object
 	o.Settings = c.withoutDefaultGranularity(o.Settings)
 	if o.Kind == ddl.Database && o.Engine.Name == "Atomic" && len(o.Settings) == 0 {
@@ -99,7 +99,8 @@ func (s *Server) tidy(ctx context.Context, c *catalog, d *definition) (*ddl.Obje
 	if o.Kind != ddl.View && o.Kind != ddl.MaterializedView {
 		return &o, nil
 	}
-	if has := parseSecurity(&o); has.kind == parseSecurity(&ddl.Object{Kind: o.Kind}).kind && (has.definer == "" || has.definer == "default") {
+	has, usual := parseSecurity(&o), parseSecurity(&ddl.Object{Kind: o.Kind})
+	if has.kind == usual.kind && (has.definer == "" || has.definer == "default") {
 		o.Security = ""
 	}
 	derived, err := s.hasDerivedColumns(ctx, c, &o)
@@ -116,7 +117,8 @@ func (s *Server) tidy(ctx context.Context, c *catalog, d *definition) (*ddl.Obje
 	return &o, err
 }
 
-// hasDerivedColumns reports whether a view would get the same columns without its list, which every edit of its query would have to follow.
+// hasDerivedColumns reports whether a view would get the same columns without its list.
+// The file is then better without the list, which every edit of the query would have to follow.
 func (s *Server) hasDerivedColumns(ctx context.Context, c *catalog, view *ddl.Object) (bool, error) {
 	if slices.ContainsFunc(view.Columns, func(column ddl.Column) bool { return column.Definition() != column.Type }) {
 		return false, nil
@@ -180,10 +182,12 @@ func (p *Pulled) add(d *definition, o *ddl.Object) {
 	}
 	if t := stream.Resolve(o, &source.Side{}, nil); t != nil {
 		if t.Collection != "" {
-			p.warnf("%s: %s takes the named collection %s, which is not pulled; declare it, or list its file under server-config: in chgate.yml", file, o.Name, t.Collection)
+			p.warnf("%s: %s takes the named collection %s, which is not pulled; "+
+				"declare it, or list its file under server-config: in chgate.yml", file, o.Name, t.Collection)
 		}
 		if schema := t.Get(t.SchemaField()); schema != "" {
-			p.warnf("%s: %s reads the format schema %s; copy its file, and name the folder under format-schemas: in chgate.yml", file, o.Name, schema)
+			p.warnf("%s: %s reads the format schema %s; "+
+				"copy its file, and name the folder under format-schemas: in chgate.yml", file, o.Name, schema)
 		}
 	}
 	if d.detached {

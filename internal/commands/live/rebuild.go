@@ -11,7 +11,7 @@ import (
 )
 
 // rebuild guards the steps that copy a table and exchange it with the copy, against what a rehearsal
-// cannot show: other writers, and another hand on the copy.
+// cannot show: clients that change the table meanwhile, and anyone who replaces the copy.
 type rebuild struct {
 	*run
 	table, copy ddl.Name
@@ -71,7 +71,7 @@ func (b *rebuild) ready(ctx context.Context) error {
 	if old == nil {
 		return nil
 	}
-	mutations, err := b.mutations(ctx, old.storage())
+	mutations, err := b.unfinishedMutations(ctx, old.storage())
 	if err == nil && len(mutations) > 0 {
 		return Refused(fmt.Sprintf("%s has an unfinished mutation, %s, which a copy would miss", b.table, mutations[0].id))
 	}
@@ -95,7 +95,9 @@ func (b *rebuild) before(ctx context.Context, i int) error {
 		b.copied, err = b.writeCounter(ctx, b.old, b.table)
 		return err
 	case b.exchange:
-		for _, check := range []func(context.Context) error{b.checkUUIDs, b.catchUp, b.checkUUIDs, b.checkUnchanged, b.checkCounts} {
+		// catchUp may copy again, which takes long enough for the tables to be checked once more.
+		checks := []func(context.Context) error{b.checkUUIDs, b.catchUp, b.checkUUIDs, b.checkUnchanged, b.checkCounts}
+		for _, check := range checks {
 			if err := check(ctx); err != nil {
 				return err
 			}
@@ -182,7 +184,8 @@ func (b *rebuild) checkCounts(ctx context.Context) error {
 	if b.mergesStopped {
 		source = b.copyQuery(b.table, blocks(0, b.copied))
 	}
-	counts, err := queryRows[[]uint64](ctx, b.Server, fmt.Sprintf("SELECT [assumeNotNull((SELECT count() FROM (%s))), assumeNotNull((SELECT count() FROM %s))]", source, b.copy.SQL()))
+	counts, err := queryRows[[]uint64](ctx, b.Server, fmt.Sprintf(
+		"SELECT [assumeNotNull((SELECT count() FROM (%s))), assumeNotNull((SELECT count() FROM %s))]", source, b.copy.SQL()))
 	if err != nil {
 		return b.failure("count the rows of "+b.copy.String(), err)
 	}
@@ -201,7 +204,9 @@ func isComplete(old, fresh *ddl.Object, oldRows, copyRows uint64) bool {
 		// The old table may have merged or expired rows since.
 		return copyRows >= oldRows
 	}
-	canEmpty := fresh.TTL != "" || !slices.Contains([]string{"ReplacingMergeTree", "AggregatingMergeTree", "CoalescingMergeTree"}, fresh.Engine.Name)
+	// These engines fold the rows of a key, and always keep one.
+	keepsKeys := slices.Contains([]string{"ReplacingMergeTree", "AggregatingMergeTree", "CoalescingMergeTree"}, fresh.Engine.Name)
+	canEmpty := fresh.TTL != "" || !keepsKeys
 	return copyRows > 0 || oldRows == 0 || canEmpty
 }
 
@@ -228,7 +233,8 @@ func (b *rebuild) checkExchange(ctx context.Context) error {
 
 // uuid is empty for a table that does not exist.
 func (s *Server) uuid(ctx context.Context, name ddl.Name) (string, error) {
-	uuids, err := s.strings(ctx, fmt.Sprintf("SELECT toString(uuid) FROM system.tables WHERE database = %s AND name = %s", lex.Quote(name.Database), lex.Quote(name.Object)))
+	uuids, err := s.strings(ctx, fmt.Sprintf("SELECT toString(uuid) FROM system.tables WHERE database = %s AND name = %s",
+		lex.Quote(name.Database), lex.Quote(name.Object)))
 	if err != nil {
 		return "", s.failure("look for "+name.String(), err)
 	} else if len(uuids) == 0 {
@@ -250,23 +256,6 @@ func isTable(name ddl.Name) string {
 	return fmt.Sprintf("database = %s AND table = %s", lex.Quote(name.Database), lex.Quote(name.Object))
 }
 
-// writeCounter is a figure that each write to an object raises, under the name that it has now. A MergeTree
-// numbers its inserts and mutations in order, and merges keep the highest number. Other engines have their row count.
-func (s *Server) writeCounter(ctx context.Context, d *definition, name ddl.Name) (uint64, error) {
-	query := "SELECT count() FROM " + name.SQL()
-	if d.Kind == ddl.MaterializedView {
-		name = d.storage()
-	}
-	if d.IsMergeTree() {
-		query = "SELECT toUInt64(max(greatest(toUInt64(max_block_number), data_version))) FROM system.parts WHERE active AND " + isTable(name)
-	}
-	counters, err := queryRows[uint64](ctx, s, query)
-	if err != nil {
-		return 0, s.failure("look for writes to "+d.Name.String(), err)
-	}
-	return counters[0], nil
-}
-
 // awaitInserts waits for the inserts that are running into a table, or into what feeds it.
 // One that began before the exchange writes to the old table, however long it lasts.
 func (r *run) awaitInserts(ctx context.Context, c *catalog, table ddl.Name) error {
@@ -278,11 +267,13 @@ func (r *run) awaitInserts(ctx context.Context, c *catalog, table ddl.Name) erro
 	for _, name := range c.upstream(table) {
 		names = append(names, name.Object)
 	}
-	query := "SELECT query_id FROM system.processes WHERE query_kind IN ('Insert', 'AsyncInsertFlush') AND arrayExists(name -> position(query, name) > 0, " + quotedList(names) + ")"
+	query := "SELECT query_id FROM system.processes WHERE query_kind IN ('Insert', 'AsyncInsertFlush') " +
+		"AND arrayExists(name -> position(query, name) > 0, " + quotedList(names) + ")"
 	running, err := r.strings(ctx, query)
 	for waits := 0; err == nil && len(running) > 0; waits++ {
 		if waits == 1 {
-			r.Say(fmt.Sprintf("waiting for the inserts that may still write to the old %s, such as the query %s", table, running[0]))
+			r.Say(fmt.Sprintf("waiting for the inserts that may still write to the old %s, such as the query %s",
+				table, running[0]))
 		}
 		if err = sleep(ctx, pollInterval); err == nil {
 			running, err = r.strings(ctx, query+" AND query_id IN "+quotedList(running))

@@ -68,6 +68,10 @@ func (c *Comparison) notes(m *check.Model) []string {
 				"once. If the server has the declared value, run apply --secrets-unchanged instead.", part.object, part.field))
 		}
 	}
+	if c.missesTables && len(m.Plan) > 0 {
+		notes = append(notes, "Views in databases that this user cannot see were not checked, and may read what changes: "+
+			"this user lacks SHOW TABLES on *.*.")
+	}
 	if !c.seesPolicies && slices.ContainsFunc(m.Changes, outdatesPolicies) {
 		notes = append(notes, "Row policies go by names that this plan takes away, and were not checked: "+
 			"this user lacks SELECT on system.row_policies.")
@@ -100,7 +104,7 @@ func Unrunnable(m *check.Model) []string {
 func Unaccepted(r *report.Report) []string {
 	objects := map[string][]string{}
 	for _, f := range r.Findings {
-		// However unsure the rehearsal is that rows go, a server gets no such plan unasked.
+		// Even where the rehearsal only warns that rows may be deleted, the user has to consent.
 		stops := f.Severity == report.Error || f.Severity == report.Warning && f.Rule == destructiveChange
 		if stops && f.Allowed == "" && !slices.Contains(objects[f.Rule], f.Object) {
 			objects[f.Rule] = append(objects[f.Rule], f.Object)

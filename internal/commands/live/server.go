@@ -91,7 +91,7 @@ func (s *Server) Release() string {
 	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
-// failure words an error of the client, which may quote its address with the password in it.
+// failure makes an error of the client safe to print: its own text may quote the address, with the password in it.
 func (s *Server) failure(doing string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err

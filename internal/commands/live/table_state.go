@@ -22,9 +22,7 @@ type tableState struct {
 	// takenAt is the server's Unix time.
 	takenAt   uint64
 	parts     []part
-	mutations []string
-	// hasUnfinishedMutation says that the rows are still changing.
-	hasUnfinishedMutation bool
+	mutations []mutation
 	// keepsRows says that no merge lowers the number of rows.
 	keepsRows bool
 }
@@ -76,14 +74,8 @@ func (s *Server) readParts(ctx context.Context, table ddl.Name, state *tableStat
 			rows: number(row[3]), expiresAt: number(row[4]),
 		})
 	}
-	mutations, err := queryRows[[]string](ctx, s,
-		"SELECT [mutation_id, toString(is_done)] FROM system.mutations WHERE "+isTable(table))
-	if err != nil {
+	if state.mutations, err = s.mutations(ctx, table); err != nil {
 		return err
-	}
-	for _, row := range mutations {
-		state.mutations = append(state.mutations, row[0])
-		state.hasUnfinishedMutation = state.hasUnfinishedMutation || row[1] == "0"
 	}
 	now, err := s.strings(ctx, "SELECT toString(toUInt32(now()))")
 	state.takenAt = number(strings.Join(now, ""))
@@ -113,7 +105,7 @@ func (s *tableState) rowsThrough(block uint64) uint64 {
 // changeSince says how the table has changed since an earlier state, or is empty.
 // Inserts do not count if the caller sees to it that they reach the new table.
 func (s *tableState) changeSince(before *tableState, insertsAreCarried bool) string {
-	isNewMutation := func(id string) bool { return !slices.Contains(before.mutations, id) }
+	isNewMutation := func(m mutation) bool { return !m.done || !slices.Contains(before.mutations, m) }
 	last := before.lastBlock()
 	isNewPatch := func(p part) bool { return p.isPatch() && p.lastBlock > last }
 	switch {
@@ -121,7 +113,7 @@ func (s *tableState) changeSince(before *tableState, insertsAreCarried bool) str
 		return "refreshed or replaced"
 	case s.definition != before.definition:
 		return "altered"
-	case s.hasUnfinishedMutation || slices.ContainsFunc(s.mutations, isNewMutation) || slices.ContainsFunc(s.parts, isNewPatch):
+	case slices.ContainsFunc(s.mutations, isNewMutation) || slices.ContainsFunc(s.parts, isNewPatch):
 		return "changed by an UPDATE, a DELETE or another mutation"
 	}
 	if lost := s.lostPart(before); lost != nil {

@@ -86,7 +86,8 @@ func install(ctx context.Context, sb *sandbox.Sandbox, side *source.Side) ([]str
 			return nil
 		}
 		for _, topic := range c.Channels {
-			if _, err := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			_, err := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, topic)
+			if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 				return fmt.Errorf("create the topic %s: %w", topic, err)
 			}
 		}

@@ -81,11 +81,12 @@ func (r *run) checkQueues(ctx context.Context, now *catalog) (problems []error, 
 	for _, name := range now.upstream(r.plan.touched()...) {
 		d := now.objects[name]
 		_, isQueue := stream.Lookup(d.Engine.Name)
-		hasView := slices.ContainsFunc(now.sorted(), func(view *definition) bool { return view.Trigger() == name && !view.detached })
+		readsIt := func(view *definition) bool { return view.Trigger() == name && !view.detached }
 		switch {
-		case !isQueue || !hasView || d.detached:
+		case !isQueue || d.detached || !slices.ContainsFunc(now.sorted(), readsIt):
 		case d.Engine.Name != stream.Kafka || d.Settings.Get("kafka_keeper_path") != "":
-			r.Say(fmt.Sprintf("warning: %s is attached, and whether it consumes was not checked: not every server shows that for its engine", name))
+			r.Say(fmt.Sprintf("warning: %s is attached, and whether it consumes was not checked: "+
+				"not every server shows that for its engine", name))
 		default:
 			watches = append(watches, &queueWatch{name: name})
 		}
@@ -131,9 +132,11 @@ type queueWatch struct {
 // look asks the server once, and says why the queue does not count as consuming yet.
 func (w *queueWatch) look(ctx context.Context, s *Server) (string, error) {
 	const thrown = "arrayMax(exceptions.time)"
-	rows, err := queryRows[[]string](ctx, s, fmt.Sprintf("SELECT [toString(max(num_rebalance_assignments > 0 OR notEmpty(assignments.topic))), "+
-		"toString(sum(num_messages_read)), toString(sum(num_commits)), anyIf(exceptions.text[-1], %[1]s >= greatest(last_commit_time, now() - %[2]d))] "+
-		"FROM system.kafka_consumers WHERE %[3]s", thrown, int(errorLasts.Seconds()), isTable(w.name)))
+	rows, err := queryRows[[]string](ctx, s, fmt.Sprintf(
+		"SELECT [toString(max(num_rebalance_assignments > 0 OR notEmpty(assignments.topic))), "+
+			"toString(sum(num_messages_read)), toString(sum(num_commits)), "+
+			"anyIf(exceptions.text[-1], %[1]s >= greatest(last_commit_time, now() - %[2]d))] "+
+			"FROM system.kafka_consumers WHERE %[3]s", thrown, int(errorLasts.Seconds()), isTable(w.name)))
 	if err != nil {
 		return "", err
 	}
@@ -154,23 +157,30 @@ func (w *queueWatch) look(ctx context.Context, s *Server) (string, error) {
 	return "it has committed nothing", nil
 }
 
-// mutation is one that has not finished.
+// mutation is a row of system.mutations.
 type mutation struct {
 	id, failure string
 	partsToDo   uint64
+	done        bool
 }
 
+// mutations lists those of a table, oldest first.
 func (s *Server) mutations(ctx context.Context, table ddl.Name) ([]mutation, error) {
-	rows, err := queryRows[[]string](ctx, s, "SELECT [mutation_id, latest_fail_reason, toString(parts_to_do)] FROM system.mutations WHERE NOT is_done AND "+
-		isTable(table)+" ORDER BY create_time")
+	rows, err := queryRows[[]string](ctx, s, "SELECT [mutation_id, latest_fail_reason, toString(parts_to_do), "+
+		"toString(is_done)] FROM system.mutations WHERE "+isTable(table)+" ORDER BY create_time")
 	if err != nil {
 		return nil, s.failure("read system.mutations", err)
 	}
 	var all []mutation
 	for _, row := range rows {
-		all = append(all, mutation{id: row[0], failure: row[1], partsToDo: number(row[2])})
+		all = append(all, mutation{id: row[0], failure: row[1], partsToDo: number(row[2]), done: row[3] == "1"})
 	}
 	return all, nil
+}
+
+func (s *Server) unfinishedMutations(ctx context.Context, table ddl.Name) ([]mutation, error) {
+	all, err := s.mutations(ctx, table)
+	return slices.DeleteFunc(all, func(m mutation) bool { return m.done }), err
 }
 
 // checkMutations waits until the mutations of each changed table have finished, or are seen to move.
@@ -192,7 +202,7 @@ func (r *run) checkMutations(ctx context.Context, now *catalog) (problems []erro
 func (r *run) stuckMutation(ctx context.Context, d *definition, deadline time.Time) (string, error) {
 	var first mutation
 	for {
-		pending, err := r.mutations(ctx, d.storage())
+		pending, err := r.unfinishedMutations(ctx, d.storage())
 		if err != nil || len(pending) == 0 {
 			return "", err
 		}

@@ -18,8 +18,8 @@ func (p *planner) alter(o *schema.Object, actions ...string) {
 	}
 }
 
-// widen makes the ALTERs that views may depend on. What they must stop depending on first is left for narrow.
-func (p *planner) widen(c diff.Change) {
+// alterBeforeViews makes the ALTERs that the changed views may need, such as new columns.
+func (p *planner) alterBeforeViews(c diff.Change) {
 	o := c.After
 	for _, e := range touchedElements(c, c.Before) {
 		p.alter(o, "DROP "+e.keyword+" "+lex.Ident(e.Name))
@@ -48,9 +48,9 @@ func (p *planner) widen(c diff.Change) {
 	p.comment(c)
 }
 
-// narrow drops columns, and adds the indexes, projections and constraints.
-func (p *planner) narrow(o *schema.Object) {
-	c, changed := p.changes[o.Name]
+// alterAfterViews drops the columns that views read until they changed, and adds the indexes, projections and constraints.
+func (p *planner) alterAfterViews(o *schema.Object) {
+	c, changed := p.byHeadName[o.Name]
 	if !changed || c.Before == nil || o.Kind != ddl.Table || diff.Heavier(c.Class, report.Rewrite) {
 		return
 	}
@@ -76,7 +76,8 @@ func (p *planner) dropColumns(o *schema.Object, dropped []diff.Difference) {
 			}
 		}
 		if len(edits) > 0 {
-			p.add(view, "The server will not drop a column that a view's * stands for.", on("ALTER TABLE", view)+" MODIFY QUERY "+lex.Apply(view.Query, edits))
+			p.add(view, "The server will not drop a column that a view's * stands for.",
+				on("ALTER TABLE", view)+" MODIFY QUERY "+lex.Apply(view.Query, edits))
 			restore = append(restore, p.modifyQuery(view, ""))
 		}
 	}
@@ -92,15 +93,16 @@ type element struct {
 	keyword string
 }
 
-// touchedElements are a side's elements that differ, or that hold a column whose type does: the server will not alter it under them.
+// touchedElements are a side's indexes, projections and constraints that differ. They include each index and
+// projection on a column whose type changes, since the server will not alter that column under them.
 func touchedElements(c diff.Change, side *schema.Object) []element {
 	var touched []element
 	for _, group := range side.Elements() {
 		for _, e := range group.List {
-			if slices.ContainsFunc(c.Differences, func(d diff.Difference) bool {
-				return d.Part == diff.Element && d.Keyword == group.Keyword && d.Name == e.Name ||
-					d.Part == diff.ColumnType && group.Keyword != "CONSTRAINT" && ddl.Mentions(e.Definition, d.Name)
-			}) {
+			isThis := func(d diff.Difference) bool { return d.Keyword == group.Keyword && d.Name == e.Name }
+			isOnColumn := func(d diff.Difference) bool { return ddl.Mentions(e.Definition, d.Name) }
+			blocksAlter := group.Keyword != "CONSTRAINT" && slices.ContainsFunc(c.Of(diff.ColumnType), isOnColumn)
+			if blocksAlter || slices.ContainsFunc(c.Of(diff.Element), isThis) {
 				touched = append(touched, element{e, group.Keyword})
 			}
 		}
@@ -150,14 +152,16 @@ func (p *planner) modifyColumn(c diff.Change, before, after ddl.Column) {
 	}
 	column := after
 	column.Comment = ""
-	// The server asks what a NULL becomes.
-	fillsNulls := strings.Contains(before.Type, "Nullable(") && !strings.Contains(after.Type, "Nullable(") && after.DefaultKind == ""
+	// The server takes Nullable away only from a column with a default, which is what a stored NULL becomes.
+	losesNullable := strings.Contains(before.Type, "Nullable(") && !strings.Contains(after.Type, "Nullable(")
+	fillsNulls := losesNullable && after.DefaultKind == ""
 	if fillsNulls {
 		column.DefaultKind, column.Default = "DEFAULT", "defaultValueOfTypeName("+lex.Quote(after.Type)+")"
 	}
-	if differs(diff.ColumnType) || differs(diff.ColumnDefault) && after.DefaultKind != "" || differs(diff.ColumnCodec) && after.Codec != "" ||
-		differs(diff.ColumnTTL) && after.TTL != "" || differs(diff.ColumnStatistics) && after.Statistics != "" ||
-		differs(diff.ColumnSettings) && after.Settings != "" {
+	sets := func(part diff.Part, value string) bool { return differs(part) && value != "" }
+	if differs(diff.ColumnType) || sets(diff.ColumnDefault, after.DefaultKind) || sets(diff.ColumnCodec, after.Codec) ||
+		sets(diff.ColumnTTL, after.TTL) || sets(diff.ColumnStatistics, after.Statistics) ||
+		sets(diff.ColumnSettings, after.Settings) {
 		p.alter(o, "MODIFY COLUMN "+column.SQL())
 	}
 	if fillsNulls {

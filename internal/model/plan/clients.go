@@ -38,10 +38,11 @@ func (p *planner) onlyClientsFeed(view *schema.Object) bool {
 
 // canGoLast reports whether a view that clients feed can go on running until the new objects are there.
 func (p *planner) canGoLast(view *schema.Object) bool {
-	return p.onlyClientsFeed(view) && !slices.ContainsFunc(p.base.Needs(view), func(need *schema.Object) bool {
-		c, changed := p.gone[need.Name]
+	changesUnderIt := func(need *schema.Object) bool {
+		c, changed := p.byBaseName[need.Name]
 		return changed && c.After != nil && (c.Class != report.Metadata || c.Has(diff.Renamed, diff.ColumnRenamed))
-	})
+	}
+	return p.onlyClientsFeed(view) && !slices.ContainsFunc(p.base.Needs(view), changesUnderIt)
 }
 
 // stopClients marks the steps that no order makes safe under inserts.
@@ -79,7 +80,8 @@ func (p *planner) unsafeGroup(c diff.Change) []ddl.Name {
 		// Views and Distributed tables know it by its old names until their own steps.
 		neighbours := slices.Concat(p.base.Prev(c.Before.Name), p.base.Next(c.Before.Name))
 		if len(neighbours) > 0 || c.Class == report.Rebuild {
-			return slices.Concat(group, schema.Names(neighbours), schema.Names(p.head.Prev(c.After.Name)), schema.Names(p.head.Next(c.After.Name)))
+			neighbours = slices.Concat(neighbours, p.head.Prev(c.After.Name), p.head.Next(c.After.Name))
+			return append(group, schema.Names(neighbours)...)
 		}
 	case c.Class == report.Rebuild, p.recreatesView(c) && !p.overlaps(c):
 		return group
@@ -161,10 +163,12 @@ func (p *planner) stop(writers, objects []ddl.Name) {
 
 // explainStops says on the steps themselves when each table's clients stop, and when they can start again.
 func (p *planner) explainStops() {
+	// notIn names the clients that are stopped during a step, and not during its neighbour.
 	notIn := func(s step.Step, neighbour int) string {
 		var names []string
 		for _, name := range s.Stops {
-			if neighbour < 0 || neighbour >= len(p.steps) || !slices.Contains(p.steps[neighbour].Stops, name) {
+			hasNeighbour := neighbour >= 0 && neighbour < len(p.steps)
+			if !hasNeighbour || !slices.Contains(p.steps[neighbour].Stops, name) {
 				names = append(names, name.String())
 			}
 		}

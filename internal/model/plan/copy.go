@@ -34,8 +34,9 @@ func (p *planner) routeOf(old, o *schema.Object) route {
 	reachesAll := inReplicatedDatabase || o.Cluster != "" && ddl.Literal(o.Cluster) == ddl.Literal(old.Cluster)
 	bothReplicated := old.Engine.Replicated() && o.Engine.Replicated()
 	oldSpans, newSpans := cluster.SpansShards(old.Engine), cluster.SpansShards(o.Engine)
+	bothReadableTables := old.Kind == ddl.Table && o.Kind == ddl.Table && old.IsSink() && o.IsSink()
 	switch {
-	case !reachesAll || old.Kind != ddl.Table || o.Kind != ddl.Table || !old.IsSink() || !o.IsSink():
+	case !reachesAll || !bothReadableTables:
 		return byHand
 	case p.catalog.IsCloud(), oldSpans && newSpans:
 		return direct
@@ -83,7 +84,8 @@ func newRowCopy(c diff.Change, fresh *ddl.Object) rowCopy {
 	}
 	// Which row of a key is the latest can depend on the order of the old parts, and another engine would keep them all.
 	family := c.Before.Engine.Family()
-	rows.final = family == "ReplacingMergeTree" || c.Before.Engine.HasSign() && family != fresh.Engine.Family()
+	stopsCollapsing := c.Before.Engine.HasSign() && family != fresh.Engine.Family()
+	rows.final = family == "ReplacingMergeTree" || stopsCollapsing
 	if rows.final && c.Before.PartitionBy != "" {
 		// Merges stay within a partition, and FINAL does not unless it is told to.
 		rows.settings = rows.settings.With("do_not_merge_across_partitions_select_final", "1")
@@ -125,7 +127,8 @@ func (p *planner) copyRows(c diff.Change, fresh *ddl.Object, way route) {
 	}
 	for _, front := range cluster.Fronts(p.base, c.Before.Name) {
 		if way == byShard && p.head.Get(front.Name) != nil {
-			p.add(o, "Rows that are still on their way to a shard must arrive before the copy.", "SYSTEM FLUSH DISTRIBUTED"+front.OnCluster()+" "+front.Name.SQL())
+			p.add(o, "Rows that are still on their way to a shard must arrive before the copy.",
+				"SYSTEM FLUSH DISTRIBUTED"+front.OnCluster()+" "+front.Name.SQL())
 		}
 	}
 	if way != byHand && c.Before.Engine.Replicated() {
@@ -146,12 +149,14 @@ func (p *planner) copyByShard(c diff.Change, rows rowCopy) {
 	o, front := c.After, frontOf(p.head, c.After.Name)
 	shards := cmp.Or(front.Cluster, ddl.Literal(o.Cluster))
 	reader := temporaryFront(o, fromSuffix, rows.from, ddl.Distributed{Cluster: shards, Local: rows.source})
-	writer := temporaryFront(o, toSuffix, rows.to, ddl.Distributed{Cluster: shards, Local: rows.target, ShardingKey: keyForCopy(front, o, rows)})
+	key := keyForCopy(front, o, rows)
+	writer := temporaryFront(o, toSuffix, rows.to, ddl.Distributed{Cluster: shards, Local: rows.target, ShardingKey: key})
 	p.add(o, "An INSERT runs on one node, so the copy reads every shard through this table.", reader.SQL())
 	p.add(o, "", writer.SQL())
 
 	// A shard that copies its own rows does so on one replica, and takes no MATERIALIZED column.
-	staysOnShard := o.Engine.Replicated() && !rows.hasMaterialized() && front.ShardingKey == frontOf(p.base, c.Before.Name).ShardingKey
+	sameKey := front.ShardingKey == frontOf(p.base, c.Before.Name).ShardingKey
+	staysOnShard := sameKey && o.Engine.Replicated() && !rows.hasMaterialized()
 	parallel, why := "0", "The sharding key gives each row its shard."
 	if staysOnShard {
 		parallel, why = "2", "Each shard copies its own rows."

@@ -13,7 +13,8 @@ import (
 func (p *planner) alterDatabase(c diff.Change) {
 	o := c.After
 	if c.Class == report.Rebuild || c.Has(diff.Setting, diff.Cluster) {
-		p.manual(o, "No ALTER makes this change to the database %s. Create a new database, move its tables there with RENAME TABLE, and swap the two names.", o.Name)
+		p.manual(o, "No ALTER makes this change to the database %s. "+
+			"Create a new database, move its tables there with RENAME TABLE, and swap the two names.", o.Name)
 	}
 	if c.Has(diff.Comment) {
 		p.add(o, "", on("ALTER DATABASE", o)+" MODIFY COMMENT "+lex.Quote(o.Comment))
@@ -26,7 +27,9 @@ func (p *planner) collection(c diff.Change) {
 		p.add(o, "", o.SQL())
 		return
 	}
-	changed := o.Settings.Without(func(name string) bool { return ddl.SameValue(c.Before.Settings.Get(name), o.Settings.Get(name)) })
+	changed := o.Settings.Without(func(name string) bool {
+		return ddl.SameValue(c.Before.Settings.Get(name), o.Settings.Get(name))
+	})
 	if len(changed) > 0 {
 		p.add(o, "A table sees the new values when it next loads.", on("ALTER NAMED COLLECTION", o)+" SET "+changed.String())
 	}
@@ -39,25 +42,30 @@ func (p *planner) collection(c diff.Change) {
 
 // access plans a user, a role, a policy or a grant. They are known by their text alone.
 func (p *planner) access(c diff.Change) {
-	parsed := ddl.Parse(c.After.Rest, c.After.Origin.Database)
+	o := c.After
+	parsed := ddl.Parse(o.Rest, o.Origin.Database)
+	isOneStatement := len(o.Edits) == 0
+	isOneCreate := isOneStatement && parsed.Verb == ddl.Create
 	switch {
-	case c.Before == nil && len(c.After.Edits) == 0:
-		p.add(c.After, "", c.After.Rest)
-	case parsed.Verb == ddl.Create && len(c.After.Edits) == 0 && !parsed.Guarded && !parsed.OrReplace:
+	case isOneStatement && c.Before == nil, isOneCreate && parsed.OrReplace:
+		p.add(o, "", o.Rest)
+	case isOneCreate:
 		// ALTER takes the same clauses, and unlike OR REPLACE it keeps the grants.
-		p.add(c.After, "A clause that is no longer declared keeps its value.", "ALTER "+parsed.Tokens.From(1).String())
-	case parsed.Verb == ddl.Create && len(c.After.Edits) == 0 && parsed.OrReplace:
-		p.add(c.After, "", c.After.Rest)
-	case parsed.Verb == ddl.Create && len(c.After.Edits) == 0:
-		i := parsed.Tokens.Find("IF", "NOT", "EXISTS")
-		p.add(c.After, "A clause that is no longer declared keeps its value.", "ALTER "+parsed.Tokens[1:i].String()+" "+parsed.Tokens.From(i+3).String())
+		clauses := parsed.Tokens.From(1).String()
+		if parsed.Guarded {
+			guard := parsed.Tokens.Find("IF", "NOT", "EXISTS")
+			clauses = parsed.Tokens[1:guard].String() + " " + parsed.Tokens.From(guard+3).String()
+		}
+		p.add(o, "A clause that is no longer declared keeps its value.", "ALTER "+clauses)
 	default:
-		for _, s := range c.After.Statements()[min(1, len(c.Differences)):] {
-			p.add(c.After, "", s.SQL)
+		// An object that the base has was created there, so its first statement is left out.
+		for _, s := range o.Statements()[min(1, len(c.Differences)):] {
+			p.add(o, "", s.SQL)
 		}
 	}
 }
 
+// dropAccess undoes a user, a role or a policy by DROP, and a GRANT or a REVOKE by its opposite.
 func dropAccess(o *schema.Object) string {
 	tokens := lex.Code(o.Rest)
 	opposite := map[string][3]string{"GRANT": {"REVOKE", "TO", "FROM"}, "REVOKE": {"GRANT", "FROM", "TO"}}

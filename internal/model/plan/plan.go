@@ -10,7 +10,6 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
-	"chgate/internal/model/stream"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/imitate"
 	"chgate/report"
@@ -25,34 +24,31 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.Change) []step.Step {
 	p := &planner{
 		base: base, head: head, catalog: cluster.Of(head),
-		changes: map[ddl.Name]diff.Change{}, gone: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
+		byHeadName: map[ddl.Name]diff.Change{}, byBaseName: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
 	}
 	changes = p.pairViews(p.finishSuccessors(changes))
 	for _, c := range changes {
 		if c.Before != nil {
-			p.gone[c.Before.Name] = c
+			p.byBaseName[c.Before.Name] = c
 		}
 		if c.After != nil {
-			p.changes[c.After.Name] = c
+			p.byHeadName[c.After.Name] = c
 		}
 	}
 	p.chooseHolds(changes)
 	p.dropInsteadOfDetaching(oldest)
-	forward, backward := head.Ordered(), p.base.Ordered()
-	slices.Reverse(backward)
+	// Objects are built after what they need, and taken down before it.
+	forward, backward := head.Ordered(), reversed(p.base.Ordered())
 
-	each(backward, p.tidy)
-	each(forward, p.prepare)
+	each(backward, p.clearLeftovers)
+	each(forward, p.buildGlobal)
 	each(upstreamFirst(p.base), p.stopQueue)
 	each(backward, p.dropViewFirst)
 	each(forward, p.rename)
 	each(forward, p.build)
 	each(backward, p.dropViewLast)
-	slices.Reverse(forward)
-	each(forward, p.narrow)
-	starting := upstreamFirst(head)
-	slices.Reverse(starting)
-	each(starting, p.startQueue)
+	each(reversed(forward), p.alterAfterViews)
+	each(reversed(upstreamFirst(head)), p.startQueue)
 	p.steps = append(p.steps, p.afterStart...)
 	each(backward, p.drop)
 	p.awaitReplicas()
@@ -64,21 +60,28 @@ func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.C
 type planner struct {
 	base, head *schema.Schema
 	catalog    *cluster.Catalog
-	// changes are by their names in the head, and gone by their names in the base.
-	changes, gone map[ddl.Name]diff.Change
+	// byHeadName has the changes of the head's objects, and byBaseName those of the base's.
+	byHeadName, byBaseName map[ddl.Name]diff.Change
 	// queues says how each stream table is held back, under its names in both sides.
-	queues     map[ddl.Name]hold
-	steps      []step.Step
+	queues map[ddl.Name]hold
+	steps  []step.Step
+	// afterStart are the steps that have to wait until the stream tables are attached again.
 	afterStart []step.Step
 }
 
 // changeOf finds an object's change by its name in either side.
 func (p *planner) changeOf(name ddl.Name) (diff.Change, bool) {
-	c, changed := p.changes[name]
+	c, changed := p.byHeadName[name]
 	if !changed {
-		c, changed = p.gone[name]
+		c, changed = p.byBaseName[name]
 	}
 	return c, changed
+}
+
+func reversed(objects []*schema.Object) []*schema.Object {
+	objects = slices.Clone(objects)
+	slices.Reverse(objects)
+	return objects
 }
 
 func each(objects []*schema.Object, visit func(*schema.Object)) {
@@ -98,9 +101,9 @@ func (p *planner) manual(o *schema.Object, format string, args ...any) {
 // on is the start of a statement about an object, as in "DROP TABLE t ON CLUSTER c".
 func on(verb string, o *schema.Object) string { return verb + " " + o.Name.SQL() + o.OnCluster() }
 
-// prepare makes the databases, functions, collections and users that everything else may need.
-func (p *planner) prepare(o *schema.Object) {
-	c, changed := p.changes[o.Name]
+// buildGlobal makes the databases, functions and collections that everything else may need.
+func (p *planner) buildGlobal(o *schema.Object) {
+	c, changed := p.byHeadName[o.Name]
 	switch {
 	case o.Implicit && p.base.Get(o.Name) == nil && o.Name.Database != "default":
 		p.add(o, "No file creates this database.", "CREATE DATABASE IF NOT EXISTS "+o.Name.SQL())
@@ -117,7 +120,7 @@ func (p *planner) prepare(o *schema.Object) {
 
 // build creates an object, or makes the changes that must precede those of the objects that read it.
 func (p *planner) build(o *schema.Object) {
-	c, changed := p.changes[o.Name]
+	c, changed := p.byHeadName[o.Name]
 	if changed && c.Has(diff.Cluster) && c.Class == report.Metadata {
 		p.manual(o, "Create or drop %s on the nodes that its new ON CLUSTER clause adds or leaves out.", o.Name)
 	}
@@ -138,12 +141,13 @@ func (p *planner) build(o *schema.Object) {
 	case c.Class == report.Replace && replacesAtOnce(c):
 		p.add(o, "It holds no rows, and one statement leaves no moment without it.", definition(o).ReplaceSQL())
 	case c.Class == report.Replace:
-		p.clear(c)
+		p.freeName(c)
 		p.add(o, "", definition(o).SQL())
 	default:
-		p.widen(c)
+		p.alterBeforeViews(c)
 	}
-	if changed && c.Has(diff.Detached) && o.Stream == nil && !o.Detached && c.Class == report.Metadata && !p.recreatesView(c) {
+	isAttachedAgain := c.Has(diff.Detached) && !o.Detached && c.Class == report.Metadata
+	if isAttachedAgain && o.Stream == nil && !p.recreatesView(c) {
 		p.add(o, "", on("ATTACH TABLE", o))
 	}
 }
@@ -155,8 +159,8 @@ func replacesAtOnce(c diff.Change) bool {
 	return isPlainTable(c.Before) && isPlainTable(c.After) && !c.Has(diff.Cluster)
 }
 
-// clear drops the object that holds a name and no rows, unless an earlier step has.
-func (p *planner) clear(c diff.Change) {
+// freeName drops the object that has the name and holds no rows, unless an earlier step has.
+func (p *planner) freeName(c diff.Change) {
 	if old := *c.Before; old.Stream == nil && old.Kind != ddl.MaterializedView {
 		old.Name = c.After.Name
 		p.add(c.After, "It holds no rows.", dropSQL(&old))
@@ -166,7 +170,8 @@ func (p *planner) clear(c diff.Change) {
 // definition is the object without the columns that the server would derive anyway.
 func definition(o *schema.Object) *ddl.Object {
 	d := o.Object
-	if o.Derived && (o.Kind == ddl.View || o.Kind == ddl.MaterializedView && !o.OwnsStorage()) {
+	isViewWithoutRows := o.Kind == ddl.View || o.Kind == ddl.MaterializedView && !o.OwnsStorage()
+	if o.Derived && isViewWithoutRows {
 		d.Columns = nil
 	}
 	// The server adds this setting to every table.
@@ -175,7 +180,7 @@ func definition(o *schema.Object) *ddl.Object {
 }
 
 func (p *planner) rename(o *schema.Object) {
-	c := p.changes[o.Name]
+	c := p.byHeadName[o.Name]
 	if !c.Has(diff.Renamed) || c.Before.Stream != nil || p.recreatesView(c) {
 		return
 	}
@@ -187,8 +192,9 @@ func (p *planner) rename(o *schema.Object) {
 }
 
 func (p *planner) drop(o *schema.Object) {
-	c, changed := p.gone[o.Name]
-	if !changed || c.After != nil || o.Stream != nil || o.Kind == ddl.MaterializedView || IsOwn(o) {
+	c, changed := p.byBaseName[o.Name]
+	isDroppedEarlier := o.Stream != nil || o.Kind == ddl.MaterializedView || IsOwn(o)
+	if !changed || c.After != nil || isDroppedEarlier {
 		return
 	}
 	why := ""
@@ -208,22 +214,4 @@ func dropSQL(o *schema.Object) string {
 		return on("DROP VIEW", o) + " SYNC"
 	}
 	return on("DROP "+string(o.Kind), o) + " SYNC"
-}
-
-// hold is how a stream table is kept from consuming while its pipeline changes.
-type hold int
-
-const (
-	running hold = iota
-	// detached keeps the table, and with it any position.
-	detached
-	// dropped is for a table that has to be replaced anyway.
-	dropped
-	// renamed is detached, and changes its name while it has no views.
-	renamed
-)
-
-// keepsPosition reports whether a table's position outlives it.
-func keepsPosition(t *stream.Table) bool {
-	return len(stream.Risks([]stream.Reader{{Table: t, Becomes: t.Name, Dropped: true}}, []stream.Reader{{Table: t}})) == 0
 }

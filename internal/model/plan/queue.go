@@ -12,6 +12,25 @@ import (
 	"chgate/report"
 )
 
+// hold is how a stream table is kept from consuming while its pipeline changes.
+type hold int
+
+const (
+	running hold = iota
+	// detached keeps the table, and with it any position.
+	detached
+	// dropped is for a table that has to be replaced anyway.
+	dropped
+	// renamed is detached, and is attached for a moment to change its name while it has no views.
+	renamed
+)
+
+// keepsPosition reports whether a table's position outlives it.
+func keepsPosition(t *stream.Table) bool {
+	before, after := stream.Reader{Table: t, Becomes: t.Name, Dropped: true}, stream.Reader{Table: t}
+	return len(stream.Risks([]stream.Reader{before}, []stream.Reader{after})) == 0
+}
+
 // chooseHolds decides which stream tables stop, and how.
 func (p *planner) chooseHolds(changes []diff.Change) {
 	for _, c := range changes {
@@ -23,9 +42,11 @@ func (p *planner) chooseHolds(changes []diff.Change) {
 		case c.After == nil || c.Way() == stream.Recreate:
 			how = dropped
 		case c.Has(diff.Renamed):
-			// A renamed table goes on consuming and feeds nothing, so its views go first, or it does.
+			// A table that is renamed under its views goes on consuming, and stores nothing. So it is dropped and
+			// created. Where that would lose its position, its views are dropped and created instead.
 			how = dropped
-			if !keepsPosition(c.Before.Stream) && !slices.ContainsFunc(p.base.Next(c.Before.Name), (*schema.Object).OwnsStorage) {
+			viewsHoldRows := slices.ContainsFunc(p.base.Next(c.Before.Name), (*schema.Object).OwnsStorage)
+			if !keepsPosition(c.Before.Stream) && !viewsHoldRows {
 				how = renamed
 			}
 		case c.Before.Detached:
@@ -34,7 +55,7 @@ func (p *planner) chooseHolds(changes []diff.Change) {
 		p.queues[c.Before.Name], p.queues[c.Name()] = how, how
 	}
 	// Views may write to a stream table too, and cannot while it is held.
-	pending := p.disturbed(changes)
+	pending := p.mustGetNoRows(changes)
 	for name, how := range p.queues {
 		if how != running {
 			pending = append(pending, name)
@@ -65,8 +86,8 @@ func upstreamFirst(side *schema.Schema) []*schema.Object {
 	return ordered
 }
 
-// disturbed names the objects that must get no rows while they change.
-func (p *planner) disturbed(changes []diff.Change) []ddl.Name {
+// mustGetNoRows names the objects that must get no rows while they change.
+func (p *planner) mustGetNoRows(changes []diff.Change) []ddl.Name {
 	var names []ddl.Name
 	for _, c := range changes {
 		if c.Before == nil || c.After == nil || c.After.Kind == ddl.Dictionary {
@@ -76,26 +97,30 @@ func (p *planner) disturbed(changes []diff.Change) []ddl.Name {
 			names = append(names, c.Before.Name, c.After.Name)
 		}
 	}
-	// One statement changes a route at an instant. Between two, it is neither the base's nor the head's.
+	// One statement changes a route at an instant. If it takes two, rows that pass between them take a route
+	// that is neither the base's nor the head's.
 	for _, sink := range p.head.Objects() {
 		if p.base.Get(sink.Name) == nil || len(p.head.Prev(sink.Name)) == 0 {
 			continue
 		}
-		touched := map[ddl.Name]bool{}
-		for _, side := range []*schema.Schema{p.base, p.head} {
-			for _, o := range append(side.Upstream(sink.Name), sink) {
-				for _, part := range append(side.Needs(o), o) {
-					if p.reroutes(part) {
-						touched[part.Name] = true
-					}
-				}
-			}
-		}
-		if len(touched) > 1 {
+		if p.countReroutings(sink) > 1 {
 			names = append(names, sink.Name)
 		}
 	}
 	return names
+}
+
+// countReroutings counts the objects, on either side, whose changes alter what a table gets.
+func (p *planner) countReroutings(sink *schema.Object) int {
+	rerouting := map[ddl.Name]bool{}
+	for _, side := range []*schema.Schema{p.base, p.head} {
+		for _, hop := range append(side.Upstream(sink.Name), sink) {
+			for _, o := range schema.Filter(append(side.Needs(hop), hop), p.reroutes) {
+				rerouting[o.Name] = true
+			}
+		}
+	}
+	return len(rerouting)
 }
 
 // reroutes reports whether an object's change alters which rows pass, or whether they are accepted.
@@ -132,9 +157,9 @@ func (p *planner) detachSQL(o *schema.Object) string {
 
 // buildQueue makes what a stream table's views need in its place.
 func (p *planner) buildQueue(o *schema.Object) {
-	c := p.changes[o.Name]
+	c := p.byHeadName[o.Name]
 	if c.Before != nil && c.Before.Stream == nil {
-		p.clear(c)
+		p.freeName(c)
 	}
 	switch {
 	case p.queues[o.Name] == renamed:
@@ -151,21 +176,26 @@ func (p *planner) buildQueue(o *schema.Object) {
 
 // isCreated reports whether the plan creates this stream table.
 func (p *planner) isCreated(o *schema.Object) bool {
-	c, changed := p.changes[o.Name]
+	c, changed := p.byHeadName[o.Name]
 	return p.queues[o.Name] == dropped || changed && (c.Before == nil || c.Before.Stream == nil)
 }
 
 // startsAtOnce reports whether a table can be created before its views: it has none yet, and will have one at most.
 func (p *planner) startsAtOnce(o *schema.Object) bool {
-	waiting := slices.ContainsFunc(p.base.Objects(), func(view *schema.Object) bool { return view.Trigger() == o.Name })
-	views := schema.Filter(p.head.Downstream(o.Name), func(next *schema.Object) bool { return next.Kind == ddl.MaterializedView })
-	return len(views) == 0 || len(views) == 1 && !waiting && !views[0].OwnsStorage() && p.base.Get(views[0].Target) == nil
+	isView := func(next *schema.Object) bool { return next.Kind == ddl.MaterializedView }
+	views := schema.Filter(p.head.Downstream(o.Name), isView)
+	if len(views) != 1 {
+		return len(views) == 0
+	}
+	hasViewAlready := slices.ContainsFunc(p.base.Objects(), func(view *schema.Object) bool { return view.Trigger() == o.Name })
+	targetIsNew := !views[0].OwnsStorage() && p.base.Get(views[0].Target) == nil
+	return !hasViewAlready && targetIsNew
 }
 
 // needsStandIn reports whether any statement will name the table while it is missing.
 func (p *planner) needsStandIn(o *schema.Object) bool {
 	return slices.ContainsFunc(p.head.Objects(), func(other *schema.Object) bool {
-		_, changed := p.changes[other.Name]
+		_, changed := p.byHeadName[other.Name]
 		return changed && slices.Contains(p.head.Needs(other), o)
 	})
 }
@@ -173,10 +203,14 @@ func (p *planner) needsStandIn(o *schema.Object) bool {
 // standIn is a Null table with the queue's columns. The virtual columns that views read
 // are MATERIALIZED, which keeps them out of SELECT *.
 func (p *planner) standIn(o *schema.Object) *ddl.Object {
-	null := &ddl.Object{Kind: ddl.Table, Name: o.Name, Cluster: o.Cluster, Columns: slices.Clone(o.Columns), Engine: ddl.Engine{Name: "Null"}, Comment: Temporary}
+	null := &ddl.Object{
+		Kind: ddl.Table, Name: o.Name, Cluster: o.Cluster, Columns: slices.Clone(o.Columns),
+		Engine: ddl.Engine{Name: "Null"}, Comment: Temporary,
+	}
 	for _, virtual := range o.Stream.Engine.Virtuals() {
 		_, declared := o.Column(virtual.Name)
-		if !declared && slices.ContainsFunc(p.head.Next(o.Name), func(view *schema.Object) bool { return view.Reads(virtual.Name) }) {
+		readsIt := func(view *schema.Object) bool { return view.Reads(virtual.Name) }
+		if !declared && slices.ContainsFunc(p.head.Next(o.Name), readsIt) {
 			virtual.DefaultKind, virtual.Default = "MATERIALIZED", "defaultValueOfTypeName("+lex.Quote(virtual.Type)+")"
 			null.Columns = append(null.Columns, virtual)
 		}
@@ -185,7 +219,7 @@ func (p *planner) standIn(o *schema.Object) *ddl.Object {
 }
 
 func (p *planner) startQueue(o *schema.Object) {
-	c, changed := p.changes[o.Name]
+	c, changed := p.byHeadName[o.Name]
 	if p.isCreated(o) {
 		if p.startsAtOnce(o) {
 			return
@@ -204,6 +238,6 @@ func (p *planner) startQueue(o *schema.Object) {
 	case c.Way() == stream.Swap:
 		p.add(o, "The new table takes the position over before the old one goes.", definition(o).ReplaceSQL())
 	default:
-		p.widen(c)
+		p.alterBeforeViews(c)
 	}
 }

@@ -45,9 +45,9 @@ func KeptName(base *schema.Schema, name ddl.Name) ddl.Name {
 	return name
 }
 
-// tidy deals with what an interrupted rebuild left. Before the exchange, the copy has the
-// temporary comment and is of no worth. After it, that name holds the old rows.
-func (p *planner) tidy(o *schema.Object) {
+// clearLeftovers deals with what an interrupted rebuild left. Before the exchange, the copy has the
+// temporary comment and can be dropped. After it, the copy's name holds the old rows, which are kept.
+func (p *planner) clearLeftovers(o *schema.Object) {
 	if !IsOwn(o) || p.head.Get(o.Name) != nil {
 		return
 	}
@@ -74,17 +74,21 @@ func (p *planner) rebuild(c diff.Change) {
 	old, o := *c.Before, c.After
 	old.Name = o.Name
 	kept, way := KeptName(p.base, o.Name), p.routeOf(&old, o)
+	// The steps that follow one by hand only do its work in the rehearsal.
 	manual := true
 	switch {
 	case o.Stream != nil:
-		p.manual(o, "%s holds rows and becomes a %s table, which holds none. Rename it to %s, move its rows to where they belong, and create the new table. "+
+		p.manual(o, "%s holds rows and becomes a %s table, which holds none. "+
+			"Rename it to %s, move its rows to where they belong, and create the new table. "+
 			"Do not insert them into the new table: that would publish them.", o.Name, o.Engine.Name, kept)
 	case way == byHand:
-		p.manual(o, "Rebuild %s by hand, with its writers stopped: no statement is sure to copy the rows of all its nodes. On every node, create the new table "+
-			"under another name, and with another Keeper path if it is replicated. Copy the rows on one replica of each shard, or on each node if the old "+
-			"table is not replicated. Wait for the other replicas, then EXCHANGE TABLES on every node.", o.Name)
+		p.manual(o, "Rebuild %s by hand, with its writers stopped: no statement is sure to copy the rows of all its nodes. "+
+			"On every node, create the new table under another name, and with another Keeper path if it is replicated. "+
+			"Copy the rows on one replica of each shard, or on each node if the old table is not replicated. "+
+			"Wait for the other replicas, then EXCHANGE TABLES on every node.", o.Name)
 	case !old.IsSink():
-		p.manual(o, "The rows of %s cannot be read back. Rename it to %s, create the new table, and fill it from its source.", o.Name, kept)
+		p.manual(o, "The rows of %s cannot be read back. "+
+			"Rename it to %s, create the new table, and fill it from its source.", o.Name, kept)
 	default:
 		manual = false
 	}
@@ -102,7 +106,8 @@ func (p *planner) rebuild(c diff.Change) {
 func (p *planner) copyAndExchange(c diff.Change, old *schema.Object, kept ddl.Name, way route) {
 	o := c.After
 	if old.Comment == Temporary {
-		p.add(o, "An interrupted plan left this mark, by which the old rows would be taken for a copy.", on("ALTER TABLE", o)+" MODIFY COMMENT ''")
+		p.add(o, "An interrupted plan left this mark, by which the old rows would be taken for a copy.",
+			on("ALTER TABLE", o)+" MODIFY COMMENT ''")
 	}
 	fresh := definition(o)
 	fresh.Name.Object += newSuffix
@@ -135,7 +140,8 @@ func pathWhy(fresh *ddl.Object, o *schema.Object) string {
 	if !cluster.IsMarked(fresh.Engine) || fresh.Engine.String() == o.Engine.String() {
 		return ""
 	}
-	return " The old table keeps its Keeper path, so this one gets another. Put it in the schema afterwards: a node that is added must join this path."
+	return " The old table keeps its Keeper path, so this one gets another. " +
+		"Put it in the schema afterwards: a node that is added must join this path."
 }
 
 // setAside keeps the old rows under another name, where the new object has nowhere to put them.
@@ -168,9 +174,11 @@ func (p *planner) saveRows(view *schema.Object, kept ddl.Name) {
 	table.Columns = slices.Clone(view.Columns)
 	p.add(view, "The view's rows would go with it, so they are kept in a table.", table.SQL())
 	p.add(view, "", fmt.Sprintf("INSERT INTO %s SELECT * FROM %s", kept.SQL(), view.Name.SQL()))
-	p.add(view, keptWhy(kept, view), fmt.Sprintf("ALTER TABLE %s%s MODIFY COMMENT %s", kept.SQL(), view.OnCluster(), lex.Quote(view.Comment)))
+	unmark := fmt.Sprintf("ALTER TABLE %s%s MODIFY COMMENT %s", kept.SQL(), view.OnCluster(), lex.Quote(view.Comment))
+	p.add(view, keptWhy(kept, view), unmark)
 }
 
 func keptWhy(kept ddl.Name, o *schema.Object) string {
-	return fmt.Sprintf("The old rows stay here. Once you have checked the result, run: DROP TABLE %s%s SYNC", kept.SQL(), o.OnCluster())
+	return fmt.Sprintf("The old rows stay here. Once you have checked the result, run: DROP TABLE %s%s SYNC",
+		kept.SQL(), o.OnCluster())
 }

@@ -17,7 +17,8 @@ func (p *planner) statement(o *schema.Object, why, sql string) step.Step {
 		s.Settings = declared.Origin.Settings
 		// The server's spelling names every database, so only text that is kept as written needs a USE.
 		asWritten := declared.Kind == ddl.Access || declared.Query != "" && (declared.StandIn != "" || declared.Unrun != "")
-		if asWritten || slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is("currentDatabase") }) {
+		asksForDatabase := slices.ContainsFunc(tokens, func(t lex.Token) bool { return t.Is("currentDatabase") })
+		if asWritten || asksForDatabase {
 			s.Database = declared.Origin.Database
 		}
 	}

@@ -30,15 +30,20 @@ func (p *planner) recreatesView(c diff.Change) bool {
 
 // dropViewFirst drops a view that would be in the way of the steps that follow.
 func (p *planner) dropViewFirst(o *schema.Object) {
-	c, changed := p.gone[o.Name]
-	if changed && (c.After == nil && !p.canGoLast(o) || p.recreatesView(c) && !p.overlaps(c)) {
+	c, changed := p.byBaseName[o.Name]
+	if !changed {
+		return
+	}
+	goesNow := c.After == nil && !p.canGoLast(o)
+	makesRoom := p.recreatesView(c) && !p.overlaps(c)
+	if goesNow || makesRoom {
 		p.dropView(c)
 	}
 }
 
 // dropViewLast drops a view once whatever takes over its clients' rows is there.
 func (p *planner) dropViewLast(o *schema.Object) {
-	if c, changed := p.gone[o.Name]; changed && c.After == nil && p.canGoLast(o) {
+	if c, changed := p.byBaseName[o.Name]; changed && c.After == nil && p.canGoLast(o) {
 		p.dropView(c)
 	}
 }
@@ -69,7 +74,7 @@ func (p *planner) buildView(c diff.Change) {
 		return
 	}
 	if c.Before.Kind != o.Kind || p.recreatesView(c) {
-		p.clear(c)
+		p.freeName(c)
 		p.createView(o, viewCreatedAgain(o))
 		return
 	}
