@@ -41,7 +41,10 @@ func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Mod
 		r.Change.Head.Statements = change.Head.Statements // the copy may hold allow lines
 	}
 	r.Changes = r.compare(r.Base, r.Head)
-	r.Plan = plan.MakeFor(imitate.Oldest(change.Policy.ClickHouse), r.migrated, r.Head, r.compare(r.migrated, r.Head))
+	r.Plan = plan.For(plan.Request{
+		Base: r.migrated, Head: r.Head, Changes: r.compare(r.migrated, r.Head),
+		Oldest: imitate.Oldest(change.Policy.ClickHouse),
+	})
 	return &r.Model, r.err
 }
 

@@ -11,17 +11,17 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/imitate"
 	"chgate/report"
 )
 
 // Make plans the changes from base to head.
 func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
-	return MakeFor(0, base, head, changes)
+	return For(Request{Base: base, Head: head, Changes: changes})
 }
 
-// MakeFor is Make, with nothing in the plan that the oldest requested version lacks.
-func MakeFor(oldest imitate.Version, base, head *schema.Schema, changes []diff.Change) []step.Step {
+// For plans a request.
+func For(request Request) []step.Step {
+	base, head, changes, oldest := request.Base, request.Head, request.Changes, request.Oldest
 	p := &planner{
 		base: base, head: head, catalog: cluster.Of(head),
 		byHeadName: map[ddl.Name]diff.Change{}, byBaseName: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
