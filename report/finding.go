@@ -29,6 +29,9 @@ type Finding struct {
 	Fix string `json:"fix"`
 	// FixPlan is a safe order of statements, offered in the place of a migration.
 	FixPlan []Step `json:"fix_plan,omitempty"`
+	// Fixed says that the report's Fix removes the finding. NoFix says why one that was sought is not offered.
+	Fixed bool   `json:"fixed,omitempty"`
+	NoFix string `json:"no_fix,omitempty"`
 	// Accept is the text to paste to accept the finding: an allow line, or an entry for chgate.yml.
 	// Fix ends with it.
 	Accept string `json:"accept,omitempty"`

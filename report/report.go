@@ -73,6 +73,8 @@ type Report struct {
 	WritersToStop []string `json:"writers_to_stop,omitempty"`
 	// Upgrades are the ClickHouse versions that the change adds. The whole schema was rehearsed on them.
 	Upgrades []string `json:"upgrades,omitempty"`
+	// Fix is nil unless a rewrite of the change's files has passed the rehearsal.
+	Fix *Fix `json:"fix,omitempty"`
 	// Chgate is the version of chgate that made the report.
 	Chgate string `json:"chgate,omitempty"`
 }

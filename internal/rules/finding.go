@@ -27,6 +27,8 @@ type Finding struct {
 	Doubtful bool
 	// OffersPlan says that chgate's own plan is the fix.
 	OffersPlan bool
+	// Cures are statements that may remove the fault, all together.
+	Cures []Cure
 	// Level, Allowed, Accept and AcceptHow are set by the policy.
 	Level                      config.Level
 	Allowed, Accept, AcceptHow string
