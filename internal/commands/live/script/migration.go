@@ -9,6 +9,7 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/spelling"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
@@ -58,12 +59,12 @@ type writer struct {
 }
 
 func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings []report.Finding) []string {
-	vars := newVariables(to, from)
+	vars := spelling.NewVariables(to, from)
 	var statements []string
 	var current step.Session
 	for _, step := range steps {
 		o := to.Get(step.Object)
-		sql, fromEnvironment := w.environment.Conceal(vars.restore(step.Stmt.SQL, step.Object, nil))
+		sql, fromEnvironment := w.environment.Conceal(vars.Restore(step.Stmt.SQL, step.Object, nil))
 		for _, name := range fromEnvironment {
 			w.warnf("a value of %s that comes from the environment is written as ${%s}", step.Object, name)
 		}
@@ -72,7 +73,7 @@ func (w *writer) statements(steps []step.Step, to, from *schema.Schema, findings
 			w.warnf("a secret of %s is written as ${%s}", step.Object, name)
 		}
 		if creates(step, o) {
-			for _, template := range lost(sql, o) {
+			for _, template := range spelling.Lost(sql, o) {
 				w.warnf("%s in %s is written as its value, since the server spells that part in another way", template, step.Object)
 			}
 		}
@@ -95,8 +96,7 @@ func (w *writer) warnf(format string, args ...any) {
 // isInRepository reports whether the files hold a private value as it is, template or not.
 func (w *writer) isInRepository(p secret.Private) bool {
 	for _, statement := range w.declared {
-		isTemplate := slices.ContainsFunc(usesIn(statement), func(u use) bool { return u.written == p.Token.Text })
-		if isTemplate || spellsOut(statement, p) {
+		if spelling.HasTemplate(statement, p.Token.Text) || spellsOut(statement, p) {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"chgate/internal/check"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/spelling"
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -33,17 +34,17 @@ func Printed(result *check.Result, environment *secret.Mask) string {
 	if len(result.Steps) == 0 {
 		return head + comment("Nothing to do.")
 	}
-	vars := newVariables(m.Head, m.Base)
+	vars := spelling.NewVariables(m.Head, m.Base)
 	var names Names
 	var statements, open []string
 	conceal := func(sql string, object ddl.Name) string {
 		found := secret.FindPrivate(lex.Code(sql))
-		sql = vars.restore(sql, object, func(t lex.Token) bool {
+		sql = vars.Restore(sql, object, func(t lex.Token) bool {
 			return slices.ContainsFunc(found, func(p secret.Private) bool { return p.Token == t })
 		})
 		sql, fromEnvironment := environment.Conceal(sql)
 		sql, added := names.ForSecrets(sql, object, nil)
-		for _, name := range slices.Concat(vars.left(sql, object), fromEnvironment, added) {
+		for _, name := range slices.Concat(vars.Left(sql, object), fromEnvironment, added) {
 			if !slices.Contains(open, name) {
 				open = append(open, name)
 			}

@@ -1,4 +1,6 @@
-package script
+// Package spelling writes a planned statement as the project's files would. A plan is in the server's spelling, with
+// a value in the place of each variable, and must not tie a migration to the values of one environment.
+package spelling
 
 import (
 	"slices"
@@ -58,7 +60,9 @@ func usesIn(s source.Statement) []use {
 		alsoFromAnother := slices.ContainsFunc(uses, func(other use) bool {
 			return other.value.Key() == u.value.Key() && other.written != u.written
 		})
-		uses[i].unique = len(u.value) > 1 || !alsoSpelledOut && !alsoFromAnother
+		// A plan has numbers of its own, as in mutations_sync = 2.
+		isNumber := u.value[0].Kind == lex.Number
+		uses[i].unique = len(u.value) > 1 || !alsoSpelledOut && !alsoFromAnother && !isNumber
 	}
 	return uses
 }
@@ -79,15 +83,16 @@ func sameToken(a, b lex.Token) bool {
 	return a.Value() == b.Value() && (a.Kind == b.Kind || a.IsName() && b.IsName())
 }
 
-// variables puts templates back into a plan.
-type variables struct {
+// Variables puts templates back into a plan.
+type Variables struct {
 	sides []*schema.Schema
 	// shared are the uses that name a database or an object, which any statement may mention.
 	shared []use
 }
 
-func newVariables(sides ...*schema.Schema) *variables {
-	v := &variables{sides: sides}
+// NewVariables learns the templates of the statements that declare these schemas.
+func NewVariables(sides ...*schema.Schema) *Variables {
+	v := &Variables{sides: sides}
 	seen := map[string]bool{}
 	for _, side := range sides {
 		for _, o := range side.Objects() {
@@ -103,6 +108,21 @@ func newVariables(sides ...*schema.Schema) *variables {
 	return v
 }
 
+// Learn adds the templates of statements that declare nothing, such as a copy. They may turn up in any planned step.
+func (v *Variables) Learn(statements []source.Statement) {
+	for _, s := range statements {
+		for _, u := range usesIn(s) {
+			u.unique = false
+			v.shared = append(v.shared, u)
+		}
+	}
+}
+
+// HasTemplate reports whether a statement writes this text with a variable in it.
+func HasTemplate(s source.Statement, written string) bool {
+	return slices.ContainsFunc(usesIn(s), func(u use) bool { return u.written == written })
+}
+
 func usesOf(o *schema.Object) []use {
 	var uses []use
 	if o != nil {
@@ -115,9 +135,9 @@ func usesOf(o *schema.Object) []use {
 	return uses
 }
 
-// restore writes templates in the place of the values in a statement on an object: of all of them,
+// Restore writes templates in the place of the values in a statement on an object: of all of them,
 // or of the tokens that pick accepts. With today's values, the result is the same statement.
-func (v *variables) restore(sql string, object ddl.Name, pick func(lex.Token) bool) string {
+func (v *Variables) Restore(sql string, object ddl.Name, pick func(lex.Token) bool) string {
 	var uses []use
 	for _, side := range v.sides {
 		uses = append(uses, usesOf(side.Get(object))...)
@@ -148,8 +168,8 @@ func (v *variables) restore(sql string, object ddl.Name, pick func(lex.Token) bo
 	return lex.Apply(sql, edits)
 }
 
-// left names the variables of an object whose templates a statement holds.
-func (v *variables) left(sql string, object ddl.Name) []string {
+// Left names the variables of an object whose templates a statement holds.
+func (v *Variables) Left(sql string, object ddl.Name) []string {
 	var names []string
 	if o := v.sides[0].Get(object); o != nil {
 		for _, s := range o.Statements() {
@@ -163,8 +183,8 @@ func (v *variables) left(sql string, object ddl.Name) []string {
 	return names
 }
 
-// lost are the templates of an object's declaration that a statement which creates it again does not have.
-func lost(sql string, o *schema.Object) []string {
+// Lost are the templates of an object's declaration that a statement which creates it again does not have.
+func Lost(sql string, o *schema.Object) []string {
 	var templates []string
 	if o == nil || len(o.Edits) > 0 {
 		return nil
