@@ -141,7 +141,7 @@ func atlasChecks(_ History, m Migration) []Gap {
 
 // atlasSums is a folder's atlas.sum, and the files that it should cover.
 type atlasSums struct {
-	recorded string
+	saved string
 	// files have their exact bytes as their Text.
 	files []File
 }
@@ -150,7 +150,7 @@ func readAtlasSums(folder Folder, names []string) *atlasSums {
 	if !slices.Contains(names, atlasSumFile) {
 		return nil
 	}
-	sums := &atlasSums{recorded: strings.ReplaceAll(folder.read(path.Join(folder.Path, atlasSumFile)), "\r\n", "\n")}
+	sums := &atlasSums{saved: folder.read(path.Join(folder.Path, atlasSumFile))}
 	for _, name := range names {
 		if file := path.Join(folder.Path, name); path.Ext(name) == ".sql" {
 			sums.files = append(sums.files, File{Path: file, Text: folder.read(file)})
@@ -159,10 +159,13 @@ func readAtlasSums(folder Folder, names []string) *atlasSums {
 	return sums
 }
 
-// with writes the atlas.sum of the folder with some more files. Each checksum covers the files before it too.
+func (s *atlasSums) recorded() string { return strings.ReplaceAll(s.saved, "\r\n", "\n") }
+
+// with writes the atlas.sum of the folder with some files added or replaced. Each checksum covers the files before it too.
 func (s *atlasSums) with(more ...File) string {
-	files := slices.Concat(s.files, more)
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	files := slices.Concat(more, s.files)
+	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	files = slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path })
 	running, total := sha256.New(), sha256.New()
 	var lines strings.Builder
 	for _, file := range files {
@@ -180,7 +183,7 @@ func (s *atlasSums) with(more ...File) string {
 }
 
 func (s *atlasSums) areCurrent() bool {
-	return s != nil && strings.TrimSuffix(s.recorded, "\n")+"\n" == s.with()
+	return s != nil && strings.TrimSuffix(s.recorded(), "\n")+"\n" == s.with()
 }
 
 const atlasRehash = "Run atlas migrate hash, and commit atlas.sum"
@@ -202,7 +205,7 @@ func verifyAtlasSum(base, head History) []Fault {
 		return nil
 	}
 	recorded := map[string]bool{}
-	for line := range strings.SplitSeq(head.sums.recorded, "\n") {
+	for line := range strings.SplitSeq(head.sums.recorded(), "\n") {
 		recorded[line] = true
 	}
 	for line := range strings.SplitSeq(head.sums.with(), "\n") {

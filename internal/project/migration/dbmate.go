@@ -2,6 +2,7 @@ package migration
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,15 @@ var dbmate = &Tool{
 	Order:  Order{file: regexp.MustCompile(`(?i)^(\d+).*\.sql$`), byName: true, dumpMark: "-- Dbmate schema migrations"},
 	Parse:  parseDbmate,
 	Write:  writeDbmate,
+
+	// Only its later versions take several sections in a file, so the history has to show that this one does.
+	takesOne: func(h History) bool {
+		return !slices.ContainsFunc(h.Migrations, func(m Migration) bool { return len(m.Section(Up).Parts) > 1 })
+	},
+	separator: func(h History, _ string) string {
+		options := dbmateOptions(h)
+		return "\n\n-- migrate:down" + options + "\n" + nothing + ";\n\n-- migrate:up" + options + "\n"
+	},
 }
 
 var dbmateMark = marksOf(regexp.MustCompile(`^--\s*migrate:(up|down)(\s|$)`))
@@ -93,12 +103,17 @@ func checkDbmateMarks(text string) *Fault {
 	return nil
 }
 
+// dbmateOptions are those that the history's last file has after its marks.
+func dbmateOptions(h History) string {
+	if strings.Contains(h.last().Text, "migrate:up transaction:false") {
+		return " transaction:false"
+	}
+	return ""
+}
+
 // writeDbmate gives each statement a file, since a section is one query.
 func writeDbmate(h History, d Draft) []File {
-	options := ""
-	if strings.Contains(h.last().Text, "migrate:up transaction:false") {
-		options = " transaction:false"
-	}
+	options := dbmateOptions(h)
 	var files []File
 	for n, d := range oneEach(d) {
 		text := "-- migrate:up" + options + "\n" + join(d.Up) + "\n-- migrate:down" + options + "\n" + join(d.Down)

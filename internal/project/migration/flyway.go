@@ -29,6 +29,8 @@ var flyway = &Tool{
 	Verify: flywayChecksums.verify,
 	Gaps:   placeholdersInComments,
 	Write:  writeFlyway,
+
+	escape: standardQuotes,
 }
 
 func isFlywayBaseline(m Migration) bool { return strings.HasPrefix(path.Base(m.Path), "B") }

@@ -22,6 +22,9 @@ var golangMigrate = &Tool{
 	Parse:          unlessSplitByUptrace(parseAtEverySemicolon),
 	ParseOtherwise: unlessSplitByUptrace(parseAsOneQuery),
 	Write:          writeGolangMigrate,
+
+	takesOne: lacksMultiStatement,
+	escape:   withoutInnerSemicolons,
 }
 
 var golangMigrateEmpty = advice{
@@ -65,7 +68,7 @@ func parseAtEverySemicolon(text string, way Direction) Section {
 // writeGolangMigrate puts several statements in a file only where the history shows that x-multi-statement is on.
 func writeGolangMigrate(h History, d Draft) []File {
 	drafts := []Draft{d}
-	if !slices.ContainsFunc(h.Migrations, holdsSeveral) {
+	if lacksMultiStatement(h) {
 		drafts = oneEach(d)
 	}
 	var files []File
@@ -78,6 +81,8 @@ func writeGolangMigrate(h History, d Draft) []File {
 	}
 	return files
 }
+
+func lacksMultiStatement(h History) bool { return !slices.ContainsFunc(h.Migrations, holdsSeveral) }
 
 func holdsSeveral(m Migration) bool {
 	code := lex.Code(m.Text)

@@ -15,6 +15,10 @@ var goose = &Tool{
 	Parse:  parseGoose,
 	Verify: verifyGooseVersions,
 	Write:  writeGoose,
+
+	separator: gooseSeparator,
+	emptyQuery: regexp.MustCompile(`(?im)^--\s*\+goose\s+StatementBegin\s*\n(?P<comments>(?:[ \t]*(?:--[^+\n]*)?\r?\n)*)` +
+		`--\s*\+goose\s+StatementEnd[ \t]*(?:\r?\n){0,2}`),
 }
 
 var gooseVersionZero = advice{"goose refuses a folder that has a migration with the version 0", "Number the files from 1"}
@@ -259,6 +263,15 @@ func writeGoose(h History, d Draft) []File {
 		text += "\n-- +goose Down\n" + gooseStatements(d.Down)
 	}
 	return []File{{Path: h.version(d.Time, 0) + "_" + d.Name + ".sql", Text: text}}
+}
+
+// gooseSeparator closes an open block and opens another, since a block is sent as one query.
+func gooseSeparator(_ History, above string) string {
+	above = strings.ToLower(above)
+	if strings.LastIndex(above, "statementbegin") > strings.LastIndex(above, "statementend") {
+		return "\n-- +goose StatementEnd\n\n-- +goose StatementBegin\n"
+	}
+	return "\n\n"
 }
 
 // gooseStatements fences each statement that goose, which splits at a line's last semicolon, might cut short.

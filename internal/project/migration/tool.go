@@ -33,6 +33,15 @@ type Tool struct {
 	// Write gives the files of the history's next migration, named from its folder.
 	Write func(History, Draft) []File
 
+	// takesOne, if set, reports whether the history's files can hold only one statement each.
+	takesOne func(History) bool
+	// separator, if set, gives what stands between two statements that follow this text of a file.
+	separator func(h History, above string) string
+	// escape, if set, respells what the tool would take for the end of a statement or a string.
+	escape func(statement string) string
+	// emptyQuery, if set, matches the marks that a removed statement leaves. Its groups keep and comments stay.
+	emptyQuery *regexp.Regexp
+
 	hasOwnRunner bool
 }
 

@@ -30,6 +30,10 @@ var uptrace = &Tool{
 	Order: Order{file: upFile, downFile: downFile},
 	Parse: parseUptrace,
 	Write: writeUptrace,
+
+	separator: uptraceSeparator,
+	emptyQuery: regexp.MustCompile(`(?m)(?P<keep>\A|^--\w+:split\r?\n)(?P<comments>(?:(?:-- .*)?\r?\n)*)` +
+		`--\w+:split(?:\r?\n){0,2}`),
 }
 
 func hasSplitLine(text string) bool {
@@ -84,17 +88,20 @@ func parseUptrace(text string, way Direction) Section {
 	return byMarks(text, way, marksOf(uptraceDirective)).sentAs(queries, uptraceMiscuts)
 }
 
-func writeUptrace(h History, d Draft) []File {
-	separator := splitLine
+func uptraceSeparator(h History, _ string) string {
 	if slices.ContainsFunc(h.Migrations, func(m Migration) bool { return strings.Contains(m.Text, bunSplitLine) }) {
-		separator = bunSplitLine
+		return "\n\n" + bunSplitLine + "\n\n"
 	}
+	return "\n\n" + splitLine + "\n\n"
+}
+
+func writeUptrace(h History, d Draft) []File {
 	apart := func(statements []string) string {
 		parts := make([]string, len(statements))
 		for i := range statements {
-			parts[i] = join(statements[i : i+1])
+			parts[i] = strings.TrimSpace(join(statements[i : i+1]))
 		}
-		return strings.Join(parts, "\n"+separator+"\n\n")
+		return strings.Join(parts, uptraceSeparator(h, "")) + "\n"
 	}
 	name := h.version(d.Time, 0) + "_" + strings.ToLower(d.Name) // it refuses capitals
 	files := []File{{Path: name + ".up.sql", Text: apart(d.Up)}}
