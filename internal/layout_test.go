@@ -13,7 +13,9 @@ import (
 )
 
 // order lists the folders as a check goes through them. The source of each may import only those before it.
-var order = []string{"sql", "project", "model", "engine", "rows", "scenario", "rules", "check", "commands", "testkit"}
+var order = []string{
+	"words", "sql", "project", "model", "engine", "rows", "scenario", "rules", "check", "commands", "testkit",
+}
 
 // folderOf gives the folder under internal that a path from the module's root lies in, if there is one.
 func folderOf(path string) (folder string, isInternal bool) {
@@ -30,7 +32,7 @@ func importsOfSource(t *testing.T) map[string][]string {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "testdata" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git"):
 			return fs.SkipDir
 		case !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 			return nil
