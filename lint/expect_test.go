@@ -192,8 +192,9 @@ func (want expectation) verifyFindings(t *testing.T, r *report.Report) {
 		if f.Severity != report.Notice && (f.Message == "" || f.Fix == "" || f.File == "") {
 			t.Errorf("%s lacks a message, a fix or a file", f.Rule)
 		}
-		if f.Severity == report.Error && f.Allowed == "" && (f.Accept == "" || !strings.HasSuffix(f.Fix, f.Accept)) {
-			t.Errorf("the fix of %s does not end with the text that accepts it", f.Rule)
+		wantsAccept := f.Severity == report.Error && f.Allowed == "" && f.Rule != "apply-failed"
+		if wantsAccept != (f.Accept != "") || !strings.HasSuffix(f.Fix, f.Accept) {
+			t.Errorf("the fix of %s ends with %q as the text that accepts it", f.Rule, f.Accept)
 		}
 	}
 	for rule, place := range want.At {

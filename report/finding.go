@@ -19,13 +19,18 @@ type Finding struct {
 	Cause       string `json:"cause,omitempty"`
 	// Measurements are what the rehearsal showed. An inferred finding has none.
 	Measurements []Measurement `json:"measurements,omitempty"`
+	// Before and After show what a view stores in the base and in the head, if the finding is that they differ.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
 	// Remedy is what to do about it, in prose.
 	Remedy string `json:"remedy,omitempty"`
+	// Workaround is a way out that changes no SQL, such as stopping the clients. A Fixed finding has none.
+	Workaround string `json:"workaround,omitempty"`
 	// Paste is the command or comment line that Remedy holds, if any. Markdown shows it as code, so that it can be copied.
 	Paste string `json:"paste,omitempty"`
 	// Message is Consequence, Cause and Measurements, each on a line of its own.
 	Message string `json:"message"`
-	// Fix is Remedy, followed by AcceptHow and Accept.
+	// Fix is Remedy, followed by Workaround, AcceptHow and Accept.
 	Fix string `json:"fix"`
 	// FixPlan is a safe order of statements, offered in the place of a migration.
 	FixPlan []Step `json:"fix_plan,omitempty"`
@@ -43,6 +48,10 @@ type Finding struct {
 	Allowed string `json:"allowed,omitempty"`
 	// InBase marks a File and Line that exist only in the base, as those of a dropped table.
 	InBase bool `json:"in_base,omitempty"`
+	// AlsoAt are the places, as "file:line", where other variants of the history have the same fault.
+	AlsoAt []string `json:"also_at,omitempty"`
+	// Minor marks a notice that Markdown leaves out, as not worth a reviewer's time.
+	Minor bool `json:"minor,omitempty"`
 }
 
 // Measurement is what the rehearsal showed, on the servers that agree on it.
@@ -63,9 +72,12 @@ func (m Measurement) String() string {
 // Composed returns the finding with Message and Fix made from its other fields.
 func (f Finding) Composed() Finding {
 	f.Message = joinLines(f.Consequence, f.explanation())
-	f.Fix = f.Remedy
+	if f.Fixed {
+		f.Workaround = ""
+	}
+	f.Fix = joinLines(f.Remedy, f.Workaround)
 	if f.AcceptHow != "" {
-		f.Fix = joinLines(f.Remedy, f.acceptLead()+" "+f.Accept)
+		f.Fix = joinLines(f.Fix, f.acceptLead()+" "+f.Accept)
 	}
 	return f
 }
@@ -90,7 +102,16 @@ func (f Finding) explanation() string {
 }
 
 // advice is the remedy with the sentence that leads up to Accept, or a Fix that has no parts.
-func (f Finding) advice() string { return cmp.Or(joinLines(f.Remedy, f.acceptLead()), f.Fix) }
+func (f Finding) advice() string {
+	return cmp.Or(joinLines(f.Remedy, f.whyNoFix(), f.Workaround, f.acceptLead()), f.Fix)
+}
+
+func (f Finding) whyNoFix() string {
+	if f.NoFix == "" {
+		return ""
+	}
+	return "chgate fix offers nothing here: " + strings.TrimSuffix(f.NoFix, ".") + "."
+}
 
 // acceptLead is the sentence that leads up to Accept.
 func (f Finding) acceptLead() string {

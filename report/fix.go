@@ -1,9 +1,13 @@
 package report
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
+
+	"chgate/internal/words"
 )
 
 // Fix is the change's own files, rewritten and rehearsed as a change of their own.
@@ -40,4 +44,38 @@ func (f *Fix) Diff() string {
 		out.WriteString(withoutCommand)
 	}
 	return out.String()
+}
+
+// shownDiff is the diff for a reader, to whom a file's line endings are nothing.
+func (f *Fix) shownDiff() string { return strings.ReplaceAll(f.Diff(), "\r\n", "\n") }
+
+// proof says what the rewritten files went through. It holds no text from the schema.
+func (f *Fix) proof() string {
+	var tried []string
+	for _, trial := range f.Tried.List() {
+		tried = append(tried, trial.inWords())
+	}
+	sentence := "It passed the rehearsal as a change of its own."
+	if len(tried) > 0 {
+		sentence = "It passed the rehearsal, which tried " + words.List(tried) + "."
+	}
+	if len(f.RoundTrips) == 0 || slices.ContainsFunc(f.RoundTrips, RoundTrip.faulty) {
+		return sentence
+	}
+	rows := 0
+	for _, trip := range f.RoundTrips {
+		if trip.Server == f.RoundTrips[0].Server {
+			rows += trip.Delivered
+		}
+	}
+	return fmt.Sprintf("%s %s arrived, none lost and none twice.", sentence, words.Plural(rows, "test row"))
+}
+
+// fixTitle says how many of the standing errors and warnings the fix removes.
+func (r *Report) fixTitle() string {
+	fixed, standing := count(r.Findings, func(f Finding) bool { return f.Fixed }), r.Count(Error)+r.Count(Warning)
+	if fixed < standing {
+		return fmt.Sprintf("A fix for %d of the %d findings", fixed, standing)
+	}
+	return "The fix"
 }

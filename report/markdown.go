@@ -19,20 +19,56 @@ const (
 	scriptLimit = 8000
 )
 
+// wordsOfHarmless bounds the report of a change that needs nobody's attention, with all that is folded.
+const wordsOfHarmless = 80
+
 type markdownWriter struct {
 	*Report
 	opts       Options
 	safeOrders shown
 }
 
-// writeMarkdown leads with the verdict, what was proved and the errors, and folds the rest.
+// writeMarkdown shows the verdict, each error and warning, and the fix. The rest is folded, or left out where the
+// pull request's own diff tells as much.
 func writeMarkdown(w io.Writer, r *Report, opts Options) error {
-	m := markdownWriter{r, opts, shown{}}
-	open, folded := m.findings()
-	sections := slices.Concat(open, folded, []*section{m.changes(), m.queries(), m.roundTrips(), m.picture(), m.plan(),
-		m.notes()})
-	_, err := io.WriteString(w, strings.TrimSuffix(fit(m.verdict(), sections, m.footer(), opts), "\n"))
+	worthReading := *r
+	worthReading.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Minor && !opts.Whole })
+	m := markdownWriter{&worthReading, opts, shown{}}
+
+	limit := size{bytes: opts.Limit}
+	if m.isHarmless() && !opts.Whole {
+		limit.words = wordsOfHarmless
+	}
+	page := m.page(m.changes())
+	if limit.words > 0 && page.size().words > limit.words {
+		page = m.page(m.changedNames())
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(page.fit(limit, m.fullReport()), "\n"))
 	return err
+}
+
+func (m markdownWriter) page(changes *section) page {
+	open, explained := m.findings()
+	background := []*section{m.notices(), changes, m.roundTrips(), m.picture(), m.notes()}
+	return page{top: m.verdict(), bottom: m.footer(), folds: []fold{
+		{sections: append(open, m.fix())},
+		{title: "Why, and what to do", sections: []*section{explained}},
+		{title: m.backgroundTitle(), sections: background},
+		m.plan(),
+	}}
+}
+
+// isHarmless reports whether the change passes with nothing for a reviewer to weigh or a deployment to heed.
+func (m markdownWriter) isHarmless() bool {
+	onlyNotices := m.Count(Notice) == len(m.Findings)
+	return m.Verdict == Pass && onlyNotices && m.notRehearsed() == 0 && m.conditions() == "" && m.Fix == nil
+}
+
+func (m markdownWriter) fullReport() string {
+	if m.opts.FullReport == "" {
+		return "the text report"
+	}
+	return link("the full report", m.opts.FullReport)
 }
 
 func (m markdownWriter) short(s string) string {
@@ -62,7 +98,7 @@ func (m markdownWriter) verdict() string {
 	if m.Error != "" {
 		s += codeBlock("text", m.short(m.Error))
 	}
-	if proof := m.proof(); proof != "" {
+	if proof := m.proof(m.opts.Whole); proof != "" {
 		s += proof + "\n\n"
 	}
 	// After a failure the findings come first, and these go with the plan.
@@ -100,8 +136,12 @@ func (m markdownWriter) footer() string {
 	return "<sub>" + strings.Join(parts, " ") + "</sub>\n\n"
 }
 
+// roundTrips is a table of those that went wrong.
 func (m markdownWriter) roundTrips() *section {
 	trips := m.sharedTrips()
+	if !m.opts.Whole {
+		trips = trips[:count(trips, sharedTrip.faulty)]
+	}
 	agree := m.serversAgree(trips)
 	filters := slices.ContainsFunc(trips, func(t sharedTrip) bool { return t.Filtered > 0 })
 	line := func(route, servers, sent, filtered, delivered, duplicated, lost string) string {
@@ -129,18 +169,18 @@ func (m markdownWriter) roundTrips() *section {
 			duplicated = "🔴 **stalled**"
 		}
 		route := t.route(func(name string) string { return code(words.Cut(name, cellLimit)) })
-		s.items = append(s.items, line(route, prose(words.List(t.servers)),
+		s.items = append(s.items, line(route, prose(words.List(t.versions)),
 			strconv.Itoa(t.Sent), strconv.Itoa(t.Filtered), strconv.Itoa(t.Delivered), duplicated, fault(t.Lost)))
 	}
-	if faults := count(trips, sharedTrip.faulty); faults > 0 {
-		return s.titled(fmt.Sprintf("Round trips: %d of %d went wrong", faults, len(trips)), true)
-	}
-	return s.titled("Round trips: no row lost or duplicated", true)
+	return &s
 }
 
+// picture draws the pipelines if it can show where, among several views, a fault lies.
 func (m markdownWriter) picture() *section {
-	s := section{importance: picturePart, name: "the picture"}
-	if len(m.Edges) > 0 {
+	s := &section{importance: picturePart, name: "the picture"}
+	hasFault := slices.ContainsFunc(m.Edges, func(e Edge) bool { return e.Fault != "" })
+	hasSeveralViews := count(m.Edges, func(e Edge) bool { return e.To.Kind == ViewNode }) > 1
+	if len(m.Edges) > 0 && (m.opts.Whole || hasFault && hasSeveralViews) {
 		edges := drawable(m.Edges)
 		picture := codeBlock("mermaid", mermaid(edges))
 		if n := len(m.Edges) - len(edges); n > 0 {
@@ -148,12 +188,15 @@ func (m markdownWriter) picture() *section {
 		}
 		s.items = []string{picture}
 	}
-	return s.titled("Changed pipelines", true)
+	return s
 }
 
-func (m markdownWriter) plan() *section {
-	s := section{importance: planPart, name: "the plan"}
-	if len(m.Plan) > 0 {
+// plan shows the steps if the pull request does not spell them out: it does for migrations, and for new objects.
+func (m markdownWriter) plan() fold {
+	s := &section{importance: planPart, name: "the plan"}
+	isPlanned := slices.ContainsFunc(m.Plan, func(step Step) bool { return step.File == "" })
+	onlyCreates := !slices.ContainsFunc(m.Changes, func(c Change) bool { return c.Class != Create })
+	if len(m.Plan) > 0 && (m.opts.Whole || isPlanned && !onlyCreates || m.conditions() != "") {
 		s.items = []string{codeBlock("sql", script(abridged(m.Plan)))}
 	}
 	if m.NeedsPlan != "" {
@@ -162,8 +205,11 @@ func (m markdownWriter) plan() *section {
 	if m.Verdict != Pass {
 		s.open = m.conditions()
 	}
-	passDependsOnIt := m.Verdict == Pass && m.NeedsPlan != ""
-	return s.titled("Plan: "+words.Plural(len(m.Plan), "step"), !passDependsOnIt)
+	title := "Plan: " + words.Plural(len(m.Plan), "step")
+	if passDependsOnIt := m.Verdict == Pass && m.NeedsPlan != ""; passDependsOnIt {
+		s.open, title = "#### "+title+"\n\n", ""
+	}
+	return fold{title: title, sections: []*section{s}}
 }
 
 // abridged shortens a long plan. A migration's statement is in the pull request already, so its start is enough.
@@ -180,16 +226,16 @@ func abridged(steps []Step) []Step {
 	return steps
 }
 
+// notes say where the rehearsal differs from production. After a failure they also say how the schema was read.
 func (m markdownWriter) notes() *section {
-	s := section{importance: remarksPart, noun: "note", shut: "\n"}
-	if len(m.Servers)+len(m.Notes) > 0 {
-		for _, remark := range m.remarks() {
-			s.items = append(s.items, "- "+cmp.Or(prose(m.short(remark)), "…")+"\n")
-		}
+	// The rule keeps this list apart from one before it.
+	s := &section{importance: remarksPart, noun: "note", open: "---\n\n", shut: "\n"}
+	remarks := m.Notes
+	if len(m.Servers)+len(m.Notes) > 0 && (m.opts.Whole || m.Verdict != Pass) {
+		remarks = m.remarks()
 	}
-	title := "How the schema was read"
-	if len(m.Notes) > 0 {
-		title += ", and " + words.Plural(len(m.Notes), "note") + " on the rehearsal"
+	for _, remark := range remarks {
+		s.items = append(s.items, "- "+cmp.Or(prose(m.short(remark)), "…")+"\n")
 	}
-	return s.titled(title, true)
+	return s
 }

@@ -8,53 +8,104 @@ import (
 	"chgate/internal/words"
 )
 
-// mostDetails and mostUsers are what the list shows of one object. The text and the JSON report have all.
+// The list shows so much of one object, and the short list of one class. The text and the JSON report have all.
 const (
 	mostDetails = 12
 	mostUsers   = 5
+	mostNames   = 8
 )
+
+// backgroundTitle counts the changes of each class, and the notices.
+func (m markdownWriter) backgroundTitle() string {
+	var classes []string
+	for _, class := range heaviestFirst {
+		if n := count(m.Changes, func(c Change) bool { return c.Class == class }); n > 0 {
+			classes = append(classes, fmt.Sprintf("%d %s", n, class))
+		}
+	}
+	title := "Details"
+	if len(classes) > 0 {
+		title = "Changes: " + strings.Join(classes, ", ")
+	}
+	if n := m.Count(Notice); n > 0 {
+		title += "; " + words.Plural(n, "notice")
+	}
+	return title
+}
 
 // changes is a list with an item for each object. A table would be too wide for real names.
 func (m markdownWriter) changes() *section {
-	list := section{importance: changesPart, noun: "changed object", shut: "\n"}
-	var classes []string
-	subjects := m.subjects()
-	for i, s := range subjects {
-		lines := slices.Concat([]string{m.subjectLine(s)}, m.detailLines(s), usersLine(s), m.gapLines(s))
+	list := &section{importance: changesPart, noun: "changed object", shut: "\n"}
+	for _, s := range m.subjects() {
+		gaps := m.gapLines(s)
+		if s.Class == "" && len(gaps) == 0 && !m.opts.Whole {
+			continue
+		}
+		lines := slices.Concat([]string{m.subjectLine(s)}, m.detailLines(s), usersLine(s), gaps)
 		list.items = append(list.items, "- "+strings.Join(lines, "\n  - ")+"\n")
-		if s.Class != "" && (i == 0 || subjects[i-1].Class != s.Class) {
-			classes = append(classes, fmt.Sprintf("%d %s", count(m.Changes, func(c Change) bool {
-				return c.Class == s.Class
-			}), s.Class))
+	}
+	return list
+}
+
+// changedNames is the list for a report that has no room for the differences: a line of names for each class.
+func (m markdownWriter) changedNames() *section {
+	list := &section{importance: changesPart, name: "some names", shut: "\n"}
+	for _, class := range heaviestFirst {
+		var names []string
+		for _, c := range m.Changes {
+			if c.Class == class {
+				names = append(names, c.Object)
+			}
+		}
+		if len(names) > 0 {
+			list.items = append(list.items, fmt.Sprintf("- **%s**: %s\n", class, someNames(names, mostNames)))
 		}
 	}
-	if len(classes) == 0 {
-		return list.titled("What was tried", true)
+	return list
+}
+
+// someNames lists the first few names as code, and counts the rest.
+func someNames(names []string, most int) string {
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, code(words.Cut(name, cellLimit)))
 	}
-	return list.titled("Changes: "+strings.Join(classes, ", "), true)
+	if more := len(names) - len(shown); more > 0 {
+		shown = append(shown, fmt.Sprintf("%d more", more))
+	}
+	return words.List(shown)
 }
 
 func (m markdownWriter) subjectLine(s subject) string {
 	// A drop that a migration performs has its line in the head, among the plan's steps.
 	inBase := s.Class == Drop && !slices.ContainsFunc(m.Plan, func(step Step) bool { return step.File == s.File })
-	parts := []string{m.lineLink(words.Cut(s.Object, cellLimit), s.File, s.Line, inBase), "not changed"}
+	class := "not changed"
 	if s.Class != "" {
-		parts[1] = fmt.Sprintf("**%s** (%s)", s.Class, s.Class.Disruption())
+		class = fmt.Sprintf("**%s** (%s)", s.Class, s.Class.Disruption())
 	}
-	if s.coverage != nil && s.coverage.tried() != "" {
-		parts = append(parts, "tried: "+prose(s.coverage.tried()))
+	line := m.lineLink(words.Cut(s.Object, cellLimit), s.File, s.Line, inBase) + ": " + class
+	if m.opts.Whole && s.coverage != nil && s.coverage.tried() != "" {
+		line += " · tried: " + prose(s.coverage.tried())
 	}
-	return strings.Join(parts, " · ")
+	return line
 }
 
 // detailLines has a line for each difference. Differences in a row that share an explanation give it once.
 func (m markdownWriter) detailLines(s subject) []string {
 	var lines []string
+	explains := m.opts.Whole || s.Class != Create && s.Class != Metadata
 	shown := s.Details[:min(len(s.Details), mostDetails)]
 	for i, d := range shown {
-		line := link(prose(words.Cut(d.Field, cellLimit)), d.Docs) + d.change(cellLimit, code)
-		if isFirst := i == 0 || shown[i-1].Why != d.Why; isFirst && d.Why != "" {
+		line := link(prose(words.Cut(d.Field, cellLimit)), d.Docs)
+		if !d.isQueryChange() {
+			line += d.change(cellLimit, code)
+		}
+		if isFirst := i == 0 || shown[i-1].Why != d.Why; explains && isFirst && d.Why != "" {
 			line += " <sub>" + prose(m.short(d.Why)) + "</sub>"
+		}
+		if d.isQueryChange() {
+			block := strings.TrimSpace(codeBlock("diff", strings.Join(d.queryDiff(), "\n")))
+			line += strings.ReplaceAll("\n"+block, "\n", "\n    ")
 		}
 		lines = append(lines, line)
 	}
@@ -65,17 +116,10 @@ func (m markdownWriter) detailLines(s subject) []string {
 }
 
 func usersLine(s subject) []string {
-	var users []string
-	for _, user := range s.UsedBy[:min(len(s.UsedBy), mostUsers)] {
-		users = append(users, code(words.Cut(user, cellLimit)))
-	}
-	if more := len(s.UsedBy) - len(users); more > 0 {
-		users = append(users, fmt.Sprintf("%d more", more))
-	}
-	if len(users) == 0 {
+	if len(s.UsedBy) == 0 {
 		return nil
 	}
-	return []string{"used by " + words.List(users)}
+	return []string{"used by " + someNames(s.UsedBy, mostUsers)}
 }
 
 func (m markdownWriter) gapLines(s subject) []string {
@@ -87,21 +131,4 @@ func (m markdownWriter) gapLines(s subject) []string {
 		lines = append(lines, "🟡 "+prose(m.short(gap)))
 	}
 	return lines
-}
-
-func (m markdownWriter) queries() *section {
-	s := section{importance: queriesPart, noun: "query diff"}
-	for _, c := range m.Changes {
-		var diffs []string
-		for _, d := range c.Details {
-			if d.isQueryChange() {
-				diffs = append(diffs, codeBlock("diff", strings.Join(d.queryDiff(), "\n")))
-			}
-		}
-		if len(diffs) > 0 {
-			s.items = append(s.items, m.lineLink(words.Cut(c.Object, cellLimit), c.File, c.Line,
-				false)+"\n\n"+strings.Join(diffs, ""))
-		}
-	}
-	return s.titled(fmt.Sprintf("Changed queries: %d", len(s.items)), true)
 }

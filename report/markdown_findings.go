@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,125 +10,116 @@ import (
 )
 
 const (
-	// mostOpen findings stand before the folds, and no more than mostPerRule of them are of one rule.
-	mostOpen = 5
-	// In a list longer than mostInFull, only the first mostPerRule findings of a rule are given in full.
-	mostInFull  = 10
-	mostPerRule = 2
+	// mostInFull errors are explained in plain sight, each of another rule.
+	mostInFull = 2
+	// mostPerRule findings of one rule are explained at all. More would say the same again.
+	mostPerRule = 3
+	// longestOpenDiff is the most lines of a fix that stand unfolded.
+	longestOpenDiff = 40
 )
 
-// findings gives the sections that a reviewer sees at once, and those that are folded.
-func (m markdownWriter) findings() (open, folded []*section) {
-	var accepted []Finding
-	standing := map[Severity][]Finding{}
+// findings gives what a reviewer sees at once: the first errors in full, and a line for each other finding that is no
+// notice. The explanations of those lines are for a fold.
+func (m markdownWriter) findings() (open []*section, explained *section) {
+	inFull := &section{importance: errorsPart, noun: "leading error"}
+	errors := &section{importance: errorsPart, noun: "error"}
+	warnings := &section{importance: warningsPart, noun: "warning"}
+	accepted := &section{importance: acceptedPart, noun: "accepted finding"}
+	explained = &section{importance: explanationsPart, noun: "explanation"}
+	seen := map[string]int{}
 	for _, f := range m.Ranked() {
 		switch {
 		case f.Allowed != "":
-			accepted = append(accepted, f)
-		case f.Severity == Error || f.Severity == Warning:
-			standing[f.Severity] = append(standing[f.Severity], f)
-		default:
-			standing[Notice] = append(standing[Notice], f)
-		}
-	}
-	// With fail-on: warning, the warnings may be all that fails the check.
-	warningsFail := m.Verdict == Fail && len(standing[Error]) == 0
-	for _, group := range []struct {
-		findings   []Finding
-		importance importance
-		mark, noun string
-		leads      bool
-	}{
-		{standing[Error], errorsPart, "🔴", "error", true},
-		{standing[Warning], warningsPart, "🟡", "warning", warningsFail},
-		{accepted, acceptedPart, "☑️", "accepted finding", true},
-		{standing[Notice], noticesPart, "🔵", "notice", false},
-	} {
-		lead, rest := section{importance: group.importance, noun: group.noun}, section{importance: group.importance,
-			noun: group.noun}
-		var foldedRules, briefs []string
-		seen := map[string]int{}
-		for _, f := range group.findings {
+			accepted.items = append(accepted.items, m.brief(f))
+			continue
+		case f.Severity == Error && seen[f.Rule] == 0 && len(inFull.items) < mostInFull:
+			inFull.items = append(inFull.items, m.finding(f))
 			seen[f.Rule]++
-			isRepeat := len(group.findings) > mostInFull && seen[f.Rule] > mostPerRule
-			switch {
-			case isRepeat:
-				briefs = append(briefs, m.brief(group.mark, f))
-			case group.leads && len(lead.items) < mostOpen && seen[f.Rule] <= mostPerRule:
-				lead.items = append(lead.items, m.finding(group.mark, f))
-				continue
-			default:
-				rest.items = append(rest.items, m.finding(group.mark, f))
-			}
-			foldedRules = append(foldedRules, f.Rule)
-		}
-		rest.items = append(rest.items, briefs...)
-		noun := group.noun
-		if len(lead.items) > 0 {
-			noun = "more " + noun
-		}
-		title := fmt.Sprintf("%s %s: %s", group.mark, words.Plural(len(rest.items), noun), ruleCounts(foldedRules))
-		open, folded = append(open, &lead), append(folded, rest.titled(title, true))
-	}
-	return open, folded
-}
-
-var notInRuleName = regexp.MustCompile(`[^a-z-]`)
-
-// ruleCounts names each rule once, as in "clients-break, not-rehearsed (2)". The names are safe in HTML.
-func ruleCounts(rules []string) string {
-	var names []string
-	for i, rule := range rules {
-		if slices.Index(rules, rule) < i {
+			continue
+		case f.Severity == Error:
+			errors.items = append(errors.items, m.brief(f))
+		case f.Severity == Warning:
+			warnings.items = append(warnings.items, m.brief(f))
+		default:
 			continue
 		}
-		name := notInRuleName.ReplaceAllString(rule, "")
-		if n := count(rules, func(other string) bool { return other == rule }); n > 1 {
-			name += fmt.Sprintf(" (%d)", n)
+		if seen[f.Rule]++; seen[f.Rule] <= mostPerRule || m.opts.Whole {
+			explained.items = append(explained.items, m.finding(f))
 		}
-		names = append(names, name)
 	}
-	return strings.Join(names, ", ")
+	return []*section{inFull, errors, warnings, accepted}, explained
+}
+
+func (m markdownWriter) notices() *section {
+	s := &section{importance: noticesPart, noun: "notice"}
+	for _, f := range m.Ranked() {
+		switch {
+		case f.Severity != Notice || f.Allowed != "":
+		case m.opts.Whole:
+			s.items = append(s.items, m.finding(f))
+		default:
+			s.items = append(s.items, m.brief(f))
+		}
+	}
+	return s
+}
+
+func mark(f Finding) string {
+	switch {
+	case f.Allowed != "":
+		return "☑️"
+	case f.Severity == Error:
+		return "🔴"
+	case f.Severity == Warning:
+		return "🟡"
+	}
+	return "🔵"
 }
 
 func (m markdownWriter) title(f Finding) string {
-	return cmp.Or(prose(m.short(f.headline())), code(f.Rule))
+	return mark(f) + " " + cmp.Or(prose(m.short(f.headline())), code(f.Rule))
 }
 
-// about gives a finding's line and its rule.
-func (m markdownWriter) about(f Finding) []string {
-	about := []string{string(f.Severity) + " " + code(f.Rule)}
-	if f.File == "" {
-		return about
+// about gives a finding's line and its rule, and its versions unless it holds for all.
+func (m markdownWriter) about(f Finding) string {
+	var about []string
+	if f.File != "" {
+		at := m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
+		if f.InBase {
+			at += " in the base"
+		}
+		if len(f.AlsoAt) > 0 {
+			at += ", also " + someNames(f.AlsoAt, mostUsers)
+		}
+		about = append(about, at)
 	}
-	at := m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
-	if f.InBase {
-		at += " in the base"
+	about = append(about, code(f.Rule))
+	if 0 < len(f.Servers) && len(f.Servers) < len(m.Servers) {
+		about = append(about, "only on "+prose(words.List(f.Servers)))
 	}
-	return append([]string{at}, about...)
+	return strings.Join(about, " · ")
 }
 
-// brief is a finding in one line.
-func (m markdownWriter) brief(mark string, f Finding) string {
-	s := mark + " " + m.title(f) + " · " + strings.Join(m.about(f), " · ")
+// brief is a finding as its consequence alone.
+func (m markdownWriter) brief(f Finding) string {
+	s := m.title(f) + " <sub>" + m.about(f) + "</sub>"
+	if f.Before != "" || f.After != "" {
+		s += "<br>**Before:** " + prose(m.short(f.Before)) + " · **After:** " + prose(m.short(f.After))
+	}
 	if f.Allowed != "" {
-		s += " · accepted: " + prose(m.short(f.Allowed))
+		s += "<br>**Accepted:** " + prose(m.short(f.Allowed))
 	}
 	return s + "\n\n"
 }
 
-func (m markdownWriter) finding(mark string, f Finding) string {
-	about := m.about(f)
-	if f.Evidence != "" {
-		about = append(about, string(f.Evidence))
-	}
-	s := fmt.Sprintf("#### %s %s\n\n%s", mark, m.title(f), strings.Join(about, " · "))
-	if explanation := paragraph(m.short(f.explanation())); explanation != "" {
+func (m markdownWriter) finding(f Finding) string {
+	s := fmt.Sprintf("#### %s\n\n%s", m.title(f), m.about(f))
+	if explanation := paragraph(m.short(m.withServersInShort(f).explanation())); explanation != "" {
 		s += "<br>" + explanation
 	}
 	s += "\n\n"
-	if f.Allowed != "" {
-		return s + "**Accepted:** " + paragraph(m.short(f.Allowed)) + "\n\n"
+	if f.Fixed {
+		f.Remedy, f.Workaround = "chgate has written one, which this report shows.", ""
 	}
 	if fix := paragraphWithCode(m.short(f.advice()), f.Paste); fix != "" {
 		s += "**Fix:** " + fix + "\n\n"
@@ -144,6 +134,51 @@ func (m markdownWriter) finding(mark string, f Finding) string {
 	return s + m.safeOrder(f.FixPlan)
 }
 
+// withServersInShort leaves the servers' full names to the footer. Only measurements that differ say whose they are.
+func (m markdownWriter) withServersInShort(f Finding) Finding {
+	if len(m.Servers) == 0 {
+		return f
+	}
+	f.Measurements = slices.Clone(f.Measurements)
+	for i, measured := range f.Measurements {
+		var versions []string
+		for _, s := range m.Servers {
+			if len(f.Measurements) > 1 && slices.Contains(measured.Servers, s.String()) {
+				versions = append(versions, s.Requested)
+			}
+		}
+		f.Measurements[i].Servers = versions
+	}
+	return f
+}
+
+// fix shows the rewritten files as a diff, with what they went through.
+func (m markdownWriter) fix() *section {
+	s := &section{importance: fixPart, name: "the fix, which `chgate fix` writes"}
+	if m.Fix == nil {
+		return s
+	}
+	text := "#### 🔧 " + m.fixTitle() + "\n\n"
+	if edits := paragraph(m.short(strings.Join(m.Fix.Edits, "\n"))); edits != "" {
+		text += edits + "\n\n"
+	}
+	how := "To take it, run `chgate fix`."
+	if m.opts.Suggestion != "" {
+		how = "To take it, commit " + link("the suggested change", m.opts.Suggestion) + " or run `chgate fix`."
+	}
+	text += m.Fix.proof() + " " + how + "\n\n"
+	switch diff := m.Fix.shownDiff(); {
+	case m.opts.Limit > 0 && len(diff) > m.opts.Limit/2:
+		text += "Its diff is too long to show here: `chgate fix --dry-run` prints it.\n\n"
+	case strings.Count(diff, "\n") > longestOpenDiff:
+		text += folded("The diff of "+words.Plural(len(m.Fix.Files), "file"), codeBlock("diff", diff))
+	default:
+		text += codeBlock("diff", diff)
+	}
+	s.items = []string{text}
+	return s
+}
+
 // safeOrder shows the steps that a finding offers, once in a report.
 func (m markdownWriter) safeOrder(steps []Step) string {
 	sql, count := script(steps), words.Plural(len(steps), "step")
@@ -152,9 +187,9 @@ func (m markdownWriter) safeOrder(steps []Step) string {
 		return ""
 	case m.opts.Limit > 0 && len(sql) > scriptLimit:
 		// A plan that is cut short could be pasted and run, so a long one is left out whole.
-		return "A safe order of " + count + " is in " + link("the full report", m.opts.FullReport) + ".\n\n"
+		return "A safe order of " + count + " is in " + m.fullReport() + ".\n\n"
 	case m.safeOrders.repeats(sql):
 		return "The safe order is that of another finding.\n\n"
 	}
-	return "<details><summary>A safe order: " + count + "</summary>\n\n" + codeBlock("sql", sql) + "</details>\n\n"
+	return folded("A safe order: "+count, codeBlock("sql", sql))
 }

@@ -14,11 +14,12 @@ const (
 	remarksPart importance = iota
 	planPart
 	picturePart
-	queriesPart
 	roundTripsPart
 	noticesPart
 	changesPart
+	explanationsPart
 	neededPlanPart
+	fixPart
 	acceptedPart
 	warningsPart
 	errorsPart
@@ -36,76 +37,97 @@ type section struct {
 	cut int
 }
 
-func (s *section) size() int {
+func (s *section) String() string {
 	if len(s.items) == 0 {
-		return 0
+		return ""
 	}
-	n := len(s.open) + len(s.shut)
-	for _, item := range s.items {
-		n += len(item)
-	}
-	return n
+	return s.open + strings.Join(s.items, "") + s.shut
 }
 
-// titled puts the section under a heading, or folds it away behind one. The title is never the schema's text.
-func (s section) titled(title string, folded bool) *section {
-	if folded {
-		s.open = "<details><summary>" + title + "</summary>\n\n" + s.open
-		s.shut += "</details>\n\n"
-	} else {
-		s.open = "#### " + title + "\n\n" + s.open
-	}
-	return &s
+// fold is sections behind one click, or in plain sight if it has no title. A title is never the schema's text.
+type fold struct {
+	title    string
+	sections []*section
 }
 
-// fit joins the sections, and over opts.Limit cuts the least important items and says so.
-func fit(top string, sections []*section, bottom string, opts Options) string {
-	size := len(top) + len(bottom)
-	for _, s := range sections {
-		size += s.size()
+func (f fold) String() string {
+	var b strings.Builder
+	for _, s := range f.sections {
+		b.WriteString(s.String())
 	}
-	note := ""
+	if b.Len() == 0 || f.title == "" {
+		return b.String()
+	}
+	return folded(f.title, b.String())
+}
+
+func folded(title, markdown string) string {
+	return "<details><summary>" + title + "</summary>\n\n" + markdown + "</details>\n\n"
+}
+
+// size is the length of some Markdown. As a limit, a zero allows any length.
+type size struct{ bytes, words int }
+
+func sizeOf(markdown string) size { return size{len(markdown), len(strings.Fields(markdown))} }
+
+func (s size) plus(other size) size  { return size{s.bytes + other.bytes, s.words + other.words} }
+func (s size) minus(other size) size { return size{s.bytes - other.bytes, s.words - other.words} }
+
+func (s size) exceeds(limit size) bool {
+	return limit.bytes > 0 && s.bytes > limit.bytes || limit.words > 0 && s.words > limit.words
+}
+
+// page is the whole Markdown. Its top and its bottom are never cut.
+type page struct {
+	top, bottom string
+	folds       []fold
+}
+
+func (p page) body() string {
+	var b strings.Builder
+	for _, f := range p.folds {
+		b.WriteString(f.String())
+	}
+	return b.String()
+}
+
+func (p page) size() size { return sizeOf(p.top + p.body() + p.bottom) }
+
+// fit writes the page. Over the limit it cuts the least important items, and sends the reader elsewhere for them.
+func (p page) fit(limit size, elsewhere string) string {
+	var sections []*section
+	for _, f := range p.folds {
+		sections = append(sections, f.sections...)
+	}
 	// Of two sections that are as important, the later one goes first.
 	order := slices.Clone(sections)
 	slices.Reverse(order)
 	slices.SortStableFunc(order, func(a, b *section) int { return int(a.importance - b.importance) })
+	note, total := "", p.size()
 	for _, s := range order {
-		for opts.Limit > 0 && size+len(note) > opts.Limit && len(s.items) > 0 {
+		for len(s.items) > 0 && total.plus(sizeOf(note)).exceeds(limit) {
 			last := len(s.items) - 1
-			size -= len(s.items[last])
+			total = total.minus(sizeOf(s.items[last]))
+			s.items, s.cut = s.items[:last], s.cut+1
 			if last == 0 {
-				size -= len(s.open) + len(s.shut)
+				// What stood around the items has gone with them.
+				total = p.size()
 			}
-			s.items = s.items[:last]
-			s.cut++
-			note = leftOut(sections, opts)
+			note = "_Left out: " + leftOut(sections) + ". See " + elsewhere + "._\n\n"
 		}
 	}
-	var b strings.Builder
-	b.WriteString(top + note)
-	for _, s := range sections {
-		if len(s.items) > 0 {
-			b.WriteString(s.open + strings.Join(s.items, "") + s.shut)
-		}
-	}
-	return b.String() + bottom
+	return p.top + p.body() + note + p.bottom
 }
 
-func leftOut(sections []*section, opts Options) string {
+func leftOut(sections []*section) string {
 	var parts []string
-	cut := map[string]int{}
-	for _, s := range sections {
-		cut[s.noun] += s.cut
-	}
 	for _, s := range sections {
 		switch {
 		case s.cut > 0 && s.name != "":
 			parts = append(parts, s.name)
-		case s.cut > 0 && cut[s.noun] > 0:
-			parts = append(parts, words.Plural(cut[s.noun], s.noun))
-			delete(cut, s.noun)
+		case s.cut > 0:
+			parts = append(parts, words.Plural(s.cut, s.noun))
 		}
 	}
-	return "_Left out to fit the size limit: " + strings.Join(parts, ", ") + ". See " +
-		link("the full report", opts.FullReport) + "._\n\n"
+	return strings.Join(parts, ", ")
 }

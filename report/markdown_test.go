@@ -12,12 +12,18 @@ func visible(markdown string) string {
 	return regexp.MustCompile(`(?s)</summary>.*?</details>`).ReplaceAllString(markdown, "")
 }
 
-func TestCleanResultIsAFewLines(t *testing.T) {
-	whole := render(t, Markdown, harmless(), Options{})
-	if lead, _, _ := strings.Cut(whole, "<details>"); strings.Count(lead, "\n") > 10 || strings.Contains(visible(whole), "|") {
-		t.Errorf("too much shows:\n%s", visible(whole))
+func TestAHarmlessChangeIsShort(t *testing.T) {
+	opts := Options{Link: testLink, Subject: "commit 1a2b3c4", FullReport: "https://code.invalid/run"}
+	r := harmless()
+	for range 200 {
+		got := render(t, Markdown, r, opts)
+		if len(strings.Fields(got)) > 80 || strings.Count(got, "<details>") > 2 {
+			t.Fatalf("too long:\n%s", got)
+		}
+		wantInOrder(t, visible(got), "✅", "Rehearsed 3 of 3 objects in full. Tried stored rows, traffic and reads.")
+		r.Changes = append(r.Changes, Change{Object: "shop.more", Class: heaviestFirst[len(r.Changes)%len(heaviestFirst)]})
 	}
-	wantInOrder(t, visible(whole), "✅", "Rehearsed 3 of 3 objects in full. Tried stored rows on 1, traffic on 3 and reads on 1.")
+	wantInOrder(t, render(t, Markdown, harmless(), Options{Whole: true}), "net_price", "shop.visits", "flowchart", "DROP TABLE")
 	if got := render(t, Markdown, &Report{Verdict: Pass, Layouts: harmless().Layouts}, Options{}); strings.Count(got, "\n") != 1 {
 		t.Errorf("no change takes more than a line:\n%s", got)
 	}
@@ -44,25 +50,74 @@ func TestGapNeverReadsAsAProof(t *testing.T) {
 	wantInOrder(t, render(t, Text, r, Options{}), "Not tried: No row could be built.", "1 not rehearsed", "1 with a gap")
 }
 
-func TestWarningsAreOpenOnlyWhenTheyFailTheCheck(t *testing.T) {
-	r := &Report{Verdict: Pass, Findings: groupRename().Findings[2:3]}
-	if shown := visible(render(t, Markdown, r, Options{})); strings.Contains(shown, "No message") || !strings.Contains(shown, "1 warning: not-rehearsed") {
-		t.Error(shown)
+func TestEveryErrorAndWarningShowsWithoutAClick(t *testing.T) {
+	r := &Report{Verdict: Fail}
+	var consequences []string
+	for i := range 100 {
+		consequences = append(consequences, fmt.Sprintf("t%d goes", i))
+		r.Findings = append(r.Findings, Finding{
+			Rule: "destructive-change", Severity: []Severity{Error, Warning}[i/50], Consequence: consequences[i], Remedy: "copy it.",
+		})
 	}
-	r.Verdict = Fail
-	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "No message reached")
+	got := render(t, Markdown, r, Options{})
+	if wantInOrder(t, visible(got), consequences...); strings.Count(got, "copy it.") != mostPerRule {
+		t.Error(got)
+	}
 }
 
-func TestManyFindingsOfOneRuleTakeALineEach(t *testing.T) {
-	r := &Report{Verdict: Fail}
-	for i := range 100 {
-		r.Findings = append(r.Findings, Finding{Rule: "destructive-change", Severity: Error, Consequence: fmt.Sprintf("t%d goes", i), Remedy: "keep it."})
-	}
-	r.Findings = append(r.Findings, Finding{Rule: "reader-broken", Severity: Error, Consequence: "a view breaks"})
-	got := render(t, Markdown, r, Options{})
-	wantInOrder(t, visible(got), "t0 goes", "t1 goes", "a view breaks", "98 more errors: destructive-change (98)")
-	if wantInOrder(t, got, "t99 goes"); strings.Count(got, "keep it.") != mostPerRule {
+func TestAChangedViewReadsAsABeforeAndAnAfter(t *testing.T) {
+	r := &Report{Verdict: Pass, Findings: []Finding{
+		{Rule: "values-changed", Severity: Warning, Consequence: "other values", Before: "price = 1", After: "price = 100"},
+	}}
+	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "other values", "**Before:** price = 1", "**After:** price = 100")
+}
+
+func TestAMinorNoticeStaysOutOfTheComment(t *testing.T) {
+	r := &Report{Verdict: Pass, Findings: []Finding{{Rule: "not-rerunnable", Severity: Notice, Minor: true}}}
+	if got := render(t, Markdown, r, Options{}); strings.Contains(got, "notice") || strings.Contains(got, "rerunnable") {
 		t.Error(got)
+	}
+	wantInOrder(t, render(t, Markdown, r, Options{Whole: true}), "not-rerunnable")
+}
+
+func TestThePlanAndThePictureShowOnlyWhatTheDiffDoesNot(t *testing.T) {
+	r := groupRename()
+	wantInOrder(t, render(t, Markdown, r, Options{}), "<summary>Plan")
+	r.Plan = []Step{{SQL: "DROP TABLE shop.queue", File: "db/002.sql"}}
+	if got := render(t, Markdown, r, Options{}); strings.Contains(got, "<summary>Plan") || strings.Contains(got, "flowchart") {
+		t.Error(got)
+	}
+	r.Edges = append(r.Edges, Edge{From: r.Edges[0].To, To: Node{"shop.totals_mv", ViewNode}})
+	wantInOrder(t, render(t, Markdown, r, Options{}), "flowchart")
+}
+
+func TestTheCommentNamesTheServerOnce(t *testing.T) {
+	r := groupRename()
+	r.Servers[1].Requested = "26.3"
+	r.Findings[4].Measurements[0].Servers = []string{r.Servers[0].String()}
+	got := render(t, Markdown, r, Options{})
+	if wantInOrder(t, got, "only on 25.3", "26.5.1 with 25.3's and 26.3's defaults"); strings.Count(got, "26.5.1") != 1 {
+		t.Error(got)
+	}
+}
+
+func TestAFixShowsAsADiffWithItsProof(t *testing.T) {
+	r := &Report{Verdict: Fail, Findings: []Finding{
+		Finding{Rule: "messages-lost", Severity: Error, Consequence: "lost", Workaround: "writers: paused", Fixed: true}.Composed(),
+		{Rule: "destructive-change", Severity: Error, Consequence: "deleted", NoFix: "the loss is its purpose"},
+	}}
+	r.Fix = &Fix{
+		Files: []FixedFile{{Path: "2.sql", Before: "DROP VIEW v;\r\n", Text: "ALTER TABLE v;\r\n"}},
+		Edits: []string{"Changes the view in place."}, Tried: TrialsOf(TriedRows, TriedTraffic),
+		RoundTrips: []RoundTrip{{Server: "25.3", Delivered: 9}, {Server: "26.3", Delivered: 9}},
+	}
+	for _, format := range []Format{Text, Markdown} {
+		got := visible(render(t, format, r, Options{}))
+		wantInOrder(t, got, "the loss is its purpose", "1 of the 2 findings", "in place", "stored rows and traffic. 9 test rows",
+			"-DROP VIEW v;\n", "+ALTER TABLE v;\n")
+		if strings.Contains(got, "paused") {
+			t.Error(got)
+		}
 	}
 }
 
@@ -72,14 +127,14 @@ func TestServersThatAgreeShareARow(t *testing.T) {
 	other := trip
 	other.Server = "26.5"
 	r.RoundTrips = []RoundTrip{trip, other}
-	wantInOrder(t, render(t, Markdown, r, Options{}), "| Source → sink | Sent | Filtered |", "--: |\n| clients → `t` | 9 | 2 | 7 | 0 | 0 |\n\n")
-	wantInOrder(t, render(t, Text, r, Options{}), "defaults and 26.5.1\n  clients → t: 9 inserted, 2 filtered, 7 delivered, 0 duplicated, 0 lost\n\n")
+	wantInOrder(t, render(t, Markdown, r, Options{Whole: true}), "| Source → sink | Sent | Filtered |", "--: |\n| clients → `t` | 9 | 2 | 7 | 0 | 0 |\n\n")
+	wantInOrder(t, render(t, Text, r, Options{}), "Round trips\n  clients → t: 9 inserted, 2 filtered, 7 delivered, 0 duplicated, 0 lost\n\n")
 }
 
 func TestLongPlanAbridgesOnlyMigrations(t *testing.T) {
 	columns := strings.Repeat("a UInt8,\n", 1000)
 	r := &Report{Verdict: Pass, Plan: []Step{{SQL: "CREATE TABLE m (" + columns + "last_m)", File: "1.sql"}, {SQL: "CREATE TABLE p (" + columns + "last_p)"}}}
-	got := render(t, Markdown, r, Options{})
+	got := render(t, Markdown, r, Options{Whole: true})
 	if wantInOrder(t, got, "CREATE TABLE m", "…", "last_p"); strings.Contains(got, "last_m") {
 		t.Error("the migration is whole")
 	}
@@ -97,19 +152,19 @@ func TestADroppedObjectLinksToTheBase(t *testing.T) {
 
 func TestLimitCutsTheLeastImportantFirst(t *testing.T) {
 	// In the order of their going.
-	parts := []string{"stand-in", "DROP TABLE", "flowchart", "net_price", "shop.visits", "stalled", "stops reading",
-		"column country", "cannot be altered", "archived last week", "No message reached", "gets its default", "again from the start"}
+	parts := []string{"stand-in", "DROP TABLE", "flowchart", "shop.visits", "stalled", "stops reading",
+		"net_price", "column country", "cannot be altered", "add samples", "archived last week", "No message reached", "gets its default", "again from the start"}
 	r := groupRename()
-	whole := len(render(t, Markdown, r, Options{}))
-	if got := render(t, Markdown, r, Options{Limit: whole + 1}); strings.Contains(got, "Left out") {
+	whole := len(render(t, Markdown, r, Options{Whole: true}))
+	if got := render(t, Markdown, r, Options{Whole: true, Limit: whole + 1}); strings.Contains(got, "Left out") {
 		t.Error("a report that fits was cut")
 	}
 	for limit := whole - 1; limit > 600; limit -= 7 {
-		got := render(t, Markdown, r, Options{Limit: limit})
+		got := render(t, Markdown, r, Options{Whole: true, Limit: limit})
 		if len(got) > limit {
 			t.Fatalf("%d bytes, over the limit of %d", len(got), limit)
 		}
-		wantInOrder(t, got, "chgate failed", "Left out to fit", "Rehearsed on")
+		wantInOrder(t, got, "chgate failed", "Left out: ", "Rehearsed on")
 		if strings.Count(got, "<details>") != strings.Count(got, "</details>") || strings.Count(got, "```")%2 != 0 {
 			t.Fatalf("cut inside a block:\n%s", got)
 		}
@@ -131,7 +186,7 @@ func TestHugeTextsLeaveRoomForFindings(t *testing.T) {
 	if len(got) > 65_000 {
 		t.Errorf("%d bytes", len(got))
 	}
-	wantInOrder(t, got, "again from the start", "A safe order of 1 step is in the full report", "gets its default")
+	wantInOrder(t, got, "again from the start", "A safe order of 1 step is in the text report", "gets its default")
 }
 
 func TestLargePictureKeepsTheFaultyPipeline(t *testing.T) {
@@ -141,7 +196,7 @@ func TestLargePictureKeepsTheFaultyPipeline(t *testing.T) {
 		others = append(others, Edge{From: Node{fmt.Sprint("topic", i), TopicNode}, To: Node{fmt.Sprint("queue", i), QueueNode}})
 	}
 	r.Edges = append(others, r.Edges...)
-	wantInOrder(t, render(t, Markdown, r, Options{}), "flowchart", "shop.events_mv", `==>|"position-reset"|`, "linkStyle 0 ", "563 more hops")
+	wantInOrder(t, render(t, Markdown, r, Options{Whole: true}), "flowchart", "shop.events_mv", `==>|"position-reset"|`, "linkStyle 0 ", "563 more hops")
 }
 
 func TestProse(t *testing.T) {

@@ -36,8 +36,8 @@ func (r *Report) onlyApplied() bool {
 }
 
 // proof says in one line how much the rehearsal tried, or is "" for a report with no coverage.
-// It holds no text from the schema.
-func (r *Report) proof() string {
+// With countTrials it says on how many objects each trial ran. It holds no text from the schema.
+func (r *Report) proof(countTrials bool) string {
 	total := len(r.Coverage)
 	if total == 0 {
 		return ""
@@ -59,7 +59,7 @@ func (r *Report) proof() string {
 			alike = alike && n == total
 		}
 	}
-	if !alike {
+	if countTrials && !alike {
 		tried = counted
 	}
 	if len(tried) == 0 {
@@ -96,6 +96,8 @@ type subject struct {
 	coverage *Coverage // nil if the report has none for it
 }
 
+var heaviestFirst = []Class{Drop, Rebuild, Replace, Rewrite, Metadata, Create}
+
 // subjects returns the changes, the heaviest class first, and then the other objects that have coverage.
 func (r *Report) subjects() []subject {
 	coverage, changed := map[string]*Coverage{}, map[string]bool{}
@@ -106,9 +108,8 @@ func (r *Report) subjects() []subject {
 	for _, c := range r.Changes {
 		subjects, changed[c.Object] = append(subjects, subject{c, coverage[c.Object]}), true
 	}
-	order := []Class{Drop, Rebuild, Replace, Rewrite, Metadata, Create}
 	slices.SortStableFunc(subjects, func(a, b subject) int {
-		return slices.Index(order, a.Class) - slices.Index(order, b.Class)
+		return slices.Index(heaviestFirst, a.Class) - slices.Index(heaviestFirst, b.Class)
 	})
 	for _, c := range r.Coverage {
 		if !changed[c.Object] {

@@ -19,7 +19,7 @@ import (
 func filledWith(s string) *Report {
 	steps := []Step{{SQL: s, Why: s, File: s, Line: 1, Gap: s}, {SQL: s, Manual: true}}
 	finding := Finding{Rule: "position-reset", Severity: Error, Object: s, File: s, Line: 1,
-		Message: s + "\n" + s, Fix: s + " x " + s, FixPlan: steps, Accept: s, Evidence: Measured}
+		Message: s + "\n" + s, Fix: s + " x " + s, FixPlan: steps, Accept: s, Before: s, After: s, AlsoAt: []string{s}, NoFix: s, Evidence: Measured}
 	accepted, notice := finding, finding
 	accepted.Allowed, notice.Severity = s, Notice
 	return &Report{
@@ -28,7 +28,8 @@ func filledWith(s string) *Report {
 		Servers:    []Server{{s, "26.5.1.1", "embedded"}},
 		Changes:    []Change{{Object: s, Class: Replace, File: s, Line: 1, UsedBy: []string{s}, Details: []Detail{{s, s, s + s, s, "https://docs.invalid/"}, {Field: "query", Before: s, After: s + s}, {Field: "columns", Before: s, After: s + s}}}},
 		Plan:       steps,
-		Findings:   append(slices.Repeat([]Finding{finding}, mostInFull+1), accepted, notice),
+		Fix:        &Fix{Edits: []string{s}, Files: []FixedFile{{Path: s, Text: s}}},
+		Findings:   append(slices.Repeat([]Finding{finding}, mostPerRule+1), accepted, notice),
 		RoundTrips: []RoundTrip{{Server: s, Source: s, Sink: s, Lost: 1}},
 		Layouts:    []Layout{{s, "declarative", s}},
 		Edges:      []Edge{{Node{s, TopicNode}, Node{s, QueueNode}, s}, {Node{s, ViewNode}, Node{s, TableNode}, ""}},
@@ -86,7 +87,7 @@ func FuzzMarkdownStructure(f *testing.F) {
 		f.Add(seed)
 	}
 	write := func(t *testing.T, s string) string {
-		return render(t, Markdown, filledWith(s), Options{Link: testLink, Subject: s, FullReport: "https://code.invalid/run"})
+		return render(t, Markdown, filledWith(s), Options{Whole: true, Link: testLink, Subject: s, FullReport: "https://code.invalid/run"})
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		if strings.TrimSpace(s) == "" {

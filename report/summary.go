@@ -12,15 +12,20 @@ import (
 
 // String names the server truthfully: an embedded engine only takes on another version's defaults.
 func (s Server) String() string {
-	if s.Actual == "" {
-		return s.Requested
+	if s.imitates() {
+		return fmt.Sprintf("%s with %s's defaults", s.release(), s.Requested)
 	}
+	return cmp.Or(s.release(), s.Requested)
+}
+
+// release is the version that ran, without its build number.
+func (s Server) release() string {
 	parts := strings.Split(s.Actual, ".")
-	name := strings.Join(parts[:min(3, len(parts))], ".")
-	if s.Sandbox != "embedded" || strings.HasPrefix(s.Actual+".", s.Requested+".") {
-		return name
-	}
-	return fmt.Sprintf("%s with %s's defaults", name, s.Requested)
+	return strings.Join(parts[:min(3, len(parts))], ".")
+}
+
+func (s Server) imitates() bool {
+	return s.Actual != "" && s.Sandbox == "embedded" && !strings.HasPrefix(s.Actual+".", s.Requested+".")
 }
 
 // Disruption says what a change of this class does to a running system.
@@ -93,13 +98,19 @@ func (r *Report) rehearsedOn() string {
 	if len(r.Servers) == 0 {
 		return ""
 	}
-	var names []string
+	var names, imitated []string
 	for _, s := range r.Servers {
 		names = append(names, s.String())
+		if s.imitates() {
+			imitated = append(imitated, s.Requested+"'s")
+		}
 	}
 	where := "in containers"
 	if r.Servers[0].Sandbox == "embedded" {
 		where = "embedded"
+	}
+	if engine := r.Servers[0].release(); len(imitated) > 1 && len(imitated) == len(names) {
+		names = []string{fmt.Sprintf("%s with %s defaults", engine, words.List(imitated))}
 	}
 	return fmt.Sprintf("Rehearsed on ClickHouse %s (%s).", strings.Join(names, " and "), where)
 }
@@ -140,8 +151,6 @@ func (r *Report) stopWriters() string {
 // change is what follows a difference's field, with each value cut to limit and written by show.
 func (d Detail) change(limit int, show func(string) string) string {
 	switch before, after := excerpt(d.Before, d.After, limit); {
-	case d.isQueryChange():
-		return ": see the diff"
 	case before != "" && after != "":
 		return ": " + show(before) + " → " + show(after)
 	case after != "":

@@ -43,6 +43,7 @@ func writeText(w io.Writer, r *Report, opts Options) error {
 	for _, f := range r.Ranked() {
 		t.finding(f)
 	}
+	t.fix(r)
 	t.verdict(r)
 	_, err := io.WriteString(w, t.String())
 	return err
@@ -120,8 +121,13 @@ func (t *textWriter) detail(d Detail) {
 func (t *textWriter) roundTrips(r *Report) {
 	var headings []string
 	trips := map[string][]sharedTrip{}
-	for _, trip := range r.sharedTrips() {
-		heading := "Round trips on " + oneLine(words.List(trip.servers))
+	shared := r.sharedTrips()
+	agree := r.serversAgree(shared)
+	for _, trip := range shared {
+		heading := "Round trips"
+		if !agree {
+			heading += " for " + oneLine(words.List(trip.versions))
+		}
 		if trips[heading] == nil {
 			headings = append(headings, heading)
 		}
@@ -175,6 +181,9 @@ func (t *textWriter) finding(f Finding) {
 	if f.InBase {
 		t.indented("  ", "The line is in the base.")
 	}
+	if len(f.AlsoAt) > 0 {
+		t.indented("  ", "The same at "+oneLine(words.List(f.AlsoAt))+".")
+	}
 	if f.Allowed != "" {
 		t.indented("  ", "Accepted: "+f.Allowed)
 		return
@@ -192,6 +201,17 @@ func (t *textWriter) finding(f Finding) {
 	}
 }
 
+func (t *textWriter) fix(r *Report) {
+	if r.Fix == nil {
+		return
+	}
+	t.heading(r.fixTitle())
+	t.indented("  ", strings.Join(r.Fix.Edits, "\n"))
+	t.indented("  ", r.Fix.proof())
+	t.indented("    ", r.Fix.shownDiff())
+	t.indented("  ", "To write it, run chgate fix with the same arguments.")
+}
+
 func (t *textWriter) verdict(r *Report) {
 	style := red
 	switch {
@@ -203,7 +223,7 @@ func (t *textWriter) verdict(r *Report) {
 	t.gap()
 	fmt.Fprintln(t, t.paint(style, r.Headline()))
 	t.indented("  ", r.Error)
-	t.indented("  ", r.proof())
+	t.indented("  ", r.proof(true))
 	t.indented("  ", r.NeedsPlan)
 	t.indented("  ", r.stopWriters())
 	t.indented("  ", r.rehearsedOn())

@@ -5,7 +5,8 @@ import "slices"
 // sharedTrip is a round trip, with all the servers on which it has the same counts.
 type sharedTrip struct {
 	RoundTrip
-	servers []string
+	// versions are those that were requested.
+	versions []string
 }
 
 // sharedTrips merges the servers that agree, and puts the faulty trips first.
@@ -13,15 +14,15 @@ func (r *Report) sharedTrips() []sharedTrip {
 	var trips []sharedTrip
 	index := map[RoundTrip]int{}
 	for _, trip := range r.RoundTrips {
-		server := r.serverName(trip.Server)
+		version := trip.Server
 		trip.Server = ""
 		i, seen := index[trip]
 		if !seen {
 			i, index[trip] = len(trips), len(trips)
 			trips = append(trips, sharedTrip{RoundTrip: trip})
 		}
-		if !slices.Contains(trips[i].servers, server) {
-			trips[i].servers = append(trips[i].servers, server)
+		if !slices.Contains(trips[i].versions, version) {
+			trips[i].versions = append(trips[i].versions, version)
 		}
 	}
 	faulty := slices.DeleteFunc(slices.Clone(trips), func(t sharedTrip) bool { return !t.faulty() })
@@ -31,7 +32,7 @@ func (r *Report) sharedTrips() []sharedTrip {
 // serversAgree reports whether every trip holds for the same servers, so that none needs to name its own.
 func (r *Report) serversAgree(trips []sharedTrip) bool {
 	return !slices.ContainsFunc(trips, func(t sharedTrip) bool {
-		return len(t.servers) < len(r.Servers) || !slices.Equal(t.servers, trips[0].servers)
+		return len(t.versions) < len(r.Servers) || !slices.Equal(t.versions, trips[0].versions)
 	})
 }
 

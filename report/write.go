@@ -36,6 +36,11 @@ type Options struct {
 	// Limit, if not zero, is the most bytes that Markdown may take. The least important
 	// parts go first. The verdict always stays, so allow at least 16 KiB.
 	Limit int
+	// Whole has Markdown keep what a comment leaves out: the plan of migrations, every round trip, minor notices,
+	// and all of a harmless change.
+	Whole bool
+	// Suggestion, if set, is the address at which the fix can be committed.
+	Suggestion string
 	// FullReport, if set, is where Markdown sends the reader for the whole report.
 	FullReport string
 	// Subject, if set, says in Markdown's last line what was checked, as "commit 1a2b3c4".

@@ -84,19 +84,30 @@ func (a *action) execute(ctx context.Context) error {
 
 	// From here on nothing changes the outcome.
 	github.Annotate(a.log, r, a.head)
-	problems := []error{a.setOutputs(r), a.run.AddSummary(a.markdown(r, github.SummaryLimit))}
+	summary := a.markdown(r, report.Options{Limit: github.SummaryLimit, Whole: true})
+	problems := []error{a.setOutputs(r), a.run.AddSummary(summary)}
 	if refusal == nil && ctx.Err() == nil && (a.comment == "true" || a.comment == "auto" && !a.run.Act) {
 		// A fault in the workflow or the checkout says nothing of whether the schema was touched.
 		touched := len(r.Changes)+len(r.Findings) > 0 || r.Verdict == report.Errored && started && !isUsage(outcome)
-		comment := github.Comment{Key: a.key(), Body: a.markdown(r, github.CommentLimit), UpdateOnly: !touched}
-		if err := a.run.Post(ctx, comment); err != nil {
-			problems = append(problems, fmt.Errorf("the report is in the summary, since chgate could not comment: %w", err))
-		}
+		problems = append(problems, a.post(ctx, r, touched))
 	}
 	if err := errors.Join(problems...); err != nil {
 		github.Warn(a.log, err.Error())
 	}
 	return outcome
+}
+
+// post suggests the fix, and then writes the comment, which links to it.
+func (a *action) post(ctx context.Context, r *report.Report, touched bool) error {
+	suggestion, suggestErr := a.run.Suggest(ctx, r.Fix, a.head)
+	body := a.markdown(r, report.Options{Limit: github.CommentLimit, Suggestion: suggestion})
+	if err := a.run.Post(ctx, github.Comment{Key: a.key(), Body: body, UpdateOnly: !touched}); err != nil {
+		return fmt.Errorf("the report is in the summary, since chgate could not comment: %w", err)
+	}
+	if suggestErr != nil {
+		return fmt.Errorf("the fix is in the comment, since chgate could not post it as a suggested change: %w", suggestErr)
+	}
+	return nil
 }
 
 // prepare completes the options from the event.
@@ -139,7 +150,7 @@ func (a *action) scope() []string {
 	return slices.DeleteFunc(scope, func(s string) bool { return s == "" })
 }
 
-func (a *action) markdown(r *report.Report, limit int) string {
+func (a *action) markdown(r *report.Report, opts report.Options) string {
 	subject := strings.Join(a.scope(), ", ")
 	if commit := a.run.Commit(); commit != "" {
 		if subject != "" {
@@ -147,19 +158,16 @@ func (a *action) markdown(r *report.Report, limit int) string {
 		}
 		subject += "commit " + commit
 	}
+	opts.Subject, opts.FullReport = subject, a.run.URL()
+	opts.Link = func(file string, line int, inBase bool) string {
+		if inBase {
+			return a.run.LineURL(a.base, file, line)
+		}
+		return a.run.LineURL(a.head, file, line)
+	}
 	var b strings.Builder
 	// Markdown is a known format, and a Builder does not fail.
-	_ = report.Write(&b, report.Markdown, r, report.Options{
-		Limit:      limit,
-		FullReport: a.run.URL(),
-		Subject:    subject,
-		Link: func(file string, line int, inBase bool) string {
-			if inBase {
-				return a.run.LineURL(a.base, file, line)
-			}
-			return a.run.LineURL(a.head, file, line)
-		},
-	})
+	_ = report.Write(&b, report.Markdown, r, opts)
 	return b.String()
 }
 

@@ -21,6 +21,7 @@ import (
 type workflowStep struct {
 	*testing.T
 	api                 *githubtest.API
+	checkout            githubtest.Repo
 	event, files        string
 	base, head, checked string
 }
@@ -31,7 +32,8 @@ func newWorkflowStep(t *testing.T) *workflowStep {
 	origin.Git("switch", "--quiet", "--create", "feature")
 	s.head = origin.Commit("db/queue.sql", "new")
 	s.checked, s.event = origin.TrialMerge(s.head), githubtest.PullRequestEvent(s.base, s.head)
-	t.Chdir(origin.Checkout(s.checked).Dir)
+	s.checkout = origin.Checkout(s.checked)
+	t.Chdir(s.checkout.Dir)
 	s.trigger("pull_request")
 	return s
 }
@@ -205,6 +207,27 @@ func TestActionDeliveryNeverChangesTheVerdict(t *testing.T) {
 	wantParts(t, s.summary(), "shop.events", "replays")
 }
 
+func TestActionSuggestsTheFix(t *testing.T) {
+	s := newWorkflowStep(t)
+	blob := s.checkout.Git("rev-parse", "HEAD:db/queue.sql")
+	file := githubtest.File{Name: "db/queue.sql", Status: "added", Blob: blob, Text: "new"}
+	s.api.SetFiles(file)
+	r := replayReport("replays")
+	r.Fix = &report.Fix{Files: []report.FixedFile{{Path: "db/queue.sql", Before: "new", Text: "fixed\n"}}}
+
+	s.api.Fail(githubtest.Fault{Method: "POST", Status: 422})
+	wantParts(t, s.run(exitFindings, answering(r, nil)).stdout, "could not post it as a suggested change")
+	wantOneComment(t, s.api, "+fixed", "To take it, run `chgate fix`")
+
+	s.run(exitFindings, answering(r, nil))
+	s.run(exitFindings, answering(r, nil))
+	reviews := s.api.Reviews()
+	if len(reviews) != 1 || reviews[0].Commit != s.head || reviews[0].Committed(file) != "fixed\n" {
+		t.Fatalf("%+v", reviews)
+	}
+	wantOneComment(t, s.api, "[the suggested change]("+reviews[0].URL)
+}
+
 func TestActionFitsALargeReport(t *testing.T) {
 	s := newWorkflowStep(t)
 	r := replayReport("replays")
@@ -212,7 +235,7 @@ func TestActionFitsALargeReport(t *testing.T) {
 		r.Changes = append(r.Changes, report.Change{Object: fmt.Sprint("shop.t", i), Class: report.Create, File: "db/t.sql", Line: i})
 	}
 	s.run(exitFindings, answering(r, nil))
-	wantOneComment(t, s.api, "replays", "Left out to fit")
+	wantOneComment(t, s.api, "replays", "Left out: ")
 	if summary := s.summary(); len(summary) > 1<<20 || len(summary) < 1<<19 {
 		t.Errorf("the summary has %d bytes", len(summary))
 	}

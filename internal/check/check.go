@@ -69,7 +69,7 @@ func Run(ctx context.Context, files *source.Change, opts Options) (*Result, erro
 		if err != nil {
 			return nil, mask.Error(err)
 		}
-		result.Report = merge(result.Report, other.Report)
+		result.Report = mergeVariant(result.Report, other.Report)
 	}
 	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
 	mask.Report(result.Report)

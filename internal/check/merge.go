@@ -2,7 +2,10 @@ package check
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"chgate/internal/rules"
 	"chgate/report"
@@ -23,6 +26,42 @@ func merge(first *report.Report, others ...*report.Report) *report.Report {
 	}
 	slices.SortStableFunc(r.Findings, compareFindings)
 	return &r
+}
+
+// mergeVariant adds the report of another form of the history. A fault that both forms have stays one finding,
+// which names both places.
+func mergeVariant(first, other *report.Report) *report.Report {
+	r, own := *first, *other
+	r.Findings, own.Findings = slices.Clone(first.Findings), nil
+	matched := make([]bool, len(r.Findings))
+	for _, f := range other.Findings {
+		twin := -1
+		for i, known := range r.Findings {
+			if !matched[i] && known.File != f.File && variantKeyOf(known) == variantKeyOf(f) {
+				twin = i
+				break
+			}
+		}
+		if twin < 0 {
+			own.Findings = append(own.Findings, f)
+			continue
+		}
+		matched[twin] = true
+		r.Findings[twin].AlsoAt = append(slices.Clone(r.Findings[twin].AlsoAt), fmt.Sprintf("%s:%d", f.File, f.Line))
+	}
+	return merge(&r, &own)
+}
+
+// variantKey is equal for the findings of one fault in several forms of a history, whose files and lines differ.
+type variantKey struct {
+	rule, object, consequence string
+	severity                  report.Severity
+	accepted, fixed           bool
+}
+
+func variantKeyOf(f report.Finding) variantKey {
+	consequence := strings.ReplaceAll(f.Consequence, path.Dir(f.File)+"/", "")
+	return variantKey{f.Rule, f.Object, consequence, f.Severity, f.Allowed != "", f.Fixed}
 }
 
 // mergeBy is a new list with the items of both. Two items with one key are joined. Where a list has several

@@ -40,3 +40,19 @@ func TestFindingsOfOneReportAtOneLineStayApart(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestOneFaultInTwoVariantsIsOneFinding(t *testing.T) {
+	variant := func(folder, allowed string) *report.Report {
+		file := folder + "/2.sql"
+		return &report.Report{Findings: []report.Finding{
+			{Rule: "rerun-corrupts", File: file, Line: len(folder), Consequence: file + " doubles rows", Allowed: allowed},
+		}}
+	}
+	got := mergeVariant(variant("clustered", ""), variant("single", "")).Findings
+	if len(got) != 1 || !reflect.DeepEqual(got[0].AlsoAt, []string{"single/2.sql:6"}) {
+		t.Errorf("got %+v", got)
+	}
+	if got := mergeVariant(variant("clustered", "meant"), variant("single", "")).Findings; len(got) != 2 {
+		t.Errorf("an allow line in one variant covers the other: %+v", got)
+	}
+}

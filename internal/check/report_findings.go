@@ -5,6 +5,7 @@ import (
 
 	"chgate/internal/model/plan"
 	"chgate/internal/model/step"
+	"chgate/internal/project/config"
 	"chgate/internal/rules"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
@@ -17,6 +18,7 @@ func shownFinding(f rules.Finding) report.Finding {
 		Object: f.Object.String(), File: f.File, Line: f.Line, InBase: f.InBase,
 		Consequence: f.Consequence, Cause: f.Cause, Remedy: f.Fix, Paste: f.Paste,
 		Accept: f.Accept, AcceptHow: f.AcceptHow, Allowed: f.Allowed,
+		Workaround: f.Workaround, Before: f.Before, After: f.After, Minor: f.Minor && f.Level == config.Notice,
 	}
 }
 

@@ -20,10 +20,11 @@ import (
 
 var applyFailed = &Rule{
 	Name: "apply-failed", Level: config.Error,
-	Summary:       "The server refuses a statement",
-	judgesText:    true,
-	stopsPipeline: true,
-	find:          allOf(sandboxRefusals, refusedMidMutation, refusedAtExtremes, clusterRefusals, tooLargeToDrop),
+	Summary:           "The server refuses a statement, or cannot read a table after it",
+	judgesText:        true,
+	stopsPipeline:     true,
+	offersNoAllowLine: true,
+	find:              allOf(sandboxRefusals, refusedMidMutation, refusedAtExtremes, clusterRefusals, tooLargeToDrop),
 }
 
 // sandboxRefusals finds the statements that the sandbox refused, on empty tables or on the seeded rows.
@@ -48,10 +49,23 @@ func sandboxRefusals(p *Pass) []Finding {
 			f.quoteServer(failure.Reason())
 			f.Fix = "Convert the values that do not fit first, " +
 				"or add a new column and fill it with a function that cannot fail, such as toUInt64OrZero."
+			if failure.Unreadable {
+				blameUnreadable(&f, p.Steps[failure.Step])
+			}
 			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+// blameUnreadable rewords a finding on a step that the server took, and after which it could not read the rows.
+func blameUnreadable(f *Finding, s step.Step) {
+	f.Consequence, f.otherNodeConsequence = fmt.Sprintf("%s can no longer be read in full", s.Object), ""
+	f.Cause = fmt.Sprintf("The server accepts %s, so the migration counts as done. Queries and merges fail afterwards.", s)
+	f.Fix = "Correct the type that the error names. A state of an aggregate function takes no LowCardinality argument."
+	if !strings.Contains(f.Measured, "AggregateFunction(") {
+		f.Fix = "Choose a type that every stored value fits, or put the new values in a new column."
+	}
 }
 
 func refusedStatement(p *Pass, fault deploy.Fault) Finding {
@@ -285,6 +299,9 @@ func refusedAtExtremes(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("the server refuses %s if a row holds values at the very edge of their types", s)
 		if e := failure.Extreme; e.Column != "" {
 			f.Consequence = fmt.Sprintf("the server refuses %s if %s.%s holds %s", s, e.Table, e.Column, show(e.Value))
+		}
+		if failure.Unreadable {
+			f.Consequence = fmt.Sprintf("after %s, a row with a value at the very edge of its type cannot be read", s)
 		}
 		f.Cause, f.Measured, f.Doubtful = "It runs on every ordinary row.", failure.Reason(), true
 		f.Fix = "Check that production holds no such value, or use a function that cannot fail."

@@ -33,18 +33,18 @@ func runningInsertsBreak(p *Pass) []Finding {
 
 func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 	f := p.atStep(reject.Table, reject.Opens)
-	f.Measured = reject.Reason()
+	f.Measured, f.Workaround = reject.Reason(), pauseHint(p)
 	if reject.Closes >= 0 {
 		f.Consequence = fmt.Sprintf("inserts into %s fail while the change runs", reject.Table)
 		f.Cause = fmt.Sprintf("They fail from %s until %s.", p.Steps[reject.Opens], p.Steps[reject.Closes])
-		f.Fix = "Make the change in one statement, such as EXCHANGE TABLES or CREATE OR REPLACE, " +
-			"or check that the clients retry." + pauseHint(p)
+		f.Fix = "Let the name exist all the while: change the table with ALTER, or swap it with EXCHANGE TABLES. " +
+			"Or check that the clients retry."
 		return f
 	}
 	f.Cause = "Clients of the release before go on writing until they are deployed again."
 	if reject.Retyped {
 		f.Consequence = fmt.Sprintf("%s refuses values that running clients may still insert", reject.Table)
-		f.Fix = "Deploy clients that send only what the new type takes, and then change it." + pauseHint(p)
+		f.Fix = "Deploy clients that send only what the new type takes, and then change it."
 		return f
 	}
 	f.Cause = sentences(f.Cause, oldQueriesOn(p, reject.Table))
@@ -59,7 +59,7 @@ func rejectedInserts(p *Pass, reject tally.Reject) Finding {
 				words.List(gone), reject.Table)
 		}
 	}
-	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
+	f.Fix = "Deploy clients that do without the old name first, and take it away in a later change."
 	return f
 }
 
@@ -81,7 +81,8 @@ func runningQueriesBreak(p *Pass) []Finding {
 		}
 		f.Consequence = fmt.Sprintf("running clients still send %s as the base has it, and it fails", queryName(u))
 		f.Cause, f.Measured = sentences(cause.sentence(), likewise(uses)), refusedWith(u.Is)
-		f.Fix = "Deploy clients that do without the old name first, and take it away in a later change." + pauseHint(p)
+		f.Fix = "Deploy clients that do without the old name first, and take it away in a later change."
+		f.Workaround = pauseHint(p)
 		findings = append(findings, f)
 	}
 	return findings

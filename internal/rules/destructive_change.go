@@ -2,12 +2,16 @@ package rules
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"time"
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
+	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/chtype"
@@ -74,7 +78,7 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 	f.Fix = "Check which rows go, and copy any that are still wanted."
 	if isWhole {
 		f.Consequence = fmt.Sprintf("the stored rows of %s are deleted", loss.Table)
-		f.Fix = "Keep the table, or copy its rows before they go."
+		f.Fix = "If the rows are still wanted, copy them before they go. Otherwise accept the loss."
 		f.reach = []ddl.Name{loss.Table}
 	}
 	if loss.Measured() {
@@ -133,7 +137,30 @@ func rowsExpired(p *Pass, loss survival.Loss) Finding {
 	default:
 		f.Cause = fmt.Sprintf("The TTL changes from %s to %s.", before, after)
 	}
+	if wrapsAround(after) {
+		f.Consequence = fmt.Sprintf("the new TTL of %s wraps around into the past, and deletes its rows, new ones too", loss.Table)
+		f.Cause += " A TTL is kept as a DateTime, which ends in 2106, so a later time starts again at 1970."
+		f.Fix = "To keep rows for good, use REMOVE TTL. Otherwise choose a period that ends before 2106."
+	}
 	return f
+}
+
+// daysPerUnit has the server's spelling of each INTERVAL that is long enough to matter.
+var daysPerUnit = map[string]float64{
+	"toIntervalYear": 365.25, "toIntervalQuarter": 91.3, "toIntervalMonth": 30.4, "toIntervalWeek": 7, "toIntervalDay": 1,
+	"toIntervalHour": 1.0 / 24, "toIntervalMinute": 1.0 / (24 * 60), "toIntervalSecond": 1.0 / (24 * 60 * 60),
+}
+
+// wrapsAround reports whether a TTL adds a period that takes today's rows past the last DateTime.
+func wrapsAround(ttl string) bool {
+	daysLeft := time.Unix(math.MaxUint32, 0).Sub(generate.Now).Hours() / 24
+	tokens := lex.Code(ttl)
+	for i, t := range tokens {
+		if n, err := strconv.ParseFloat(tokens.At(i+2).Text, 64); err == nil && n*daysPerUnit[t.Text] > daysLeft {
+			return true
+		}
+	}
+	return false
 }
 
 func rowsVolatile(p *Pass, loss survival.Loss) Finding {
@@ -156,7 +183,7 @@ func versionsUnordered(p *Pass, loss survival.Loss) Finding {
 func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	f := atLoss(p, loss, loss.Columns[0])
 	f.Consequence = fmt.Sprintf("the stored values of %s are deleted", columnList(loss))
-	f.Fix = "Keep the column, or copy its values first."
+	f.Fix = "If the values are still wanted, copy them to another column first. Otherwise accept the loss."
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows lost their value.", loss.Rows, loss.Seeded)
 	}
@@ -245,7 +272,7 @@ func droppedEnumMembers(p *Pass, change diff.Change) []Finding {
 				change.Name(), d.Name, words.List(gone))
 			f.Cause = "The new enum has no member with that number. " +
 				"The server accepts the change, and a query that meets such a row fails."
-			f.Fix = "Keep the member, or update the rows that hold it first."
+			f.Fix = "Give the rows that hold it another member in an earlier change. If none does, accept this."
 			findings = append(findings, f)
 		}
 	}

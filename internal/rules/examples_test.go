@@ -249,7 +249,7 @@ var examples = map[*Rule]example{
 		says:   "Its sharding key changes from id to id % 7",
 	},
 	alterNotAwaited: {change: twoAlters(""), clean: new(twoAlters(" SETTINGS alter_sync = 2")), says: "CANNOT_ASSIGN_ALTER"},
-	rollbackFailed: {change: addColumn, says: "2.down.sql:1: warning: a rollback does not leave shop.events as it was",
+	rollbackFailed: {change: addColumn, says: "2.down.sql:1: warning: a rollback does not restore shop.events",
 		show: func(p *Pass) {
 			way := rollback.Way{Ups: p.Steps, Downs: step.All(statementsOf("2.down.sql", "OPTIMIZE TABLE events")),
 				Missed: p.Diff}

@@ -19,12 +19,18 @@ type Finding struct {
 	InBase bool
 	// Consequence is one line. Measured is what the rehearsal counted, and is empty for an inferred finding.
 	Consequence, Cause, Measured, Fix string
+	// Workaround is a way out that changes no SQL. The report leaves it out if it has a proved fix for the finding.
+	Workaround string
+	// Before and After show what a view stores on each side, where the difference may be the change's purpose.
+	Before, After string
 	// Paste is the command or comment line that Fix holds, if any.
 	Paste string
 	// Preexisting marks a fault that the base has too, and Harmless a finding that shows no harm. Either is only a notice.
 	Preexisting, Harmless bool
 	// Doubtful marks a fault that only a rare value, or the sandbox's machine, brings about. It is at most a warning.
 	Doubtful bool
+	// Minor marks a finding that is not worth a reviewer's time as long as it is a notice.
+	Minor bool
 	// OffersPlan says that chgate's own plan is the fix.
 	OffersPlan bool
 	// Cures are statements that may remove the fault, all together.

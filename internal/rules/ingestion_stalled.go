@@ -80,7 +80,7 @@ func brokenLink(p *Pass, o *schema.Object) (Finding, bool) {
 	}
 	f := p.atStep(o.Name, p.lastStepOn(about))
 	f.Consequence = fmt.Sprintf("%s %s, so rows no longer pass through it", o.Name, fault)
-	f.Fix = fmt.Sprintf("Keep %s, or change %s to use the table that takes its place.", about, o.Name)
+	f.Fix = fmt.Sprintf("Change %s to use the table that takes the place of %s. If none does, drop it too.", o.Name, about)
 	if about == o.Name {
 		f.Fix = "End the change with ATTACH TABLE " + o.Name.SQL() + "."
 	}

@@ -36,14 +36,15 @@ func trafficStoredTwice(p *Pass) []Finding {
 		if hasSecondRoute(p, trip) {
 			f.Consequence = fmt.Sprintf("%s will store every %s twice", trip.Sink, noun(trip))
 			f.Measured = "the head stores two rows wherever the base stores one" + fateOfCopies(p, trip.Sink) + "."
-			f.Fix = "Remove one of the two routes to the table, or give each a filter that excludes the other's messages."
+			f.Fix = "Remove one of the two routes to the table, or give each a filter that excludes the other's rows."
 		} else {
 			f.Consequence = fmt.Sprintf("%s stores some %ss twice during the change", trip.Sink, noun(trip))
 			f.Measured = storedTwice(p, trip) + "."
 			f.Fix = "Change a view with MODIFY QUERY, or stop the stream table while two routes to the table exist."
 			f.OffersPlan = p.migrates(trip.Sink)
 			if trip.Clients {
-				f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist." + pauseHint(p)
+				f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist."
+				f.Workaround = pauseHint(p)
 			}
 			blameCopy(p, &f, trip)
 			blameSameShards(p, &f)
@@ -116,7 +117,8 @@ func storedRowsDoubled(p *Pass) []Finding {
 		if !slices.Equal(loss.Before, loss.After) {
 			f.Consequence, f.Measured = fmt.Sprintf("stored rows of %s are counted twice", loss.Table), showChange(loss)
 		}
-		f.Fix = "Copy each row once. Let no two conditions overlap, and create a view only after its source is filled."
+		f.Fix = "Copy each row once. Let no two conditions overlap. A view reads every INSERT into its source, " +
+			"so put old rows back with ATTACH PARTITION … FROM, which no view sees."
 		if p.isWritten(loss.Step) {
 			f.Cause = fmt.Sprintf("%s brings rows that the table already has.", p.Steps[loss.Step])
 		}

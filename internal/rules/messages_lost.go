@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
@@ -75,8 +76,12 @@ func lostInGaps(p *Pass, trips []tally.Trip) Finding {
 		"QUERY, or stop the table itself first and start it last."
 	if trips[0].Clients {
 		f.Consequence = fmt.Sprintf("rows that clients insert during the change never reach %s", words.List(sinks))
-		f.Fix = "Leave no moment without a route: change a view with MODIFY QUERY, " +
-			"create a view before its backfill, and swap tables before the copy." + pauseHint(p)
+		f.Fix = "Change a view in place: ALTER its target first, and then the view with MODIFY QUERY, which leaves no gap."
+		copies := func(s step.Step) bool { return s.Does(step.Copies) }
+		if slices.ContainsFunc(p.StepsAt(p.migrationsIn(f.Object)), copies) {
+			f.Fix = markerAdvice
+		}
+		f.Workaround = pauseHint(p)
 	}
 	f.aliases, f.OffersPlan = sinks, p.migrates(f.Object)
 	return f

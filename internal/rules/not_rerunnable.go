@@ -27,7 +27,7 @@ func refusedAgain(p *Pass, file rerun.File) Finding {
 	refused := file.Refusal.Refused
 	s := p.Steps[refused.Step]
 	f := p.atStep(s.Object, refused.Step)
-	f.allowSites = p.statementsAt(file.Steps)
+	f.allowSites, f.Minor = p.statementsAt(file.Steps), !file.GuardsAreCustom
 	f.Consequence = fmt.Sprintf("if %s is interrupted, it cannot be run again", file.File)
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, it was refused here: %s",
 		p.Steps[file.Refusal.After].Source.Line, refused.Reason())

@@ -24,7 +24,8 @@ func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 		f.Level = config.Warning
 	}
 	allowSites := allowSitesOf(p, f, siblings)
-	if f.Allowed = cmp.Or(allowLine(p, f, allowSites), allowEntry(p, f)); f.Allowed != "" || f.Level != config.Error {
+	f.Allowed = cmp.Or(allowLine(p, f, allowSites), allowEntry(p, f))
+	if f.Allowed != "" || f.Level != config.Error || f.Rule.offersNoAllowLine {
 		return
 	}
 	if slices.ContainsFunc(allowSites, f.isIn) && !f.Rule.acceptedInConfig {

@@ -39,14 +39,19 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 		file.File, words.List(tables[:min(len(tables), 3)]))
 	f.Measured = fmt.Sprintf("stopped after line %d and run again, %s", p.Steps[after].Source.Line, showDifference(first))
 	switch s := p.Steps[repeated]; {
+	case s.Does(step.Inserts, step.Copies) && len(p.Head.Prev(s.Object)) > 0:
+		// To empty the table, or to skip the keys that it has, would lose what its view has written.
+		f.Fix = "Let a second run stop before this statement: create the view that feeds the table without IF NOT EXISTS, " +
+			"earlier in the same file."
+	case s.Does(step.Inserts, step.Copies) && p.Base.Get(s.Object) == nil:
+		f.Fix = "Empty the new table before it is filled, with TRUNCATE."
 	case s.Does(step.Inserts, step.Copies):
-		f.Fix = "Empty a new table before it is filled, with TRUNCATE, " +
-			"or leave out the rows that the table has: WHERE key NOT IN (SELECT key FROM table)."
+		f.Fix = "Leave out the rows that the table has: INSERT … SELECT … WHERE key NOT IN (SELECT key FROM table)."
 	case s.Does(step.Overwrites):
 		f.Fix = "Compute a new column from values that the file leaves as they are, " +
 			"or add a condition that an updated row no longer meets."
 	case s.Stmt.Verb == ddl.Exchange:
-		f.Fix = "Swap with RENAME TABLE live TO old, new TO live, which the server refuses a second time."
+		f.Fix = "Let a second run stop before the swap: create the new table without IF NOT EXISTS, earlier in the same file."
 	default:
 		f.Fix = "Give the statement a file of its own, so that a second run of the others does not meet what it did."
 	}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
@@ -13,6 +14,7 @@ import (
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 	"chgate/internal/words"
 )
 
@@ -22,11 +24,14 @@ var rollbackFailed = &Rule{
 	find: func(p *Pass) []Finding {
 		findings := unsendableWaysBack(p)
 		for _, way := range p.Evidence.Rollback {
-			found := slices.Concat(refusedOnTheWayBack(p, way), lostOnTheWayBack(p, way))
-			for _, missed := range way.Missed {
-				if !anyAbout(found, missed.Name()) && !missed.Derived {
-					found = append(found, missesBase(way, missed))
-				}
+			// A rollback that stops misses the base for that reason alone.
+			refused := refusedOnTheWayBack(p, way)
+			found := slices.Concat(refused, lostOnTheWayBack(p, way))
+			missed := where(way.Missed, func(d diff.Change) bool {
+				return !d.Derived && !anyAbout(found, d.Name()) && !isWithdrawnGrant(way, d)
+			})
+			if len(refused) == 0 && len(missed) > 0 {
+				found = append(found, missesBase(way, missed))
 			}
 			findings = append(findings, found...)
 		}
@@ -52,6 +57,7 @@ func unsendableWaysBack(p *Pass) []Finding {
 	return findings
 }
 
+// refusedOnTheWayBack is at most one finding, since a tool stops at the first refusal.
 func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 	// What the server refuses in the base too, it may refuse in a statement that brings the base back.
 	isPreexisting := func(failure trace.Failure) bool {
@@ -59,20 +65,42 @@ func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 			return old.Object == way.Downs[failure.Step].Object && (old.Code == failure.Code || !old.Tolerated)
 		})
 	}
-	var findings []Finding
-	for _, failure := range slices.DeleteFunc(slices.Concat(way.Refused, way.Relaxed), isPreexisting) {
-		s := way.Downs[failure.Step]
-		f := onTheWayBack(way, s.Object, s)
-		f.Consequence = fmt.Sprintf("a rollback stops at %s, which the server refuses", s)
-		f.Measured = "the server said: " + failure.Reason()
-		f.Fix = "Undo each statement of the migration, the last one first. If it cannot be undone, leave the way back empty."
-		if failure.IsMutation() {
-			f.Fix = "Rows that the migrated table takes do not fit the old one. " +
-				"Convert or delete them first, or leave the way back empty."
-		}
-		findings = append(findings, f)
+	failures := slices.DeleteFunc(slices.Concat(way.Refused, way.Relaxed), isPreexisting)
+	if len(failures) == 0 {
+		return nil
 	}
-	return findings
+	slices.SortStableFunc(failures, func(a, b trace.Failure) int { return a.Step - b.Step })
+	first := way.Downs[failures[0].Step]
+	f := onTheWayBack(way, first.Object, first)
+	f.Consequence = fmt.Sprintf("a rollback stops at %s, which the server refuses", first)
+	f.Measured = "the server said: " + failures[0].Reason()
+	var later []step.Step
+	for _, failure := range failures[1:] {
+		later = append(later, way.Downs[failure.Step])
+	}
+	if len(later) > 0 {
+		f.Cause = "Further on, it also refuses " + fewOf(later) + "."
+	}
+	f.Fix = "Undo each statement of the migration, the last one first. If it cannot be undone, leave the way back empty."
+	if failures[0].IsMutation() {
+		f.Fix = "Rows that the migrated table takes do not fit the old one. " +
+			"Convert or delete them first, or leave the way back empty."
+	}
+	return []Finding{f}
+}
+
+// isWithdrawnGrant reports whether a grant only seems to stay. Grants are compared as text, which does not show that
+// the way back revokes from the grantee, or drops it.
+func isWithdrawnGrant(way scenario.WayBack, left diff.Change) bool {
+	grant := lex.Code(left.Name().Object)
+	if left.Before != nil || left.After.Kind != ddl.Access || !grant.At(0).Is("GRANT") {
+		return false
+	}
+	grantee := grant.At(grant.Find("TO") + 1).Value()
+	return slices.ContainsFunc(way.Downs, func(s step.Step) bool {
+		withdraws := s.Stmt.Kind == ddl.Access && s.Stmt.Tokens.At(0).Is("DROP", "REVOKE")
+		return withdraws && ddl.Mentions(s.Stmt.SQL, grantee)
+	})
 }
 
 // lostOnTheWayBack judges a way back as a change of its own, by the rules that ask for it.
@@ -104,29 +132,50 @@ func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 	return findings
 }
 
-func missesBase(way scenario.WayBack, missed diff.Change) Finding {
-	name := missed.Name()
-	f := onTheWayBack(way, name, lastDownOn(way, name))
-	f.Consequence = fmt.Sprintf("a rollback does not leave %s as it was", name)
-	f.Fix = "Make the way back undo all that the migration does, and nothing else."
-	switch {
-	case missed.Before == nil:
-		f.Consequence = fmt.Sprintf("a rollback leaves %s behind", name)
-		f.Measured = "it exists after the way back, and did not before the migration."
-	case missed.After == nil:
-		f.Consequence = fmt.Sprintf("%s is gone after a rollback", name)
-		f.Measured = "it existed before the migration, and does not after the way back."
-	default:
-		const shown = 5
-		count := len(missed.Differences)
-		f.Measured = words.Plural(count, "difference") +
-			" between the schema before the migration and the one after the way back."
-		for i := range min(count, shown) {
-			f.Measured += "\n" + differs(name, missed, i)
-		}
-		// No query that names its columns sees a comment, or the order of columns.
-		f.Harmless = len(missed.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)) == len(missed.Differences)
+// missesBase is one finding for all that a way back leaves otherwise than it was.
+func missesBase(way scenario.WayBack, missed []diff.Change) Finding {
+	// No query that names its columns sees a comment, or the order of columns.
+	harmful := where(missed, func(d diff.Change) bool {
+		cosmetic := d.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)
+		return d.Before == nil || d.After == nil || len(cosmetic) < len(d.Differences)
+	})
+	if len(harmful) > 0 {
+		missed = harmful
 	}
+	f := onTheWayBack(way, missed[0].Name(), lastDownOn(way, missed[0].Name()))
+	f.Harmless = len(harmful) == 0
+	var left, gone, changed []ddl.Name
+	var facts []string
+	for _, d := range missed {
+		name := d.Name()
+		f.aliases = append(f.aliases, name)
+		f.allowSites = append(f.allowSites, onTheWayBack(way, name, lastDownOn(way, name)).allowSites...)
+		switch {
+		case d.Before == nil:
+			left, facts = append(left, name), append(facts, fmt.Sprintf("%s is still there.", name))
+		case d.After == nil:
+			gone, facts = append(gone, name), append(facts, fmt.Sprintf("%s is gone.", name))
+		default:
+			changed = append(changed, name)
+			for i := range d.Differences {
+				facts = append(facts, differs(name, d, i))
+			}
+		}
+	}
+	var effects []string
+	for _, kind := range []struct {
+		effect string
+		names  []ddl.Name
+	}{{"does not bring %s back", gone}, {"does not restore %s", changed}, {"leaves %s behind", left}} {
+		if len(kind.names) > 0 {
+			effects = append(effects, fmt.Sprintf(kind.effect, fewOf(kind.names)))
+		}
+	}
+	const shown = 5
+	f.Consequence = "a rollback " + strings.Join(effects, ", and ")
+	f.Measured = fmt.Sprintf("%s between the schema before the migration and the one after the way back.\n%s",
+		words.Plural(len(facts), "difference"), strings.Join(facts[:min(len(facts), shown)], "\n"))
+	f.Fix = "Make the way back undo all that the migration does, and nothing else."
 	return f
 }
 

@@ -32,6 +32,8 @@ type Rule struct {
 
 	// acceptedInConfig marks a rule whose findings are at no statement that could take an allow line.
 	acceptedInConfig bool
+	// offersNoAllowLine marks a rule whose fault stops the deployment whether or not it is accepted.
+	offersNoAllowLine bool
 }
 
 func (r *Rule) judgesOtherNode() bool { return r.Level == config.Error && !r.firstNodeOnly }

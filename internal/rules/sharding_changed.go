@@ -51,7 +51,7 @@ func misplacesRows(p *Pass, front, local *schema.Object, stored cluster.Placemen
 func reshardedTable(p *Pass, front, local *schema.Object, stored cluster.Placement) Finding {
 	now, _ := front.Distributed()
 	f := p.at(front.Name, "ENGINE")
-	f.Fix = "Keep the sharding as it is, or copy the stored rows to a new table through a Distributed table that " +
+	f.Fix = "Copy the stored rows to a new table through a Distributed table that " +
 		"shards in the new way, " +
 		"with SETTINGS parallel_distributed_insert_select = 0."
 	switch {

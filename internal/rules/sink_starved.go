@@ -39,7 +39,7 @@ var sinkStarved = &Rule{
 				p.migrates(sink.Name) {
 				f.Place = p.at(change.Name(), "").Place
 			}
-			f.Fix = "Keep a view that writes to it, or tell its readers that it no longer grows."
+			f.Fix = "If it should still grow, give it a view. Otherwise tell its readers that it has stopped."
 			findings = append(findings, f)
 		}
 		return findings

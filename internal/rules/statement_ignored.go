@@ -28,9 +28,10 @@ var statementIgnored = &Rule{
 				}
 			}
 			f.Measured = strings.Join(differences, "; ") + "."
-			f.Fix = "Use MODIFY, or drop the old definition first."
+			f.Fix = "Change a column with MODIFY COLUMN. For an index, a projection or a constraint, drop the old one first."
 			if s.Stmt.Verb == ddl.Create {
-				f.Fix = "Change the object with ALTER or CREATE OR REPLACE, or give the new one another name."
+				f.Fix = "Change a table with ALTER, a materialized view with MODIFY QUERY, and any other object with " +
+					"CREATE OR REPLACE. Or give the new one another name."
 			}
 			findings = append(findings, f)
 		}

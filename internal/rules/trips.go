@@ -65,9 +65,9 @@ func blameCopy(p *Pass, f *Finding, trip tally.Trip) {
 	for _, s := range insertsInto(p, f.Object) {
 		f.Place, f.OffersPlan, f.allowSites = s.Source.Place, false, append(f.allowSites, s.Source)
 		f.Cause = fmt.Sprintf("A view has already written some of the rows that %s copies.", s)
-		f.Fix = "Detach the stream table until the copy is done, or give the view and the copy one cut-off time."
+		f.Fix = "Detach the stream table before the view is created, and attach it when the copy is done."
 		if trip.Clients {
-			f.Fix = "Give the view and the copy one cut-off time." + pauseHint(p)
+			f.Fix, f.Workaround = markerAdvice, pauseHint(p)
 		}
 	}
 }
@@ -127,9 +127,11 @@ func atFilter(p *Pass, filter tally.Filter) Finding {
 		f.Cause += " It takes a sample: " + strings.Join(filter.Sample.Conditions, ", ") + "."
 		if !math.IsNaN(filter.Sample.Share) {
 			f.Measured = fmt.Sprintf("the sample keeps about %.3g%% of the rows.", 100*filter.Sample.Share)
+			f.Before, f.After = "more rows", fmt.Sprintf("a sample of about %.3g%%", 100*filter.Sample.Share)
 		}
 		return f
 	}
+	f.Before, f.After = words.Plural(filter.Before, "test row"), fmt.Sprint(filter.After)
 	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.",
 		words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
 	return f

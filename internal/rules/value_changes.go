@@ -6,44 +6,56 @@ import (
 	"strings"
 
 	"chgate/internal/model/diff"
+	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/words"
 )
 
 // valueFindings makes one finding for each edit that changes what is stored, however many columns show it.
-// Lost picks the values that are lost, or else those that only change. Consequence has a %s for the columns.
-func valueFindings(p *Pass, lost bool, consequence, fix string) []Finding {
-	var findings []Finding
-	var columns [][]string
+// Lost picks the values that are lost, or else those that only change.
+func valueFindings(p *Pass, lost bool) []Finding {
 	values := p.Evidence.Traffic.Values
-	for _, v := range values {
-		if v.Lost != lost || p.explained(v.Sink) {
-			continue
-		}
-		f := atValue(p, v)
+	picked := where(values, func(v tally.ValueChange) bool {
 		// A column further down that is computed from a lost one is the same loss.
 		isLostBySameEdit := func(other tally.ValueChange) bool {
-			return other.Lost && other.Sink != v.Sink && atValue(p, other).Place == f.Place
+			return other.Lost && other.Sink != v.Sink && atValue(p, other).Place == atValue(p, v).Place
 		}
-		if !lost && slices.ContainsFunc(values, isLostBySameEdit) {
-			continue
-		}
-		column := v.Sink.String() + "." + v.Column
-		i := slices.IndexFunc(findings, func(other Finding) bool { return other.Place == f.Place })
-		if i < 0 {
-			f.Fix, f.reach = fix, p.andBelow(v.Sink)
-			f.Measured = fmt.Sprintf("a message that stored %s in %s now stores %s.", show(v.Before), column, show(v.After))
-			if v.Folds {
-				f.Cause = sentences(f.Cause, v.Column+
-					" is in the table's key, so merges keep one of the rows that it told apart.")
-			}
-			i, findings, columns = len(findings), append(findings, f), append(columns, nil)
-		}
-		columns[i] = append(columns[i], column)
-		findings[i].Consequence = fmt.Sprintf(consequence, words.List(columns[i]))
+		return v.Lost == lost && !p.explained(v.Sink) && (lost || !slices.ContainsFunc(values, isLostBySameEdit))
+	})
+	var findings []Finding
+	for _, group := range groupBy(picked, func(v tally.ValueChange) source.Place { return atValue(p, v).Place }) {
+		findings = append(findings, editedValues(p, group))
 	}
 	return findings
+}
+
+// editedValues is the finding on the columns that one edit changes. The first is the example.
+func editedValues(p *Pass, values []tally.ValueChange) Finding {
+	var columns []string
+	for _, v := range values {
+		columns = append(columns, v.Sink.String()+"."+v.Column)
+	}
+	v := values[0]
+	f, input := atValue(p, v), inputOf(p, v.Sink)
+	f.reach = p.andBelow(v.Sink)
+	f.Before, f.After = v.Column+" = "+show(v.Before), v.Column+" = "+show(v.After)
+	f.Measured = fmt.Sprintf("the %s that stored %s in %s now stores %s.", input, show(v.Before), columns[0], show(v.After))
+	if v.Folds {
+		f.Cause = sentences(f.Cause, v.Column+" is in the table's key, so merges keep one of the rows that it told apart.")
+	}
+	switch {
+	case !v.Lost:
+		f.Consequence = fmt.Sprintf("%s will store other values for the same %ss", fewOf(columns), input)
+		f.Fix = "If that is meant, check that queries can read old and new rows together."
+	case len(p.Head.Feeders(v.Sink)) > 0:
+		f.Consequence = fewOf(columns) + " will silently lose the values that messages carry"
+		f.Fix = "Let the field have one name and number, and a type that holds it, from the message to the column. " +
+			"To rename a field, read both names until the old messages are gone."
+	default:
+		f.Consequence = fewOf(columns) + " will silently lose the values that clients insert"
+		f.Fix = "Give the value the name of its column in every view on the way, and a type that holds it."
+	}
+	return f
 }
 
 // atValue starts a finding on a sink, at the edit that most likely changes what a column gets.

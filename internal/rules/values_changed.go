@@ -17,16 +17,13 @@ import (
 
 var valuesChanged = &Rule{
 	Name: "values-changed", Level: config.Warning,
-	Summary:   "The same message now stores another value in an existing column",
+	Summary:   "The same message or inserted row now stores another value in an existing column",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
 	find:      allOf(changedMessageValues, defaultRows, storedValuesChanged, answersChange),
 }
 
 // changedMessageValues finds the columns in which the same message leaves another value.
-func changedMessageValues(p *Pass) []Finding {
-	return valueFindings(p, false, "%s will store other values for the same messages",
-		"If that is meant, check that queries can read old and new rows together, or update the old rows.")
-}
+func changedMessageValues(p *Pass) []Finding { return valueFindings(p, false) }
 
 // defaultRows finds the sinks that start to store the messages which do not parse.
 func defaultRows(p *Pass) []Finding {

@@ -13,17 +13,13 @@ import (
 
 var valuesLost = &Rule{
 	Name: "values-lost", Level: config.Error,
-	Summary:   "A stored column that held the message's value now gets a default, or a wrapped or cut value",
+	Summary:   "A stored column that held the value that was sent now gets a default, or a wrapped or cut value",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
 	find:      allOf(lostMessageValues, unstoredOutputs),
 }
 
 // lostMessageValues finds the columns that no longer get the value which a message carries.
-func lostMessageValues(p *Pass) []Finding {
-	return valueFindings(p, true, "%s will silently lose the values that messages carry",
-		"Keep the field's name, number and width from the message to the column. "+
-			"To rename a field, read both names until the old messages are gone.")
-}
+func lostMessageValues(p *Pass) []Finding { return valueFindings(p, true) }
 
 // unstoredOutputs are the values that a view newly selects, and that its target has no column for. The server drops
 // them with no error.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"chgate/internal/model/diff"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/words"
 )
@@ -30,7 +31,7 @@ func show(value string) string {
 	if value == `\N` {
 		return "NULL"
 	}
-	return fmt.Sprintf("%q", words.Cut(value, 40))
+	return fmt.Sprintf("%q", words.Cut(compare.Steady(value), 40))
 }
 
 // sentences joins those that are not empty.
@@ -65,10 +66,22 @@ func lines(numbers []int) string {
 
 func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }
 
-// pauseHint ends the fix of a finding that stopped clients would not have.
+// pauseHint is the workaround for a finding that stopped clients would not have.
 func pauseHint(p *Pass) string {
-	return fmt.Sprintf(" If clients are stopped while the steps run, merge this into %s first: writers: paused",
+	return fmt.Sprintf("If clients are stopped while the steps run, merge this into %s first: writers: paused",
 		p.Source.ConfigFile)
+}
+
+// markerAdvice is how a copy and a view share a table's rows while clients insert. A cut-off time would leave a hole.
+const markerAdvice = "Mark the stored rows with a column, copy only those, and let a view forward the others. " +
+	"chgate explain backfill-overlaps has the steps."
+
+// inputOf names what a sink's rows are made from.
+func inputOf(p *Pass, sink ddl.Name) string {
+	if len(p.Head.Feeders(sink)) > 0 {
+		return "message"
+	}
+	return "inserted row"
 }
 
 var plainScalar = regexp.MustCompile(`^[A-Za-z_][\w./-]*$`)

@@ -24,7 +24,7 @@ func newRun(t *testing.T, api *githubtest.API, eventName, event string) *Run {
 	return run
 }
 
-func pullRequest(t *testing.T, login string) (*Run, *githubtest.API) {
+func onPullRequest(t *testing.T, login string) (*Run, *githubtest.API) {
 	api := githubtest.NewAPI(t, login)
 	return newRun(t, api, "pull_request", githubtest.PullRequestEvent("", "")), api
 }
@@ -58,7 +58,7 @@ func wantBodies(t *testing.T, comments []githubtest.Comment, want ...string) {
 }
 
 func TestOneCommentPerConfiguration(t *testing.T) {
-	run, api := pullRequest(t, githubtest.Bot)
+	run, api := onPullRequest(t, githubtest.Bot)
 	mustPost(t, run, Comment{Key: "a", Body: "untouched", UpdateOnly: true})
 	wantBodies(t, api.Comments())
 	mustPost(t, run, Comment{Key: "a", Body: "a fails"})
@@ -68,7 +68,7 @@ func TestOneCommentPerConfiguration(t *testing.T) {
 }
 
 func TestCommentOnTheThirdPage(t *testing.T) {
-	run, api := pullRequest(t, githubtest.Bot)
+	run, api := onPullRequest(t, githubtest.Bot)
 	for range 250 {
 		api.Add("someone", "chatter")
 	}
@@ -78,12 +78,12 @@ func TestCommentOnTheThirdPage(t *testing.T) {
 }
 
 func TestCopiesByOthersAreLeftAlone(t *testing.T) {
-	first, source := pullRequest(t, githubtest.Bot)
+	first, source := onPullRequest(t, githubtest.Bot)
 	mustPost(t, first, Comment{Body: "copy"})
 	copied := source.Comments()[0].Body
 
 	for login, other := range map[string]string{githubtest.Bot: "someone", "release-account": githubtest.Bot} {
-		run, api := pullRequest(t, login)
+		run, api := onPullRequest(t, login)
 		api.Add(other, copied)
 		api.Add(login, "> "+copied)
 		mustPost(t, run, Comment{Body: "first"})
@@ -93,7 +93,7 @@ func TestCopiesByOthersAreLeftAlone(t *testing.T) {
 }
 
 func TestEarlierRunDoesNotOverwrite(t *testing.T) {
-	run, api := pullRequest(t, githubtest.Bot)
+	run, api := onPullRequest(t, githubtest.Bot)
 	mustPost(t, run, Comment{Body: "this push"})
 	run.id--
 	mustPost(t, run, Comment{Body: "earlier push"})
@@ -130,7 +130,7 @@ func TestRetries(t *testing.T) {
 		"403":                  {faults{{Method: "POST", Status: 403}}, nil, 1, ErrReadOnly.Error()},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run, api := pullRequest(t, githubtest.Bot)
+			run, api := onPullRequest(t, githubtest.Bot)
 			api.Fail(c.faults...)
 			waits, err := post(t, run, Comment{Body: "report"})
 			for i := range waits {
@@ -150,7 +150,7 @@ func TestRetries(t *testing.T) {
 }
 
 func TestErrorsHideTheToken(t *testing.T) {
-	run, _ := pullRequest(t, githubtest.Bot)
+	run, _ := onPullRequest(t, githubtest.Bot)
 	run.token = "an-expired-token"
 	_, err := post(t, run, Comment{Body: "report"})
 	if err == nil || errors.Is(err, ErrReadOnly) || strings.Contains(err.Error(), run.token) {

@@ -1,5 +1,5 @@
 // Package github connects a check to GitHub Actions: the event and its true base, the pull
-// request's comment, and the runner's log, outputs and summary. It decides no verdict.
+// request's comment and suggested changes, and the runner's log, outputs and summary. It decides no verdict.
 package github
 
 import (

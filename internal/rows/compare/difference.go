@@ -60,11 +60,11 @@ func (d Difference) Any() bool { return !d.SameRows() || len(d.MissingColumns) >
 func (d Difference) Example() (before, after Row) {
 	var gone, added []string
 	if len(d.Gone.Rows) > 0 {
-		gone = slices.MinFunc(d.Gone.Rows, slices.Compare)
+		gone = slices.MinFunc(d.Gone.Rows, Order)
 	}
 	if len(d.Added.Rows) > 0 {
 		added = slices.MinFunc(d.Added.Rows, func(a, b []string) int {
-			return cmp.Or(equalCells(gone, b)-equalCells(gone, a), slices.Compare(a, b))
+			return cmp.Or(equalCells(gone, b)-equalCells(gone, a), Order(a, b))
 		})
 	}
 	differing := func(row, other []string) (cells Row) {

@@ -16,7 +16,7 @@ func (r Row) String() string {
 	const longest = 40
 	cells := make([]string, len(r))
 	for i, cell := range r {
-		value := cell.Value
+		value := Steady(cell.Value)
 		if runes := []rune(value); len(runes) > longest {
 			value = string(runes[:longest]) + "…"
 		}

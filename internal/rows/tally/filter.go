@@ -48,7 +48,10 @@ func (c *counter) rowsLeftOut(s *sink) (Filter, bool) {
 	}
 	filter.LeavesNone = filter.After == 0
 	filter.After = min(filter.After, max(filter.Before-len(gone.Rows), 1))
-	// A row with no empty value makes the clearest example.
+	// A row with no empty value makes the clearest example. A column that is filled at random would differ in each report.
+	if len(baseColumns) > 0 {
+		gone = gone.Select(baseColumns)
+	}
 	clearest := slices.MinFunc(gone.Rows, func(a, b []string) int { return countEmpty(a) - countEmpty(b) })
 	filter.Example = compare.Table{Columns: gone.Columns, Rows: [][]string{clearest}}
 	return filter, true

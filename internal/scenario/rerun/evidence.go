@@ -13,6 +13,8 @@ type Evidence struct{ Files []File }
 type File struct {
 	File  string
 	Steps []int
+	// GuardsAreCustom says that the applied migrations beside it mostly use IF EXISTS and IF NOT EXISTS.
+	GuardsAreCustom bool
 	// Refusal and Corruption are the first of each that an interruption brought about.
 	Refusal    *Interruption
 	Corruption *Interruption

@@ -60,8 +60,9 @@ type retrial struct {
 func (r *retrial) tryStops(ctx context.Context) (File, error) {
 	c, runs := r.change, r.migration.Runs
 	file, stops := File{File: r.migration.File, Steps: runs}, Stops(c.StepsAt(runs))
+	file.GuardsAreCustom = historyGuards(c.Source.Scripts, r.migration.Folder)
 	// A lone statement cannot stop halfway, and its refusal is worth a notice only where guards are the custom.
-	seeksRefusal := len(stops) > 0 && (len(runs) > 1 || historyGuards(c.Source.Scripts, r.migration.Folder))
+	seeksRefusal := len(stops) > 0 && (len(runs) > 1 || file.GuardsAreCustom)
 	from := 0
 	for _, stop := range stops {
 		// The pipelines that only earlier stops are about have been tried by those.

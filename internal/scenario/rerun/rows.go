@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/schema"
+	"chgate/internal/project/migration"
 	"chgate/internal/rows/compare"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
@@ -16,7 +17,8 @@ func rowDifferences(once, twice, repeat compare.Snapshot) []RowDifference {
 	var differences []RowDifference
 	for _, name := range slices.SortedFunc(maps.Keys(once), ddl.Name.Compare) {
 		clean := once[name]
-		if clean.Unread != "" || len(repeat[name].Rows) != len(clean.Rows) {
+		// A second line in a tool's record of what it has run harms nobody's data.
+		if migration.IsLedger(name.Object) || clean.Unread != "" || len(repeat[name].Rows) != len(clean.Rows) {
 			continue
 		}
 		if d := compare.Rows(clean.Stable(repeat[name]), twice[name]); !d.SameRows() || d.Any() && d.RowsBefore > 0 {

@@ -102,7 +102,7 @@ func (s *Stage) readInto(ctx context.Context, read []compare.Table, tables []sel
 	}
 	for i := range tables {
 		// The server's order depends on its parts.
-		slices.SortFunc(read[i].Rows, slices.Compare)
+		slices.SortFunc(read[i].Rows, compare.Order)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ package secret
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"chgate/internal/sql/lex"
 )
@@ -42,7 +43,10 @@ var (
 var expressionStarts = []string{"SELECT", "WHERE", "DEFAULT", "MATERIALIZED", "ALIAS", "CHECK", "UPDATE", "USING"}
 
 // IsName reports whether a setting of this name holds a secret.
-func IsName(name string) bool { return secretName.MatchString(name) }
+func IsName(name string) bool {
+	// That token only names a block of rows.
+	return secretName.MatchString(name) && !strings.EqualFold(name, "insert_deduplication_token")
+}
 
 // Find lists the secrets in a statement, or in any part of one.
 func Find(tokens lex.Tokens) []Secret {

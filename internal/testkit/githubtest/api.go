@@ -1,4 +1,4 @@
-// Package githubtest stands in for GitHub in tests. It has the comments API on loopback,
+// Package githubtest stands in for GitHub in tests. It has the APIs for comments and reviews on loopback,
 // and git repositories checked out as a runner would.
 package githubtest
 
@@ -42,13 +42,15 @@ type Fault struct {
 	Late bool
 }
 
-// API serves the comments of one pull request.
+// API serves the comments, files and reviews of one pull request.
 type API struct {
 	URL string
 
 	mu       sync.Mutex
 	login    string
 	comments []Comment
+	files    []File
+	reviews  []Review
 	lastID   int64
 	faults   []Fault
 	late     []string
@@ -61,10 +63,14 @@ func NewAPI(t testing.TB, login string) *API {
 	issues := "/repos/" + Repository + "/issues/"
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /user", a.user)
-	mux.HandleFunc(fmt.Sprint("GET ", issues, PullRequest, "/comments"), a.list)
+	mux.HandleFunc(fmt.Sprint("GET ", issues, PullRequest, "/comments"), a.listComments)
 	mux.HandleFunc(fmt.Sprint("POST ", issues, PullRequest, "/comments"), a.create)
 	mux.HandleFunc("PATCH "+issues+"comments/{id}", a.change)
 	mux.HandleFunc("DELETE "+issues+"comments/{id}", a.change)
+	pull := fmt.Sprint("/repos/", Repository, "/pulls/", PullRequest)
+	mux.HandleFunc("GET "+pull+"/files", func(w http.ResponseWriter, r *http.Request) { writePage(a, w, r, a.files) })
+	mux.HandleFunc("GET "+pull+"/reviews", func(w http.ResponseWriter, r *http.Request) { writePage(a, w, r, a.reviews) })
+	mux.HandleFunc("POST "+pull+"/reviews", a.createReview)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.serve(mux, w, r) }))
 	t.Cleanup(server.Close)
 	a.URL = server.URL
@@ -143,18 +149,20 @@ func (a *API) user(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintf(w, `{"login": %q}`, a.login)
 }
 
-func (a *API) list(w http.ResponseWriter, r *http.Request) {
+func (a *API) listComments(w http.ResponseWriter, r *http.Request) { writePage(a, w, r, a.comments) }
+
+func writePage[T any](a *API, w http.ResponseWriter, r *http.Request, items []T) {
 	page, _ := strconv.Atoi(r.FormValue("page"))
 	size, err := strconv.Atoi(r.FormValue("per_page"))
 	if err != nil {
 		size = 30
 	}
 	page, size = max(page, 1), min(size, 100)
-	if page*size < len(a.comments) {
+	if page*size < len(items) {
 		w.Header().Set("Link", fmt.Sprintf(`<%s%s?page=%d&per_page=%d>; rel="next"`, a.URL, r.URL.Path, page+1, size))
 	}
-	shown := a.comments[min((page-1)*size, len(a.comments)):min(page*size, len(a.comments))]
-	_ = json.NewEncoder(w).Encode(append([]Comment{}, shown...))
+	shown := items[min((page-1)*size, len(items)):min(page*size, len(items))]
+	_ = json.NewEncoder(w).Encode(append([]T{}, shown...))
 }
 
 func (a *API) create(w http.ResponseWriter, r *http.Request) {
