@@ -105,6 +105,17 @@ func (s *Schema) Only(keep func(*Object) bool) *Schema {
 	return New(Filter(s.objects, func(o *Object) bool { return o.Kind == ddl.Database || keep(o) }))
 }
 
+// WithoutRenames forgets what the objects and their columns were called, so that they compare by their names alone.
+func (s *Schema) WithoutRenames() *Schema {
+	var objects []*Object
+	for _, o := range s.objects {
+		plain := *o
+		plain.RenamedFrom, plain.RenamedColumns = ddl.Name{}, nil
+		objects = append(objects, &plain)
+	}
+	return New(objects)
+}
+
 // Filter is the objects that keep accepts.
 func Filter(objects []*Object, keep func(*Object) bool) []*Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o *Object) bool { return !keep(o) })

@@ -14,6 +14,7 @@ const (
 	AddConstraint Action = "ADD CONSTRAINT"
 	ClearColumn   Action = "CLEAR COLUMN"
 	ModifyOrderBy Action = "MODIFY ORDER BY"
+	ModifyQuery   Action = "MODIFY QUERY"
 	RemoveTTL     Action = "REMOVE TTL"
 	DropPartition Action = "DROP PARTITION"
 	// AlterUpdate and AlterDelete are mutations. The lightweight UPDATE and DELETE statements have no Action.

@@ -11,7 +11,6 @@ import (
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
-	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
@@ -19,7 +18,6 @@ import (
 	"chgate/internal/scenario/coverage"
 	"chgate/internal/scenario/messages"
 	"chgate/internal/scenario/stage"
-	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 
@@ -119,7 +117,7 @@ func (r roundTrip) play(ctx context.Context, host *deploy.Host, feeds []messages
 
 	ranBack := func(pipeline scope.Pipeline) bool { return !run.Failed(c.Steps, c.Pipelines, pipeline) }
 	start, undone := cmp.Or(run.Schemas[beforeUp], c.Base), run.Schemas[afterDown]
-	if way.Missed, err = stage.Differences(ctx, host, c.Cut(start, ranBack), withoutRenames(c.Cut(undone, ranBack))); err != nil {
+	if way.Missed, err = stage.Differences(ctx, host, c.Cut(start, ranBack), c.Cut(undone, ranBack).WithoutRenames()); err != nil {
 		return Way{}, coverage.Coverage{}, err
 	}
 	// A rebuild that plan --write wrote keeps the old rows on purpose, both ways.
@@ -130,7 +128,7 @@ func (r roundTrip) play(ctx context.Context, host *deploy.Host, feeds []messages
 		picked := func(pipeline scope.Pipeline) bool { return isRerouted(pipeline) && ranBack(pipeline) }
 		back := change.WayBack{
 			Steps:    c.StepsAt(c.Within(picked, r.downs)),
-			Migrated: withoutRenames(c.Cut(migrated, picked)), Undone: c.Cut(undone, picked),
+			Migrated: c.Cut(migrated, picked).WithoutRenames(), Undone: c.Cut(undone, picked),
 		}
 		back.Diff, err = stage.Differences(ctx, host, back.Migrated, back.Undone)
 		way.Reversed = c.Reversed(back)
@@ -200,15 +198,4 @@ func among(failures []trace.Failure, steps []int) []trace.Failure {
 		}
 	}
 	return kept
-}
-
-// withoutRenames forgets what a schema's objects and columns were called, so that they compare by their names alone.
-func withoutRenames(model *schema.Schema) *schema.Schema {
-	var objects []*schema.Object
-	for _, o := range model.Objects() {
-		plain := *o
-		plain.RenamedFrom, plain.RenamedColumns = ddl.Name{}, nil
-		objects = append(objects, &plain)
-	}
-	return schema.New(objects)
 }

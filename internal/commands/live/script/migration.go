@@ -12,7 +12,6 @@ import (
 	"chgate/internal/model/spelling"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
-	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/secret"
 	"chgate/report"
@@ -140,47 +139,5 @@ func wayBack(result *check.Result, same diff.Same) (steps []step.Step, obstacle 
 			return nil, "what the plan deletes from " + f.Object + " cannot be brought back"
 		}
 	}
-	from := slices.Clone(m.Head.Objects())
-	var to []*schema.Object
-	for _, o := range m.Base.Objects() {
-		if !plan.IsOwn(o) {
-			to = append(to, reversed(o, m))
-		}
-	}
-	// The tables that hold old rows keep their names.
-	from = append(from, schema.Filter(m.Base.Objects(), plan.IsKept)...)
-	for _, c := range m.Changes {
-		if c.Class == report.Rebuild {
-			// The old table keeps its Keeper path, so the way back must choose another.
-			kept := ddl.Object{Kind: ddl.Table, Name: plan.KeptName(m.Base, c.Name()), Engine: c.Before.Engine}
-			from = append(from, &schema.Object{Object: kept})
-		}
-	}
-	head, base := schema.New(from), schema.New(to)
-	dropsOwnTable := func(c diff.Change) bool { return c.After == nil && plan.IsOwn(c.Before) }
-	steps = plan.Make(head, base, slices.DeleteFunc(diff.Compare(head, base, same), dropsOwnTable))
-	for _, s := range steps {
-		switch o := base.Get(s.Object); {
-		case s.Origin == step.ByHand:
-			return nil, "undoing the change to " + s.Object.String() + " takes a step by hand"
-		case o != nil && (o.Detached || o.Comment == plan.Temporary):
-			return nil, "an interrupted plan left " + s.Object.String() + " as it is"
-		}
-	}
-	return steps, ""
-}
-
-// reversed is a base's object, with the renames that lead to it from the head.
-func reversed(before *schema.Object, m *check.Model) *schema.Object {
-	o := *before
-	o.RenamedFrom, o.RenamedColumns, o.Fill = ddl.Name{}, nil, ""
-	if after := diff.Successor(m.Base, m.Head, before); after != nil {
-		if after.Name != o.Name {
-			o.RenamedFrom = after.Name
-		}
-		for _, rename := range slices.Backward(after.RenamedColumns) {
-			o.RenamedColumns = append(o.RenamedColumns, schema.ColumnRename{From: rename.To, To: rename.From})
-		}
-	}
-	return &o
+	return plan.Back(m.Base, m.Head, same)
 }
