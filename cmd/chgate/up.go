@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"chgate/internal/commands/live"
+	"chgate/internal/engine/front"
 	"chgate/sandbox"
 )
 
@@ -18,7 +20,8 @@ func newUp() *cobra.Command {
 		Use:   "up [PATH...]",
 		Short: "Run the schema in a sandbox, to try things by hand",
 		Long: `Up starts a throw-away ClickHouse and a broker, applies the schema and creates its topics.
-It prints one line, {"clickhouse": DSN, "kafka": "host:port"}, and runs until it is interrupted.
+It prints one line, {"clickhouse": DSN, "native": "host:port", "kafka": "host:port"}, and runs until
+it is interrupted. The DSN is for HTTP, and its login holds for the native protocol too.
 
 Kafka tables keep their topics and groups, and read from the sandbox's broker.
 
@@ -43,17 +46,34 @@ Exit codes: 0 interrupted, 1 the server refuses the schema, 2 wrong usage, 3 cou
 				return err
 			}
 			say(cmd, notes...)
-			say(cmd, "ClickHouse "+sb.Version+" runs until you interrupt it")
-			err = json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
-				ClickHouse string `json:"clickhouse"`
-				Kafka      string `json:"kafka"`
-			}{sb.DSN, sb.Broker.Host})
-			if err == nil {
-				err = live.Watch(ctx, sb)
-			}
-			return errors.Join(err, sb.Close())
+			return errors.Join(serve(cmd, sb), sb.Close())
 		}),
 	}
 	flags.add(cmd.Flags(), "the last one in chgate.yml, or 26.3")
 	return cmd
+}
+
+// serve adds the native protocol to a sandbox, prints its addresses, and waits.
+func serve(cmd *cobra.Command, sb *sandbox.Sandbox) error {
+	dsn, err := url.Parse(sb.DSN)
+	if err != nil {
+		return err
+	}
+	server := &front.Server{Backend: front.Upstream(sb.DSN), Version: sb.Version}
+	server.Password, _ = dsn.User.Password()
+	port, stop, err := server.ListenNative(cmd.Context(), 0)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	say(cmd, "ClickHouse "+sb.Version+" runs until you interrupt it")
+	err = json.NewEncoder(cmd.OutOrStdout()).Encode(struct {
+		ClickHouse string `json:"clickhouse"`
+		Native     string `json:"native"`
+		Kafka      string `json:"kafka"`
+	}{sb.DSN, front.Address(port), sb.Broker.Host})
+	if err != nil {
+		return err
+	}
+	return live.Watch(cmd.Context(), sb)
 }

@@ -9,10 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/schema"
@@ -71,27 +67,9 @@ func install(ctx context.Context, sb *sandbox.Sandbox, side *source.Side) ([]str
 	if err != nil {
 		return nil, err
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(sb.Broker.Host), kgo.DisableClientMetrics())
+	d, err := server.DeployAsDeclared(ctx, side)
 	if err != nil {
 		return nil, err
-	}
-	defer client.Close()
-	// A server in a container refuses a table that names a broker outside it.
-	d, err := server.Deploy(ctx, side, adapt.Options{Mode: adapt.AsDeclared, KeepBrokers: sb.Kind == sandbox.Embedded})
-	if err != nil {
-		return nil, err
-	}
-	d.BeforeConsumer = func(ctx context.Context, c adapt.Consumer) error {
-		if c.Transport != adapt.Broker {
-			return nil
-		}
-		for _, topic := range c.Channels {
-			_, err := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, topic)
-			if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-				return fmt.Errorf("create the topic %s: %w", topic, err)
-			}
-		}
-		return nil
 	}
 	faults, err := d.Apply(ctx, side.Statements, deploy.Deployed)
 	if err != nil {

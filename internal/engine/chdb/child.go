@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+
+	"chgate/internal/engine/front"
 )
 
 // The environment variables that turn the program into an engine. Each holds the Config.
@@ -86,12 +88,12 @@ func serve(cfg Config, load Loader) error {
 	if err != nil {
 		return err
 	}
-	srv, err := newHandler(e, cfg.Password)
+	h, err := newHandler(e)
 	if err != nil {
 		return err
 	}
 	if _, err := os.NewFile(readyFD, "ready").Write([]byte{1}); err != nil {
 		return err
 	}
-	return http.Serve(listener, srv)
+	return http.Serve(listener, &front.Server{Backend: h.answer, Password: cfg.Password})
 }

@@ -1,15 +1,13 @@
 package chdb
 
 import (
-	"crypto/subtle"
-	"fmt"
-	"io"
-	"net/http"
-	"strings"
+	"context"
 	"sync"
 
 	chproto "github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
+
+	"chgate/internal/engine/front"
 )
 
 // Engine is one build of ClickHouse.
@@ -25,20 +23,20 @@ type Session interface {
 	Close()
 }
 
-// handler answers ClickHouse's HTTP protocol from the engine in this process.
+// handler answers the front's queries from the engine in this process.
 type handler struct {
-	engine   Engine
-	password string
-	hello    []byte
+	engine Engine
+	hello  []byte
 
 	// first keeps the engine alive, which stops with its last session.
 	first   Session
 	firstMu sync.Mutex
 	pool    pool
-	clients clientSessions
+	// kept are the sessions that hold temporary tables, by their front.Query.Session.
+	kept sync.Map
 }
 
-func newHandler(e Engine, password string) (*handler, error) {
+func newHandler(e Engine) (*handler, error) {
 	first, err := e.Open()
 	if err != nil {
 		return nil, err
@@ -57,7 +55,7 @@ func newHandler(e Engine, password string) (*handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &handler{engine: e, password: password, hello: hello, first: first}, nil
+	return &handler{engine: e, hello: hello, first: first}, nil
 }
 
 // helloQuery opens each clickhouse-go connection.
@@ -83,45 +81,20 @@ func helloBlock(version string) ([]byte, error) {
 	return buf.Buf, err
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	params := r.URL.Query()
-	if r.Method == http.MethodGet && !params.Has("query") {
-		_, _ = io.WriteString(w, "Ok.\n")
-		return
+// answer is a front.Backend.
+func (h *handler) answer(_ context.Context, q front.Query) ([]byte, error) {
+	if q.SQL == helloQuery && q.Revision != "" {
+		return h.hello, nil
 	}
-	if !h.authorized(r) {
-		refuse(w, http.StatusForbidden, exception(516, "AUTHENTICATION_FAILED", "Authentication failed: password is incorrect"))
-		return
-	}
-	req, err := readRequest(r)
-	if err != nil {
-		refuse(w, http.StatusBadRequest, err)
-		return
-	}
+	req, err := newRequest(q)
 	defer req.close()
-	if req.sql == helloQuery && params.Has("client_protocol_version") {
-		_, _ = w.Write(h.hello)
-		return
+	switch {
+	case err != nil:
+		return nil, err
+	case q.Session != "":
+		return h.runInKept(q.Session, req)
 	}
-	h.clients.resume(req)
-	out, err := h.run(req)
-	if err != nil {
-		refuse(w, http.StatusInternalServerError, err)
-		return
-	}
-	h.clients.note(req)
-	w.Header().Set("Content-Length", fmt.Sprint(len(out)))
-	_, _ = w.Write(out)
-}
-
-func (h *handler) authorized(r *http.Request) bool {
-	_, basic, _ := r.BasicAuth()
-	for _, given := range []string{basic, r.Header.Get("X-ClickHouse-Key"), r.URL.Query().Get("password")} {
-		if subtle.ConstantTimeCompare([]byte(given), []byte(h.password)) == 1 {
-			return true
-		}
-	}
-	return false
+	return h.run(req)
 }
 
 // run gives each request a session that no other has changed, so that a SET or a USE reaches no other client.
@@ -151,28 +124,18 @@ func (h *handler) run(req *request) ([]byte, error) {
 func (h *handler) runInFirst(req *request) ([]byte, error) {
 	h.firstMu.Lock()
 	defer h.firstMu.Unlock()
-	defer func() { _, _ = h.first.Run(req.undo(), "Null") }()
-	_, _ = h.first.Run("USE default", "Null") // if it is there
-	if err := req.setUp(h.first); err != nil {
-		return nil, err
-	}
-	return h.first.Run(req.sql, req.format)
+	return req.runAndUndo(h.first)
 }
 
-// codePrefix opens the text of every ClickHouse exception.
-const codePrefix = "Code: "
-
-// exception words an error as ClickHouse does.
-func exception(code int, name, message string) error {
-	return fmt.Errorf("%s%d. DB::Exception: %s. (%s)", codePrefix, code, message, name)
-}
-
-// refuse gives a code only to the server's own errors, which is how a client tells them
-// from a fault of the sandbox.
-func refuse(w http.ResponseWriter, status int, err error) {
-	if rest, ok := strings.CutPrefix(err.Error(), codePrefix); ok {
-		code, _, _ := strings.Cut(rest, ".")
-		w.Header().Set("X-ClickHouse-Exception-Code", code)
+// runInKept is for a client that has temporary tables. The front sends one query of a session at a time.
+func (h *handler) runInKept(id string, req *request) ([]byte, error) {
+	sess, found := h.kept.Load(id)
+	if !found {
+		opened, err := h.engine.Open()
+		if err != nil {
+			return h.runInFirst(req)
+		}
+		sess, _ = h.kept.LoadOrStore(id, opened)
 	}
-	http.Error(w, err.Error(), status)
+	return req.runAndUndo(sess.(Session))
 }

@@ -1,5 +1,5 @@
-// Package chdb runs chDB, ClickHouse's library build, in a child process that speaks
-// ClickHouse's HTTP protocol. It also fetches the library and confines the child.
+// Package chdb runs chDB, ClickHouse's library build, in a child process behind package
+// front's HTTP protocol. It also fetches the library and confines the child.
 package chdb
 
 import (

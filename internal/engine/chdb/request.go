@@ -1,65 +1,46 @@
 package chdb
 
 import (
-	"cmp"
-	"io"
-	"maps"
-	"net/http"
 	"os"
-	"slices"
 	"strings"
 
+	"chgate/internal/engine/front"
 	"chgate/internal/sql/lex"
 )
 
-// request is one HTTP query, as statements for a chDB session.
+// request is one query, as statements for a chDB session.
 type request struct {
 	setup    []string // USE and SET
 	settings []string // the names that setup changes
 	sql      string
 	format   string
 	dataFile string
-	// sessionID is the client's name for its session, if it has one.
-	sessionID string
 }
 
-// transportParams are the URL parameters that are not settings.
-var transportParams = []string{
-	"query", "database", "default_format", "user", "password", "query_id", "quota_key",
-	"client_protocol_version", "wait_end_of_query", "buffer_size", "session_id", "session_timeout",
-}
-
-func readRequest(r *http.Request) (*request, error) {
-	params := r.URL.Query()
-	if params.Get("compress") == "1" || params.Get("decompress") == "1" || r.Header.Get("Content-Encoding") != "" {
-		return nil, exception(48, "NOT_IMPLEMENTED", "The embedded sandbox does not support compression")
-	}
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, err
-	}
-	req := &request{
-		sql:       string(body),
-		sessionID: params.Get("session_id"),
-		format:    cmp.Or(r.Header.Get("X-ClickHouse-Format"), params.Get("default_format"), "TabSeparated"),
-	}
-	if params.Has("query") {
-		req.sql = params.Get("query") + "\n" + req.sql
-	}
-	if db := cmp.Or(r.Header.Get("X-ClickHouse-Database"), params.Get("database")); db != "" {
-		req.setup = append(req.setup, "USE "+lex.Ident(db))
+func newRequest(q front.Query) (*request, error) {
+	req := &request{sql: q.SQL, format: q.Format}
+	if q.Database != "" {
+		req.setup = append(req.setup, "USE "+lex.Ident(q.Database))
 	}
 	var assignments []string
-	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if !slices.Contains(transportParams, name) {
-			req.settings = append(req.settings, lex.Ident(name))
-			assignments = append(assignments, lex.Ident(name)+" = "+lex.Quote(params.Get(name)))
-		}
+	for _, setting := range q.Settings {
+		req.settings = append(req.settings, lex.Ident(setting.Name))
+		assignments = append(assignments, lex.Ident(setting.Name)+" = "+lex.Quote(setting.Value()))
 	}
 	if len(assignments) > 0 {
 		req.setup = append(req.setup, "SET "+strings.Join(assignments, ", "))
 	}
-	return req, req.actAsServer()
+	return req, req.actAsServer(q)
+}
+
+// runAndUndo is for a session that other requests will use as it is.
+func (r *request) runAndUndo(sess Session) ([]byte, error) {
+	defer func() { _, _ = sess.Run(r.undo(), "Null") }()
+	_, _ = sess.Run("USE default", "Null") // if it is there
+	if err := r.setUp(sess); err != nil {
+		return nil, err
+	}
+	return sess.Run(r.sql, r.format)
 }
 
 // undo returns the statements that reverse setup.

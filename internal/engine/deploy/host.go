@@ -87,19 +87,22 @@ func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
 	if s.Target.CanReschedule {
 		return s, nil
 	}
-	return s, createIdleTopic(ctx, sb.Broker.Host)
+	return s, s.CreateTopics(ctx, adapt.IdleTopic)
 }
 
-func createIdleTopic(ctx context.Context, broker string) error {
+// CreateTopics makes those that the broker lacks, with one partition each.
+func (s *Host) CreateTopics(ctx context.Context, topics ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	client, err := kadm.NewOptClient(kgo.SeedBrokers(broker), kgo.DisableClientMetrics())
+	client, err := kadm.NewOptClient(kgo.SeedBrokers(s.Broker.Host), kgo.DisableClientMetrics())
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	if _, err := client.CreateTopic(ctx, 1, 1, nil, adapt.IdleTopic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("create a topic on the sandbox's broker: %w", err)
+	for _, topic := range topics {
+		if _, err := client.CreateTopic(ctx, 1, 1, nil, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return fmt.Errorf("create the topic %s on the sandbox's broker: %w", topic, err)
+		}
 	}
 	return nil
 }
