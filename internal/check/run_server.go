@@ -17,15 +17,17 @@ import (
 func WithServer(ctx context.Context, version string, files *source.Change, opts Options, use func(*deploy.Host) error) (err error) {
 	opts.progress("starting ClickHouse " + version)
 	usesBuckets := slices.ContainsFunc(slices.Concat(files.Base.Statements, files.Head.Statements), namesObjectQueue)
-	sb, err := sandbox.Start(ctx, sandbox.Options{
+	with := sandbox.Options{
 		Kind: opts.Sandbox, Version: version, Images: opts.Images, KeepRows: true, ObjectStore: usesBuckets, Progress: opts.Progress,
-	})
+	}
+	sb, err := sandbox.Start(ctx, with)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, sb.Close()) }()
 	host, err := deploy.Open(ctx, sb)
 	if err == nil {
+		defer attend(ctx, host, with, opts)()
 		err = use(host)
 	}
 	if err != nil {

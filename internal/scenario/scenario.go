@@ -2,15 +2,18 @@
 // Each scenario is a package below this one, and package stage is what they all run on.
 //
 // The steps run once first, which shows the pipelines that the server accepts and builds their messages. Every other
-// scenario needs only that outcome, and starts from an empty server, so their order makes no difference. A cluster's
-// second node and a way back are then rehearsed in the same way, each as a change of its own.
+// scenario needs only that outcome, and starts from an empty server, so they run in any order, or side by side. A
+// cluster's second node and a way back are then rehearsed in the same way, each as a change of its own.
 package scenario
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/change"
+	"chgate/internal/model/schema"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/coverage"
 	"chgate/internal/scenario/readers"
@@ -80,6 +83,10 @@ func runRollback(ctx context.Context, env stage.Env, first steps.Outcome, e *Evi
 // Run puts a change through every scenario. Both of its sides must have only objects that the server accepts.
 func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options) (Evidence, error) {
 	env := stage.Env{Host: host, Progress: opts.Progress, Stock: opts.Stock}
+	// Only the registry of the server that built a message knows its schema.
+	env.Alone = slices.ContainsFunc(slices.Concat(c.Base.Streams(), c.Head.Streams()), func(o *schema.Object) bool {
+		return strings.EqualFold(o.Stream.Format(), "AvroConfluent")
+	})
 	if env.Progress == nil {
 		env.Progress = func(string) {}
 	}
@@ -110,16 +117,20 @@ func rehearse(ctx context.Context, env stage.Env, c *change.Change, applies func
 		return Evidence{}, err
 	}
 	e := Evidence{Steps: first.Evidence, Messages: first.Messages.Evidence}
-	for _, s := range all {
-		if !applies(s) {
-			continue
+	var jobs []stage.Job
+	covered := make([]coverage.Coverage, len(all))
+	for i, s := range all {
+		if applies(s) {
+			jobs = append(jobs, func(ctx context.Context, env stage.Env) (err error) {
+				covered[i], err = s.run(ctx, env, first, &e)
+				return err
+			})
 		}
-		covered, err := s.run(ctx, env, first, &e)
-		if err != nil {
-			return Evidence{}, err
-		}
-		e.Coverage = coverage.Union(e.Coverage, covered)
 	}
+	if err := env.SideBySide(ctx, jobs...); err != nil {
+		return Evidence{}, err
+	}
+	e.Coverage = coverage.Union(covered...)
 	e.Failures = plainestFailures(c, first.Refused, e.Stored.Refused, e.Traffic.Refused)
 	return e, nil
 }

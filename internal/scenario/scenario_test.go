@@ -54,3 +54,20 @@ func TestTheOrderOfTheScenariosMakesNoDifference(t *testing.T) {
 		})
 	}
 }
+
+func TestASpareServerMakesNoDifference(t *testing.T) {
+	files, first := everyScenario.Load(t), scenariotest.Start(t).Host
+	found := func() (lines []string) {
+		r, err := check.Rehearse(t.Context(), first, files, check.Options{})
+		scenariotest.Must(t, err)
+		for _, f := range r.Findings {
+			lines = append(lines, fmt.Sprint(f.Rule.Name, f.Place, f.Consequence, f.Cause, f.Measured))
+		}
+		return append(lines, fmt.Sprint(r.Pass.Evidence.Coverage))
+	}
+	want := found()
+	go scenariotest.Start(t).Host.Assist(t.Context(), first)
+	if got := found(); !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}

@@ -41,6 +41,10 @@
         <parts_to_delay_insert>1000000</parts_to_delay_insert>
         <parts_to_throw_insert>1000000</parts_to_throw_insert>
         <max_parts_in_total>1000000</max_parts_in_total>
+        <!-- A part has a few rows, and is never stored for long. -->
+        <compress_marks>0</compress_marks>
+        <compress_primary_key>0</compress_primary_key>
+        <max_compress_block_size>65536</max_compress_block_size>
     </merge_tree>
     {{- end}}
 

@@ -19,6 +19,16 @@
             {{- if .KeepRows}}
             <!-- A definition is read back whole, so that a new key of encrypt() or HMAC() is seen as a change. -->
             <format_display_secrets_in_show_and_select>1</format_display_secrets_in_show_and_select>
+            <!-- These cost more than a few rows can gain from them. -->
+            <compile_expressions>0</compile_expressions>
+            <compile_aggregate_expressions>0</compile_aggregate_expressions>
+            <compile_sort_description>0</compile_sort_description>
+            <output_format_parallel_formatting>0</output_format_parallel_formatting>
+            <local_filesystem_read_method>pread</local_filesystem_read_method>
+            <memory_profiler_step>0</memory_profiler_step>
+            <query_profiler_real_time_period_ns>0</query_profiler_real_time_period_ns>
+            <query_profiler_cpu_time_period_ns>0</query_profiler_cpu_time_period_ns>
+            <log_queries>0</log_queries>
             <optimize_on_insert>0</optimize_on_insert>
             <!-- A copy then reads parts in one order, which decides what a merging engine keeps. -->
             <max_threads>1</max_threads>

@@ -17,7 +17,8 @@ func Deployed(Fault) bool { return true }
 // their order. Declared statements may come in any, so they are tried until none more applies.
 func (d *Deployment) Apply(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {
 	var faults []Fault
-	for len(statements) > 0 {
+	for all := len(statements); len(statements) > 0; {
+		d.Server.Reach(all-len(statements), all)
 		// A migration is a group of its own.
 		n := 1
 		for n < len(statements) && !statements[0].Migration && !statements[n].Migration {

@@ -35,8 +35,8 @@ type Host struct {
 	lenient []string
 	runs    atomic.Int32
 	// held is the deployment that the server holds.
-	held      *Deployment
-	explained explained
+	held *Deployment
+	*crew
 	// Imitation is nil if the server is of the requested version.
 	Imitation *imitate.Imitation
 
@@ -55,7 +55,7 @@ const diskLimit = 512 << 20
 
 // Open asks a sandbox what it has.
 func Open(ctx context.Context, sb *sandbox.Sandbox) (*Host, error) {
-	s := &Host{Sandbox: sb, Target: adapt.Target{
+	s := &Host{Sandbox: sb, crew: &crew{offers: make(chan func(*Host))}, Target: adapt.Target{
 		Cluster: sandbox.Cluster, Broker: sb.Broker.Server, Registry: sb.Registry.Server, Bucket: sb.S3.Server, UserFiles: sb.UserFiles,
 		Alterable: &stream.Alterable{},
 	}}

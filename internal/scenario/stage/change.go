@@ -24,6 +24,8 @@ type Env struct {
 	Progress func(doing string)
 	// Stock keeps ClickHouse's own consumer settings, which are far slower.
 	Stock bool
+	// Alone keeps all work on Host.
+	Alone bool
 }
 
 // Under is the same environment, with a heading before each word of progress.
@@ -31,6 +33,30 @@ func (e Env) Under(heading string) Env {
 	progress := e.Progress
 	e.Progress = func(doing string) { progress(heading + ": " + doing) }
 	return e
+}
+
+// Job is work for SideBySide, which picks the server of its Env.
+type Job func(context.Context, Env) error
+
+// SideBySide does jobs that do not depend on each other, on the spare servers too where there are any.
+func (e Env) SideBySide(ctx context.Context, jobs ...Job) error {
+	if e.Alone {
+		for _, job := range jobs {
+			if err := job(ctx, e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	onHosts := make([]deploy.Job, len(jobs))
+	for i, job := range jobs {
+		onHosts[i] = func(ctx context.Context, host *deploy.Host) error {
+			there := e
+			there.Host = host
+			return job(ctx, there)
+		}
+	}
+	return e.Host.SideBySide(ctx, onHosts...)
 }
 
 // FromBase is a run that starts from a change's base.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
 
+	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/scope"
 	"chgate/internal/rows/generate"
@@ -107,7 +109,8 @@ func Send(label trace.Label, batches ...Batch) Event {
 				}
 			}
 		}
-		if len(inserts) > 0 {
+		isDictionary := func(h adapt.Held) bool { return h.Kind == ddl.Dictionary }
+		if len(inserts) > 0 && slices.ContainsFunc(s.Holdings(), isDictionary) {
 			isFed := func(view ddl.Name) bool { return inserts[s.Setup.Pipelines.Of(view)] != nil }
 			if err := generate.LoadDictionaries(ctx, s.Server.Sandbox, isFed); err != nil {
 				return err

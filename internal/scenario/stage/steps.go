@@ -21,19 +21,33 @@ func Begin(side *source.Side) Event {
 	return func(ctx context.Context, s *Stage) error { return s.Begin(ctx, side) }
 }
 
-// Exec runs steps of different pipelines side by side. It leaves out one whose pipeline has had a step refused.
+// Exec runs the steps of each pipeline in order, beside those of the others. It leaves out one whose pipeline has had a step refused.
 func Exec(steps ...int) Event {
 	return func(ctx context.Context, s *Stage) error {
 		held, t := s.Holdings(), s.Trace
-		var group errgroup.Group
-		followsRefusal := func(i int) bool { return s.Failed(s.Setup.Pipelines.OfStep(s.Setup.Steps[i])) }
-		for _, i := range slices.DeleteFunc(slices.Clone(steps), followsRefusal) {
+		byPipeline := map[scope.Pipeline][]int{}
+		for _, i := range steps {
+			pipeline := s.Setup.Pipelines.OfStep(s.Setup.Steps[i])
+			if s.Failed(pipeline) {
+				continue
+			}
+			byPipeline[pipeline] = append(byPipeline[pipeline], i)
 			for _, h := range held {
 				if s.Setup.Steps[i].ActsOn(h.Name) {
 					t.Touches = append(t.Touches, trace.Touch{Step: i, Table: h.Was})
 				}
 			}
-			group.Go(func() error { return s.exec(ctx, i) })
+		}
+		var group errgroup.Group
+		for _, own := range byPipeline {
+			group.Go(func() error {
+				for _, i := range own {
+					if ran, err := s.exec(ctx, i); !ran {
+						return err
+					}
+				}
+				return nil
+			})
 		}
 		err := group.Wait()
 		for _, failures := range [][]trace.Failure{t.Failures, t.Relaxed} {
@@ -44,10 +58,11 @@ func Exec(steps ...int) Event {
 }
 
 // exec runs a step as production will. If only the strict checks stand in its way, that is noted and the run goes on.
-func (s *Stage) exec(ctx context.Context, i int) error {
+func (s *Stage) exec(ctx context.Context, i int) (ran bool, err error) {
+	s.Server.Reach(i, len(s.Setup.Steps))
 	st := s.Setup.Steps[i]
 	skipped := st.Stmt.Verb != ddl.Create && st.Does(step.RowKinds...) && s.OnlyParses(st.Source)
-	err := s.Exec(ctx, st.Source, deploy.Strict)
+	err = s.Exec(ctx, st.Source, deploy.Strict)
 	refused, isRefusal := refusal.Of(err)
 	// A statement that has moved rows must not run twice.
 	if isRefusal && !refused.IsMutation() && !st.Does(step.RowKinds...) {
@@ -57,17 +72,17 @@ func (s *Stage) exec(ctx context.Context, i int) error {
 	defer s.mu.Unlock()
 	switch {
 	case refusal.Ignore(err) != nil:
-		return err
+		return false, err
 	case err != nil:
 		s.Trace.Failures = append(s.Trace.Failures, trace.Failure{Step: i, Refusal: *refused})
-		return nil
+		return false, nil
 	case isRefusal:
 		s.Trace.Relaxed = append(s.Trace.Relaxed, trace.Failure{Step: i, Refusal: *refused})
 	}
 	if skipped {
 		s.Trace.Skipped = append(s.Trace.Skipped, i)
 	}
-	return nil
+	return true, nil
 }
 
 // Failed reports whether a step of a pipeline, or one on a whole database, has been refused in this run.

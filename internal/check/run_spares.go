@@ -1,0 +1,82 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"chgate/internal/engine/deploy"
+	"chgate/sandbox"
+)
+
+const (
+	// spareAfter is how long a server works alone. Most checks are over before a spare would be ready.
+	spareAfter = 400 * time.Millisecond
+	// maxSpares keeps the engines of one version within 2 GB.
+	maxSpares = 2
+
+	// A check says how far it is once it has taken slowAfter, and then at each interval.
+	slowAfter, slowInterval = 10 * time.Second, 5 * time.Second
+)
+
+// engines counts the servers of this process, so that spares take only the cores that are left.
+var engines atomic.Int32
+
+// attend gives a server spares and reports on it if its work takes long, until stop is called.
+func attend(ctx context.Context, host *deploy.Host, with sandbox.Options, opts Options) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var attendants sync.WaitGroup
+	engines.Add(1)
+	attendants.Go(func() {
+		began := time.Now()
+		for wait := slowAfter; sleep(ctx, wait); wait = slowInterval {
+			opts.progress(fmt.Sprintf("%s: after %.0f s, %s", host.Requested, time.Since(began).Seconds(), host.HowFar()))
+		}
+	})
+	// Containers and ZooKeeper take too long to start.
+	if host.Kind == sandbox.Embedded && !with.ObjectStore {
+		with.Kind, with.Progress = host.Kind, nil
+		for n := range maxSpares {
+			attendants.Go(func() {
+				if sleep(ctx, time.Duration(n+1)*spareAfter) {
+					runSpare(ctx, host, with)
+				}
+			})
+		}
+	}
+	return func() {
+		cancel()
+		attendants.Wait()
+		engines.Add(-1)
+	}
+}
+
+// runSpare lets one more engine take a server's jobs until ctx ends, if there is a core for it.
+// The server does the work alone if the spare does not start.
+func runSpare(ctx context.Context, host *deploy.Host, with sandbox.Options) {
+	defer engines.Add(-1)
+	if int(engines.Add(1)) > runtime.GOMAXPROCS(0) {
+		return
+	}
+	sb, err := sandbox.Start(ctx, with)
+	if err != nil {
+		return
+	}
+	defer sb.Close()
+	if spare, err := deploy.Open(ctx, sb); err == nil {
+		spare.Assist(ctx, host)
+	}
+}
+
+// sleep is false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
