@@ -97,7 +97,7 @@ func (a *Adapter) confine(s ddl.Statement) (edits []lex.Edit, unrun string) {
 		if value, ok := a.forced(token.Value(), tokens.At(i+2).Value()); ok && tokens.At(i+1).Is("=") && i+2 < len(tokens) {
 			edits = append(edits, tokens[i+2:i+3].Replace(value))
 		}
-		if !isCall(tokens, i) || !a.isOutside(token.Value()) {
+		if !tokens.At(i+1).Is("(") || !a.isOutside(token.Value()) || !isCall(tokens, i) {
 			continue
 		}
 		call := tokens[i:min(tokens.Close(i+1)+1, len(tokens))]
@@ -132,7 +132,7 @@ func isCall(tokens lex.Tokens, i int) bool {
 	if inQuery {
 		isName = before.Is("INDEX", "PROJECTION")
 	}
-	return tokens.At(i+1).Is("(") && !isEngine && !isName
+	return !isEngine && !isName
 }
 
 func callStandIn(call lex.Tokens, before lex.Token, database string) string {

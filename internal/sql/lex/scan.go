@@ -74,6 +74,14 @@ func unclosed(kind Kind, opener byte) string {
 // next measures the token at the start of text. The size is negative if it never closes.
 func next(text string) (Kind, int) {
 	switch c := text[0]; {
+	case c == '$' && heredoc(text) > 0:
+		return String, heredoc(text)
+	case isDigit(c):
+		return number(text)
+	case isWordByte(c):
+		return Word, word(text)
+	case c == ',' || c == '(' || c == ')': // the commonest symbols
+		return Symbol, 1
 	case hasPrefix(text, "--", "//", "# ", "#!"):
 		return Comment, span(text, func(c byte) bool { return c != '\n' })
 	case hasPrefix(text, "/*"):
@@ -82,12 +90,6 @@ func next(text string) (Kind, int) {
 		return String, quoted(text)
 	case c == '"' || c == '`':
 		return Quoted, quoted(text)
-	case c == '$' && heredoc(text) > 0:
-		return String, heredoc(text)
-	case isDigit(c):
-		return number(text)
-	case isWordByte(c):
-		return Word, word(text)
 	case hasPrefix(text, "<=>"):
 		return Symbol, 3
 	case hasPrefix(text, "<=", ">=", "!=", "<>", "==", "||", "::", "->"):
