@@ -119,11 +119,33 @@ func engineAlone(ctx context.Context, b *testing.B, statements []string) time.Du
 func BenchmarkFloors(b *testing.B) {
 	twenty := write(b, declared(60, 20))
 	for b.Loop() {
+		var used usage
 		times := median(3, func() time.Duration { return up(b, example+"/base") },
 			func() time.Duration { return runCheck(b, example, 2, "26.3").elapsed },
-			func() time.Duration { return runCheck(b, twenty, 20, "26.3").elapsed })
+			func() time.Duration { used = runCheck(b, twenty, 20, "26.3"); return used.elapsed })
+		b.ReportMetric(used.totalMB, "MB-at-20-pipelines")
 		ratio(b, "example/floor", times[1], times[0])
 		ratio(b, "20-pipelines/floor", times[2], times[0])
+	}
+}
+
+func BenchmarkStatements(b *testing.B) {
+	const add = "ALTER TABLE shop.events_0 ADD COLUMN extra_%[1]d UInt64 DEFAULT id + 1;\n"
+	for _, c := range []struct {
+		name, sql string
+		times     int
+	}{
+		{"added", "ALTER TABLE shop.events_0 ADD COLUMN extra_%d String;\n", 500},
+		{"materialized", add + "ALTER TABLE shop.events_0 MATERIALIZE COLUMN extra_%[1]d;\n", 60},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			all, tenth := write(b, repeated(c.sql, c.times)), write(b, repeated(c.sql, c.times/10))
+			for b.Loop() {
+				times := median(3, func() time.Duration { return runCheck(b, all, 1, "26.3").elapsed },
+					func() time.Duration { return runCheck(b, tenth, 1, "26.3").elapsed })
+				ratio(b, "all/tenth", times[0], times[1])
+			}
+		})
 	}
 }
 

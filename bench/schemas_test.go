@@ -92,3 +92,13 @@ func migrations(statements []string) []file {
 	}
 	return append(files, file{fmt.Sprintf("head/%04d_note.up.sql", len(statements)+1), "ALTER TABLE shop.events_0 ADD COLUMN note String"})
 }
+
+// repeated is one table, and a new migration that has some SQL so many times, each with its number.
+func repeated(sql string, times int) []file {
+	var text strings.Builder
+	for i := range times {
+		fmt.Fprintf(&text, sql, i)
+	}
+	applied := "CREATE DATABASE shop;\n" + table(0, "")
+	return []file{{"base/1_table.up.sql", applied}, {"head/1_table.up.sql", applied}, {"head/2_columns.up.sql", text.String()}}
+}
