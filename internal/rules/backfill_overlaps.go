@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"chgate/internal/project/config"
 )
@@ -9,7 +10,7 @@ import (
 var backfillOverlaps = &Rule{
 	Name: "backfill-overlaps", Level: config.Warning,
 	Summary:   "A new table's backfill copies rows that its view has already written",
-	symptomOf: messagesDuplicated.symptomOf,
+	symptomOf: append(slices.Clip(messagesDuplicated.symptomOf), rollupMismatch),
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, trip := range duplicatingTrips(p) {

@@ -14,12 +14,14 @@ import (
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/tally"
+	"chgate/internal/rows/totals"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario"
 	"chgate/internal/scenario/history"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
+	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/steps"
 	"chgate/internal/scenario/stored"
 	"chgate/internal/sql/ddl"
@@ -190,6 +192,11 @@ var examples = map[*Rule]example{
 		show: func(p *Pass) {
 			showTrip(p, named("totals"), tally.Trip{Duplicated: 2})
 		}},
+	rollupMismatch: {change: backfill, says: `n of (id = "7") is "2", where the view gives "1"`, show: func(p *Pass) {
+		key := compare.Row{{Column: "id", Value: "7"}}
+		p.Evidence.Rollups.Mismatches = []rollups.Mismatch{{Table: named("totals"), View: named("totals_mv"), Steps: []int{1},
+			Difference: totals.Difference{Column: "n", Key: key, Stored: "2", Right: "1", Keys: 5, Over: 1}}}
+	}},
 	rebuildRequired: {
 		change: sketch{edits: []string{"ORDER BY id", "ORDER BY kind"}}, clean: &sketch{edits: addColumn.edits},
 		says: `In shop.events, the sorting key changes from "id" to "kind"`,

@@ -107,7 +107,8 @@ func storedRowsDoubled(p *Pass) []Finding {
 		repeatsAbove := slices.ContainsFunc(lossesOf(p, survival.RowsDoubled), func(above survival.Loss) bool {
 			return above.Step == loss.Step && p.isAbove(above.Table, loss.Table)
 		})
-		if isCounted || repeatsAbove {
+		// A rollup may grow to what its views compute.
+		if isCounted || repeatsAbove || slices.Contains(p.Evidence.Rollups.Balanced, loss.Holder) {
 			continue
 		}
 		f := atLoss(p, loss, "")

@@ -5,6 +5,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
+	"chgate/internal/scenario/rollups"
 	"chgate/internal/sql/ddl"
 )
 
@@ -31,7 +32,7 @@ var rowsCollapsed = &Rule{
 			}
 			findings = append(findings, f)
 		}
-		for _, folded := range p.Evidence.Stored.Folded {
+		for _, folded := range p.Evidence.Rollups.Folded {
 			table := p.Head.Get(folded.Table)
 			if anyAbout(findings, folded.Table) {
 				continue
@@ -48,14 +49,20 @@ var rowsCollapsed = &Rule{
 				showRow(rowOf(folded.Rows, 1, shown)), showRow(rowOf(folded.Rows, 2, shown)))
 			f.Fix = fmt.Sprintf("Add %s to the end of ORDER BY. "+
 				"For a new column, the ALTER that adds it can do that with MODIFY ORDER BY.", folded.Column)
-			if folded.IsTotal {
-				f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s",
-					folded.Table, folded.Column)
-				f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.",
-					folded.View, table.Engine.Family())
-				f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, " +
-					"or list it among the columns that a SummingMergeTree sums."
+			findings = append(findings, f)
+		}
+		for _, m := range p.Evidence.Rollups.Mismatches {
+			if m.Kind != rollups.Picked || anyAbout(findings, m.Table) {
+				continue
 			}
+			f := atMismatch(p, m)
+			f.Place = p.at(m.Table, m.Column).Place
+			f.Consequence = fmt.Sprintf("merges will keep only one of the partial totals in %s.%s", m.Table, m.Column)
+			f.Cause = fmt.Sprintf("%s writes a total for each inserted block, and this %s does not add that column up.",
+				m.View, p.Head.Get(m.Table).Engine.Family())
+			f.Measured = "after two inserts, " + showKey(m.Difference, "one insert of the same rows gives") + "."
+			f.Fix = "Give the column the type SimpleAggregateFunction(sum, …) in an AggregatingMergeTree, " +
+				"or list it among the columns that a SummingMergeTree sums."
 			findings = append(findings, f)
 		}
 		return findings

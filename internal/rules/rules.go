@@ -69,6 +69,7 @@ var All = []*Rule{
 	rowsCollapsed,
 	messagesLost,
 	messagesDuplicated,
+	rollupMismatch,
 	rebuildRequired,
 	valuesChanged,
 	rowsFiltered,

@@ -59,7 +59,8 @@ func storedValuesChanged(p *Pass) []Finding {
 				return v.Sink == loss.Holder && v.Column == column
 			})
 		})
-		if len(loss.Columns) == 0 {
+		isMismatch := func(f Finding) bool { return f.Rule == rollupMismatch && f.Object == loss.Holder }
+		if len(loss.Columns) == 0 || slices.ContainsFunc(p.progress.earlier, isMismatch) {
 			continue
 		}
 		f := atLoss(p, loss, loss.Columns[0])

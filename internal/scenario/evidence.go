@@ -8,6 +8,7 @@ import (
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
+	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/steps"
 	"chgate/internal/scenario/stored"
 	"chgate/internal/scenario/traffic"
@@ -24,6 +25,7 @@ type Evidence struct {
 	Messages messages.Evidence
 	Stored   stored.Evidence
 	Traffic  traffic.Evidence
+	Rollups  rollups.Evidence
 	Readers  readers.Evidence
 	Rerun    rerun.Evidence
 	Rollback []WayBack

@@ -19,6 +19,7 @@ import (
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
+	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/scenario/steps"
 	"chgate/internal/scenario/stored"
@@ -46,6 +47,7 @@ type scenario struct {
 var all = []scenario{
 	{run: runStored, onOtherNode: true},
 	{run: runTraffic, onOtherNode: true, onWayBack: true},
+	{run: runRollups},
 	{run: runReaders},
 	{run: runRerun},
 	{run: runRollback},
@@ -59,6 +61,11 @@ func runStored(ctx context.Context, env stage.Env, first steps.Outcome, e *Evide
 
 func runTraffic(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
 	e.Traffic, covered, err = traffic.Run(ctx, env, first.Accepted, first.Messages, first.Traffic)
+	return covered, err
+}
+
+func runRollups(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Rollups, covered, err = rollups.Run(ctx, env, first.Accepted, first.Messages)
 	return covered, err
 }
 

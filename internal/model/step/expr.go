@@ -31,6 +31,17 @@ func (x Expr) Names() []string {
 	return names
 }
 
+// Literals lists its strings and its numbers.
+func (x Expr) Literals() []string {
+	var literals []string
+	for _, t := range x.tokens {
+		if t.Kind == lex.String || t.Kind == lex.Number {
+			literals = append(literals, t.Value())
+		}
+	}
+	return literals
+}
+
 // HasSubquery reports whether it holds a SELECT.
 func (x Expr) HasSubquery() bool { return x.hasWord("SELECT") }
 
@@ -103,6 +114,9 @@ func (q Query) SelectsAll() bool { return q.tokens.HasAt(0, "SELECT", "*") }
 
 // Folds reports whether it may turn several rows into one, by GROUP BY or FINAL.
 func (q Query) Folds() bool { return q.hasWord("GROUP", "FINAL") }
+
+// Picks reports whether it has a condition on the rows that it reads, at any depth.
+func (q Query) Picks() bool { return q.hasWord("WHERE", "PREWHERE") }
 
 // IsLimited reports whether a LIMIT or a SAMPLE leaves rows out, whatever they hold. LIMIT BY does not count.
 func (q Query) IsLimited() bool {

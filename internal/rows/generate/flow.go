@@ -29,6 +29,8 @@ type flow struct {
 	sinks []sink
 	// branches have a condition that picks a value as their last filter.
 	branches []*relation
+	// counted are those of them whose condition is that of an aggregate function.
+	counted []*relation
 	// rules are the conditions that a table sets: its constraints, and signs of 1.
 	rules []*expr
 }
@@ -173,6 +175,9 @@ func (fl *flow) selectFrom(q *query.Query, source *query.Source, rows *relation,
 	r.resolveAll(q.GroupBy)
 	for _, branch := range r.branches {
 		fl.branches = append(fl.branches, &relation{filters: append(slices.Clone(result.filters), branch)})
+	}
+	for _, condition := range r.counted {
+		fl.counted = append(fl.counted, &relation{filters: append(slices.Clone(result.filters), condition)})
 	}
 	return result
 }

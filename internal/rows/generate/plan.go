@@ -12,6 +12,8 @@ const (
 	// maxBoundaryRows is the count past which boundary values are not repeated for another route.
 	maxBoundaryRows = 64
 	minRows         = 2
+	// maxCountedRoutes bounds the ordinary rows that are added so that no conditional total stays 0.
+	maxCountedRoutes = 3
 )
 
 // plan decides which rows to make, from what the views on both sides of the change ask for.
@@ -59,10 +61,19 @@ next:
 	return routes
 }
 
-// ordinary gives a row for each route, and for each that the other side needs as well.
+// counted gives further routes, on which rows meet the conditions of the views' totals, on both sides.
+func (p *plan) counted() []needs {
+	routes := p.cover(nil, slices.Concat(p.own.counted, p.other.counted))
+	for i := range routes {
+		routes[i] = routes[i].plus(p.routes[0])
+	}
+	return routes[:min(len(routes), maxCountedRoutes)]
+}
+
+// ordinary gives a row for each route, for each that the other side needs as well, and for the conditional totals.
 func (p *plan) ordinary() []row {
 	var rows []row
-	for _, route := range slices.Concat(p.routes, p.cover(p.routes, p.other.views)) {
+	for _, route := range slices.Concat(p.routes, p.cover(p.routes, p.other.views), p.counted()) {
 		rows = append(rows, row{needs: route})
 	}
 	rows = p.distinct(nil, rows)

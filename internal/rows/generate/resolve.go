@@ -54,6 +54,8 @@ type resolver struct {
 	done       map[*query.Expr]*expr
 	// branches collects the conditions that choose a value and drop no row.
 	branches []*expr
+	// counted are those of them under which an aggregate function takes a row.
+	counted []*expr
 }
 
 func newResolver(s *shape, column func(*query.Source, string) *expr) *resolver {
@@ -77,6 +79,9 @@ func (r *resolver) resolve(e *query.Expr) *expr {
 	default:
 		resolved = &expr{op: strings.ToLower(e.Name), names: []string{e.Name}, args: r.resolveAll(e.Args)}
 		r.noteBranches(resolved)
+		if e.Kind == query.Aggregate {
+			r.noteCounted(resolved)
+		}
 		resolved = r.shape.learn(resolved)
 	}
 	r.done[e] = resolved
@@ -144,14 +149,32 @@ func (r *resolver) noteBranches(e *expr) {
 		}
 		e.op, e.args = "multiif", args
 	}
-	switch name := e.names[0]; {
-	case e.op == "if" || e.op == "multiif":
+	switch e.op {
+	case "if", "multiif":
 		for i := 0; i+1 < len(e.args); i += 2 {
 			r.branches = append(r.branches, e.args[i])
 		}
-	case e.op == "transform":
+	case "transform":
 		r.branches = append(r.branches, call("in", e.arg(0), e.arg(1)))
-	case e.op != "nullif" && (strings.HasSuffix(name, "If") || strings.Contains(name, "IfState")):
-		r.branches = append(r.branches, e.arg(-1))
+	}
+}
+
+// ifCombinator matches the name of an aggregate function whose last argument is a condition.
+var ifCombinator = regexp.MustCompile(`If($|[A-Z])`)
+
+// noteCounted finds the condition of an aggregate function, as in countIf(c), sum(if(c, x, 0)) and sum(c).
+func (r *resolver) noteCounted(e *expr) {
+	first := e.arg(0)
+	for len(first.args) == 1 && conversionType(first) != nil {
+		first = first.arg(0)
+	}
+	_, compares := orders[first.op]
+	switch {
+	case ifCombinator.MatchString(e.names[0]):
+		r.branches, r.counted = append(r.branches, e.arg(-1)), append(r.counted, e.arg(-1))
+	case compares || predicates[first.op]:
+		r.branches, r.counted = append(r.branches, first), append(r.counted, first)
+	case first.op == "if" || first.op == "multiif":
+		r.counted = append(r.counted, first.arg(0))
 	}
 }

@@ -50,7 +50,7 @@ func (s *seedPlan) axes(tests []test) []axis {
 // moments are the times around each date and each interval of a test. No stored row is later than the clock.
 func (s *seedPlan) moments(t test) (choices [][]override) {
 	for _, literal := range t.constants {
-		at, isDate := dateOf(literal)
+		at, isDate := DateOf(literal.text)
 		for _, offset := range []time.Duration{0, -time.Second, oneDay * 3 / 2, time.Second} {
 			if moment := at.Add(offset); isDate && moment.Before(s.Clock) {
 				choices = append(choices, s.dated(moment))

@@ -38,6 +38,8 @@ type Seeding struct {
 	Keys [][]string
 	// Unique are columns whose values, together, no two rows may share.
 	Unique []string
+	// ForTotals adds the rows that tell a backfill from its view: see forTotals.
+	ForTotals bool
 	// Takes, if set, says which extreme values to store.
 	Takes func(Extreme) bool
 }
@@ -128,10 +130,18 @@ func (s *seeder) store(ctx context.Context, p *seedPlan) ([]Extreme, error) {
 		_, _, err := s.sendRepaired(ctx, s.number(slices.Repeat(routes, (p.Ordinary+len(routes)-1)/len(routes))))
 		return nil, err
 	}
+	var more []row
+	if p.ForTotals {
+		more = p.forTotals()
+	}
 	ordinary := s.number(p.everyday())
 	firsts, seconds := p.pairs(s.nextSerial)
 	boundaries, extremes := p.extremes()
-	special := slices.Concat(pointers(firsts), s.number(p.literals()), s.number(boundaries))
+	special := slices.Concat(pointers(firsts), s.number(p.literals()), s.number(boundaries), s.number(more))
+	if p.ForTotals {
+		special, seconds = append(special, pointers(seconds)...), nil
+		p.keepInPast(slices.Concat(ordinary, special))
+	}
 	repeats := p.repeats()
 	ordinary, special = slices.DeleteFunc(ordinary, repeats), slices.DeleteFunc(special, repeats)
 	refused, err := s.try(ctx, slices.Concat(ordinary, special)...)

@@ -78,15 +78,15 @@ var dateLayouts = []string{
 	"2006-01", "20060102", "200601", "2006",
 }
 
-// dateOf reads a literal as a moment that a stored row may have.
-func dateOf(literal constant) (time.Time, bool) {
+// DateOf reads a literal as a moment that a stored row may have.
+func DateOf(literal string) (time.Time, bool) {
 	plausible := func(at time.Time) (time.Time, bool) { return at.UTC(), at.Year() >= 1990 && at.Year() <= 2100 }
 	for _, layout := range dateLayouts {
-		if at, err := time.Parse(layout, literal.text); err == nil {
+		if at, err := time.Parse(layout, literal); err == nil {
 			return plausible(at)
 		}
 	}
-	count, _ := strconv.ParseInt(literal.text, 10, 64)
+	count, _ := strconv.ParseInt(literal, 10, 64)
 	if at, ok := plausible(time.Unix(count, 0)); ok {
 		return at, true
 	}
@@ -103,7 +103,7 @@ func datesIn(tests []test) []time.Time {
 	var dates []time.Time
 	for _, t := range tests {
 		for _, literal := range t.constants {
-			if at, ok := dateOf(literal); ok {
+			if at, ok := DateOf(literal.text); ok {
 				dates = append(dates, at)
 			}
 		}

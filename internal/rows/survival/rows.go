@@ -173,7 +173,7 @@ func (s *comparison) findRevived(in *candidate) {
 
 // findDoubled looks for rows that a candidate holds more often than the base did, and for sums that have grown.
 func (s *comparison) findDoubled(in *candidate) {
-	if in.isOriginal && isBackfilledUpToCutOff(in.tracked) {
+	if in.isOriginal && isBackfilledInPart(in.tracked) {
 		return
 	}
 	// A new column may be random, so it tells rows apart only where one of the base's is gone, as after an ARRAY JOIN.
@@ -215,9 +215,9 @@ func (s *comparison) findDoubled(in *candidate) {
 	}
 }
 
-// isBackfilledUpToCutOff reports whether a table only gets rows that a condition picks from other tables. In the
-// sandbox its view has seen every seeded row, while in production the condition may pick those from before the view.
-func isBackfilledUpToCutOff(tracked *TableHistory) bool {
+// isBackfilledInPart reports whether a table only gets rows that a condition picks from other tables. Its totals may
+// then rightly grow, and only its views' definition says by how much: that is for the scenario on rollups.
+func isBackfilledInPart(tracked *TableHistory) bool {
 	copies := tracked.With(step.Copies)
 	isWhole := func(e timeline.StepEffect) bool {
 		readsItself := slices.Contains(stepsOf(tracked.CopiedBy), e.Step)

@@ -119,7 +119,8 @@ func (c *counter) count(s *sink) Trip {
 		trip.Delivered, trip.Lost = trip.Delivered+arrived, trip.Lost+missing[key]
 		// Without a working head, nothing says what the last batch should have stored.
 		if !trip.Stalled && s.headWorks {
-			trip.Duplicated += max(0, stored[key]-most[key])
+			// A row counts once, however many copies it has.
+			trip.Duplicated += min(max(0, stored[key]-most[key]), most[key])
 		}
 	}
 	hasNewFeed := slices.ContainsFunc(s.headFeeds, func(f *Feed) bool { return len(f.InBase) == 0 })

@@ -85,24 +85,41 @@ func (c *counter) foldOf(s *sink) *fold {
 	if !folded {
 		return nil
 	}
-	f := &fold{aggregated: aggregated}
+	f, most := &fold{aggregated: aggregated}, 0
 	inKey := func(p pair) bool { return ddl.Mentions(s.after.OrderBy, s.final.Columns[p.head].Name) }
 	for _, p := range s.identity {
 		column := s.final.Columns[p.head]
 		isSum := !inKey(p) && s.after.Engine.Sums(column.Name, chtype.Parse(column.Type))
-		if f.measure == nil && isSum && isPositive(s.head, p.head) {
-			f.measure = &p
+		if shown := rowsShown(s.head, p.head); isSum && shown > most && c.keepsTotal(s, p) {
+			f.measure, most = &p, shown
 		}
 	}
 	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool { return !inKey(p) })
 	return f
 }
 
-// isPositive reports whether every row adds something to a column's total, so that a missing one shows.
-func isPositive(phases []compare.Table, column int) bool {
-	return !slices.ContainsFunc(phases[:len(phases)-1], func(t compare.Table) bool {
-		return slices.ContainsFunc(t.Rows, func(row []string) bool { return compare.Float(row[column]) <= 0 })
-	})
+// rowsShown counts the rows that add something to a column's total, so that a missing one shows.
+// It is 0 if any takes something away.
+func rowsShown(phases []compare.Table, column int) (n int) {
+	for _, phase := range phases[:len(phases)-1] {
+		for _, row := range phase.Rows {
+			if value := compare.Float(row[column]); value < 0 {
+				return 0
+			} else if value > 0 {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// keepsTotal reports whether the steps, with no traffic, leave the opening batch's total in a column as one of the
+// sides stores it, or leave none of it. Any other total is the steps' doing, and says nothing of the traffic.
+func (c *counter) keepsTotal(s *sink, p pair) bool {
+	total := func(rows compare.Table, column int) float64 { return rows.Sums(nil, column)[""] }
+	left := total(c.RowsWithoutTraffic[s.after.Name], p.head)
+	isLeft := func(sum float64) bool { return math.Abs(left-sum) <= sum*compare.SumTolerance }
+	return isLeft(0) || isLeft(total(s.head[0], p.head)) || isLeft(total(s.base[0], p.base))
 }
 
 // unfold says how many of the expected rows the stored ones stand for, by their totals.

@@ -60,6 +60,34 @@ func (c *counter) compareValues(s *sink) {
 		}
 		return differs
 	})
+	c.findMovedValues(s, base, head)
+}
+
+// findMovedValues finds the columns that have the same values on both sides, but under other keys. A counter whose
+// condition has changed is 1 for some row and 0 for another on either side.
+func (c *counter) findMovedValues(s *sink, base, head compare.Table) {
+	var baseKey, headKey []int
+	for _, p := range s.identity {
+		if slices.Contains(s.after.KeyColumns(), s.final.Columns[p.head].Name) {
+			baseKey, headKey = append(baseKey, p.base), append(headKey, p.head)
+		}
+	}
+	if !maps.Equal(base.Keys(baseKey), head.Keys(headKey)) {
+		return
+	}
+	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool {
+		before, after := base.Select(append([]int{p.base}, baseKey...)), head.Select(append([]int{p.head}, headKey...))
+		gone, added := before.Since(after).Rows, after.Since(before).Rows
+		if len(gone) == 0 {
+			return false
+		}
+		// A value that is lost makes the clearest example.
+		was := slices.MaxFunc(gone, slices.Compare)
+		is := added[slices.IndexFunc(added, func(row []string) bool { return slices.Equal(row[1:], was[1:]) })]
+		example := compare.Example{Before: was[0], After: is[0]}
+		c.Values = append(c.Values, ValueChange{Sink: s.after.Name, Column: s.final.Columns[p.head].Name, Example: example})
+		return true
+	})
 }
 
 func (c *counter) valueChange(s *sink, p pair, base, head compare.Table) ValueChange {
@@ -74,7 +102,9 @@ func (c *counter) valueChange(s *sink, p pair, base, head compare.Table) ValueCh
 	if harm != nil && !recomputed && !wasConstant {
 		change.Lost, change.Example = true, *harm
 	} else {
-		isCrossed := len(after) > 1 && holdsAnothersValues(base, p.base, after)
+		// Two counters of single rows agree by chance.
+		isCounter := s.after.AddsUp() && after["0"]+after["1"] == after.Size()
+		isCrossed := len(after) > 1 && !isCounter && holdsAnothersValues(base, p.base, after)
 		change.Lost = isCrossed || c.onlyTypesDiffer(s, change.Column)
 	}
 	change.Folds = foldsRows(s.after, change.Column, base, head, p)

@@ -3,7 +3,6 @@ package stored
 import (
 	"time"
 
-	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/trace"
@@ -20,7 +19,6 @@ type Evidence struct {
 	// Extremes are the steps that fail only on a value at the very edge of its type.
 	Extremes  []ExtremeFailure
 	Unawaited []Unawaited
-	Folded    []FoldedDimension
 	Crowded   []Crowded
 }
 
@@ -37,16 +35,6 @@ type Unawaited struct {
 	Table ddl.Name
 	// Refusal is what the server said. It is empty for a copy, which runs and reads the rows as they were.
 	Refusal string
-}
-
-// FoldedDimension is a column that a view groups by or adds up, and of which its target's merges keep one row's value.
-type FoldedDimension struct {
-	Table, View ddl.Name
-	Column      string
-	// IsTotal marks a column that holds a sum or a count, which the merges do not add up.
-	IsTotal bool
-	// Rows are two that the view wrote, and then the one that a merge makes of them.
-	Rows compare.Table
 }
 
 // Crowded is a block of rows that falls into more partitions than the server takes at once.

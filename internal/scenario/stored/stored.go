@@ -1,5 +1,5 @@
 // Package stored tries a change on the rows that its tables hold already: it seeds them, runs the steps, and looks for
-// the rows. It also tries what only stored rows bring about: mutations under way, merges, and too many partitions.
+// the rows. It also tries what only stored rows bring about: mutations under way, and too many partitions.
 package stored
 
 import (
@@ -49,12 +49,11 @@ func (f *follower) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rollups := newRollups(f.change)
-	if len(watch.plan.Watched) == 0 && len(rollups) == 0 {
+	if len(watch.plan.Watched) == 0 {
 		return nil
 	}
 	f.env.Progress("following stored rows")
-	run, err := f.play(ctx, watch, rollups)
+	run, err := f.play(ctx, watch)
 	if err != nil {
 		return err
 	}
@@ -68,14 +67,11 @@ func (f *follower) follow(ctx context.Context) error {
 	return nil
 }
 
-// play runs the steps under a watch and then tries some rollups, on just the pipelines that those need.
-func (f *follower) play(ctx context.Context, watch *watch, rollups []rollup) (*trace.Trace, error) {
+// play runs the steps under a watch, on just the pipelines that it needs.
+func (f *follower) play(ctx context.Context, watch *watch) (*trace.Trace, error) {
 	needed := map[scope.Pipeline]bool{}
 	for _, table := range watch.plan.Watched {
 		needed[f.change.Pipelines.Of(table.Name)] = true
-	}
-	for _, r := range rollups {
-		needed[f.change.Pipelines.Of(r.table.Name)] = true
 	}
 	c := f.change.Only(func(pipeline scope.Pipeline) bool { return needed[pipeline] })
 	setup := stage.FromBase(c, watch.seed, stage.Begin(&c.Source.Head))
@@ -83,9 +79,6 @@ func (f *follower) play(ctx context.Context, watch *watch, rollups []rollup) (*t
 		setup.Events = append(setup.Events, watch.exec(round...))
 	}
 	setup.Events, setup.Clock = append(setup.Events, watch.finish), watch.plan.Clock
-	for _, r := range rollups {
-		setup.Events = append(setup.Events, func(ctx context.Context, s *stage.Stage) error { return f.tryRollup(ctx, s, r) })
-	}
 	return stage.Run(ctx, f.env.Host, setup)
 }
 
@@ -178,6 +171,6 @@ func (f *follower) playWith(
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := f.play(ctx, watch, nil)
+	run, err := f.play(ctx, watch)
 	return watch, run, err
 }
