@@ -61,7 +61,7 @@ func TestEveryRuleHasAFailingAndACleanCase(t *testing.T) {
 	}
 }
 
-var ruleRows = regexp.MustCompile("(?m)(^\\| \\[`.*\n)+")
+var ruleRows = regexp.MustCompile("(?m)(^\\| \\[`.*\\]\\(rules/.*\n)+")
 
 func TestTheListHasEveryRule(t *testing.T) {
 	const file = "../docs/findings.md"
