@@ -3,9 +3,8 @@ package rules
 import (
 	"fmt"
 	"regexp"
-	"slices"
 
-	"chgate/internal/model/step"
+	"chgate/internal/model/parts"
 	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
 	"chgate/internal/sql/ddl"
@@ -18,15 +17,16 @@ var defaultUnstable = &Rule{
 	Summary: "Old rows of a new column give another value on each read",
 	find: func(p *Pass) []Finding {
 		var findings []Finding
+		held := parts.After(p.Change, nil)
 		for _, tracked := range p.Timeline.Tables() {
 			table := p.Head.Get(tracked.Name)
 			if table == nil || !tracked.MayStore() || tracked.Dropped != timeline.Never {
 				continue
 			}
-			for _, added := range tracked.With(step.AddsColumn) {
-				column, _ := table.Column(added.Column)
+			for _, added := range held[tracked].Lacks {
+				column, _ := table.Column(added.Name)
 				function := unstableCall(p, column.Default, 0)
-				if function == "" || !column.Stored() || !leavesUnwritten(tracked, added) {
+				if function == "" || added.Kind != parts.Column {
 					continue
 				}
 				f := p.at(table.Name, column.Name)
@@ -38,6 +38,7 @@ var defaultUnstable = &Rule{
 					"until a merge happens to write it.", function)
 				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s%s MATERIALIZE COLUMN %s",
 					table.Name.SQL(), table.OnCluster(), lex.Ident(column.Name))
+				f.Cures = []Cure{mutationCure(p, table.Name, "MATERIALIZE "+added.SQL(), "Old rows get their value once.")}
 				findings = append(findings, f)
 			}
 		}
@@ -66,24 +67,4 @@ func unstableCall(p *Pass, sql string, depth int) string {
 		}
 	}
 	return ""
-}
-
-// leavesUnwritten reports whether a table has rows from before a column was added, and no later step writes the
-// column in all of them.
-func leavesUnwritten(table *timeline.Table, added timeline.StepEffect) bool {
-	copies := table.With(step.Copies)
-	hasOldRows := len(copies) > 0 && copies[0].Step < added.Step
-	if table.Base != nil {
-		_, hadColumn := table.Base.Column(added.Column)
-		isSkipped := hadColumn && added.Guarded
-		hasOldRows = !isSkipped
-	}
-	leavesNoOldRow := func(e timeline.StepEffect) bool {
-		picksRows := e.Condition.DependsOnRow() || e.Partition != ""
-		writesColumn := e.Kind == step.Overwrites && e.Column == added.Column && e.Action != step.ClearColumn
-		mergesAll := e.Kind == step.Merges && e.Final
-		deletesAll := e.Kind == step.DeletesRows && !e.Partial
-		return e.Step >= added.Step && !picksRows && (writesColumn || mergesAll || deletesAll)
-	}
-	return hasOldRows && !slices.ContainsFunc(table.Effects, leavesNoOldRow)
 }

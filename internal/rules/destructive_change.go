@@ -24,7 +24,7 @@ import (
 var destructiveChange = &Rule{
 	Name: "destructive-change", Level: config.Error,
 	Summary: "Stored rows or values are deleted",
-	find:    allOf(deletedData, copiedMidMutation),
+	find:    allOf(deletedData, discardedInserts, defaultsRewriteOldRows, earlyExpiries, copiedMidMutation),
 }
 
 // deletedData finds the stored rows and values that the steps delete, as measured or as their text implies.
@@ -33,7 +33,9 @@ func deletedData(p *Pass) []Finding {
 	for _, loss := range slices.Concat(p.Evidence.Stored.Losses, impliedLosses(p)) {
 		switch loss.Kind {
 		case survival.RowsDeleted:
-			findings = append(findings, rowsDeleted(p, loss))
+			if !isDiscarded(p, loss) {
+				findings = append(findings, rowsDeleted(p, loss))
+			}
 		case survival.RowsExpired:
 			findings = append(findings, rowsExpired(p, loss))
 		case survival.RowsVolatile:
@@ -191,6 +193,11 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
 	} else if renamed := likelyColumn(p, loss.Table, loss.Columns[0]); renamed != "" {
 		suggestRename(&f, loss.Columns[0], renamed)
+	}
+	if copies := standInsFor(p, loss); len(copies) > 0 {
+		f.Doubtful = true
+		f.Cause = sentences(f.Cause, fmt.Sprintf("They are in %s too, unless a client wrote another value there.", words.List(copies)))
+		f.Fix = "Check that the two agree in every row."
 	}
 	f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, loss.Columns[0]))
 	return f

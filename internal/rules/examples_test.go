@@ -18,6 +18,7 @@ import (
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario"
 	"chgate/internal/scenario/history"
+	"chgate/internal/scenario/indexes"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
@@ -108,6 +109,10 @@ var unknownColumn = readers.Answer{Refusal: new(refusedFor("Unknown identifier k
 var examples = map[*Rule]example{
 	applyFailed: {change: addColumn, says: "2.sql:1: error: the server refuses ALTER TABLE events", show: func(p *Pass) {
 		p.Evidence.Failures = []trace.Failure{{Refusal: refusedFor("No.")}}
+	}},
+	partsDisagree: {change: addColumn, says: "get wrong answers from the index by_kind", show: func(p *Pass) {
+		index := indexes.Shortcut{Kind: indexes.Index, Name: "by_kind", SQL: "kind", Column: "kind"}
+		p.Evidence.Indexes.Disagreements = []indexes.Disagreement{{Table: events, Origin: events, Shortcut: index}}
 	}},
 	hiddenValue: {
 		change: sketch{added: fmt.Sprintf(mysqlTable, "[HIDDEN]")}, clean: &sketch{added: fmt.Sprintf(mysqlTable,

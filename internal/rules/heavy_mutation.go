@@ -88,7 +88,7 @@ func rewriteBy(p *Pass, s step.Step, rows surveyedRows) rewrite {
 // rewritesData reports whether an effect writes stored data again. A lightweight DELETE or UPDATE only adds a mask
 // or a patch.
 func rewritesData(p *Pass, s step.Step, e step.Effect, table ddl.Name) bool {
-	appliesTTL := !slices.Contains([]string{"0", "false"}, s.Setting("materialize_ttl_after_modify", p.Source.Head.Server))
+	appliesTTL := s.MaterializesTTL(p.Source.Head.Server)
 	switch e.Kind {
 	case step.Rewrites:
 		return true
@@ -150,7 +150,7 @@ func heavyRewrite(p *Pass, index int, w rewrite) Finding {
 	case w.byPartition:
 		f.Fix = "Run it for one partition at a time, and at a quiet time."
 	case s.Does(step.Expires):
-		f.Fix += " With SETTINGS materialize_ttl_after_modify = 0, the new TTL applies only as parts merge."
+		f.Fix += " With the table setting materialize_ttl_recalculate_only = 1, it only works out when each part expires."
 	case s.Does(step.ModifiesColumn):
 		f.Fix += " Or add a column with the new type and the old one as its DEFAULT, which rewrites nothing."
 	}

@@ -7,7 +7,6 @@ import (
 
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
-	"chgate/internal/project/source"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
@@ -17,7 +16,7 @@ var readerBroken = &Rule{
 	Name: "reader-broken", Level: config.Error,
 	Summary: "A view, dictionary or Distributed table that could be read can no longer be",
 	find: func(p *Pass) []Finding {
-		findings := lostCollections(p)
+		findings := allOf(lostCollections, unloadableTables)(p)
 		var roots []*readers.Reader
 		for _, r := range p.Evidence.Readers.Readers {
 			switch {
@@ -174,34 +173,4 @@ func mergeOrBufferLosesColumns(p *Pass, r *readers.Reader) []Finding {
 	f.Cause = fmt.Sprintf("%s A %s table raises no error for that.", cause.sentence(), r.After.Engine.Name)
 	f.Fix = fmt.Sprintf("Change %s in the same pull request, or drop it if nothing reads it.", r.After.Name)
 	return []Finding{f}
-}
-
-// lostCollections finds the named collections that the change takes away from objects that stay.
-func lostCollections(p *Pass) []Finding {
-	var findings []Finding
-	for _, collection := range p.Base.Objects() {
-		name := collection.Name
-		isInServerConfig := slices.ContainsFunc(p.Source.Head.Server.Collections, func(other source.Collection) bool {
-			return other.Name == name.Object
-		})
-		if collection.Kind != ddl.NamedCollection || p.Head.Get(name) != nil || isInServerConfig {
-			continue
-		}
-		users := schema.Names(schema.Filter(p.Head.Objects(), func(o *schema.Object) bool {
-			return o.IsLoadedAtStart() && schema.LoadsCollection(&o.Object, name.Object)
-		}))
-		if len(users) == 0 {
-			continue
-		}
-		f := p.at(name, "")
-		f.Object, f.aliases = users[0], append(users, name)
-		for _, user := range users {
-			f.reach = append(f.reach, p.andBelow(user)...)
-		}
-		f.Consequence = fmt.Sprintf("the server cannot load %s at its next start", fewOf(users))
-		f.Cause = fmt.Sprintf("The change drops the named collection %s, which is looked up at each load.", name)
-		f.Fix = fmt.Sprintf("Keep the collection, or drop %s first.", fewOf(users))
-		findings = append(findings, f)
-	}
-	return findings
 }

@@ -66,6 +66,7 @@ var All = []*Rule{
 	ingestionStalled,
 	valuesLost,
 	destructiveChange,
+	partsDisagree,
 	rowsCollapsed,
 	messagesLost,
 	messagesDuplicated,

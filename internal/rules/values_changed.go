@@ -19,7 +19,7 @@ var valuesChanged = &Rule{
 	Name: "values-changed", Level: config.Warning,
 	Summary:   "The same message or inserted row now stores another value in an existing column",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
-	find:      allOf(changedMessageValues, defaultRows, storedValuesChanged, answersChange),
+	find:      allOf(changedMessageValues, defaultRows, storedValuesChanged, oldRowsFollowSteps, answersChange),
 }
 
 // changedMessageValues finds the columns in which the same message leaves another value.

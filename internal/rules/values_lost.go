@@ -15,7 +15,7 @@ var valuesLost = &Rule{
 	Name: "values-lost", Level: config.Error,
 	Summary:   "A stored column that held the value that was sent now gets a default, or a wrapped or cut value",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
-	find:      allOf(lostMessageValues, unstoredOutputs),
+	find:      allOf(lostMessageValues, unstoredOutputs, cachedSchemas),
 }
 
 // lostMessageValues finds the columns that no longer get the value which a message carries.

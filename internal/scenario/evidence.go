@@ -4,6 +4,7 @@ import (
 	"chgate/internal/model/change"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/coverage"
+	"chgate/internal/scenario/indexes"
 	"chgate/internal/scenario/messages"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
@@ -24,6 +25,7 @@ type Evidence struct {
 	Steps    steps.Evidence
 	Messages messages.Evidence
 	Stored   stored.Evidence
+	Indexes  indexes.Evidence
 	Traffic  traffic.Evidence
 	Rollups  rollups.Evidence
 	Readers  readers.Evidence

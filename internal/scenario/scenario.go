@@ -16,6 +16,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/coverage"
+	"chgate/internal/scenario/indexes"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/rollback"
@@ -46,6 +47,7 @@ type scenario struct {
 // all are the scenarios that follow the first run of the steps.
 var all = []scenario{
 	{run: runStored, onOtherNode: true},
+	{run: runIndexes},
 	{run: runTraffic, onOtherNode: true, onWayBack: true},
 	{run: runRollups},
 	{run: runReaders},
@@ -56,6 +58,11 @@ var all = []scenario{
 func runStored(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
 	followed := func(table ddl.Name) bool { return first.Traffic.Follows(first.Messages, table) }
 	e.Stored, covered, err = stored.Run(ctx, env, first.Accepted, followed)
+	return covered, err
+}
+
+func runIndexes(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Indexes, covered, err = indexes.Run(ctx, env, first.Accepted)
 	return covered, err
 }
 

@@ -107,7 +107,10 @@ func (a *Adapter) Restore(stored []*ddl.Object) *schema.Schema {
 		case o.Detached:
 			o.Object, o.Edits = r.restore(*ddl.Parse(r.detached, "").Object), append(slices.Clone(r.edits), r.detachedBy)
 		case held[name] != nil:
-			o.Object = r.restore(*held[name])
+			stored := *held[name]
+			// The sandbox gives a table a window of its own for a step's INSERT.
+			stored.Settings = stored.Settings.Without(func(name string) bool { return name == ddl.PlainWindowSetting && a.isDropped(name) })
+			o.Object = r.restore(stored)
 		default:
 			// A temporary table ends with its query.
 			continue

@@ -20,11 +20,8 @@ var sandboxSetting = regexp.MustCompile(`^(readonly|allow_ddl|profile|dialect|co
 func (a *Adapter) Session(own ddl.Settings) ddl.Settings {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var declared, settings ddl.Settings
-	for _, entry := range a.side.Server.Settings {
-		declared = append(declared, ddl.Setting{Name: entry.Key, SQL: lex.Quote(entry.Value)})
-	}
-	for _, setting := range slices.Concat(declared, own) {
+	var settings ddl.Settings
+	for _, setting := range a.afterProfile(own) {
 		// A setting may name a file, or hold a query that reaches another system.
 		edits, unrun := a.confine(ddl.Parse("SET "+ddl.Settings{setting}.String(), ""))
 		foreignEngine := setting.Name == "default_table_engine" && !slices.Contains(localEngines, setting.Value())
@@ -33,4 +30,13 @@ func (a *Adapter) Session(own ddl.Settings) ddl.Settings {
 		}
 	}
 	return settings
+}
+
+// afterProfile puts the server's default profile before a file's own settings.
+func (a *Adapter) afterProfile(own ddl.Settings) ddl.Settings {
+	var settings ddl.Settings
+	for _, entry := range a.side.Server.Settings {
+		settings = append(settings, ddl.Setting{Name: entry.Key, SQL: lex.Quote(entry.Value)})
+	}
+	return append(settings, own...)
 }

@@ -89,7 +89,7 @@ func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
 	if o.Kind == ddl.Database {
 		s.SQL = "CREATE DATABASE IF NOT EXISTS " + o.Name.SQL()
 	}
-	return d.Exec(ctx, s, Lenient)
+	return d.run(ctx, s, manner{checks: Lenient, existed: true})
 }
 
 // Refill empties a model's tables, and then fills them as Clone does.
@@ -132,18 +132,21 @@ func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition
 	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce)), "DROP TABLE "+table.Name.SQL()) != nil {
 		return d.empty(ctx, table, "")
 	}
-	create := func(checks Checks) error {
+	create := func(sql string, checks Checks) error {
 		session, err := d.Session(ctx, table.Origin, checks)
 		if err != nil {
 			return err
 		}
 		// The definition has the columns as they are, flattened or not.
 		session.Settings = session.Settings.With("flatten_nested", "0").With("data_type_default_nullable", "0")
-		return session.Exec(ctx, d.Server, definition)
+		return session.Exec(ctx, d.Server, sql)
 	}
-	err := create(Strict)
+	err := create(definition, Strict)
 	if err != nil {
-		err = create(Lenient)
+		err = create(definition, Lenient)
+	}
+	if err != nil {
+		err = create(asAttach(definition, ""), Lenient)
 	}
 	if err != nil {
 		return notCreatedAgain(table.Name, err)

@@ -36,6 +36,11 @@ type Deployment struct {
 	mu sync.Mutex
 	// settings are the names that the server lists, once a statement has needed them.
 	settings []string
+	// dictionariesAtDetach has, for each detached table, the definitions of the dictionaries at that time.
+	dictionariesAtDetach map[ddl.Name][]string
+
+	// deduplicating is held while an INSERT runs with deduplication.
+	deduplicating sync.Mutex
 }
 
 // Deploy takes away what the last run left, and starts another on a server that is configured as the side says.
@@ -47,6 +52,7 @@ func (s *Host) Deploy(ctx context.Context, side *source.Side, opts adapt.Options
 	}
 	opts.Run = fmt.Sprintf("run%d", s.runs.Add(1))
 	d := &Deployment{Adapter: adapt.New(s.Target, side, opts), Server: s, Run: opts.Run}
+	d.dictionariesAtDetach = map[ddl.Name][]string{}
 	s.held = d
 	return d, d.writeFormatSchemas(ctx, side)
 }
@@ -71,7 +77,20 @@ func (d *Deployment) writeFormatSchemas(ctx context.Context, side *source.Side) 
 
 // Exec adapts and runs one statement. The error is a *refusal.Refusal if the server refuses it.
 func (d *Deployment) Exec(ctx context.Context, s source.Statement, checks Checks) error {
-	err := d.exec(ctx, s, checks)
+	return d.run(ctx, s, manner{checks: checks})
+}
+
+// manner is how a statement is run.
+type manner struct {
+	checks Checks
+	// settings are added to its session.
+	settings ddl.Settings
+	// existed marks the CREATE of an object that a server has held, and need not take again.
+	existed bool
+}
+
+func (d *Deployment) run(ctx context.Context, s source.Statement, how manner) error {
+	err := d.exec(ctx, s, how)
 	if _, refused := refusal.Of(err); err == nil || refused || ctx.Err() != nil {
 		return err
 	}
@@ -81,8 +100,8 @@ func (d *Deployment) Exec(ctx context.Context, s source.Statement, checks Checks
 	return fmt.Errorf("run the statement at %s:%d: %w", s.File, s.Line, err)
 }
 
-func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks) error {
-	p := d.Prepare(s)
+func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) error {
+	p, checks := d.Prepare(s), how.checks
 	if checks == Strict && d.Mode() == adapt.Idle {
 		if err := d.vet(ctx, p); err != nil {
 			return err
@@ -96,7 +115,7 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 		var err error
 		stored, err = d.Server.Strings(ctx, fmt.Sprintf("SELECT create_table_query FROM system.tables WHERE database = %s AND name = %s",
 			lex.Quote(p.Name().Database), lex.Quote(p.Name().Object)))
-		if err != nil {
+		if err := errors.Join(err, d.noteDictionaries(ctx, p.Name())); err != nil {
 			return err
 		}
 	}
@@ -109,6 +128,7 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 		if err != nil {
 			return err
 		}
+		session.Settings = append(session.Settings, how.settings...)
 		return session.Exec(ctx, d.Server, sql)
 	}
 	// Turning the checks off costs as much as a CREATE, so it is done only for one that needs it.
@@ -120,8 +140,8 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, checks Checks
 	if _, refused := refusal.Of(err); refused && first != checks {
 		err = send(Lenient)
 	}
-	if _, refused := refusal.Of(err); refused && checks == Lenient && d.Server.canOnlyAttach(p) {
-		sql = attachView(p)
+	if _, refused := refusal.Of(err); refused && checks == Lenient && d.Server.canOnlyAttach(p, how) {
+		sql = asAttach(p.Run, s.Database)
 		err = send(Lenient)
 	}
 	if verdict, ok := refusal.Of(err); ok && verdict.Code != refusal.Syntax {
@@ -226,10 +246,9 @@ func (d *Deployment) wipe(ctx context.Context) error {
 			run("DROP DATABASE IF EXISTS", held.Name)
 		case held.Kind == ddl.Dictionary && permanent && !held.Detached:
 			run("DROP DICTIONARY IF EXISTS", held.Name)
+		case held.Kind != ddl.Database && permanent && held.Detached:
+			err = errors.Join(err, d.dropDetached(ctx, held.Name))
 		case held.Kind != ddl.Database && permanent:
-			if held.Detached {
-				run("ATTACH TABLE", held.Name)
-			}
 			run("DROP TABLE IF EXISTS", held.Name)
 		}
 	}

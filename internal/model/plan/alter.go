@@ -102,7 +102,11 @@ func touchedElements(c diff.Change, side *schema.Object) []element {
 			isThis := func(d diff.Difference) bool { return d.Keyword == group.Keyword && d.Name == e.Name }
 			isOnColumn := func(d diff.Difference) bool { return ddl.Mentions(e.Definition, d.Name) }
 			blocksAlter := group.Keyword != "CONSTRAINT" && slices.ContainsFunc(c.Of(diff.ColumnType), isOnColumn)
-			if blocksAlter || slices.ContainsFunc(c.Of(diff.Element), isThis) {
+			holdsOldAlias := group.Keyword != "CONSTRAINT" && slices.ContainsFunc(c.Of(diff.ColumnDefault), func(d diff.Difference) bool {
+				column, _ := c.After.Column(d.Name)
+				return !column.Stored() && isOnColumn(d)
+			})
+			if blocksAlter || holdsOldAlias || slices.ContainsFunc(c.Of(diff.Element), isThis) {
 				touched = append(touched, element{e, group.Keyword})
 			}
 		}

@@ -51,6 +51,7 @@ func For(request Request) []step.Step {
 	each(reversed(upstreamFirst(head)), p.startQueue)
 	p.steps = append(p.steps, p.afterStart...)
 	each(backward, p.drop)
+	p.catchUpWithPast()
 	p.awaitReplicas()
 	p.stopClients(changes)
 	p.leaveUnknownSteps(oldest)

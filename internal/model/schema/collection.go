@@ -31,3 +31,23 @@ func LoadsCollection(o *ddl.Object, collection string) bool {
 func (o *Object) IsLoadedAtStart() bool {
 	return !o.Detached || step.Of(o.Statements()[len(o.Edits)]).DetachesUntilRestart()
 }
+
+// serverKeys are what an engine on a database server needs. Each may go by any of its names.
+var serverKeys = [][]string{{"host", "hostname", "addresses_expr"}, {"user", "username"}, {"database", "db"}, {"table"}}
+
+// requiredKeys are the keys of a named collection without which a table of an engine does not load.
+var requiredKeys = map[string][][]string{"URL": {{"url"}}, "S3": {{"url"}}, "MySQL": serverKeys, "PostgreSQL": serverKeys}
+
+// MissingKey is a key that a table needs to load, and that neither its collection nor its own arguments have.
+func (o *Object) MissingKey(collection ddl.Settings) string {
+	given := slices.Clone(collection)
+	for _, arg := range o.Engine.Args {
+		given = append(given, ddl.Setting{Name: lex.Code(arg).At(0).Value()})
+	}
+	for _, names := range requiredKeys[o.Engine.Name] {
+		if !slices.ContainsFunc(given, func(s ddl.Setting) bool { return slices.Contains(names, s.Name) }) {
+			return names[0]
+		}
+	}
+	return ""
+}

@@ -98,9 +98,12 @@ func (s *Schema) Needs(o *Object) []*Object {
 	for _, name := range []ddl.Name{{Database: o.Name.Database}, o.Target, o.Behind(), o.DictionaryTable()} {
 		add(name)
 	}
-	texts := slices.Concat([]string{o.Query, o.Source, o.Refresh}, o.Engine.Args)
+	texts := slices.Concat([]string{o.Query, o.Source, o.Refresh, o.TTL}, o.Engine.Args)
 	for _, c := range o.Columns {
-		texts = append(texts, c.Default)
+		texts = append(texts, c.Default, c.TTL)
+	}
+	for _, constraint := range o.Constraints {
+		texts = append(texts, constraint.Definition)
 	}
 	for _, text := range texts {
 		tokens := lex.Code(text)

@@ -43,9 +43,11 @@ func alterEffects(s ddl.Statement, database string) []Effect {
 		// CREATE INDEX and DROP INDEX are ALTERs of their table.
 		action := Action("DROP INDEX")
 		if s.Tokens.At(0).Is("CREATE") {
-			action = "CREATE INDEX"
+			action = CreateIndex
 		}
-		return []Effect{{Kind: Alters, Action: action, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, words: s.Tokens}}
+		effect := Effect{Kind: Alters, Action: action, Object: s.Name(), Guarded: s.Tokens.Find("EXISTS") > 0, words: s.Tokens}
+		effect.Element.Name = s.Tokens.At(s.Tokens.Find("ON") - 1).Value()
+		return []Effect{effect}
 	}
 	var effects []Effect
 	for _, words := range s.Actions() {
@@ -83,8 +85,13 @@ func actionEffects(effect Effect, database string) []Effect {
 			effect.Definition = columnDefinition(rest, size)
 			effect.TTL = effect.Definition.TTL
 		}
+		if rest.At(size).Is("REMOVE") {
+			effect.Property = strings.ToUpper(rest.At(size + 1).Text)
+		}
 	case effect.Action == AddIndex, effect.Action == AddProjection, effect.Action == AddConstraint:
 		effect.Element = ddl.Element{Name: rest.At(0).Value(), Definition: withoutPosition(rest.From(1)).String()}
+	case words.At(1).Is("INDEX", "PROJECTION"):
+		effect.Element.Name = rest.At(0).Value()
 	case effect.Kind == Expires:
 		effect.TTL = before(rest, "SETTINGS").String()
 	case words.At(0).Is("REPLACE"):

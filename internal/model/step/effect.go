@@ -64,7 +64,9 @@ type Effect struct {
 	Column, NewColumn string
 	// Definition is what ADD COLUMN or MODIFY COLUMN spells out. What a MODIFY leaves as it is, such as the type, is empty.
 	Definition ddl.Column
-	// Element is the index, projection or constraint that is added.
+	// Property is what MODIFY COLUMN … REMOVE takes away, such as DEFAULT or TTL.
+	Property string
+	// Element is the index, projection or constraint that is acted on. It has its definition only where it is added.
 	Element ddl.Element
 	// TTL is the SQL of the TTL that the table or the column gets.
 	TTL string
@@ -95,7 +97,9 @@ func (e Effect) ChangesRows() bool {
 	case DropsColumn, Expires, DeletesRows, Overwrites, Inserts, Copies:
 		return true
 	case ModifiesColumn:
-		return e.Definition.Type != "" || e.Definition.DefaultKind != "" || e.TTL != ""
+		// Parts that do not store the column read it by its default.
+		removesDefault := e.Property == "DEFAULT" || e.Property == "MATERIALIZED"
+		return removesDefault || e.Definition.Type != "" || e.Definition.DefaultKind != "" || e.TTL != ""
 	}
 	// Merges fold rows by the sorting key.
 	return e.Action == ModifyOrderBy

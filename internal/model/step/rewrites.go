@@ -11,6 +11,6 @@ import (
 func RewritesRows(s ddl.Statement) bool {
 	return slices.ContainsFunc(effectsOf(s, s.Name().Database), func(e Effect) bool {
 		movesParts := e.Kind == Copies && s.Verb == ddl.Alter || e.Action == "MOVE"
-		return movesParts || e.Kind == DeletesRows || e.Kind == Overwrites || e.Action == "MATERIALIZE TTL"
+		return movesParts || e.Kind == DeletesRows || e.Kind == Overwrites || e.Action == MaterializeTTL
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"chgate/internal/project/source"
+	"chgate/internal/sql/ddl"
 )
 
 // Setting is the value that the step runs with: from its own SETTINGS, a SET before it, or the server's profile. It is empty if none says.
@@ -23,3 +24,14 @@ func (s Step) Setting(name string, server source.Server) string {
 	}
 	return ""
 }
+
+// MaterializesTTL reports whether a TTL that the step sets is worked out for the stored parts too.
+func (s Step) MaterializesTTL(server source.Server) bool {
+	return !ddl.SameValue(s.Setting("materialize_ttl_after_modify", server), "0")
+}
+
+// TokenSetting names an insert, so that the server takes a later one of that name for a retry.
+const TokenSetting = "insert_deduplication_token"
+
+// DeduplicationToken is the value of TokenSetting for the step, or empty.
+func (s Step) DeduplicationToken() string { return s.Setting(TokenSetting, source.Server{}) }

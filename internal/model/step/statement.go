@@ -115,6 +115,9 @@ func upkeepKind(tokens lex.Tokens) (Kind, Action) {
 		}
 	}
 	if dropsCache := tokens.At(0).Is("SYSTEM") && tokens.At(1).Is("DROP", "CLEAR") && tokens.Find("CACHE") > 0; dropsCache {
+		if tokens.HasAt(2, "FORMAT", "SCHEMA", "CACHE") && !tokens.HasAt(5, "FOR", "Files") {
+			return Maintains, DropSchemaCache
+		}
 		return Maintains, ""
 	}
 	return Unknown, ""

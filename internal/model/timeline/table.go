@@ -67,3 +67,12 @@ func (t *Table) MayStore() bool {
 	ownsStorage := t.Declared.Kind == ddl.MaterializedView && t.Declared.Target == ddl.Name{}
 	return (t.Declared.Kind == ddl.Table || ownsStorage) && !t.IsFront()
 }
+
+// FirstUse is the first step that acts on the table or copies from it, or Never.
+func (t *Table) FirstUse() int {
+	uses := slices.Concat(t.Effects, t.CopiedBy)
+	if len(uses) == 0 {
+		return Never
+	}
+	return slices.MinFunc(uses, func(a, b StepEffect) int { return a.Step - b.Step }).Step
+}

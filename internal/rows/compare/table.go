@@ -153,3 +153,20 @@ func (t Table) Distinct() (distinct Table, counts []int) {
 	}
 	return distinct, counts
 }
+
+// ParseTSV reads TabSeparatedWithNames. Values keep that format's escapes.
+func ParseTSV(text string) Table {
+	var t Table
+	for line := range strings.Lines(text) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		switch {
+		case t.Columns == nil:
+			for _, name := range fields {
+				t.Columns = append(t.Columns, Column{Name: name})
+			}
+		case len(fields) == len(t.Columns): // a blank line stands before the totals
+			t.Rows = append(t.Rows, fields)
+		}
+	}
+	return t
+}

@@ -94,6 +94,9 @@ func NewHistory(line *timeline.Timeline, steps []step.Step, pipelines *scope.Pip
 	return h
 }
 
+// Of is the history of a table of the timeline. It is nil if the table holds no rows.
+func (h *History) Of(table *timeline.Table) *TableHistory { return h.byTable[table] }
+
 // At is the table that has a name just before a step. It is nil if there is none, or if it holds no rows.
 func (h *History) At(name ddl.Name, before int) *TableHistory {
 	return h.byTable[h.timeline.At(name, before)]

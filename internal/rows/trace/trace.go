@@ -27,6 +27,8 @@ type Trace struct {
 	Resent map[Label][]ddl.Name
 	// Skipped are the steps on rows that the server only parsed.
 	Skipped []int
+	// Discarded are the INSERTs of which the server took some rows for a repeat.
+	Discarded []int
 	// Failures are the refused steps. The rest of such a step's pipeline was not run.
 	Failures []Failure
 	// Relaxed are the steps that ran only once the server's strict checks were off.

@@ -3,7 +3,6 @@ package readers
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/lex"
@@ -59,23 +58,6 @@ var missingInDictionary = regexp.MustCompile(`(?i)Dictionary \(.*\) not found|No
 
 func isUnsound(r *refusal.Refusal) bool {
 	return slices.Contains(unsoundCodes, r.Code) || missingInDictionary.MatchString(r.Raw)
-}
-
-// parseRows reads TabSeparatedWithNames. Values keep that format's escapes.
-func parseRows(text string) compare.Table {
-	var t compare.Table
-	for line := range strings.Lines(text) {
-		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		switch {
-		case t.Columns == nil:
-			for _, name := range fields {
-				t.Columns = append(t.Columns, compare.Column{Name: name})
-			}
-		case len(fields) == len(t.Columns): // a blank line stands before the totals
-			t.Rows = append(t.Rows, fields)
-		}
-	}
-	return t
 }
 
 // orderedFunction matches the functions whose result depends on the order of the rows.

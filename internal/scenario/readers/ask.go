@@ -14,6 +14,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/project/appquery"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/refusal"
@@ -120,7 +121,7 @@ func Query(ctx context.Context, d *deploy.Deployment, q appquery.Query) (Answer,
 	answer, err := answerOf(err)
 	failsWithoutRows := answer.Refusal != nil && !planned && !q.Guessed
 	answer.Unsound = answer.Unsound || failsWithoutRows
-	if answer.Rows = parseRows(rows); planned && err == nil {
+	if answer.Rows = compare.ParseTSV(rows); planned && err == nil {
 		answer.Served, err = shortcuts(plan)
 	}
 	return answer, err

@@ -35,8 +35,10 @@ type Setup struct {
 	// Streams, if set, lets stream tables consume. Otherwise Null tables stand in for them.
 	Streams *Streams
 	// Clock is what now() gives. If it is zero, that is generate.Now.
-	Clock  time.Time
-	Events []Event
+	Clock time.Time
+	// Deduplicates gives every INSERT among the steps production's deduplication, and not only those with a token.
+	Deduplicates bool
+	Events       []Event
 }
 
 // Event is one thing that happens in a scenario. An error means that the rehearsal could not go on.

@@ -62,7 +62,7 @@ func (s *Stage) exec(ctx context.Context, i int) (ran bool, err error) {
 	s.Server.Reach(i, len(s.Setup.Steps))
 	st := s.Setup.Steps[i]
 	skipped := st.Stmt.Verb != ddl.Create && st.Does(step.RowKinds...) && s.OnlyParses(st.Source)
-	err = s.Exec(ctx, st.Source, deploy.Strict)
+	err = s.execStrictly(ctx, i)
 	refused, isRefusal := refusal.Of(err)
 	// A statement that has moved rows must not run twice.
 	if isRefusal && !refused.IsMutation() && !st.Does(step.RowKinds...) {

@@ -4,6 +4,8 @@ import (
 	"chgate/internal/engine/adapt"
 	"chgate/internal/model/diff"
 	"chgate/internal/rows/trace"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/refusal"
 )
 
 // Evidence is what one plain run of the steps showed. Steps are given by their index.
@@ -16,6 +18,15 @@ type Evidence struct {
 	// Released are the stream tables that a step dropped or detached.
 	Released []adapt.Release
 	Ignored  []Ignored
+	// Unloadable are the tables that would stop the next start. Nothing more is tried in their pipelines.
+	Unloadable []Unloadable
+}
+
+// Unloadable is a table that the server refuses to load after the steps. Needs are what it looks up and the change alters.
+type Unloadable struct {
+	Table ddl.Name
+	Needs []ddl.Name
+	refusal.Refusal
 }
 
 // Ignored is a statement whose IF NOT EXISTS meets another definition, so that it changes nothing.

@@ -63,13 +63,16 @@ func play(ctx context.Context, s *stage.Stage, c *change.Change) (out Outcome, e
 	if out.Evidence.Remaining, err = remaining(ctx, s, c); err != nil {
 		return out, err
 	}
+	if out.Evidence.Unloadable, err = reload(ctx, s, c); err != nil {
+		return out, err
+	}
 	if out.Messages, err = builder.OnHead(ctx, s, out.Evidence.Remaining); err != nil {
 		return out, err
 	}
 	if out.Traffic, err = sent.Count(ctx, s, out.Messages); err != nil {
 		return out, err
 	}
-	out.Accepted = stage.Accepted(out.Messages.Change, out.Refused)
+	out.Accepted = withoutUnloadable(stage.Accepted(out.Messages.Change, out.Refused), out.Evidence.Unloadable)
 	out.Readers, err = readers.Glance(ctx, s, out.Accepted, out.Evidence.Remaining)
 	return out, err
 }

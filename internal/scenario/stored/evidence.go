@@ -3,6 +3,9 @@ package stored
 import (
 	"time"
 
+	"chgate/internal/model/parts"
+	"chgate/internal/project/source"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/trace"
@@ -20,6 +23,33 @@ type Evidence struct {
 	Extremes  []ExtremeFailure
 	Unawaited []Unawaited
 	Crowded   []Crowded
+
+	Recomputed    []Recomputed
+	EarlyExpiries []EarlyExpiry
+	// Discarded are the INSERTs of which the server took some rows for a repeat.
+	Discarded []int
+}
+
+// Recomputed is a column that old parts do not store, and that they read otherwise after a step.
+type Recomputed struct {
+	// Table and Column are the names in the base, and Added is the applied statement since which parts lack the column.
+	Table  ddl.Name
+	Column string
+	Added  source.Statement
+	Step   int
+	// Now is the column as that step leaves it.
+	Now ddl.Column
+	// Rows of the Seeded ones differed.
+	Rows, Seeded int
+	Example      compare.Example
+}
+
+// EarlyExpiry is a head's table with parts that expire before its Declared TTL says, By so much at the most.
+type EarlyExpiry struct {
+	Table ddl.Name
+	parts.Expiry
+	Declared string
+	By       time.Duration
 }
 
 // ExtremeFailure is a step that the server refuses for one value. Extreme is empty if it takes several together.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/change"
+	"chgate/internal/model/parts"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/generate"
@@ -29,7 +30,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, followed func(ddl
 	if err != nil {
 		return Evidence{}, coverage.Coverage{}, err
 	}
-	f := &follower{env: env, change: c, followed: followed, evidence: Evidence{Unawaited: unawaited, Crowded: crowded}}
+	f := &follower{env: env, change: c, followed: followed, past: pastOf(c), evidence: Evidence{Unawaited: unawaited, Crowded: crowded}}
 	err = f.follow(ctx)
 	return f.evidence, f.covered, err
 }
@@ -39,6 +40,7 @@ type follower struct {
 	env      stage.Env
 	change   *change.Change
 	followed func(ddl.Name) bool
+	past     parts.Past
 
 	evidence Evidence
 	covered  coverage.Coverage
@@ -63,6 +65,9 @@ func (f *follower) follow(ctx context.Context) error {
 		}
 	}
 	f.record(watch, run)
+	if err := f.followOld(ctx); err != nil {
+		return err
+	}
 	slices.SortStableFunc(f.evidence.Losses, func(a, b survival.Loss) int { return a.Step - b.Step })
 	return nil
 }
@@ -79,6 +84,9 @@ func (f *follower) play(ctx context.Context, watch *watch) (*trace.Trace, error)
 		setup.Events = append(setup.Events, watch.exec(round...))
 	}
 	setup.Events, setup.Clock = append(setup.Events, watch.finish), watch.plan.Clock
+	if setup.Deduplicates = watch.isOld; !watch.isOld {
+		setup.Events = append(setup.Events, watch.findEarlyExpiries)
+	}
 	return stage.Run(ctx, f.env.Host, setup)
 }
 
@@ -103,6 +111,16 @@ func (f *follower) record(watch *watch, run *trace.Trace) {
 	for _, loss := range watch.history.Losses() {
 		if ran(loss.Table) {
 			f.evidence.Losses = append(f.evidence.Losses, loss)
+		}
+	}
+	for _, index := range run.Discarded {
+		if ran(c.Steps[index].Object) && !slices.Contains(f.evidence.Discarded, index) {
+			f.evidence.Discarded = append(f.evidence.Discarded, index)
+		}
+	}
+	for _, early := range watch.early {
+		if !slices.Contains(f.evidence.EarlyExpiries, early) {
+			f.evidence.EarlyExpiries = append(f.evidence.EarlyExpiries, early)
 		}
 	}
 	f.covered.Gaps = append(f.covered.Gaps, watch.gaps...)

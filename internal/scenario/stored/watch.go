@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
+	"chgate/internal/model/parts"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
@@ -30,6 +31,10 @@ type watch struct {
 	takes    func(generate.Extreme) bool
 	extremes []generate.Extreme
 	gaps     []coverage.Gap
+	// past is what production's parts lack. With isOld, the seeded parts lack it too.
+	past  parts.Past
+	isOld bool
+	early []EarlyExpiry
 
 	// pending has the tables that a step has acted on since they were last read.
 	pending map[*survival.TableHistory]unread
@@ -48,7 +53,7 @@ func (f *follower) newWatch(ctx context.Context, c *change.Change, takes func(ge
 	if err != nil {
 		return nil, err
 	}
-	w := &watch{plan: plan, takes: takes, pending: map[*survival.TableHistory]unread{}}
+	w := &watch{plan: plan, takes: takes, past: f.past, pending: map[*survival.TableHistory]unread{}}
 	w.history = survival.NewHistory(c.Timeline, c.Steps, c.Pipelines)
 	for _, table := range w.history.Tables {
 		if table.Base == nil {
@@ -66,6 +71,9 @@ func (f *follower) newWatch(ctx context.Context, c *change.Change, takes func(ge
 func (w *watch) seed(ctx context.Context, s *stage.Stage) error {
 	seeded, err := seeds.Store(ctx, s, w.plan, w.takes)
 	w.extremes = seeded.Extremes
+	if err == nil && w.isOld {
+		seeded.Readings, err = w.age(ctx, s)
+	}
 	for _, reading := range seeded.Readings {
 		if len(reading.Stored.Rows) <= stage.MaxFollowed {
 			table := w.history.At(reading.Table.Name, 0)

@@ -10,8 +10,8 @@ import (
 type TTLRule struct {
 	// Moment is the time at which the rule acts on a row, and Where the condition, if any, that the row must meet.
 	Moment, Where string
-	// Deletes is false for a rule that only moves or recompresses. One that folds rows with GROUP BY deletes.
-	Deletes bool
+	// Deletes is false for a rule that only moves or recompresses. One that folds rows with GROUP BY deletes, and Groups.
+	Deletes, Groups bool
 }
 
 // TTLRules reads the TTL of a table or of a column.
@@ -20,7 +20,7 @@ func TTLRules(ttl string) []TTLRule {
 	for _, tokens := range splitTTL(lex.Code(ttl)) {
 		rule := TTLRule{Deletes: tokens.Find("TO") < 0 && tokens.Find("RECOMPRESS") < 0}
 		if i := tokens.Find("GROUP", "BY"); i >= 0 {
-			tokens = tokens[:i]
+			tokens, rule.Groups = tokens[:i], true
 		}
 		if i := tokens.Find("WHERE"); i >= 0 {
 			tokens, rule.Where = tokens[:i], tokens[i+1:].String()

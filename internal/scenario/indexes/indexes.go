@@ -1,0 +1,213 @@
+// Package indexes reads tables with and without their keys, skip indexes and projections, after a change's steps.
+// A part keeps those as they were computed when it was written, so a column that comes to mean something else makes them lie.
+//
+// It runs only for a table whose keys or elements read a column that gets another type or ALIAS. Some rows get a part each,
+// since the server skips nothing smaller than a granule, and some lie on either side of a new day, week and year in the
+// column's old time zone. What the base already answers in two ways is the server's own fault, and is left out.
+package indexes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"chgate/internal/model/change"
+	"chgate/internal/model/parts"
+	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
+	"chgate/internal/model/timeline"
+	"chgate/internal/scenario/coverage"
+	"chgate/internal/scenario/stage"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
+
+// Kind is a way for the server to read less than a whole table, as a sentence names it.
+type Kind string
+
+// The kinds.
+const (
+	PartitionKey Kind = "the partition key"
+	SortingKey   Kind = "the sorting key"
+	Index        Kind = "the index"
+	Projection   Kind = "the projection"
+)
+
+// Shortcut is an expression of a key, a skip index or a projection.
+type Shortcut struct {
+	Kind Kind
+	// Name is that of an index or a projection, and is the SQL for a key.
+	Name string
+	// SQL is the expression, or a projection's query.
+	SQL string
+	// Column is the one among those that it reads which the change alters. It is empty if the element itself is replaced.
+	Column string
+}
+
+func (s Shortcut) String() string { return string(s.Kind) + " " + s.Name }
+
+// Disagreement is a query that a shortcut answers otherwise than the rows do.
+type Disagreement struct {
+	// Table is the name in the head, and Origin that of the base's table which wrote the parts.
+	Table, Origin ddl.Name
+	Shortcut
+	// Query is a condition, or for a projection a SELECT. With and Without are its two answers, in words.
+	Query, With, Without string
+}
+
+// Evidence has at most one disagreement for each shortcut.
+type Evidence struct{ Disagreements []Disagreement }
+
+// suspect is a table of the head that holds the parts of a base's table, with the shortcuts that may not fit them.
+type suspect struct {
+	origin, table *schema.Object
+	shortcuts     []Shortcut
+}
+
+// Run compares the answers. Its only coverage is the gaps, since the other scenarios try the same tables.
+func Run(ctx context.Context, env stage.Env, c *change.Change) (evidence Evidence, covered coverage.Coverage, err error) {
+	suspects := suspectsOf(c)
+	if len(suspects) == 0 {
+		return evidence, covered, nil
+	}
+	needed := map[scope.Pipeline]bool{}
+	for _, one := range suspects {
+		needed[c.Pipelines.Of(one.table.Name)] = true
+	}
+	c = c.Only(func(pipeline scope.Pipeline) bool { return needed[pipeline] })
+
+	var inBase []Disagreement
+	before := func(ctx context.Context, s *stage.Stage) error {
+		for _, one := range suspects {
+			if err := seed(ctx, s, one); err != nil {
+				return err
+			}
+			found, _, err := compareAll(ctx, s, one.origin, shortcutsOf(one.origin, one.changedColumns()))
+			if inBase = append(inBase, found...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	after := func(ctx context.Context, s *stage.Stage) error {
+		for _, one := range suspects {
+			if s.Failed(c.Pipelines.Of(one.table.Name)) {
+				covered.Gaps = append(covered.Gaps, one.gap("A step is refused on the rows that were stored for it."))
+				continue
+			}
+			found, heldRows, err := compareAll(ctx, s, one.table, one.shortcuts)
+			if err != nil {
+				return err
+			}
+			if !heldRows {
+				covered.Gaps = append(covered.Gaps, one.gap("No test row could be stored in it."))
+			}
+			for _, d := range found {
+				d.Origin = one.origin.Name
+				isSame := func(old Disagreement) bool { return old.Table == d.Origin && old.String() == d.String() }
+				if !slices.ContainsFunc(inBase, isSame) {
+					evidence.Disagreements = append(evidence.Disagreements, d)
+				}
+			}
+		}
+		return nil
+	}
+	env.Progress("reading with and without indexes")
+	_, err = stage.Run(ctx, env.Host, stage.FromBase(c, before, stage.Begin(&c.Source.Head), stage.ExecAll(c.Runs), after))
+	return evidence, covered, err
+}
+
+func (one suspect) gap(cause string) coverage.Gap {
+	return coverage.Gap{
+		Object:      one.table.Name,
+		Consequence: fmt.Sprintf("whether %s still fits the stored parts of %s was not tried", one.shortcuts[0], one.table.Name),
+		Cause:       cause,
+		Fix:         "Check by hand that a filter on it finds the old rows.",
+	}
+}
+
+func suspectsOf(c *change.Change) []suspect {
+	var suspects []suspect
+	held := parts.After(c, nil)
+	for _, followed := range c.Timeline.Tables() {
+		table := c.Head.Get(followed.Name)
+		if table == nil || followed.Dropped != timeline.Never || table.Kind != ddl.Table || table.Detached || table.Unrun != "" {
+			continue
+		}
+		for _, origin := range held[followed].Origins {
+			one := suspect{origin: origin.Base, table: table}
+			// An element that the parts lack has no say on them.
+			one.shortcuts = slices.DeleteFunc(shortcutsOf(table, one.changedColumns()), func(s Shortcut) bool {
+				kind := map[Kind]parts.Kind{Index: parts.Index, Projection: parts.Projection}[s.Kind]
+				_, isLacking := held[followed].Lack(kind, s.Name)
+				return isLacking
+			})
+			if len(one.shortcuts) > 0 && origin.Base.IsMergeTree() && origin.MayStore() {
+				suspects = append(suspects, one)
+			}
+		}
+	}
+	return suspects
+}
+
+// changedColumns are those that the same stored bytes may give another meaning: by their type, or by their ALIAS.
+func (one suspect) changedColumns() []string {
+	var changed []string
+	for _, column := range one.table.Columns {
+		old, existed := one.origin.Column(column.Name)
+		isComputed := !old.Stored() || !column.Stored()
+		hasOtherAlias := isComputed && (old.Default != column.Default || old.Stored() != column.Stored())
+		if existed && (old.Type != column.Type || hasOtherAlias) {
+			changed = append(changed, column.Name)
+		}
+	}
+	return changed
+}
+
+// shortcutsOf lists a table's shortcuts that read any of some columns, directly or through an ALIAS.
+func shortcutsOf(table *schema.Object, columns []string) []Shortcut {
+	if len(columns) == 0 {
+		return nil
+	}
+	var shortcuts []Shortcut
+	add := func(kind Kind, name, sql string) {
+		read := columnsBehind(table, sql)
+		if i := slices.IndexFunc(columns, func(column string) bool { return slices.Contains(read, column) }); i >= 0 {
+			shortcuts = append(shortcuts, Shortcut{Kind: kind, Name: name, SQL: sql, Column: columns[i]})
+		}
+	}
+	for _, part := range ddl.KeyParts(table.PartitionBy) {
+		add(PartitionKey, part, part)
+	}
+	for _, part := range ddl.KeyParts(table.OrderBy) {
+		part = strings.TrimSuffix(part, " DESC")
+		add(SortingKey, part, part)
+	}
+	for _, index := range table.Indexes {
+		tokens := lex.Code(index.Definition)
+		for _, part := range ddl.KeyParts(tokens[:max(tokens.Find("TYPE"), 0)].String()) {
+			add(Index, index.Name, part)
+		}
+	}
+	for _, projection := range table.Projections {
+		if tokens := lex.Code(projection.Definition); tokens.At(0).Is("(") {
+			add(Projection, projection.Name, tokens.Inside(0).String())
+		}
+	}
+	return shortcuts
+}
+
+// columnsBehind lists the columns that SQL names, and those that their ALIAS expressions do.
+func columnsBehind(table *schema.Object, sql string) []string {
+	names := table.ColumnsIn(sql)
+	for i := 0; i < len(names); i++ {
+		column, _ := table.Column(names[i])
+		for _, source := range table.ColumnsIn(column.Default) {
+			if !column.Stored() && !slices.Contains(names, source) {
+				names = append(names, source)
+			}
+		}
+	}
+	return names
+}
