@@ -32,6 +32,10 @@ type schemaFlags struct {
 func (f *schemaFlags) add(flags *pflag.FlagSet, defaultVersion string) {
 	flags.StringVar(&f.Head, "head", "", "git ref or directory of the schema (default: the working tree)")
 	flags.StringVar(&f.Config, "config", "", "configuration `file`, relative to the schema's root (default: chgate.yml)")
+	f.addSandbox(flags, defaultVersion)
+}
+
+func (f *schemaFlags) addSandbox(flags *pflag.FlagSet, defaultVersion string) {
 	flags.StringVar(&f.Version, "clickhouse", "", "the sandbox's `version` (default: "+defaultVersion+")")
 	flags.StringVar((*string)(&f.Sandbox), "sandbox", string(sandbox.Auto), "auto, containers or embedded")
 	flags.StringVar(&f.Images.ClickHouse, "clickhouse-image", "", "ClickHouse `image` without a tag, for a private mirror")

@@ -50,6 +50,7 @@ func newRoot() *cobra.Command {
 		newInit(),
 		newExplain(),
 		newAction(lint.Check),
+		newRecord(),
 		newUp(),
 		newPlan(),
 		newApply(),

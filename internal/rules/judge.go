@@ -91,7 +91,7 @@ func (p *Pass) find() []Finding {
 	for i := range found {
 		found[i].Rule = p.progress.running
 	}
-	return found
+	return slices.DeleteFunc(found, func(f Finding) bool { return isArtifactOfRecording(p, f) })
 }
 
 // explained reports whether an earlier finding accounts for what the running rule sees in an object.

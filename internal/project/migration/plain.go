@@ -12,12 +12,18 @@ import (
 var numberedFile = regexp.MustCompile(`(?i)^v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql$`)
 
 // Numbered stands in for the tool of files that start with a number and bear no tool's marks.
-var Numbered = &Tool{Name: "migrations", Order: Order{file: numberedFile, recordsName: true}, Write: writePlain}
+var Numbered = &Tool{
+	Name:  "migrations",
+	Order: Order{file: numberedFile, recordsName: true},
+	Gaps:  recordingGaps,
+	Write: writePlain,
+}
 
 // Pinned is Numbered for a folder that is known to hold migrations: a file with no number is one too.
 var Pinned = &Tool{
 	Name:  Numbered.Name,
 	Order: Order{file: regexp.MustCompile(`(?is)^(?:v?(\d+(?:[._-]\d+)*)(?:[._ -].*)?\.sql|.*)$`), recordsName: true},
+	Gaps:  recordingGaps,
 	Write: writePlain,
 }
 

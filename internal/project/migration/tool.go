@@ -46,7 +46,7 @@ type Tool struct {
 }
 
 // tools are tried in this order. Atlas can keep its sum beside another tool's files, so it comes late.
-var tools = []*Tool{liquibase, uptrace, golangMigrate, goose, dbmate, chkit, flyway, atlas, clickhouseMigrations}
+var tools = []*Tool{Recorded, liquibase, uptrace, golangMigrate, goose, dbmate, chkit, flyway, atlas, clickhouseMigrations}
 
 // Names lists the tools.
 func Names() []string {

@@ -35,7 +35,7 @@ func findUnreadMigrations(base, head *reader) []migration.Gap {
 				File: file, Line: 1,
 				Consequence: fmt.Sprintf("what %s does was not tried", file),
 				Cause:       "It is a new migration that is not written in SQL, and chgate runs nobody's code.",
-				Fix: "Write it in SQL, or check it by hand. " +
+				Fix: "Record what it sends with `chgate record`, or write it in SQL. " +
 					"If it is no ClickHouse migration, list its folder under exclude: in " + head.configFile + ".",
 			})
 		}

@@ -178,7 +178,7 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 		return nil
 	}
 	c.merged = base.mergedAssumptions()
-	c.Gaps = append(c.Gaps, findUnreadMigrations(base, head)...)
+	c.Gaps = append(c.Gaps, c.withoutRecorded(findUnreadMigrations(base, head))...)
 	c.Loose = findLoose(c.Base.Statements, c.Head.Statements, head.rewritesRows)
 	c.Ignored = findChangedStrays(base, head)
 	return nil

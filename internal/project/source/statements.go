@@ -157,7 +157,9 @@ func (st *Statement) fold(sql string) bool {
 	for _, item := range items[:min(len(items), maxSettings+1)] {
 		name := lex.Ident(item[0].Value()) + " = "
 		st.Settings = slices.DeleteFunc(st.Settings, func(old string) bool { return strings.HasPrefix(old, name) })
-		st.Settings = append(st.Settings, name+item.From(2).String())
+		if !item.At(2).Is("DEFAULT") {
+			st.Settings = append(st.Settings, name+item.From(2).String())
+		}
 	}
 	return true
 }

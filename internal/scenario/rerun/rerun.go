@@ -28,7 +28,8 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Evidence, covera
 	var covered coverage.Coverage
 	budget := maxRowStops
 	for _, migration := range c.NewMigrations() {
-		if !migration.Complete {
+		// A recording lacks the guards that its code has, so a second run of it shows nothing.
+		if _, isRecorded := migration.Recording(); isRecorded || !migration.Complete {
 			continue
 		}
 		r := &retrial{env: env, change: c, migration: migration, budget: budget, cleanRuns: map[string]outcome{}}
