@@ -48,7 +48,7 @@ type Finding struct {
 	Allowed string `json:"allowed,omitempty"`
 	// InBase marks a File and Line that exist only in the base, as those of a dropped table.
 	InBase bool `json:"in_base,omitempty"`
-	// AlsoAt are the places, as "file:line", where other variants of the history have the same fault.
+	// AlsoAt are the places, as "file:line", of other statements with the same fault, as in each variant of a history.
 	AlsoAt []string `json:"also_at,omitempty"`
 	// Minor marks a notice that Markdown leaves out, as not worth a reviewer's time.
 	Minor bool `json:"minor,omitempty"`

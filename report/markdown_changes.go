@@ -94,13 +94,16 @@ func (m markdownWriter) subjectLine(s subject) string {
 func (m markdownWriter) detailLines(s subject) []string {
 	var lines []string
 	explains := m.opts.Whole || s.Class != Create && s.Class != Metadata
-	shown := s.Details[:min(len(s.Details), mostDetails)]
+	// The statements that act on rows are in the pull request, so each kind of them is named once.
+	actAlike := func(a, b Detail) bool { return a.actsOnRows() && b.actsOnRows() && a.Why == b.Why }
+	details := slices.CompactFunc(slices.Clone(s.Details), actAlike)
+	shown := details[:min(len(details), mostDetails)]
 	for i, d := range shown {
 		line := link(prose(words.Cut(d.Field, cellLimit)), d.Docs)
-		if !d.isQueryChange() {
+		if !d.isQueryChange() && !d.actsOnRows() {
 			line += d.change(cellLimit, code)
 		}
-		if isFirst := i == 0 || shown[i-1].Why != d.Why; explains && isFirst && d.Why != "" {
+		if isFirst := i == 0 || shown[i-1].Why != d.Why; (explains || d.actsOnRows()) && isFirst && d.Why != "" {
 			line += " <sub>" + prose(m.short(d.Why)) + "</sub>"
 		}
 		if d.isQueryChange() {
@@ -109,11 +112,13 @@ func (m markdownWriter) detailLines(s subject) []string {
 		}
 		lines = append(lines, line)
 	}
-	if more := len(s.Details) - len(shown); more > 0 {
+	if more := len(details) - len(shown); more > 0 {
 		lines = append(lines, "and "+words.Plural(more, "more difference"))
 	}
 	return lines
 }
+
+func (d Detail) actsOnRows() bool { return d.Field == "rows" }
 
 func usersLine(s subject) []string {
 	if len(s.UsedBy) == 0 {

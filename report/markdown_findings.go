@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -77,19 +78,22 @@ func mark(f Finding) string {
 }
 
 func (m markdownWriter) title(f Finding) string {
-	return mark(f) + " " + cmp.Or(prose(m.short(f.headline())), code(f.Rule))
+	return mark(f) + " " + cmp.Or(prose(m.short(f.withShortPaths(f.headline()))), code(f.Rule))
 }
 
 // about gives a finding's line and its rule, and its versions unless it holds for all.
 func (m markdownWriter) about(f Finding) string {
 	var about []string
 	if f.File != "" {
-		at := m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
+		at := m.lineLink(place(path.Base(f.File), f.Line), f.File, f.Line, f.InBase)
+		if isLink := strings.HasPrefix(at, "["); !isLink || len(f.AlsoAt) > 0 {
+			at = m.lineLink(place(f.File, f.Line), f.File, f.Line, f.InBase)
+		}
 		if f.InBase {
 			at += " in the base"
 		}
 		if len(f.AlsoAt) > 0 {
-			at += ", also " + someNames(f.AlsoAt, mostUsers)
+			at += ", also " + someNames(f.otherPlaces(), mostUsers)
 		}
 		about = append(about, at)
 	}
@@ -104,7 +108,7 @@ func (m markdownWriter) about(f Finding) string {
 func (m markdownWriter) brief(f Finding) string {
 	s := m.title(f) + " <sub>" + m.about(f) + "</sub>"
 	if f.Before != "" || f.After != "" {
-		s += "<br>**Before:** " + prose(m.short(f.Before)) + " · **After:** " + prose(m.short(f.After))
+		s += "<br>**Before:** " + code(m.short(f.Before)) + "<br>**After:** " + code(m.short(f.After))
 	}
 	if f.Allowed != "" {
 		s += "<br>**Accepted:** " + prose(m.short(f.Allowed))
@@ -114,7 +118,7 @@ func (m markdownWriter) brief(f Finding) string {
 
 func (m markdownWriter) finding(f Finding) string {
 	s := fmt.Sprintf("#### %s\n\n%s", m.title(f), m.about(f))
-	if explanation := paragraph(m.short(m.withServersInShort(f).explanation())); explanation != "" {
+	if explanation := paragraph(m.short(f.withShortPaths(m.withServersInShort(f).explanation()))); explanation != "" {
 		s += "<br>" + explanation
 	}
 	s += "\n\n"
@@ -132,6 +136,43 @@ func (m markdownWriter) finding(f Finding) string {
 		s += codeBlock(language, m.short(f.Accept))
 	}
 	return s + m.safeOrder(f.FixPlan)
+}
+
+// withShortPaths is a text of the finding without what its own place says: a line of its file is only a number, and
+// a file beside it has no folder.
+func (f Finding) withShortPaths(text string) string {
+	if f.File == "" {
+		return text
+	}
+	text = strings.NewReplacer(" ("+place(f.File, f.Line)+")", "", "("+f.File+":", "(line ").Replace(text)
+	folder, _ := path.Split(f.File)
+	pieces := strings.Split(text, " ")
+	for i, piece := range pieces {
+		bare := strings.TrimPrefix(piece, "(")
+		if name, isInside := strings.CutPrefix(bare, folder); isInside && path.Ext(name) != "" && !strings.Contains(name, "/") {
+			pieces[i] = strings.TrimSuffix(piece, bare) + name
+		}
+	}
+	return strings.Join(pieces, " ")
+}
+
+// otherPlaces is AlsoAt, with each path from the nearest folder that it shares with the finding's own.
+func (f Finding) otherPlaces() []string {
+	var places []string
+	for _, other := range f.AlsoAt {
+		if line, inSameFile := strings.CutPrefix(other, f.File+":"); inSameFile {
+			other = "line " + line
+		}
+		for folder := range strings.SplitAfterSeq(f.File, "/") {
+			rest, isShared := strings.CutPrefix(other, folder)
+			if !isShared {
+				break
+			}
+			other = rest
+		}
+		places = append(places, other)
+	}
+	return places
 }
 
 // withServersInShort leaves the servers' full names to the footer. Only measurements that differ say whose they are.

@@ -69,7 +69,18 @@ func TestAChangedViewReadsAsABeforeAndAnAfter(t *testing.T) {
 	r := &Report{Verdict: Pass, Findings: []Finding{
 		{Rule: "values-changed", Severity: Warning, Consequence: "other values", Before: "price = 1", After: "price = 100"},
 	}}
-	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "other values", "**Before:** price = 1", "**After:** price = 100")
+	wantInOrder(t, visible(render(t, Markdown, r, Options{})), "other values", "**Before:** `price = 1`", "**After:** `price = 100`")
+}
+
+func TestAFindingDoesNotRepeatItsFolder(t *testing.T) {
+	f := Finding{File: "db/a/2.sql", Line: 3, AlsoAt: []string{"db/a/2.sql:9", "db/b/2.sql:3"}}
+	got := f.withShortPaths("X (db/a/2.sql:3), Y (db/a/2.sql:31), Z (db/a/3.sql:1), db/a/1.sql, mydb/a/1.sql and db/a/b/1.sql")
+	if want := "X, Y (line 31), Z (3.sql:1), 1.sql, mydb/a/1.sql and db/a/b/1.sql"; got != want {
+		t.Errorf("got %q", got)
+	}
+	if got := strings.Join(f.otherPlaces(), ", "); got != "line 9, b/2.sql:3" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAMinorNoticeStaysOutOfTheComment(t *testing.T) {

@@ -69,8 +69,9 @@ func Run(ctx context.Context, files *source.Change, opts Options) (*Result, erro
 		if err != nil {
 			return nil, mask.Error(err)
 		}
-		result.Report = mergeVariant(result.Report, other.Report)
+		result.Report = merge(result.Report, other.Report)
 	}
+	result.Report.Findings = joinRepeats(result.Report.Findings)
 	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
 	mask.Report(result.Report)
 	return result, nil

@@ -28,40 +28,47 @@ func merge(first *report.Report, others ...*report.Report) *report.Report {
 	return &r
 }
 
-// mergeVariant adds the report of another form of the history. A fault that both forms have stays one finding,
-// which names both places.
-func mergeVariant(first, other *report.Report) *report.Report {
-	r, own := *first, *other
-	r.Findings, own.Findings = slices.Clone(first.Findings), nil
-	matched := make([]bool, len(r.Findings))
-	for _, f := range other.Findings {
-		twin := -1
-		for i, known := range r.Findings {
-			if !matched[i] && known.File != f.File && variantKeyOf(known) == variantKeyOf(f) {
-				twin = i
-				break
-			}
-		}
-		if twin < 0 {
-			own.Findings = append(own.Findings, f)
+// joinRepeats makes one finding of those that say the same at several places: in each variant of a history, or at
+// each statement of one backfill. The first names the places of the others.
+func joinRepeats(findings []report.Finding) []report.Finding {
+	var joined []report.Finding
+	first := map[repeatKey]int{}
+	for _, f := range findings {
+		key := repeatKeyOf(f)
+		i, isRepeat := first[key]
+		if !isRepeat || tellsMore(f, joined[i]) {
+			first[key], joined = len(joined), append(joined, f)
 			continue
 		}
-		matched[twin] = true
-		r.Findings[twin].AlsoAt = append(slices.Clone(r.Findings[twin].AlsoAt), fmt.Sprintf("%s:%d", f.File, f.Line))
+		joined[i].AlsoAt = append(joined[i].AlsoAt, fmt.Sprintf("%s:%d", f.File, f.Line))
+		if joined[i].AcceptHow == rules.AboveTheStatement {
+			joined[i].AcceptHow = "add above each of these statements"
+			joined[i] = joined[i].Composed()
+		}
 	}
-	return merge(&r, &own)
+	return joined
 }
 
-// variantKey is equal for the findings of one fault in several forms of a history, whose files and lines differ.
-type variantKey struct {
-	rule, object, consequence string
-	severity                  report.Severity
-	accepted, fixed           bool
+// repeatKey is equal for findings that say the same, wherever they stand.
+type repeatKey struct {
+	rule, object, consequence, servers, acceptHow string
+	severity                                      report.Severity
+	accepted, fixed                               bool
 }
 
-func variantKeyOf(f report.Finding) variantKey {
-	consequence := strings.ReplaceAll(f.Consequence, path.Dir(f.File)+"/", "")
-	return variantKey{f.Rule, f.Object, consequence, f.Severity, f.Allowed != "", f.Fixed}
+func repeatKeyOf(f report.Finding) repeatKey {
+	return repeatKey{
+		rule: f.Rule, object: f.Object, consequence: strings.ReplaceAll(f.Consequence, path.Dir(f.File)+"/", ""),
+		servers: strings.Join(f.Servers, " "), acceptHow: f.AcceptHow,
+		severity: f.Severity, accepted: f.Allowed != "", fixed: f.Fixed,
+	}
+}
+
+// tellsMore reports whether a finding would lose something as a mere place in another. Within one history each refusal
+// has an error of its own, and each allow line a reason.
+func tellsMore(f, first report.Finding) bool {
+	inOneHistory := path.Dir(f.File) == path.Dir(first.File)
+	return inOneHistory && (f.Rule == "apply-failed" || f.Allowed != first.Allowed || f.Remedy != first.Remedy)
 }
 
 // mergeBy is a new list with the items of both. Two items with one key are joined. Where a list has several

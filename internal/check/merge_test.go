@@ -41,18 +41,21 @@ func TestFindingsOfOneReportAtOneLineStayApart(t *testing.T) {
 	}
 }
 
-func TestOneFaultInTwoVariantsIsOneFinding(t *testing.T) {
-	variant := func(folder, allowed string) *report.Report {
-		file := folder + "/2.sql"
-		return &report.Report{Findings: []report.Finding{
-			{Rule: "rerun-corrupts", File: file, Line: len(folder), Consequence: file + " doubles rows", Allowed: allowed},
-		}}
+func TestOneFaultAtSeveralPlacesIsOneFinding(t *testing.T) {
+	at := func(rule, file string, line int, allowed string) report.Finding {
+		return report.Finding{Rule: rule, File: file, Line: line, Consequence: file + " does harm", Allowed: allowed}
 	}
-	got := mergeVariant(variant("clustered", ""), variant("single", "")).Findings
-	if len(got) != 1 || !reflect.DeepEqual(got[0].AlsoAt, []string{"single/2.sql:6"}) {
+	const deletes, refused = "destructive-change", "apply-failed"
+	got := joinRepeats([]report.Finding{at(deletes, "a/2.sql", 1, ""), at(deletes, "a/2.sql", 4, ""), at(deletes, "b/2.sql", 2, "")})
+	if len(got) != 1 || !reflect.DeepEqual(got[0].AlsoAt, []string{"a/2.sql:4", "b/2.sql:2"}) {
 		t.Errorf("got %+v", got)
 	}
-	if got := mergeVariant(variant("clustered", "meant"), variant("single", "")).Findings; len(got) != 2 {
-		t.Errorf("an allow line in one variant covers the other: %+v", got)
+	for name, apart := range map[string][]report.Finding{
+		"one is accepted": {at(deletes, "a/2.sql", 1, "meant"), at(deletes, "b/2.sql", 1, "")},
+		"two refusals":    {at(refused, "a/2.sql", 1, ""), at(refused, "a/2.sql", 2, "")},
+	} {
+		if got := joinRepeats(apart); len(got) != 2 {
+			t.Errorf("%s: got %+v", name, got)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/generate"
@@ -210,6 +211,10 @@ func valuesOverwritten(p *Pass, loss survival.Loss) Finding {
 	f.Fix = "Keep every stored value, in a type that holds it, or put the new values in a new column."
 	if p.isWritten(loss.Step) {
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
+		if p.Steps[loss.Step].Does(step.Overwrites) {
+			f.Consequence = fmt.Sprintf("stored values of %s are overwritten", columnList(loss))
+			f.Fix = "If the old values are still wanted, put the new ones in a new column. Otherwise accept the loss."
+		}
 	}
 	switch change, _ := p.diffOf(loss.Table); {
 	case loss.Step == len(p.Steps):

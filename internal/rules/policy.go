@@ -16,6 +16,9 @@ func (p *Pass) level(rule *Rule) config.Level {
 	return cmp.Or(p.Source.Policy.Rules[rule.Name], rule.Level)
 }
 
+// AboveTheStatement is the AcceptHow of a finding that takes an allow line.
+const AboveTheStatement = "add above the statement"
+
 // applyPolicy gives a finding its level, and accepts it if the change says to. Siblings are all that its rule found.
 func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 	if f.Level = p.level(f.Rule); f.IsRemark() && f.Level != config.Off {
@@ -30,7 +33,7 @@ func applyPolicy(p *Pass, f *Finding, siblings []Finding) {
 	}
 	if slices.ContainsFunc(allowSites, f.isIn) && !f.Rule.acceptedInConfig {
 		f.Accept = f.Rule.allowLineText()
-		f.AcceptHow = "add above the statement"
+		f.AcceptHow = AboveTheStatement
 		return
 	}
 	subject := "object: " + yamlText(f.Object.String())

@@ -72,7 +72,10 @@ func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 	slices.SortStableFunc(failures, func(a, b trace.Failure) int { return a.Step - b.Step })
 	first := way.Downs[failures[0].Step]
 	f := onTheWayBack(way, first.Object, first)
-	f.Consequence = fmt.Sprintf("a rollback stops at %s, which the server refuses", first)
+	f.Consequence = "a rollback stops at a statement that the server refuses"
+	if first.Object != (ddl.Name{}) {
+		f.Consequence = fmt.Sprintf("a rollback stops at a statement on %s that the server refuses", first.Object)
+	}
 	f.Measured = "the server said: " + failures[0].Reason()
 	var later []step.Step
 	for _, failure := range failures[1:] {
@@ -82,6 +85,9 @@ func refusedOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 		f.Cause = "Further on, it also refuses " + fewOf(later) + "."
 	}
 	f.Fix = "Undo each statement of the migration, the last one first. If it cannot be undone, leave the way back empty."
+	if failures[0].IsSyntax() {
+		f.Fix = "Correct the statement."
+	}
 	if failures[0].IsMutation() {
 		f.Fix = "Rows that the migrated table takes do not fit the old one. " +
 			"Convert or delete them first, or leave the way back empty."

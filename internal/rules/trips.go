@@ -131,7 +131,10 @@ func atFilter(p *Pass, filter tally.Filter) Finding {
 		}
 		return f
 	}
-	f.Before, f.After = words.Plural(filter.Before, "test row"), fmt.Sprint(filter.After)
+	f.Before, f.After = words.Plural(filter.Before, "test row"), words.Plural(filter.After, "test row")
+	if was, is := editedSQL(p, filter.Sink, whereClause); was != is {
+		f.Before, f.After = was+" → "+f.Before, is+" → "+f.After
+	}
 	f.Measured = fmt.Sprintf("of the %s that the base stores, the head stores %d. One that is left out: %s.",
 		words.Plural(filter.Before, "row"), filter.After, showFirstRow(filter.Example))
 	return f

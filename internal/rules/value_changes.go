@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // valueFindings makes one finding for each edit that changes what is stored, however many columns show it.
@@ -32,13 +34,18 @@ func valueFindings(p *Pass, lost bool) []Finding {
 // editedValues is the finding on the columns that one edit changes. The first is the example.
 func editedValues(p *Pass, values []tally.ValueChange) Finding {
 	var columns []string
-	for _, v := range values {
-		columns = append(columns, v.Sink.String()+"."+v.Column)
+	for i, v := range values {
+		if i > 0 && v.Sink == values[i-1].Sink {
+			columns = append(columns, v.Column)
+		} else {
+			columns = append(columns, v.Sink.String()+"."+v.Column)
+		}
 	}
 	v := values[0]
 	f, input := atValue(p, v), inputOf(p, v.Sink)
 	f.reach = p.andBelow(v.Sink)
-	f.Before, f.After = v.Column+" = "+show(v.Before), v.Column+" = "+show(v.After)
+	was, is := editedSQL(p, v.Sink, func(query lex.Tokens) string { return selectItem(query, v.Column) })
+	f.Before, f.After = cmp.Or(was, v.Column)+" → "+show(v.Before), cmp.Or(is, v.Column)+" → "+show(v.After)
 	f.Measured = fmt.Sprintf("the %s that stored %s in %s now stores %s.", input, show(v.Before), columns[0], show(v.After))
 	if v.Folds {
 		f.Cause = sentences(f.Cause, v.Column+" is in the table's key, so merges keep one of the rows that it told apart.")
