@@ -157,3 +157,23 @@ func TestInitWithNoSchema(t *testing.T) {
 	runInit(t, exitPass, "db")
 	wantWritten(t, "chgate.yml", `- "db"`)
 }
+
+func TestInitSetsWhatTheRepositoryShows(t *testing.T) {
+	const table = "-- db/1_a.up.sql --\nCREATE TABLE a (id UInt64) ENGINE = MergeTree ORDER BY id;\n"
+	const template = "-- db/2_b.up.sql --\nALTER TABLE a {{if .Cluster}}ON CLUSTER '{{.Cluster}}'{{end}} ADD COLUMN b String;\n"
+	const host = "-- deploy/values.yaml --\nhost: db.invalid.clickhouse.cloud\n"
+	for name, c := range map[string]struct{ files, want string }{
+		"no sign":         {table, "layout: migrations\n# database"},
+		"the tool":        {table + "-- go.mod --\nrequire github.com/golang-migrate/migrate/v4 v4.18.1\n", "runner: golang-migrate "},
+		"a program":       {table + "-- db/migrate.go --\nif strings.HasSuffix(name, \".up.sql\") {\n", "runner: own "},
+		"a template":      {table + template, "vars:\n  Cluster: \"\" # a guess: put production's value here\n# database"},
+		"Cloud":           {table + host, "cloud: true "},
+		"its own cluster": {table + template + host, "runner: own # what runs the migrations\nvars:"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			enterRepository(t, c.files)
+			runInit(t, exitPass)
+			wantWritten(t, "chgate.yml", c.want)
+		})
+	}
+}

@@ -34,6 +34,9 @@ func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Mod
 			return nil, err
 		}
 	}
+	if err := r.judgeOrder(ctx); err != nil {
+		return nil, err
+	}
 	if len(baseCopy)+len(headCopy) > 0 {
 		if err := r.readCopies(ctx, baseCopy, headCopy); err != nil {
 			return nil, err

@@ -42,6 +42,20 @@ func (r *reader) judgeHistory(ctx context.Context, fresh *schema.Schema, faults 
 	return nil
 }
 
+// judgeOrder compares a new server with an old one, where the two run the new migrations at different times.
+func (r *reader) judgeOrder(ctx context.Context) error {
+	if !slices.ContainsFunc(r.Change.Misordered, source.Misorder.MayRunLate) {
+		return nil
+	}
+	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.toleratedInBase)
+	if err != nil {
+		return err
+	}
+	evidence := history.Evidence{Differences: r.compare(r.Head, r.withPast(fresh)), BaseFaults: r.BaseFaults, FreshFaults: faults}
+	r.History.Reordered = history.JudgeOrder(r.Change, evidence, r.HeadFaults)
+	return nil
+}
+
 // isDeclared is also true for an object that a side lacks.
 func isDeclared(o *schema.Object) bool {
 	return o == nil || o.Origin.File != "" && !o.Origin.Migration && !o.Origin.Baseline

@@ -14,7 +14,7 @@ import (
 // A change that brings none is checked once. Otherwise it is checked again:
 //
 //   - with the base's samples, fixtures and settings. What only that check finds stays in the report as accepted.
-//   - with the head's survey. What only that check finds is added, and nothing is taken away.
+//   - with the head's survey, and with its cloud:. What only that check finds is added, and nothing is taken away.
 func runWithOwnInputs(ctx context.Context, change *source.Change, opts Options) (*Result, error) {
 	replacesSurvey := change.HeadProduction.Text != change.Production.Text
 	if replacesSurvey {
@@ -39,6 +39,16 @@ func runWithOwnInputs(ctx context.Context, change *source.Change, opts Options) 
 		// What that survey would leave untried was tried in the first check.
 		added := slices.DeleteFunc(other.Report.Findings, func(f report.Finding) bool { return f.Rule == gapRule })
 		result.Report = merge(result.Report, &report.Report{Findings: added, Notes: []string{note}})
+	}
+	if change.FlipsCloud {
+		flipped := *change
+		flipped.Base.Server.Cloud, flipped.Head.Server.Cloud = !change.Base.Server.Cloud, !change.Base.Server.Cloud
+		other, err := runVersions(ctx, &flipped, opts)
+		if err != nil {
+			return nil, err
+		}
+		note := "The change sets cloud: anew. Until that is merged, it can only add findings."
+		result.Report = merge(result.Report, &report.Report{Findings: other.Report.Findings, Notes: []string{note}})
 	}
 	if asMerged, files := change.WithMergedAssumptions(); len(files) > 0 {
 		other, err := runVersions(ctx, asMerged, opts)

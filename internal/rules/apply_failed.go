@@ -13,9 +13,11 @@ import (
 	"chgate/internal/project/config"
 	"chgate/internal/project/production"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/generate"
 	"chgate/internal/rows/trace"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/imitate"
+	"chgate/internal/sql/lex"
 )
 
 var applyFailed = &Rule{
@@ -24,7 +26,9 @@ var applyFailed = &Rule{
 	judgesText:        true,
 	stopsPipeline:     true,
 	offersNoAllowLine: true,
-	find:              allOf(sandboxRefusals, refusedMidMutation, refusedAtExtremes, clusterRefusals, tooLargeToDrop),
+	find: allOf(
+		sandboxRefusals, refusedMidMutation, refusedAtExtremes, parsedText, clusterRefusals, tooLargeToDrop,
+	),
 }
 
 // sandboxRefusals finds the statements that the sandbox refused, on empty tables or on the seeded rows.
@@ -37,7 +41,7 @@ func sandboxRefusals(p *Pass) []Finding {
 	}
 	for i, fault := range p.HeadFaults {
 		isReportedAtPlan := fault.Tolerated && anyOn(findings, fault.Object)
-		if !followsFromAnotherFault(p, i) && !isReportedAtPlan {
+		if !followsFromAnotherFault(p, i) && !isReportedAtPlan && len(fault.Lacks) == 0 {
 			findings = append(findings, refusedStatement(p, fault))
 		}
 	}
@@ -108,12 +112,22 @@ func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 		f.Fix = fmt.Sprintf("A view cannot be created or changed while its source is detached. "+
 			"Drop %s instead, change the views while an ENGINE = Null table holds its name, and create it last.",
 			detachedSource(p, fault.Step))
+	case fault.IsMissingObject() && needsUnknownObject(p, fault):
+		f.Fix = "Correct the name. If something else creates that object, declare it under baseline: in " +
+			p.Source.ConfigFile + "."
 	case strings.Contains(fault.Message, "doesn't support DEFAULT"):
 		f.Fix = "Put the default in the view, or on the column of the target table."
 	case strings.Contains(fault.Message, "kafka_auto_offset_reset"):
 		f.Fix = "Set auto_offset_reset in the <kafka> section of the server's configuration. It is not a table setting."
 	}
 	return f
+}
+
+// needsUnknownObject reports whether a statement uses an object that neither side has, and that is not the server's own.
+func needsUnknownObject(p *Pass, fault deploy.Fault) bool {
+	return slices.ContainsFunc(fault.Step.Stmt.Needs(fault.Statement.Database), func(name ddl.Name) bool {
+		return name.Database != "system" && p.Base.Get(name) == nil && p.Head.Get(name) == nil
+	})
 }
 
 // detachedSource is the table that a statement reads and that the migrations have left detached by then, if there is one.
@@ -305,6 +319,29 @@ func refusedAtExtremes(p *Pass) []Finding {
 		}
 		f.Cause, f.Measured, f.Doubtful = "It runs on every ordinary row.", failure.Reason(), true
 		f.Fix = "Check that production holds no such value, or use a function that cannot fail."
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// parsedText finds the steps that parse stored text. The made-up rows were built to parse, so nothing shows that all do.
+func parsedText(p *Pass) []Finding {
+	var findings []Finding
+	parsed := where(generate.GivensOf(p.Change), func(g generate.Given) bool { return g.ParsesAs != nil })
+	for _, givens := range groupBy(parsed, func(g generate.Given) int { return g.Step }) {
+		first := givens[0]
+		var columns, tests []string
+		for _, g := range givens {
+			columns = append(columns, g.Table.String()+"."+g.Column)
+			if g.Table == first.Table {
+				tests = append(tests, fmt.Sprintf("accurateCastOrNull(%s, %s) IS NULL",
+					lex.Ident(g.Column), lex.Quote(g.ParsesAs.SQL)))
+			}
+		}
+		f := p.atStep(first.Table, first.Step)
+		f.Consequence = fmt.Sprintf("%s stops halfway if any stored text of %s does not parse", p.Steps[first.Step], fewOf(columns))
+		f.Cause, f.Doubtful = "It was rehearsed on text that does. What production holds is not in the repository.", true
+		f.Fix = fmt.Sprintf("Check that SELECT count() FROM %s WHERE %s gives 0.", first.Table.SQL(), strings.Join(tests, " OR "))
 		findings = append(findings, f)
 	}
 	return findings

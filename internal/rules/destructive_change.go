@@ -96,6 +96,12 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.",
 			p.Steps[loss.Step])
 		f.Fix = "Copy every row, or keep the old table."
+	case slices.ContainsFunc(copies, copiesThroughJoin):
+		// The seeds of two tables do not match as real rows do, so their count says nothing.
+		f.Consequence = fmt.Sprintf("stored rows of %s that the copy's join does not match are deleted", loss.Table)
+		f.Cause = fmt.Sprintf("%s has an inner join. Whether every row has a partner is not in the repository.", words.List(copies))
+		f.Fix = "Check that in production, or use LEFT JOIN."
+		f.Measured, f.Doubtful, f.reach = "", true, nil
 	case len(copies) > 0 && !isWhole:
 		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], words.List(copies))
 	default:
@@ -107,6 +113,10 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, ""))
 	}
 	return f
+}
+
+func copiesThroughJoin(s step.Step) bool {
+	return slices.ContainsFunc(s.With(step.Copies), func(e step.Effect) bool { return e.Query.OnlyJoinFilters() })
 }
 
 func replacedByRefresh(p *Pass, loss survival.Loss) Finding {

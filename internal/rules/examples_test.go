@@ -132,7 +132,7 @@ var examples = map[*Rule]example{
 		p.History.Harms = []history.Harm{{Edit: p.Source.Edited[0], Why: "The schemas differ."}}
 	}},
 	migrationOutOfOrder: {change: addColumn, says: "a server that has run 3.sql may never run 2.sql", show: func(p *Pass) {
-		p.Source.Misordered = []source.Misorder{{File: "2.sql", Other: "3.sql"}}
+		p.Source.Misordered = []source.Misorder{{File: "2.sql", Other: "3.sql", Tool: migration.Numbered}}
 	}},
 	migrationUnrunnable: {says: "no migration in the folder of db/atlas.sum can be run", show: func(p *Pass) {
 		p.Source.Refusals = []migration.Fault{{Kind: migration.FolderRefused, File: "db/atlas.sum",

@@ -66,9 +66,11 @@ func unseenExpiry(p *Pass, before *schema.Object, tracked *timeline.Table) []sur
 	if after == nil || len(set) == 0 || isMeasured || !deletes(after.TTL) || len(tracked.With(step.Drops)) > 0 {
 		return nil
 	}
-	isNew := func(name string) bool {
+	isUnseen := func(name string) bool {
 		_, had := before.Column(after.FormerColumn(name))
-		return !had
+		// Every stored row reads a constant default alike, so the seeds have shown what comes of it.
+		column, _ := after.Column(name)
+		return !had && len(after.ColumnsIn(column.Default)) > 0
 	}
 	deletesUnseen := func(rule lex.Tokens) bool {
 		where := rule.Find("WHERE")
@@ -76,7 +78,7 @@ func unseenExpiry(p *Pass, before *schema.Object, tracked *timeline.Table) []sur
 		case !deletes(rule.String()) || strings.Contains(before.TTL, rule.String()):
 			return false
 		case where < 0:
-			return slices.ContainsFunc(after.ColumnsIn(rule.String()), isNew)
+			return slices.ContainsFunc(after.ColumnsIn(rule.String()), isUnseen)
 		}
 		return !strings.Contains(before.TTL, rule[where:].String()) &&
 			generate.Retention(rule[:where].String()) < generate.Retention(before.TTL)

@@ -125,6 +125,9 @@ func harmful(harm history.Harm) Finding {
 	if harm.Edit.Kind == source.Deleted {
 		f.Consequence = fmt.Sprintf("%s is removed, and servers that have run it keep what it did", harm.Edit.File)
 	}
+	if f.Doubtful = harm.Doubtful; f.Doubtful {
+		f.Fix += " Or list what it needs under baseline:, so that the two forms can be compared."
+	}
 	if harm.Measured {
 		f.Measured = harm.Why
 	} else {

@@ -29,6 +29,9 @@ var migrationOutOfOrder = &Rule{
 			if m.Repeats {
 				f.Cause = "The two have the same version."
 			}
+			if m.MayRunLate() {
+				judgeLateRun(&f, m, p.History.Reordered[m.File])
+			}
 			if m.Line > 0 {
 				f.Line = m.Line
 				f.Consequence = "Liquibase refuses a changelog in which two changesets have the same author and id"
@@ -43,4 +46,21 @@ var migrationOutOfOrder = &Rule{
 		}
 		return findings
 	},
+}
+
+// judgeLateRun rewords the finding for a runner that may run the file after later ones. Harm is what a new server showed.
+func judgeLateRun(f *Finding, m source.Misorder, harm string) {
+	switch {
+	case harm != "":
+		f.Consequence = fmt.Sprintf("a new server runs %s before %s, and does not end up like old ones", m.File, m.Other)
+		f.Measured = harm
+	case m.Tool.HasOwnRunner():
+		f.Doubtful = true
+		f.Cause += " Whether it still runs is up to the project's own runner."
+	default:
+		f.Harmless = true
+		f.Consequence = fmt.Sprintf("old servers run %s after %s, and end up like new ones", m.File, m.Other)
+		f.Fix = fmt.Sprintf("If %s is told to be strict about order, give the file a version after the last migration's.",
+			m.Tool.Name)
+	}
 }

@@ -28,7 +28,7 @@ var notRehearsed = &Rule{
 
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.
 func untriedChanges(p *Pass) []Finding {
-	findings := allOf(unappliedStatements, unrunObjects, unrunSteps, scenarioGaps, untriedStreams)(p)
+	findings := allOf(lackedObjects, unappliedStatements, unrunObjects, unrunSteps, scenarioGaps, untriedStreams)(p)
 	for _, u := range p.Evidence.Traffic.Unreached {
 		// A pipeline whose base does not apply has its finding at the statement.
 		isReportedBelow := u.Why != "" && slices.ContainsFunc(findings, func(f Finding) bool {
@@ -67,7 +67,7 @@ func stopsFurtherUp(p *Pass, u tally.Unreached) bool {
 func unrunObjects(p *Pass) []Finding {
 	var findings []Finding
 	for _, change := range p.Diff {
-		if o := change.After; o != nil && o.Unrun != "" && !o.Refused {
+		if o := change.After; o != nil && o.Unrun != "" && !o.Refused && len(o.Lacks) == 0 {
 			f := p.at(o.Name, "")
 			f.Consequence = fmt.Sprintf("%s was compared as text, and not run", o.Name)
 			f.Cause = "The sandbox cannot hold it: " + o.Unrun + "."
@@ -118,7 +118,9 @@ func uncoveredChanges(p *Pass, known []Finding) []Finding {
 		hasReason[p.Pipelines.Of(p.Steps[failure.Step].Object)] = true
 	}
 	for _, f := range known {
-		hasReason[p.Pipelines.Of(f.Object)] = true
+		for _, name := range append(slices.Clone(f.aliases), f.Object) {
+			hasReason[p.Pipelines.Of(name)] = true
+		}
 	}
 	var findings []Finding
 	for _, change := range p.Diff {
@@ -207,7 +209,7 @@ func unappliedStatements(p *Pass) []Finding {
 	for _, fault := range slices.Concat(p.BaseFaults, p.HeadFaults) {
 		_, changed := p.diffOf(fault.Object)
 		changed = changed || hasNewRefusedStatement(p, fault.Object)
-		if fault.Tolerated || !changed || anyOn(findings, fault.Object) {
+		if fault.Tolerated || len(fault.Lacks) > 0 || !changed || anyOn(findings, fault.Object) {
 			continue
 		}
 		f := p.at(fault.Object, "")
@@ -334,7 +336,7 @@ func untriedReads(p *Pass) []Finding {
 			f.Cause = "It was not tried: " + r.Is.Gap + "."
 		case readsElsewhere(p, r) && (r.Before == nil || wasReadable):
 			f.Cause = "It reads a table that the schema does not have: " + refusedWith(r.Is)
-			f.Fix = "Correct the name, or add the table to the schema."
+			f.Fix = "Correct the name. If something else creates the table, declare it under baseline: in " + p.Source.ConfigFile + "."
 		case r.Is.Refusal != nil && wasReadable:
 			f.Cause = "It fails on the rows that chgate made up: " + refusedWith(r.Is)
 			f.Fix = "Check that no stored row can make it fail."

@@ -30,7 +30,8 @@ var onClusterMissing = &Rule{
 			isBlamed := slices.ContainsFunc(p.progress.blamed, func(i int) bool {
 				return p.Steps[i].Source.Place == s.Source.Place
 			})
-			if !isRefused && !isBlamed && staysOnOneNode(p, catalog, s) {
+			// No server runs a declared copy of the migrations.
+			if !isRefused && !isBlamed && !s.Source.Copy && staysOnOneNode(p, catalog, s) {
 				if f, found := missingCluster(p, catalog, s, clusterOf); found {
 					findings = append(findings, f)
 				}

@@ -71,6 +71,12 @@ func configuration(s *source.Discovery) string {
 	}
 	list("schema", s.Schema)
 	fmt.Fprintf(&out, "layout: %s\n", layout(s.Layouts))
+	if s.Runner != "" {
+		fmt.Fprintf(&out, "runner: %s # what runs the migrations\n", s.Runner)
+	}
+	if s.Cloud {
+		out.WriteString("cloud: true # a guess: delete this unless production is ClickHouse Cloud\n")
+	}
 	list("server-config", s.ServerConfig)
 	list("format-schemas", s.FormatSchemas)
 	if len(s.Variables) > 0 {

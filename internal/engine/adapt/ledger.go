@@ -131,11 +131,22 @@ func (a *Adapter) Imply(name ddl.Name) {
 }
 
 // GiveUp records an object that the sandbox cannot hold, through no fault of its statement.
-func (a *Adapter) GiveUp(p *Prepared, why string) {
+// Lacks are the objects that it needs, and that something else creates.
+func (a *Adapter) GiveUp(p *Prepared, why string, lacks ...ddl.Name) {
 	if p.Verb == ddl.Create {
-		p.record.unrun = why
+		p.record.unrun, p.record.lacks = why, lacks
 		a.Done(p, "")
 	}
+}
+
+// Lacked are the objects for want of which one was given up.
+func (a *Adapter) Lacked(name ddl.Name) []ddl.Name {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if r := a.records[name]; r != nil {
+		return r.lacks
+	}
+	return nil
 }
 
 // Consumers are the attached stream tables that consume, in the order of their names.

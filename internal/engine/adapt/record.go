@@ -35,6 +35,7 @@ type record struct {
 	implicit, derived bool
 	// standIn says what the sandbox has in the object's place, and unrun why it has nothing.
 	standIn, unrun string
+	lacks          []ddl.Name // as in schema.Object
 	// detached is the definition that the server stored, from a DETACH until the next ATTACH.
 	detached   string
 	detachedBy source.Statement
@@ -65,6 +66,10 @@ func (r *record) keepQuery(s ddl.Statement) {
 // alterText follows an ALTER of an object that the server does not hold.
 func (r *record) alterText(p *Prepared) {
 	r.edits = append(r.edits, p.Source)
+	if query := queryOf(p.Statement); len(query) > 0 && p.Body.HasAt(0, "MODIFY", "QUERY") {
+		r.declared.Query = query.String()
+		return
+	}
 	if r.declared.Kind != ddl.NamedCollection {
 		r.declared.Rest += "; " + p.Tokens.String()
 		return
@@ -101,6 +106,7 @@ func (a *Adapter) Restore(stored []*ddl.Object) *schema.Schema {
 		o := &schema.Object{
 			Object: r.declared, Stream: a.resolve(r), Origin: r.origin, Edits: r.edits, RenamedColumns: r.renamedColumns,
 			Derived: r.derived, Implicit: r.implicit, StandIn: r.standIn, Unrun: r.unrun, Detached: r.detached != "",
+			Lacks: r.lacks, InCloud: a.side.Server.Cloud,
 		}
 		switch {
 		case r.textOnly || r.unrun != "":

@@ -82,6 +82,7 @@ func (d *Deployment) try(ctx context.Context, s source.Statement, tolerate Toler
 		return nil, err
 	}
 	fault := NewFault(s, verdict)
+	fault.Lacks = d.lackedOutside(fault.Step.Stmt, s.Database, verdict)
 	mayRunLeniently := verdict.Machine || relax && verdict.Code != refusal.Syntax && tolerate(fault)
 	if !mayRunLeniently {
 		return &fault, nil

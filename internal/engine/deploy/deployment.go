@@ -33,7 +33,12 @@ type Deployment struct {
 	// AfterWipe, if set, is called once the run's objects are gone.
 	AfterWipe func(context.Context) error
 
+	// outside are the objects that something else creates.
+	outside []ddl.Name
+
 	mu sync.Mutex
+	// logs are the server's log tables that have been stood in for.
+	logs []ddl.Name
 	// settings are the names that the server lists, once a statement has needed them.
 	settings []string
 	// dictionariesAtDetach has, for each detached table, the definitions of the dictionaries at that time.
@@ -51,7 +56,7 @@ func (s *Host) Deploy(ctx context.Context, side *source.Side, opts adapt.Options
 		}
 	}
 	opts.Run = fmt.Sprintf("run%d", s.runs.Add(1))
-	d := &Deployment{Adapter: adapt.New(s.Target, side, opts), Server: s, Run: opts.Run}
+	d := &Deployment{Adapter: adapt.New(s.Target, side, opts), Server: s, Run: opts.Run, outside: side.Outside}
 	d.dictionariesAtDetach = map[ddl.Name][]string{}
 	s.held = d
 	return d, d.writeFormatSchemas(ctx, side)
@@ -145,6 +150,10 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) e
 		err = send(Lenient)
 	}
 	if verdict, ok := refusal.Of(err); ok && verdict.Code != refusal.Syntax {
+		if lacked := d.lackedOutside(p.Statement, s.Database, verdict); len(lacked) > 0 && p.Verb == ddl.Create {
+			d.GiveUp(p, "it needs "+lacked[0].String()+", which no file creates", lacked...)
+			return nil
+		}
 		if missing := d.unrunMention(p); missing != "" {
 			d.GiveUp(p, "it reads "+missing+", which the sandbox cannot hold")
 			return nil
@@ -179,8 +188,8 @@ func (d *Deployment) before(ctx context.Context, p *adapt.Prepared) error {
 		}
 		d.Imply(name)
 	}
-	if p.Consumer == nil {
-		return nil
+	if err := d.standInForLogs(ctx, p); err != nil || p.Consumer == nil {
+		return err
 	}
 	if p.Consumer.Transport == adapt.Folder {
 		if err := d.Server.MakeUserDir(ctx, path.Join(d.Run, p.Consumer.Channels[0])); err != nil {
@@ -251,6 +260,9 @@ func (d *Deployment) wipe(ctx context.Context) error {
 		case held.Kind != ddl.Database && permanent:
 			run("DROP TABLE IF EXISTS", held.Name)
 		}
+	}
+	for _, log := range d.logs {
+		run("DROP TABLE IF EXISTS", log)
 	}
 	if err != nil || d.AfterWipe == nil {
 		return err

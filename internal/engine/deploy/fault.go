@@ -25,6 +25,8 @@ type Fault struct {
 	refusal.Refusal
 	// Tolerated marks a statement that ran once the strict checks were off.
 	Tolerated bool
+	// Lacks are the objects for want of which it is refused, where something else creates those. Production may run it.
+	Lacks []ddl.Name
 }
 
 var (

@@ -59,6 +59,7 @@ func Of(s *schema.Schema) *Catalog {
 	c := &Catalog{entries: timeline.Names[*entry]{}}
 	for _, o := range s.Objects() {
 		c.entries[o.Name] = &entry{Object: o.Object}
+		c.server.Cloud = c.server.Cloud || o.InCloud
 	}
 	return c
 }
@@ -181,8 +182,11 @@ func (c *Catalog) InReplicatedDatabase(name ddl.Name) bool {
 	return database != nil && database.Engine.Replicated() || c.IsCloud()
 }
 
-// IsCloud reports whether any object has a Shared engine, which only ClickHouse Cloud has.
+// IsCloud reports whether cloud: says so, or any object has a Shared engine, which only ClickHouse Cloud has.
 func (c *Catalog) IsCloud() bool {
+	if c.server.Cloud {
+		return true
+	}
 	for _, e := range c.entries {
 		if e.Engine.Shared() {
 			return true

@@ -32,7 +32,7 @@ func OtherNode(base, head *schema.Schema, shards int) Node {
 	case shards > 1:
 		return Node{Shard, fmt.Sprintf("production has %d shards", shards)}
 	case Of(base).IsCloud() || Of(head).IsCloud():
-		return Node{Replica, "the Shared engines keep all rows on every node"}
+		return Node{Replica, "ClickHouse Cloud keeps all rows on every node"}
 	}
 	for _, o := range slices.Concat(base.Objects(), head.Objects()) {
 		if front, ok := o.Distributed(); ok {

@@ -33,6 +33,10 @@ type Object struct {
 	StandIn string
 	// Unrun says why the sandbox has nothing in its place. It is then known only by its text.
 	Unrun string
+	// Lacks are the objects that an Unrun one needs, where something else creates those.
+	Lacks []ddl.Name
+	// InCloud marks an object on ClickHouse Cloud.
+	InCloud bool
 	// Refused marks an Unrun object whose deployed statement the sandbox refuses. Only the rules know of it.
 	Refused bool
 }

@@ -13,6 +13,7 @@ import (
 
 // Narrow returns the change with only the statements that it can reach: those connected to a changed
 // one by any mention of a name, in identifiers or in strings, or by reading the same topic.
+// It also tells both sides which objects something else creates, since that takes all the statements.
 func Narrow(change *source.Change) *source.Change {
 	r := reach{change: change, seed: maphash.MakeSeed(), known: map[ddl.Name]bool{}, seen: map[identity]*summary{}}
 	sides := []*source.Side{&change.Base, &change.Head}
@@ -29,9 +30,12 @@ func Narrow(change *source.Change) *source.Change {
 	for _, s := range change.WaysBack() {
 		r.connect(s, &change.Head)
 	}
+	narrowed := *change
+	narrowed.Base.Outside = r.outside()
+	narrowed.Head.Outside = narrowed.Base.Outside
 	changed := r.changedGroups()
 	if r.everything {
-		return change
+		return &narrowed
 	}
 	r.keepQueried(changed)
 	narrow := func(statements []source.Statement) []source.Statement {
@@ -40,7 +44,6 @@ func Narrow(change *source.Change) *source.Change {
 			return !changed[r.groups.Of(sum.key)] && sum.kind != ddl.Database
 		})
 	}
-	narrowed := *change
 	narrowed.Base.Statements, narrowed.Head.Statements = narrow(change.Base.Statements), narrow(change.Head.Statements)
 	return &narrowed
 }
@@ -64,10 +67,12 @@ type summary struct {
 	key  ddl.Name // the object that it acts on
 	kind ddl.Kind
 	// words is equal for statements that differ only in spacing and comments.
-	words     uint64
-	count     [2]int // in the base and in the head
-	connected bool
-	stream    bool
+	words uint64
+	count [2]int // in the base and in the head
+	// makes are the objects that it brings into being, and needs those that it cannot do without.
+	makes, needs []ddl.Name
+	connected    bool
+	stream       bool
 }
 
 // anyTopic joins the tables that read topics by a pattern. Like every key that is no object, it starts with a zero byte.
@@ -82,6 +87,11 @@ func (r *reach) summarise(s source.Statement) *summary {
 	words := maphash.String(r.seed, parsed.Tokens.Key()+id.database+id.settings)
 	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: words}
 	r.seen[id] = sum
+	if sum.needs = parsed.Needs(s.Database); parsed.Verb == ddl.Create || parsed.Verb == ddl.Rename {
+		sum.makes = slices.DeleteFunc(slices.Clone(parsed.Names), func(name ddl.Name) bool {
+			return parsed.Kind == ddl.Database || parsed.Verb == ddl.Rename && slices.Contains(sum.needs, name)
+		})
+	}
 	if len(parsed.Names) == 0 {
 		sum.key = ddl.Name{Object: "\x00" + s.SQL}
 	}

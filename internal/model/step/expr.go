@@ -124,6 +124,17 @@ func (q Query) IsLimited() bool {
 	return limit >= 0 && q.tokens.From(limit).Find("BY") < 0 || q.tokens.Find("SAMPLE") >= 0
 }
 
+// OnlyJoinFilters reports whether an inner join is all that can make it leave rows out.
+func (q Query) OnlyJoinFilters() bool {
+	hasInnerJoin := false
+	for i, t := range q.tokens {
+		kind := q.tokens[max(i-2, 0):i]
+		keepsRows := Expr{kind}.hasWord("LEFT", "FULL", "ARRAY", "CROSS", "PASTE")
+		hasInnerJoin = hasInnerJoin || t.Is("JOIN") && !keepsRows
+	}
+	return hasInnerJoin && !q.IsLimited() && q.tokens.Find("WHERE") < 0
+}
+
 // RowForRowSource is the table after FROM, looked for through subqueries. It reports false if the query reads none,
 // aggregates or has a limit, so that the size of its result says nothing of the table's.
 func (q Query) RowForRowSource() (ddl.Name, bool) {

@@ -54,6 +54,7 @@ type File struct {
 	Schema, Exclude []Value
 	Layout          Layout
 	Runner          string // a migration tool's name, OwnRunner, or "" to tell by the files
+	Cloud           bool   // production is ClickHouse Cloud
 	Baseline        Value
 	Database        string
 	Vars            map[string]Value
@@ -78,8 +79,8 @@ func Default(rules map[string]Level) *File {
 }
 
 var keys = []string{
-	"schema", "exclude", "layout", "runner", "baseline", "database", "vars", "server-config", "format-schemas", "samples",
-	"queries", "fixtures", "production", "settings",
+	"schema", "exclude", "layout", "runner", "cloud", "baseline", "database", "vars", "server-config", "format-schemas",
+	"samples", "queries", "fixtures", "production", "settings",
 	"writers", "heavy-mutation-bytes", "clickhouse", "fail-on", "rules", "allow",
 }
 
@@ -128,6 +129,10 @@ func (p *parser) field(key, value *yaml.Node) {
 	case "runner":
 		if runner, err := oneOf(name, p.Scalar(name, value), append(migration.Names(), OwnRunner)...); p.OK(value, err) {
 			f.Runner = runner
+		}
+	case "cloud":
+		if cloud, err := oneOf(name, p.Scalar(name, value), "true", "false"); p.OK(value, err) {
+			f.Cloud = cloud == "true"
 		}
 	case "baseline":
 		f.Baseline = p.path(name, value)

@@ -16,6 +16,7 @@ const atlasSumFile = "atlas.sum"
 var atlas = &Tool{
 	Name:   "atlas",
 	Ledger: []string{"atlas_schema_revisions"},
+	UsedIn: regexp.MustCompile(`ariga|\batlas\s+migrate\b`),
 	Detect: func(folder Folder) string {
 		if folder.Tree.Has(path.Join(folder.Path, atlasSumFile)) {
 			return "the folder has an " + atlasSumFile

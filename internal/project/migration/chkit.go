@@ -10,6 +10,7 @@ const chkitHeader = "-- chkit-migration-format"
 var chkit = &Tool{
 	Name:   "chkit",
 	Ledger: []string{"_chkit_migrations"},
+	UsedIn: regexp.MustCompile(`\bchkit\b`),
 	Detect: detectByText(regexp.MustCompile(`(?m)^\s*--\s*chkit-migration-format:`), "chkit-", "files hold "+chkitHeader),
 	Order:  Order{file: regexp.MustCompile(`(?i)^(\d*).*\.sql$`), byName: true, recordsName: true},
 	Parse:  parseChkit,

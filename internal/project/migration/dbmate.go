@@ -9,10 +9,14 @@ import (
 var dbmate = &Tool{
 	Name:   "dbmate",
 	Ledger: []string{"schema_migrations"},
+	UsedIn: regexp.MustCompile(`\bdbmate\b`),
 	Detect: detectByText(regexp.MustCompile(`(?m)^\s*--\s*migrate:up\b`), "migrate:up", "files hold -- migrate:up"),
-	Order:  Order{file: regexp.MustCompile(`(?i)^(\d+).*\.sql$`), byName: true, dumpMark: "-- Dbmate schema migrations"},
-	Parse:  parseDbmate,
-	Write:  writeDbmate,
+	Order: Order{
+		file: regexp.MustCompile(`(?i)^(\d+).*\.sql$`), byName: true, FillsGaps: true,
+		dumpMark: "-- Dbmate schema migrations",
+	},
+	Parse: parseDbmate,
+	Write: writeDbmate,
 
 	// Only its later versions take several sections in a file, so the history has to show that this one does.
 	takesOne: func(h History) bool {

@@ -15,6 +15,7 @@ var flywayFile = regexp.MustCompile(`^(?:[VB](\d+(?:[._]\d+)*)|R)(?:__.*)?\.(?i:
 var flyway = &Tool{
 	Name:   "flyway",
 	Ledger: []string{"flyway_schema_history"},
+	UsedIn: regexp.MustCompile(`(?i)flyway`),
 	Detect: detectByName(regexp.MustCompile(`^[VB]\d+([._]\d+)*__`), "files are named V1__name.sql"),
 	Order: Order{
 		file:     flywayFile,

@@ -17,6 +17,7 @@ var (
 var golangMigrate = &Tool{
 	Name:           "golang-migrate",
 	Ledger:         []string{"schema_migrations"},
+	UsedIn:         regexp.MustCompile(`golang-migrate|migrate/migrate|\bmigrate\s+-+(path|source|database)\b`),
 	Detect:         detectByName(upFile, "files are named VERSION_NAME.up.sql"),
 	Order:          Order{file: upFile, downFile: downFile, KeepsOnlyLatest: true},
 	Parse:          unlessSplitByUptrace(parseAtEverySemicolon),

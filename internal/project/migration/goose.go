@@ -10,6 +10,7 @@ import (
 var goose = &Tool{
 	Name:   "goose",
 	Ledger: []string{"goose_db_version"},
+	UsedIn: regexp.MustCompile(`\bgoose\b`),
 	Detect: detectByText(regexp.MustCompile(`(?im)^\s*--\s*\+goose\s+up\b`), "+goose", "files hold -- +goose Up"),
 	Order:  Order{file: regexp.MustCompile(`(?i)^(\d+)_.*\.sql$`)},
 	Parse:  parseGoose,

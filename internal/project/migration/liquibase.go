@@ -30,6 +30,7 @@ var (
 var liquibase = &Tool{
 	Name:   "liquibase",
 	Ledger: []string{"DATABASECHANGELOG", "DATABASECHANGELOGLOCK"},
+	UsedIn: regexp.MustCompile(`(?i)liquibase`),
 	Detect: detectByFile(
 		func(f File) bool { return liquibaseHeader.MatchString(f.Text) }, "files start with --liquibase formatted sql"),
 	Order: Order{

@@ -27,6 +27,8 @@ type Order struct {
 	ByChangeset bool
 	// KeepsOnlyLatest is set where a server remembers no more than the last version that it ran.
 	KeepsOnlyLatest bool
+	// FillsGaps is set where the tool runs a new file that sorts before applied ones.
+	FillsGaps bool
 	// SpansFolders is set where the files of a folder's subfolders belong to the same history.
 	SpansFolders bool
 	// refine, if set, corrects the ordered list for the tool's special files.

@@ -20,6 +20,8 @@ type Tool struct {
 	Ledger []string
 	// Detect says what shows that a folder is this tool's, or gives "".
 	Detect func(Folder) (why string)
+	// UsedIn matches a file that installs or calls the tool. It is nil where Detect has seen that already.
+	UsedIn *regexp.Regexp
 	Order
 	// Parse reads a migration as the tool does, so that what the tool sends is what is rehearsed.
 	// Without it, the file is read by the marks of every tool, and how it is sent is not checked.
@@ -81,6 +83,9 @@ func (t *Tool) WithOwnRunner() *Tool {
 	own.hasOwnRunner = true
 	return &own
 }
+
+// HasOwnRunner reports whether the tool came from WithOwnRunner.
+func (t *Tool) HasOwnRunner() bool { return t.hasOwnRunner }
 
 // Setups are the ways in which the tool can be set up to send a file. The likeliest comes first.
 func (t *Tool) Setups() []Parser {

@@ -21,6 +21,7 @@ var (
 var uptrace = &Tool{
 	Name:   "bun",
 	Ledger: []string{"ch_migrations", "ch_migration_locks"},
+	UsedIn: regexp.MustCompile(`uptrace/(bun|go-clickhouse)`),
 	Detect: func(folder Folder) string {
 		if golangMigrate.Detect(folder) == "" {
 			return ""

@@ -44,6 +44,13 @@ func assignRoles(base, head *reader) {
 			delete(all.files, file.Path)
 		}
 	}
+	for _, file := range head.baseline {
+		// So does a new baseline that creates what the base's migrations have always needed.
+		isNew := !base.tree.Has(file.Path) && !slices.Contains(pathsOf(plainFiles(base.baseline)), file.Path)
+		if isNew && head.outline(file.File).provides(baseNeeds) {
+			base.baseline = append(base.baseline, file)
+		}
+	}
 	for _, r := range []*reader{base, head} {
 		for _, file := range r.declared {
 			if _, known := all.isStray[file.Path]; !known {

@@ -43,6 +43,8 @@ type Change struct {
 	Scripts []Script
 	// Production is the base's survey, and HeadProduction the head's. The Path is empty for a side with none.
 	Production, HeadProduction File
+	// FlipsCloud is set if the change gives cloud: another value. Both sides have the base's.
+	FlipsCloud bool
 	// Date is that of the head's commit. It is set only if a side has a survey, and git knows it.
 	Date time.Time
 	// NewVersions are the ClickHouse versions that the change adds to clickhouse:.
@@ -77,7 +79,7 @@ type Stray struct {
 	HasOwnVersion bool
 }
 
-// Misorder is a new migration that a server may never run.
+// Misorder is a new migration that old servers run later than new ones do, or never.
 type Misorder struct {
 	File string
 	// Line is that of a changeset, and 0 for a whole file.
@@ -85,4 +87,9 @@ type Misorder struct {
 	// Other is the migration that it sorts before, or whose version it repeats.
 	Other   string
 	Repeats bool
+	// Tool runs its history.
+	Tool *migration.Tool
 }
+
+// MayRunLate reports whether old servers may run the migration all the same, after those that it sorts before.
+func (m Misorder) MayRunLate() bool { return !m.Repeats && (m.Tool.FillsGaps || m.Tool.HasOwnRunner()) }

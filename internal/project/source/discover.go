@@ -21,6 +21,9 @@ type Discovery struct {
 	// Unusable are folders of migrations that are left out of Schema: their first tables are
 	// created nowhere but in a declared schema, which has moved on since.
 	Unusable []string
+	// Runner and Cloud are the values of those keys, where the repository shows them.
+	Runner string
+	Cloud  bool
 	// Database is that of bare names, if the SQL shows it.
 	Database      string
 	Variables     []Variable
@@ -72,7 +75,7 @@ func Discover(ctx context.Context, dir string, paths []string) (*Discovery, erro
 	r.arrange(decisions{})
 	assignRoles(r, r.emptied())
 	s.Layouts, s.Database, s.Queries = r.allLayouts(), findDatabase(r), findQueryFolders(r)
-	s.ServerConfig = findServerConfig(r)
+	s.ServerConfig, s.Runner, s.Cloud = findServerConfig(r), findRunner(r), findCloud(r)
 	s.FormatSchemas = findSchemaFolders(r)
 	return s, r.err
 }

@@ -28,11 +28,18 @@ func findVariables(files []sqlFile) []Variable {
 	found := map[string]Variable{}
 	for _, file := range files {
 		up := migration.ByAnyMarks(file.Text, migration.Up)
+		isTemplate := isGoTemplate(up.Text, nil)
+		if isTemplate {
+			for _, v := range slices.Backward(templateVariables(file.Path, up.Text)) {
+				found[v.Name] = v
+			}
+		}
 		code := lex.Code(up.Text)
 		end, counted, line := 0, 0, 1
 		for i, t := range code {
 			for pos := max(t.Pos, end); pos < t.End(); pos = max(pos+1, end) {
-				if strings.IndexByte("${?", up.Text[pos]) < 0 {
+				isInnerBrace := pos > 0 && up.Text[pos-1:pos+1] == "{{"
+				if strings.IndexByte("${?", up.Text[pos]) < 0 || isInnerBrace {
 					continue
 				}
 				line, counted = line+strings.Count(up.Text[counted:pos], "\n"), pos
@@ -42,7 +49,8 @@ func findVariables(files []sqlFile) []Variable {
 				}
 				couldBeText := (use.form == bareBraces || use.form == spelled) && t.Kind == lex.String
 				isPlainDollar := use.form == bareDollar && !up.Envsub[line]
-				if !ok || isPlainDollar || couldBeText || isLiquibaseProperty(file.Text, use.name) {
+				isKeyword := isTemplate && slices.Contains([]string{"else", "end", "break", "continue"}, use.name)
+				if !ok || isKeyword || isPlainDollar || couldBeText || isLiquibaseProperty(file.Text, use.name) {
 					continue
 				}
 				if end = pos + len(use.text); !use.hasFallback() && !found[use.name].Needed {

@@ -124,6 +124,8 @@ func (c *comparison) compareMigration(p pairing, old, m migration.Migration) (st
 	was, is := c.base.scripts[old.Key()], c.head.scripts[m.Key()]
 	edit := Edit{Place: is.start(m), Was: was.statements, Is: is.statements}
 	renamed := p.tool.Identity(old) != p.tool.Identity(m)
+	// A template gives other statements once a variable has another value, and that is no edit to the file.
+	isSameTemplate := is.isRendered && !was.broken && old.Text == m.Text
 	switch same := sharedPieces(was, is); {
 	case m.Repeatable:
 		return is.statements, renamed || same < max(len(was.pieces), len(is.pieces))
@@ -134,7 +136,7 @@ func (c *comparison) compareMigration(p pairing, old, m migration.Migration) (st
 		edit.Kind, edit.OldFile = Renumbered, old.Path
 	case renamed:
 		edit.OldFile = old.Path
-	case same == len(was.pieces) && same == len(is.pieces):
+	case same == len(was.pieces) && same == len(is.pieces), isSameTemplate:
 		return nil, false
 	case was.broken && same == len(was.pieces):
 		// No server got past the fault, so the repaired rest is still to run.

@@ -110,6 +110,9 @@ func TestCompareHistories(t *testing.T) {
 			change := mustLoad(t, c.base, c.head)
 			equal(t, sqlOf(change.Migrations), c.added)
 			equal(t, briefly(change.Edited), c.edited)
+			for i := range change.Misordered {
+				change.Misordered[i].Tool = nil
+			}
 			equal(t, change.Misordered, c.misordered)
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/project/config"
 	"chgate/internal/project/migration"
+	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
 
@@ -140,12 +141,32 @@ func (r *reader) arrange(decided decisions) {
 			declared[file.Path] = why
 		}
 	}
+	r.orderHistories()
 	r.whyDeclared = declared
 	for _, file := range r.files {
 		_, isDeclared := declared[file.Path]
 		isDump := func(h migration.History) bool { return h.Tool.IsDump(file.File) }
 		if isDeclared && !migration.IsDown(file.Path) && !slices.ContainsFunc(r.side.Histories, isDump) {
 			r.declared = append(r.declared, file.File)
+		}
+	}
+}
+
+// orderHistories moves a history in front of an earlier one that cannot start without its tables.
+func (r *reader) orderHistories() {
+	histories := r.side.Histories
+	builds := func(on, h migration.History) bool {
+		own := r.outline(filesOf(h.Migrations)...)
+		lacked, created := own.needed(), own.created()
+		maps.DeleteFunc(lacked, func(name ddl.Name, _ bool) bool { return created[name] })
+		return lacked.shared(r.tablesOf(on)) > 0
+	}
+	for i := 1; i < len(histories); i++ {
+		later := histories[i]
+		waitsForIt := func(h migration.History) bool { return builds(later, h) && !builds(h, later) }
+		if first := slices.IndexFunc(histories[:i], waitsForIt); first >= 0 {
+			copy(histories[first+1:i+1], histories[first:i])
+			histories[first] = later
 		}
 	}
 }

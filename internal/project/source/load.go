@@ -100,6 +100,11 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 		return nil, head.err
 	}
 	base.configure(head.config, req.Paths)
+	headSaysCloud := head.config.Cloud
+	if !base.isEmpty() {
+		// These two decide which faults count, so they hold as the base has them.
+		head.config.Runner, head.config.Cloud = base.config.Runner, base.config.Cloud
+	}
 	head.selectFiles()
 	base.selectFiles()
 	setClientFilesAside(base, head)
@@ -111,6 +116,7 @@ func load(ctx context.Context, req Request, baseTree, headTree *tree.Tree) (*Cha
 			head.pathList(), name)
 	}
 	change := &Change{ConfigFile: name, Policy: config.Stricter(base.config.Policy, head.config.Policy)}
+	change.FlipsCloud = headSaysCloud != head.config.Cloud
 	if baseTree.Has(name) {
 		// An entry left from an earlier change would accept every later finding on its object.
 		change.Policy.Allow = slices.DeleteFunc(slices.Clone(change.Policy.Allow), func(a config.Allow) bool {

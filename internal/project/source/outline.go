@@ -146,15 +146,13 @@ func (o outline) needed() names {
 			}
 		}
 		for i, t := range s.Tokens {
-			precedesTable := t.Is("FROM", "JOIN", "TO") && s.Tokens.At(i+1).IsName()
-			if precedesTable && isRelation(s) && s.Verb != ddl.Rename {
-				name, _ := ddl.NameAt(s.Tokens, i+1, s.Name().Database)
-				need(name)
-			} else if t.IsName() && s.Tokens.At(i+1).Is("(") {
+			if t.IsName() && s.Tokens.At(i+1).Is("(") {
 				need(ddl.Name{Object: t.Value()}) // it may be a user's function
 			}
 		}
-		need(s.Like)
+		for _, name := range s.Needs(s.Name().Database) {
+			need(name)
+		}
 	}
 	return needed
 }

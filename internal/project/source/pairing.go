@@ -122,9 +122,9 @@ func (p pairing) misordered(after []migration.Migration) map[string]Misorder {
 		}
 		version := p.tool.VersionKey(m)
 		if other, repeats := versions[version]; repeats {
-			found[m.Key()] = Misorder{File: m.Path, Line: m.Line, Other: other, Repeats: true}
+			found[m.Key()] = Misorder{File: m.Path, Line: m.Line, Other: other, Repeats: true, Tool: p.tool}
 		} else if last, ran := newest[m.Version == ""]; ran && !m.Repeatable && p.tool.Compare(m, last) < 0 {
-			found[m.Key()] = Misorder{File: m.Path, Other: last.Path}
+			found[m.Key()] = Misorder{File: m.Path, Other: last.Path, Tool: p.tool}
 		}
 		versions[version] = m.Path
 	}

@@ -115,6 +115,7 @@ func (r *reader) configure(head *config.File, paths []string) {
 			// The change must not be the one to loosen the policy.
 			r.config.Policy = config.Default(r.rules).Policy
 			r.config.Policy.ClickHouse = head.Policy.ClickHouse
+			r.config.Runner, r.config.Cloud = "", false
 		}
 	}
 	r.side.Database = r.config.Database

@@ -19,6 +19,8 @@ type Script struct {
 	// Text is the whole file as it is saved, with any byte order mark and carriage returns.
 	// For a changeset it is the lines from its --changeset comment to the next.
 	Text string
+	// IsTemplate marks a Go template. The tool is given what that renders, and not Text.
+	IsTemplate bool
 	// BaseText is the Text of the same migration in the base, if it has one.
 	BaseText string
 	Up, Down []Statement
@@ -44,6 +46,7 @@ func (c *comparison) listScripts() []Script {
 			s := Script{
 				File: m.Path, Line: m.Line, Folder: h.Folder, Tool: h.Tool, New: c.added[m.Key()], Text: m.AsSaved(),
 				Up: up.statements, UpParts: up.parts, DownFile: h.Tool.DownFile(m, downFiles),
+				IsTemplate: up.isRendered,
 			}
 			if old, found := c.partners[m.Key()]; found && !s.New {
 				s.BaseText = old.AsSaved()
@@ -66,7 +69,7 @@ func (r *reader) readDown(s *Script, m migration.Migration) {
 		s.DownText = undo.Saved
 		down = lenient.parseSection(undo.File, undo.Section(migration.Up), Statement{Migration: true})
 	}
-	s.Down, s.DownParts = down.statements, down.parts
+	s.Down, s.DownParts, s.IsTemplate = down.statements, down.parts, s.IsTemplate || down.isRendered
 	r.expansion, r.indexed = lenient.expansion, lenient.indexed
 	if faults := lenient.side.Faults; len(faults) > 0 {
 		s.DownFault = &faults[0]

@@ -30,6 +30,7 @@ func (r *reader) readServer() {
 		}
 	}
 	server := &r.side.Server
+	server.Cloud = r.config.Cloud
 	server.Macros = entries(merged.child("macros"), "")
 	for _, e := range merged.child("named_collections").children {
 		server.Collections = append(server.Collections, Collection{Place: e.Place, Name: e.name, Entries: entries(e, "")})

@@ -2,7 +2,10 @@
 // It handles trees, layouts and variables, and talks to no server.
 package source
 
-import "chgate/internal/project/migration"
+import (
+	"chgate/internal/project/migration"
+	"chgate/internal/sql/ddl"
+)
 
 // Place is a line of a file, relative to its side's root.
 type Place struct {
@@ -14,7 +17,7 @@ type Place struct {
 type Statement struct {
 	Place // of the first token
 	// Span is where it is written in a file of the schema, from its first token to its last.
-	// It is empty for a file in UTF-16.
+	// It is empty for a file in UTF-16, and for a Go template.
 	Span Span
 	// SQL runs from the first token to the last, with inner comments and line breaks
 	// kept, variables expanded, and no final semicolon. Lines end in \n.
@@ -80,6 +83,8 @@ type Collection struct {
 
 // Server is what chgate reads of the server's configuration.
 type Server struct {
+	// Cloud marks ClickHouse Cloud, where every database behaves as a Replicated one and all nodes share their rows.
+	Cloud       bool
 	Collections []Collection
 	Macros      []Entry
 	// OffsetReset is auto_offset_reset for Kafka consumers. Its Value is empty when not set.
@@ -127,6 +132,8 @@ type Side struct {
 	Dashboards []File
 	// Fixtures are the INSERTs that fill look-up tables before traffic.
 	Fixtures []Statement
+	// Outside are the objects that statements use, and that something else creates. Package scope finds them.
+	Outside []ddl.Name
 	// Faults are what could not be read, and so is missing from the rest. Only a base has any.
 	Faults []InputError
 	// Root is the side's folder on disk. It is empty for a git ref.

@@ -18,6 +18,8 @@ type script struct {
 	parts []Span
 	// broken marks a file whose pieces stop at a fault.
 	broken bool
+	// isRendered marks a Go template. Its pieces are what it gave, and have no place among the file's bytes.
+	isRendered bool
 }
 
 // readStatements fills the side in the order of application.
@@ -61,17 +63,19 @@ func (r *reader) parse(file migration.File, next Statement) script {
 }
 
 func (r *reader) parseSection(file migration.File, section migration.Section, next Statement) script {
-	pieces, err := split(file.Path, section)
-	lines := r.linesOf(file)
-	s := script{pieces: pieces, parts: lines.partsOf(section), broken: !r.ok(err)}
 	e := expander{
 		file: file.Path, configFile: r.configFile, vars: r.config.Vars,
 		envsub: section.Envsub, defaults: section.Defaults, added: &r.expansion,
 	}
+	s, err := r.cut(e, section)
+	lines := r.linesOf(file)
+	s.parts, s.broken = lines.partsOf(section), !r.ok(err)
 	next.Database = r.config.Database
-	for _, p := range pieces {
+	for _, p := range s.pieces {
 		st := next
-		st.Place, st.Span = Place{file.Path, p.line}, lines.spanOf(section, p)
+		if st.Place = (Place{file.Path, p.line}); !s.isRendered {
+			st.Span = lines.spanOf(section, p)
+		}
 		if st.SQL, st.Variables, err = e.expand(p.text, p.line); !r.ok(err) {
 			continue
 		}
@@ -93,6 +97,22 @@ func (r *reader) parseSection(file migration.File, section migration.Section, ne
 		next.Directives = st.Directives
 	}
 	return s
+}
+
+// cut gives a section's pieces, after rendering it if it is a Go template. That of a query has no values to take.
+func (r *reader) cut(e expander, section migration.Section) (script, error) {
+	if !isGoTemplate(section.Text, e.vars) || slices.Contains(r.queries, e.file) {
+		pieces, err := split(e.file, section)
+		return script{pieces: pieces}, err
+	}
+	rendered, err := renderGoTemplate(e, section.Text, section.Skipped)
+	if err != nil {
+		return script{isRendered: true}, err
+	}
+	section.Text = rendered.text
+	pieces, err := split(e.file, section)
+	rendered.place(pieces, section.Skipped)
+	return script{pieces: pieces, isRendered: true}, err
 }
 
 func (r *reader) directivesOf(p piece, st Statement, e expander) []Directive {

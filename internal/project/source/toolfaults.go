@@ -41,8 +41,11 @@ func checkHistory(history []Script) []ToolFault {
 	if !slices.ContainsFunc(history, Script.isNewOrEdited) {
 		return nil
 	}
+	isTemplate := func(s Script) bool { return s.IsTemplate }
+	setups := history[0].Tool.Setups()
+	history = slices.DeleteFunc(slices.Clone(history), isTemplate)
 	var best setupFit
-	for i, parse := range history[0].Tool.Setups() {
+	for i, parse := range setups {
 		if fit := trySetup(parse, history); i == 0 || fit.isBetterThan(best) {
 			best = fit
 		}

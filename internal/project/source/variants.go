@@ -22,12 +22,15 @@ func findVariants(sides ...*reader) (groups [][]string) {
 	return groups
 }
 
-// areVariants reports whether two histories start at the same version, and create mostly the same tables.
+// areVariants reports whether two histories start alike or are for different tools, and create mostly the same tables.
 func (r *reader) areVariants(a, b migration.History) bool {
 	if len(a.Migrations) == 0 || len(b.Migrations) == 0 {
 		return false
 	}
-	if a.Tool.VersionKey(a.Migrations[0]) != a.Tool.VersionKey(b.Migrations[0]) {
+	start, otherStart := a.Migrations[0], b.Migrations[0]
+	startAlike := a.Tool.VersionKey(start) == a.Tool.VersionKey(otherStart) || description(start) == description(otherStart)
+	areForTwoTools := a.Tool.Name != b.Tool.Name && !a.Tool.IsPlain() && !b.Tool.IsPlain()
+	if !startAlike && !areForTwoTools {
 		return false
 	}
 	first, second := r.tablesOf(a), r.tablesOf(b)

@@ -31,7 +31,7 @@ const (
 // boundaries lists the field's boundary values. Those of a key lie `first` steps inside the type's
 // limits, so that no key occurs in two calls.
 func (f *field) boundaries(first int) []override {
-	if f.filler || f.generator != nil {
+	if f.filler || f.isGiven || f.generator != nil {
 		return nil
 	}
 	inset := 0

@@ -32,8 +32,10 @@ type field struct {
 	item       *field   // of an array, or the values of a map
 	mapKey     *field
 	length     int // of an array that must hold more than the usual two items
-	variants   []*field
-	object     bool // must be a JSON object, whatever its members
+	// isGiven marks an array that must hold exactly that many, or text that a step parses. It has no boundary values.
+	isGiven  bool
+	variants []*field
+	object   bool // must be a JSON object, whatever its members
 
 	key     bool // feeds a sorting key
 	expires bool // feeds a TTL
@@ -91,6 +93,8 @@ func (f *field) itemCount() int {
 	switch {
 	case f.typ.Is(chtype.Array) && f.typ.Size > 0:
 		return f.typ.Size
+	case f.isGiven && f.length > 0:
+		return f.length
 	case f.depth() > 3:
 		return 1
 	}
@@ -114,6 +118,7 @@ type shape struct {
 	isLookup func(name string) bool
 	// mergeKey has the columns by which the table itself would merge rows.
 	mergeKey []*field
+	givens   []Given
 }
 
 func (s *shape) newField(parent *field, name string, t *chtype.Type) *field {

@@ -232,6 +232,7 @@ func (fl *flow) storeIn(rows *relation, table *ddl.Object) *relation {
 		}
 	}
 	fl.readKeys(stored, table)
+	fl.shape.comply(stored, table)
 	return stored
 }
 

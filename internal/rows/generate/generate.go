@@ -44,6 +44,8 @@ type Queue struct {
 	Schema, OtherSchema *schema.Schema
 	// Samples are real messages. If the table accepts them all, none are built.
 	Samples [][]byte
+	// Givens are what the change takes for granted about the values.
+	Givens []Given
 	// Filled are the look-up tables that the project fills itself.
 	Filled []ddl.Name
 	// Backlog, if set, are the other side's messages, which the rows for look-ups must match too.
@@ -169,6 +171,7 @@ func build(ctx context.Context, c *codec, first, small int) (Batches, error) {
 }
 
 func planFor(s *shape, q Queue, read clauses) *plan {
+	s.givens = q.Givens
 	own := follow(s, q.Table, q.Topic, q.downstream(), read)
 	if strings.EqualFold(q.Format, "JSONAsString") {
 		s.needObject(s.columns[0])

@@ -55,7 +55,9 @@ func (f *field) canBe(kind valueKind, format string) bool {
 	}
 	formatCan := kind == null && nullFormats[format] || kind == absent && namedFormats[format]
 	isPayload := !f.leaf() && f.takesAnyJSON()
-	return formatCan && !isPayload && f.typ.Name != "AggregateFunction"
+	// The server stores a null for an Enum as the number 0, which may be no member. No producer can go on sending that.
+	isNoMember := kind == null && f.typ.Is(chtype.Enum) && !f.typ.TakesNull()
+	return formatCan && !isPayload && !isNoMember && f.typ.Name != "AggregateFunction"
 }
 
 // Member is a member of a format schema's enum that this side refuses.

@@ -28,6 +28,9 @@ type Seeding struct {
 	// Clock is what now() gives.
 	Clock time.Time
 
+	// Givens are what the change takes for granted about the values.
+	Givens []Given
+
 	// Ordinary asks for this many everyday rows, and for nothing that follows.
 	Ordinary int
 	// Conditions are SQL text. Each literal that it compares with a column gets rows below, on and above it.
@@ -81,6 +84,7 @@ func store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 	if err != nil {
 		return nil, err
 	}
+	s.givens = seeding.Givens
 	own := follow(s, seeding.Table, "", seeding.Downstream, read)
 	s.fillObjects()
 	p, err := newSeedPlan(ctx, sb.Conn, newPlan(s, own, &flow{}), seeding)

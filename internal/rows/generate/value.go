@@ -139,6 +139,9 @@ func (f *field) instant(t *chtype.Type, at time.Time) value {
 	if t.Is(chtype.Date) {
 		return text(at.Format(time.DateOnly))
 	}
+	if f.isGiven && at.Equal(at.Truncate(oneDay)) {
+		at = at.Add(time.Second) // a reading spells midnight as a date, which would pass for a cut of the text
+	}
 	return text(at.Format(cmp.Or(f.layout, time.DateTime+".999999999")))
 }
 

@@ -195,6 +195,7 @@ func isFed(s *schema.Schema, table *schema.Object) bool {
 // For says which rows to insert into a table of the base. Takes, if set, narrows the extreme values among them.
 func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) generate.Seeding {
 	seeding := Into(p.Base, table, p.Clock)
+	seeding.Givens = generate.GivensOf(p.Change)
 	d := p.demand(table.Name)
 	if !d.rewrites {
 		seeding.Ordinary = fewRows

@@ -6,7 +6,9 @@ import (
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/source"
+	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // Moved says which description of an object a change alters.
@@ -82,6 +84,29 @@ func Diverge(migrated, declared Sides, compare func(a, b *schema.Schema) []diff.
 // as they do when a migration adds at the end what a declaration has in the middle.
 func onlyReorders(c diff.Change) bool {
 	return len(c.Differences) > 0 && len(c.Of(diff.ColumnOrder)) == len(c.Differences)
+}
+
+// onlyCastsTTL reports whether two forms of a table differ only in a toDateTime() around a TTL's time, which
+// older servers need for a DateTime64. Rows expire within the same second.
+func onlyCastsTTL(c diff.Change) bool {
+	differs := func(d diff.Difference) bool {
+		return d.Part != diff.TTL && d.Part != diff.ColumnTTL || withoutCasts(d.Before, c) != withoutCasts(d.After, c)
+	}
+	return len(c.Differences) > 0 && !slices.ContainsFunc(c.Differences, differs)
+}
+
+func withoutCasts(ttl string, c diff.Change) string {
+	tokens := lex.Code(ttl)
+	for i := 0; i < len(tokens); i++ {
+		if !tokens.HasAt(i, "toDateTime", "(") {
+			continue
+		}
+		cast := tokens.Inside(i + 1)
+		if column, _ := c.After.Column(cast.At(0).Value()); chtype.Parse(column.Type).IsDated() && len(cast.List()) == 1 {
+			tokens = slices.Concat(tokens[:i], cast, tokens.From(i+len(cast)+3))
+		}
+	}
+	return tokens.Key()
 }
 
 // Overlay is a schema with the result of some changes laid over it.

@@ -29,6 +29,8 @@ type Harm struct {
 	// Why is a sentence. Measured is set if the server showed it.
 	Why      string
 	Measured bool
+	// Doubtful marks an edit of a statement that needs what something else creates, and so could not be run.
+	Doubtful bool
 }
 
 // Verdict is the judgement of a change's edits.
@@ -37,6 +39,8 @@ type Verdict struct {
 	Harms []Harm
 	// Diverged are the objects on which the migrations and another description of the schema come to disagree.
 	Diverged []Divergence
+	// Reordered says, by file, what comes of a migration that new servers run earlier than old ones. Harmless ones are absent.
+	Reordered map[string]string
 }
 
 // Judge finds the harmful edits. Those that are among the steps, or that only renumber, need no judgement.
@@ -48,6 +52,7 @@ func Judge(change *source.Change, e Evidence) Verdict {
 			edits = append(edits, parsedEdit{Edit: edit, removed: removed, added: added})
 		}
 	}
+	e.Differences = slices.DeleteFunc(slices.Clone(e.Differences), onlyCastsTTL)
 	var verdict Verdict
 	// A snapshot that is regenerated with new migrations repeats them, and production gets those.
 	if isRegenerated(change, edits) {
@@ -62,6 +67,7 @@ func Judge(change *source.Change, e Evidence) Verdict {
 	for _, edit := range edits {
 		own := slices.DeleteFunc(slices.Clone(e.Differences), func(c diff.Change) bool { return !edit.names(c.Name()) })
 		harm := Harm{Edit: edit.Edit, Why: cmp.Or(edit.unproved(e), describe(own)), Measured: true}
+		harm.Doubtful = len(own) == 0 && edit.needsOutside(e)
 		if harm.Why == "" {
 			harm.Why, harm.Measured = edit.unseen(rows), false
 		}
@@ -135,6 +141,17 @@ func (e parsedEdit) unproved(evidence Evidence) string {
 		}
 	}
 	return ""
+}
+
+// needsOutside reports whether the edit's statements are refused, and only for want of what something else creates.
+func (e parsedEdit) needsOutside(evidence Evidence) bool {
+	var faults []deploy.Fault
+	for _, s := range slices.Concat(e.added, e.removed) {
+		if fault, refused := refusalOf(s.Statement, slices.Concat(evidence.FreshFaults, evidence.BaseFaults)); refused {
+			faults = append(faults, fault)
+		}
+	}
+	return len(faults) > 0 && !slices.ContainsFunc(faults, func(f deploy.Fault) bool { return len(f.Lacks) == 0 })
 }
 
 func refusalOf(s source.Statement, faults []deploy.Fault) (deploy.Fault, bool) {

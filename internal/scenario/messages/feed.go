@@ -3,6 +3,7 @@ package messages
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
@@ -79,7 +80,7 @@ func (f Feed) Batch(from Side, messages [][]byte, blocks Blocks) stage.Batch {
 	}
 	table := f.Tables(from)[0]
 	if from == Head && len(f.InBase) > 0 {
-		messages = renameFields(messages, f.InBase[0], table)
+		messages = inHeadShape(messages, f.InBase[0], table)
 	}
 	client := stage.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: bool(blocks)}
 	return stage.Batch{Inlet: client, Messages: messages}
@@ -157,15 +158,21 @@ func ViewsOf(c *change.Change, pipeline scope.Pipeline) Views {
 	return views
 }
 
-// renameFields gives the base's rows the names that the head has for their columns.
-func renameFields(messages [][]byte, before, after *schema.Object) [][]byte {
-	renames := map[string]string{}
+// inHeadShape gives the base's rows the names that the head has for their columns. A new member of a Nested column
+// with no default gets as many empty items as an older member has, since no client sends arrays of two lengths.
+func inHeadShape(messages [][]byte, before, after *schema.Object) [][]byte {
+	renames, siblings := map[string]string{}, map[string]string{}
 	for _, name := range after.InputColumns() {
-		if former, ok := (diff.Change{Before: before, After: after}).Former(name); ok && former.Name != name {
+		former, isOld := (diff.Change{Before: before, After: after}).Former(name)
+		nested, _, isMember := strings.Cut(name, ".")
+		isSibling := func(other string) bool { return strings.HasPrefix(other, nested+".") }
+		if i := slices.IndexFunc(before.InputColumns(), isSibling); !isOld && isMember && i >= 0 {
+			siblings[name] = before.InputColumns()[i]
+		} else if isOld && former.Name != name {
 			renames[former.Name] = name
 		}
 	}
-	if len(renames) == 0 {
+	if len(renames)+len(siblings) == 0 {
 		return messages
 	}
 	renamed := slices.Clone(messages)
@@ -174,6 +181,14 @@ func renameFields(messages [][]byte, before, after *schema.Object) [][]byte {
 		// A message that is no JSON object is for the server to refuse.
 		if json.Unmarshal(message, &fields) != nil {
 			continue
+		}
+		for member, sibling := range siblings {
+			var items []json.RawMessage
+			column, _ := after.Column(member)
+			isUnfilled := fields[member] == nil && column.Default == "" && strings.HasPrefix(column.Type, "Array(")
+			if isUnfilled && json.Unmarshal(fields[sibling], &items) == nil {
+				fields[member], _ = json.Marshal(make([]json.RawMessage, len(items))) // each is null
+			}
 		}
 		for from, to := range renames {
 			if value, has := fields[from]; has {

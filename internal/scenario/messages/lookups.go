@@ -62,7 +62,7 @@ func (b *Builder) keepLookups(on Side, lookups []generate.Lookup) {
 			continue
 		}
 		if on == Base {
-			rows = renameFields(rows, before, after)
+			rows = inHeadShape(rows, before, after)
 		} else {
 			b.set.Revised[c.Pipelines.Of(l.Table)] = true
 		}

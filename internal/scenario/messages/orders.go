@@ -177,6 +177,7 @@ func (b *Builder) fill(ctx context.Context, s *stage.Stage, on Side, orders []*o
 // complete fills in what all requests for messages have alike.
 func (o *order) complete(c *change.Change, on Side) {
 	r := &o.request
+	r.Givens = generate.GivensOf(c)
 	r.Table, r.Schema, r.OtherSchema, r.Filled = &o.table.Object, on.Schema(c), on.other().Schema(c), Filled(c, on)
 	if on == Base {
 		r.OnlyOrdinary = o.table.Stream == nil && !bearsOnValues(c, o.feed.Feed)

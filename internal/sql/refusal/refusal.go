@@ -26,15 +26,18 @@ func (r *Refusal) Error() string { return r.Message }
 
 // The server's error codes that chgate acts on.
 const (
-	NoSuchColumn   = 16
-	BadArguments   = 36
-	IllegalColumn  = 44
-	TableExists    = 57
-	UnknownTable   = 60
-	Syntax         = 62
-	DatabaseExists = 82
-	UnknownSetting = 115
-	Unfinished     = 341
+	NoSuchColumn     = 16
+	BadArguments     = 36
+	IllegalColumn    = 44
+	TableExists      = 57
+	UnknownTable     = 60
+	Syntax           = 62
+	UnknownDatabase  = 81
+	DatabaseExists   = 82
+	UnknownSetting   = 115
+	Unfinished       = 341
+	DictionaryExists = 387
+	FunctionExists   = 609
 )
 
 // machineCodes are about time, memory, disk, threads and the sandbox's own grants.
@@ -80,7 +83,17 @@ func (r *Refusal) IsSyntax() bool { return r.Code == Syntax }
 func (r *Refusal) IsMutation() bool { return r.Code == Unfinished }
 
 // Exists reports whether the statement creates what is there already.
-func (r *Refusal) Exists() bool { return r.Code == TableExists || r.Code == DatabaseExists }
+func (r *Refusal) Exists() bool {
+	return slices.Contains([]int32{TableExists, DatabaseExists, DictionaryExists, FunctionExists}, r.Code)
+}
+
+// IsMissingObject reports whether the statement uses a table, a database or a dictionary that the server lacks.
+func (r *Refusal) IsMissingObject() bool {
+	return r.Code == UnknownTable || r.Code == UnknownDatabase || missingObject.MatchString(r.Raw)
+}
+
+// missingObject is for the refusals that have a more general code, such as that of an ATTACH or of CREATE TABLE … AS.
+var missingObject = regexp.MustCompile(`Dictionary \(.*\) not found|Table \S+ does(n't| not) exist`)
 
 // IsUnknownName reports whether an INSERT names a table or a column that it cannot write to. No row has then been stored.
 func (r *Refusal) IsUnknownName() bool {
