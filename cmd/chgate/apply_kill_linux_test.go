@@ -14,7 +14,7 @@ func TestApplyAfterSIGKILL(t *testing.T) {
 	p, s := aboutToRebuild(t)
 	reached, dead := make(chan struct{}), make(chan struct{})
 	dsn := s.through(httptest.NewServer, func(sql string, send func()) {
-		// By now it has the lock, a full copy and the table's merges stopped.
+		// By now it has the lock, a full copy and a view that feeds it.
 		if strings.HasPrefix(sql, "EXCHANGE") {
 			close(reached)
 			<-dead

@@ -14,7 +14,9 @@ const (
 CREATE TABLE seen (id UInt64) ENGINE = MergeTree ORDER BY (id);
 CREATE MATERIALIZED VIEW seen_mv TO seen AS SELECT id FROM events;`
 	copyStatement = "INSERT INTO default.events_chgate_new"
-	leftBehind    = "SELECT name FROM system.tables WHERE database = 'default' AND name LIKE '%chgate%' AND name NOT LIKE '%chgate_old%'"
+	leftBehind    = "SELECT DISTINCT table FROM system.columns WHERE database != 'system' AND " +
+		"(name LIKE 'chgate%' OR table LIKE '%chgate%' AND table NOT LIKE '%chgate_old%') " +
+		"UNION ALL SELECT name FROM system.tables WHERE comment = 'chgate:temporary'"
 )
 
 // aboutToRebuild is a server with 3,000 rows, and a project whose table has another sorting key.
@@ -77,15 +79,15 @@ func TestOnlyThisRunsCompleteCopyIsSwappedIn(t *testing.T) {
 	t.Parallel()
 	p, s := aboutToRebuild(t)
 	// An apply that knows no lock does this.
-	replace := s.running("DROP TABLE events_chgate_new SYNC", "CREATE TABLE events_chgate_new AS events COMMENT 'chgate:temporary'")
-	const afterTheCopy = "SYSTEM STOP MERGES"
+	replace := s.running("CREATE OR REPLACE TABLE events_chgate_new AS events COMMENT 'chgate:temporary'")
+	const afterTheCopy = "WITH\n"
 	for _, c := range []struct {
 		before string
 		act    func()
 		says   string
 	}{
-		{afterTheCopy, replace, "dropped or replaced default.events_chgate_new"},
-		{afterTheCopy, s.running("ALTER TABLE events_chgate_new DROP PARTITION 1"), "has 1500 rows and default.events has 3000"},
+		{copyStatement, replace, "dropped or replaced default.events_chgate_new"},
+		{afterTheCopy, s.running("ALTER TABLE events_chgate_new DROP PARTITION 1"), "default.events differs from its copy"},
 		{"EXCHANGE", replace, "has been undone"},
 		{copyStatement, func() {
 			s.running("DROP TABLE " + s.text("SELECT name FROM system.tables WHERE name LIKE '%chgate_lock%'"))()
@@ -93,8 +95,9 @@ func TestOnlyThisRunsCompleteCopyIsSwappedIn(t *testing.T) {
 	} {
 		wantParts(t, p.want(exitError, "apply", "--dsn", s.interfering(c.before, c.act), "--allow-destructive").stderr, c.says)
 		s.wantRows(3000)
-		// This fails while merges are stopped.
-		s.exec("OPTIMIZE TABLE events FINAL")
+		if feeds := strings.Contains(s.text(leftBehind), "feed"); feeds != (c.says == "lost the lock") {
+			t.Errorf("%s: only a run that has the lock takes its view off the table, and these are left: %s", c.says, s.text(leftBehind))
+		}
 	}
 	p.want(exitPass, "apply", "--dsn", s.DSN, "--allow-destructive")
 	if s.wantRows(3000); s.text(leftBehind) != "" {
@@ -102,73 +105,86 @@ func TestOnlyThisRunsCompleteCopyIsSwappedIn(t *testing.T) {
 	}
 }
 
-func TestInsertsDuringARebuildAreBroughtOver(t *testing.T) {
+func TestInsertsGoOnDuringARebuild(t *testing.T) {
 	t.Parallel()
-	p, s := aboutToRebuild(t)
-	var rows atomic.Int32
-	rows.Store(3000)
-	var slow sync.WaitGroup
-	// A client gets a row in before each of apply's statements, and one insert outlasts the exchange.
-	dsn := s.through(httptest.NewServer, func(sql string, send func()) {
-		if !onlyReads(sql) && !strings.Contains(sql, "_chgate_lock_") {
-			s.running(fmt.Sprintf("INSERT INTO events VALUES (%d, 'late')", rows.Add(1)))()
-		}
-		if strings.HasPrefix(sql, "EXCHANGE") {
-			slow.Go(s.running(fmt.Sprintf("INSERT INTO events SELECT %d + sleepEachRow(2), 'slow' FROM numbers(1)", rows.Add(1))))
-			s.await("SELECT toString(count()) FROM system.processes WHERE query_kind = 'Insert' AND read_rows > 0", "1")
-		}
-		send()
-	})
-	got := p.want(exitPass, "apply", "--dsn", dsn, "--allow-destructive")
-	slow.Wait()
-	wantParts(t, got.stderr, "copying it again", "brought over")
-	if s.wantRows(int(rows.Load())); s.text(leftBehind) != "" || s.text("SELECT kind FROM events_chgate_old WHERE kind = 'slow'") != "slow" {
-		t.Errorf("the slow insert missed the old table, or these are left behind: %s", s.text(leftBehind))
-	}
-}
-
-func TestInsertsThatCannotBeBroughtOverStopTheRebuild(t *testing.T) {
-	t.Parallel()
-	p, s := aboutToRebuild(t)
-	// With no version, the row that arrives last wins, so a late one would replace a newer one.
-	p.edit("schema.sql", "MergeTree PARTITION", "ReplacingMergeTree PARTITION")
-	apply := func(code int, dsn string) string {
-		t.Helper()
-		return p.want(code, "apply", "--dsn", dsn, "--allow-destructive").stderr
-	}
-	wantParts(t, apply(exitError, s.interfering(copyStatement, s.running("INSERT INTO events VALUES (5000, 'late')"))), "written to during the copy", "Stop its writers")
-	s.wantRows(3001)
-
-	wantParts(t, apply(exitError, s.interfering("EXCHANGE", s.running("INSERT INTO events VALUES (5001, 'late')"))), "They are in default.events_chgate_old")
-	_, drop, _ := strings.Cut(apply(exitError, s.DSN), "Then end this message with:")
-	drop, _, _ = strings.Cut(drop[strings.Index(drop, "DROP"):], ";")
-	s.exec(drop)
-	apply(exitPass, s.DSN)
-}
-
-func TestAKillHidesNoLateRow(t *testing.T) {
-	t.Parallel()
-	for after, code := range map[string]int{"EXCHANGE": exitError, "MOVE PARTITION": exitPass} {
-		t.Run(after, func(t *testing.T) {
+	for name, engine := range map[string]string{"plain": "MergeTree", "with no version": "ReplacingMergeTree"} {
+		t.Run(name, func(t *testing.T) {
 			p, s := aboutToRebuild(t)
-			s.applyUntil(p, func(sql string) bool {
-				if strings.Contains(sql, "assumeNotNull((SELECT count()") {
-					s.running("INSERT INTO events VALUES (5000, 'late'), (5001, 'late')")()
+			p.edit("schema.sql", "MergeTree PARTITION", engine+" PARTITION")
+			var rows atomic.Int32
+			rows.Store(3000)
+			var slow sync.WaitGroup
+			// A client gets a row in before each of apply's statements, and an insert outlasts each that makes a cut.
+			dsn := s.through(httptest.NewServer, func(sql string, send func()) {
+				if isPlanned(sql) {
+					s.running(fmt.Sprintf("INSERT INTO events VALUES (%d, 'late')", rows.Add(1)))()
 				}
-				return strings.Contains(sql, after)
+				if strings.HasPrefix(sql, "EXCHANGE") || strings.Contains(sql, "MODIFY COLUMN") {
+					slow.Go(s.running(fmt.Sprintf("INSERT INTO events SELECT %d + sleepEachRow(1), 'slow' FROM numbers(1)", rows.Add(1))))
+					s.await("SELECT toString(count()) FROM system.processes WHERE query_kind = 'Insert' AND read_rows > 0", "1")
+				}
+				send()
 			})
-			got := p.want(code, "apply", "--dsn", s.DSN, "--allow-destructive")
-			if code == exitPass {
-				s.wantRows(3002)
-				return
-			}
-			_, condition, _ := strings.Cut(got.stderr, "events_chgate_old WHERE ")
-			condition, _, _ = strings.Cut(condition, " SETTINGS")
-			if late := s.text("SELECT toString(id) FROM events_chgate_old WHERE " + condition + " ORDER BY id"); late != "5000\n5001" || strings.Contains(got.stdout, "Drop it once") {
-				t.Errorf("the late rows are %q\n%s", late, got.stdout)
+			got := p.want(exitPass, "apply", "--dsn", dsn, "--allow-destructive")
+			slow.Wait()
+			if s.wantRows(int(rows.Load())); s.text(leftBehind) != "" || strings.Contains(got.stdout, "top the clients") {
+				t.Errorf("left behind: %s\n%s", s.text(leftBehind), got.stdout)
 			}
 		})
 	}
+}
+
+func TestInsertsThatNoViewCanBringStopTheRebuild(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")
+	s := p.up()
+	// A row that cancels another must come after it.
+	p.edit("schema.sql", "ORDER BY", "PARTITION BY id ORDER BY")
+	insert := s.running("INSERT INTO t VALUES (1, 1)")
+	got := p.want(exitError, "apply", "--dsn", s.afterTheCopy(insert), "--allow-destructive")
+	wantParts(t, got.stderr, "written to during the copy", "Stop its writers")
+	got = p.want(exitError, "apply", "--dsn", s.interfering("EXCHANGE", insert), "--allow-destructive")
+	wantParts(t, got.stderr, "lacks a change", "An INSERT would give its views those rows a second time")
+}
+
+func TestARowThatOnlyTheOldTableGotIsReported(t *testing.T) {
+	t.Parallel()
+	for name, isKilled := range map[string]bool{"by the run": false, "after a kill": true} {
+		t.Run(name, func(t *testing.T) {
+			p, s := aboutToRebuild(t)
+			got := s.applyUntil(p, func(sql string) bool {
+				if strings.HasPrefix(sql, "EXCHANGE") {
+					// The old table has this name by now. The effect is that of an insert in the instant of the exchange.
+					s.running("INSERT INTO events_chgate_new VALUES (5000, 'late')")()
+				}
+				return isKilled && strings.HasPrefix(sql, "EXCHANGE")
+			})
+			if isKilled {
+				got = p.want(exitError, "apply", "--dsn", s.DSN, "--allow-destructive")
+			}
+			wantParts(t, got.stderr, "every statement ran", "default.events lacks rows")
+			s.await("SELECT toString(id) FROM events_chgate_old WHERE chgate_row = 'new'", "5000")
+			p.want(exitPass, "drift", "--dsn", s.DSN)
+		})
+	}
+}
+
+func TestTheLateRowsOfTheFirstReleaseAreNamedAndKept(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "schema.sql", rebuiltSchema)
+	s := p.up()
+	s.exec("CREATE TABLE events_chgate_old AS events")
+	old := s.text("SELECT toString(uuid) FROM system.tables WHERE name = 'events_chgate_old'")
+	s.exec(`CREATE TABLE _chgate_late_0a1b AS events COMMENT 'chgate:late {"table":"events","old":"`+old+`","copied":3}'`,
+		"INSERT INTO _chgate_late_0a1b VALUES (1, 'late')")
+	definitions := s.definitions()
+	got := p.want(exitError, "apply", "--dsn", s.DSN, "--prune", "--allow-destructive")
+	wantParts(t, got.stderr, "default._chgate_late_0a1b", "default.events_chgate_old", "attach them")
+	if s.await("SELECT kind FROM _chgate_late_0a1b", "late"); s.definitions() != definitions {
+		t.Error("apply changed the server")
+	}
+	s.exec("DROP TABLE _chgate_late_0a1b SYNC")
+	p.want(exitPass, "apply", "--dsn", s.DSN)
 }
 
 func TestApplyChecksItsResult(t *testing.T) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -84,9 +83,10 @@ func TestMergesDoNotStopARebuild(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64, n UInt64) ENGINE = ReplacingMergeTree PARTITION BY id % 2 ORDER BY id")
 	s := p.up()
-	s.exec("SYSTEM STOP MERGES t", "INSERT INTO t VALUES (1, 1), (2, 1)", "INSERT INTO t VALUES (1, 2), (2, 2)")
+	s.exec("ALTER TABLE t MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 0",
+		"INSERT INTO t VALUES (1, 1), (2, 1)", "INSERT INTO t VALUES (1, 2), (2, 2)")
 	p.edit("schema.sql", "ORDER BY id", "ORDER BY (id, n)")
-	merge := s.running("SYSTEM START MERGES t", "OPTIMIZE TABLE t FINAL")
+	merge := s.running("OPTIMIZE TABLE t FINAL")
 	p.want(exitPass, "apply", "--dsn", s.afterTheCopy(merge), "--allow-destructive")
 	s.await("SELECT toString(sum(n)) FROM t", "4")
 }
@@ -103,17 +103,4 @@ func TestAKillHidesNoDroppedPartition(t *testing.T) {
 	})
 	got := p.want(exitError, "apply", "--dsn", s.DSN, "--allow-destructive")
 	wantParts(t, got.stderr, "default.events lacks a change that was made during its rebuild")
-}
-
-func TestTheAdviceOnLateRowsFeedsNoViewTwice(t *testing.T) {
-	t.Parallel()
-	p, s := aboutToRebuild(t)
-	p.edit("schema.sql", "MergeTree PARTITION", "ReplacingMergeTree PARTITION")
-	dsn := s.interfering("EXCHANGE", s.running("INSERT INTO events VALUES (5000, 'late')"))
-	advice := p.want(exitError, "apply", "--dsn", dsn, "--allow-destructive").stderr
-	for _, line := range regexp.MustCompile(`(?m)^(?:chgate:)? +(.*);$`).FindAllStringSubmatch(advice, -1) {
-		s.exec(line[1])
-	}
-	s.wantRows(3001)
-	p.want(exitPass, "apply", "--dsn", s.DSN)
 }

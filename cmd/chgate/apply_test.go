@@ -126,35 +126,39 @@ func TestFromAServerToItsNextSchema(t *testing.T) {
 	s.whileSending(&sent, func() { finish() })
 	s.wantEachOnce(sent, "shop.events", "shop.audit")
 
-	key := "id"
-	changeKey := func() {
-		next := map[string]string{"id": "(kind, id)", "(kind, id)": "id"}[key]
-		p.edit("shop/events.sql", "ORDER BY "+key, "ORDER BY "+next)
-		key = next
+	wantNothingLeft := func() {
+		t.Helper()
+		s.wantEachOnce(sent, "shop.events", "shop.audit")
+		if left := s.text(leftBehind); left != "" {
+			t.Fatalf("left behind: %s", left)
+		}
 	}
-	for _, change := range []struct {
-		name string
-		edit func()
-	}{{"replacement", addColumn}, {"rebuild", changeKey}} {
-		for n, steps := 1, 1; n <= steps; n++ {
-			change.edit()
-			s.whileSending(&sent, func() {
-				steps = s.applyKilled(p, n)
-				t.Logf("%s killed after statement %d of %d", change.name, n, steps)
-				again := finish()
-				if change.name == "replacement" && n < steps {
-					wantParts(t, again.stdout, "position-at-risk")
-				}
-			})
-			s.wantEachOnce(sent, "shop.events", "shop.audit")
-			if left := s.text("SELECT name FROM system.tables WHERE database = 'shop' AND (comment != '' OR name LIKE '%chgate_new')"); left != "" {
-				t.Fatalf("left behind: %s", left)
+	for n, steps := 1, 1; n <= steps; n++ {
+		addColumn()
+		s.whileSending(&sent, func() {
+			steps = s.applyKilled(p, n)
+			t.Logf("a replacement was killed after statement %d of %d", n, steps)
+			if again := finish(); n < steps {
+				wantParts(t, again.stdout, "position-at-risk")
 			}
-		}
-		definitions = s.definitions()
-		if wantParts(t, finish().stdout, "Nothing to do"); definitions != s.definitions() {
-			t.Fatal("a second run changed the server")
-		}
+		})
+		wantNothingLeft()
+	}
+	keys := []string{"id", "(kind, id)"}
+	for i, fatal := range []string{"DETACH", "ADD COLUMN", "INSERT INTO", "EXCHANGE", "RENAME", "shop.events MODIFY COMMENT"} {
+		p.edit("shop/events.sql", "ORDER BY "+keys[i%2], "ORDER BY "+keys[1-i%2])
+		s.whileSending(&sent, func() {
+			if got := s.applyUntil(p, func(sql string) bool { return isPlanned(sql) && strings.Contains(sql, fatal) }); got.code != exitError {
+				t.Errorf("no kill after %s: exit %d\n%s", fatal, got.code, got.stderr)
+			}
+			t.Log("a rebuild was killed after", fatal)
+			finish()
+		})
+		wantNothingLeft()
+	}
+	definitions = s.definitions()
+	if wantParts(t, finish().stdout, "Nothing to do"); definitions != s.definitions() {
+		t.Fatal("a second run changed the server")
 	}
 	p.want(exitPass, "drift", "--dsn", s.DSN)
 }

@@ -126,6 +126,31 @@ func TestTheWayBackLeadsToTheBase(t *testing.T) {
 	s.await(stored, "3")
 }
 
+func TestAWrittenRebuildPassesTheCheck(t *testing.T) {
+	t.Parallel()
+	const (
+		table  = "CREATE TABLE t (id UInt64, kind String, n UInt64, at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id;"
+		rollup = "CREATE TABLE r (kind String, n UInt64) ENGINE = SummingMergeTree ORDER BY kind;" +
+			"CREATE MATERIALIZED VIEW v TO r AS SELECT kind, sum(n) AS n FROM t GROUP BY kind;"
+		sharded = "CREATE TABLE t ON CLUSTER main (id UInt64, kind String) ENGINE = ReplicatedMergeTree('/{shard}/t', '{replica}') ORDER BY id;" +
+			"CREATE TABLE d ON CLUSTER main AS t ENGINE = Distributed(main, default, t, id);"
+	)
+	for name, c := range map[string][3]string{
+		"under a rollup": {table + rollup, "ORDER BY id", "ORDER BY (kind, id)"},
+		"Replacing":      {strings.Replace(table, "MergeTree", "ReplacingMergeTree", 1), "toYYYYMM", "toYear"},
+		"a rollup":       {table + rollup, "ORDER BY kind", "PARTITION BY length(kind) ORDER BY kind"},
+		"sharded":        {sharded, "ORDER BY id", "ORDER BY (kind, id)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			base, head, up, _ := writeMigration(t, exitPass, "", c[0], strings.Replace(c[0], c[1], c[2], 1))
+			if strings.Contains(up, "stop the clients") || strings.Contains(up, "chgate:allow") {
+				t.Error(up)
+			}
+			head.want(exitPass, "check", "migrations", "--base", base.dir, "--fail-on", "warning")
+		})
+	}
+}
+
 func TestAWrittenDropNeedsConsentAndHasNoWayBack(t *testing.T) {
 	t.Parallel()
 	const kept = "CREATE DATABASE shop; CREATE TABLE shop.kept (id UInt8) ENGINE = MergeTree ORDER BY id;"

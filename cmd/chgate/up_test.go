@@ -231,7 +231,7 @@ func (s *upServer) rewriting(start func(http.Handler) *httptest.Server, pass fun
 
 func onlyReads(sql string) bool {
 	first, _, _ := strings.Cut(sql, " ")
-	return first == "SELECT" || first == "SHOW" || first == "DESCRIBE" || first == "CHECK"
+	return first == "SELECT" || strings.HasPrefix(first, "WITH") || first == "SHOW" || first == "DESCRIBE" || first == "CHECK"
 }
 
 const shopSchema = `CREATE DATABASE shop;

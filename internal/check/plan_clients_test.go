@@ -30,7 +30,7 @@ func TestThePlanStopsClientsOnlyWhereNoOrderIsSafe(t *testing.T) {
 		"a Null table's kind": {[]string{fed, "ENGINE = Null", "ENGINE = Memory"}, "CREATE OR"},
 		"a sharding key":      {[]string{sharded, "t, id)", "t, rand())"}, "CREATE OR"},
 		"a view in two":       {[]string{fed, "FROM n", "FROM n WHERE id > 5;CREATE MATERIALIZED VIEW w TO t AS SELECT id, a FROM n WHERE id <= 5"}, "ALTER TABLE n, CREATE MATERIALIZED n"},
-		"a rebuild":           {[]string{fed, "ORDER BY id", "ORDER BY a"}, "CREATE TABLE n, INSERT INTO n, EXCHANGE TABLES n, RENAME TABLE n, ALTER TABLE n"},
+		"a Log table's kind":  {[]string{other[1:], "Log", "TinyLog"}, "CREATE TABLE u, INSERT INTO u, WITH (SELECT u, EXCHANGE TABLES u, RENAME TABLE u, ALTER TABLE u"},
 		"a target's name":     {[]string{fed, "CREATE TABLE t", "-- chgate:renamed-from t\nCREATE TABLE u", "TO t", "TO u"}, "DROP VIEW n, RENAME TABLE n, CREATE MATERIALIZED n"},
 	}
 	err := check.WithServer(t.Context(), "26.3", &source.Change{}, check.Options{Sandbox: sandbox.Embedded}, func(server *deploy.Host) error {

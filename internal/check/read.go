@@ -44,9 +44,13 @@ func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Mod
 		r.Change.Head.Statements = change.Head.Statements // the copy may hold allow lines
 	}
 	r.Changes = r.compare(r.Base, r.Head)
+	survey, err := parseSurvey(change.Production)
+	if err != nil {
+		return nil, err
+	}
 	r.Plan = plan.For(plan.Request{
 		Base: r.migrated, Head: r.Head, Changes: r.compare(r.migrated, r.Head),
-		Oldest: imitate.Oldest(change.Policy.ClickHouse),
+		Oldest: imitate.Oldest(change.Policy.ClickHouse), Survey: survey,
 	})
 	return &r.Model, r.err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/diff"
+	"chgate/internal/model/plan"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/project/production"
@@ -99,7 +100,8 @@ func rewritesData(p *Pass, s step.Step, e step.Effect, table ddl.Name) bool {
 	case step.DeletesRows:
 		return e.Action == step.Deduplicate || e.Action == step.AlterDelete
 	case step.Overwrites:
-		return s.Stmt.Verb == ddl.Alter && e.Action != step.ClearColumn
+		// A plan's marker has one value, which takes next to no space.
+		return s.Stmt.Verb == ddl.Alter && e.Action != step.ClearColumn && e.Column != plan.Marker
 	case step.ModifiesColumn:
 		return e.TTL != "" && appliesTTL || convertsColumn(p, table, e)
 	}

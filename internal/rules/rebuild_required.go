@@ -35,8 +35,8 @@ var rebuildRequired = &Rule{
 			f := p.at(change.Name(), d.Name)
 			f.Consequence = fmt.Sprintf("%s has to be rebuilt: its rows must be copied to a new table", change.Name())
 			f.Cause = differs(change.Name(), change, i) + " " + detail.Why
-			f.Fix = fmt.Sprintf("Run the plan, which pauses ingestion for the length of the copy and keeps the old "+
-				"rows as %s. It needs disk for both.",
+			f.Fix = fmt.Sprintf("Run the plan, or write it as a migration with chgate plan --write. It copies the table, "+
+				"checks the copy and keeps the old rows as %s, so it needs disk for both.",
 				plan.KeptName(p.Base, change.Name()))
 			switch {
 			case change.After.Stream != nil:

@@ -13,9 +13,9 @@ import (
 	"chgate/internal/engine/process"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/step"
-	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
+	"chgate/internal/sql/refusal"
 	"chgate/internal/sql/secret"
 	"chgate/internal/words"
 )
@@ -130,7 +130,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.check(ctx); err != nil {
 		return err
 	}
-	return r.reopenCopies(ctx)
+	return r.checkInterrupted(ctx)
 }
 
 // check reads the server, and refuses if the plan does not fit it.
@@ -171,7 +171,7 @@ func (r *run) step(ctx context.Context, i int) error {
 		s.Session.Settings = s.Session.Settings.With("max_table_size_to_drop", "0")
 	}
 	r.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(r.plan.Steps), summary(r.plan.Mask.SQL(s.Stmt.SQL))))
-	if err := r.exec(ctx, s); err != nil {
+	if err := r.execPlanned(ctx, s); err != nil {
 		return err
 	}
 	r.ran++
@@ -185,6 +185,33 @@ func (r *run) step(ctx context.Context, i int) error {
 	return errors.Join(errs...)
 }
 
+// execPlanned runs a step of the plan. A check that fails before its table's exchange stops the plan. One that fails
+// after it lets the plan go on, so that ingestion resumes, and the old table keeps the marks that tell its late rows.
+func (r *run) execPlanned(ctx context.Context, s step.Step) error {
+	if s.Does(step.DropsColumn) && s.Stmt.Name() == plan.CopyName(s.Object) && len(r.problems) > 0 {
+		return nil
+	}
+	swappedIt := func(earlier step.Step) bool { return earlier.Stmt.Verb == ddl.Exchange && earlier.Object == s.Object }
+	if slices.ContainsFunc(r.plan.Steps[:r.ran], swappedIt) {
+		return r.noteFailedCheck(r.exec(ctx, s))
+	}
+	return r.exec(ctx, s)
+}
+
+// noteFailedCheck keeps a check's failure for the end of the run, and returns any other error.
+func (r *run) noteFailedCheck(err error) error {
+	if _, failed := errors.AsType[failedCheck](err); failed {
+		r.problems = append(r.problems, err)
+		return nil
+	}
+	return err
+}
+
+// failedCheck is what one of the plan's checks has found.
+type failedCheck string
+
+func (f failedCheck) Error() string { return string(f) }
+
 // exec runs a statement in its session, if this run still has the lock.
 func (r *run) exec(ctx context.Context, s step.Step) error {
 	if err := r.lock.renew(ctx); err != nil {
@@ -193,6 +220,9 @@ func (r *run) exec(ctx context.Context, s step.Step) error {
 	err := s.Exec(ctx, r.Server)
 	if err == nil {
 		return nil
+	}
+	if refused, ok := refusal.Of(err); ok && refused.Code == codeThrown && s.Is(step.Check) {
+		return failedCheck(s.CheckMessage())
 	}
 	// The server's message may quote the statement.
 	message := err.Error()
@@ -208,27 +238,37 @@ func (r *run) exec(ctx context.Context, s step.Step) error {
 	return r.failure(summary(r.plan.Mask.SQL(s.Stmt.SQL)), errors.New(message))
 }
 
-// execOwn runs a statement that is no part of the plan.
-func (r *run) execOwn(ctx context.Context, session step.Session, sql string) error {
-	s := step.Of(source.Statement{SQL: sql})
-	s.Session = session
-	return r.exec(ctx, s)
-}
-
 // cleanUp undoes what must not outlive the run, even after an interrupt.
 func (r *run) cleanUp(ctx context.Context) {
 	defer process.AtExit(func() {})() // the process waits for this
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer time.AfterFunc(timeToTidyAfterAStop, cancel).Stop()
-	for _, b := range r.rebuilds {
-		if err := b.resumeMerges(ctx); err != nil {
-			r.Say(fmt.Sprintf("warning: %v; the next apply starts them", err))
+	for _, s := range r.plan.Steps[r.ran:] {
+		if !slices.ContainsFunc(r.plan.Steps[:r.ran], func(done step.Step) bool { return ends(s, done) }) {
+			continue
+		}
+		if err := r.exec(ctx, s); err != nil {
+			r.Say(fmt.Sprintf("warning: %v; the next apply does that", err))
 		}
 	}
 	if err := r.lock.release(ctx); err != nil {
 		r.Say(fmt.Sprintf("warning: %v; it expires in %s", err, r.Lease))
 	}
+}
+
+// ends reports whether a step ends a burden that an earlier one put on a table's clients: held merges, or the view
+// that feeds a copy.
+func ends(s, earlier step.Step) bool {
+	if limitsMerges(earlier) {
+		return limitsMerges(s) && s.Object == earlier.Object
+	}
+	view := earlier.Stmt.Name()
+	return plan.IsFeed(view) && earlier.Stmt.Verb == ddl.Create && s.Stmt.Verb == ddl.Drop && s.Stmt.Name() == view
+}
+
+func limitsMerges(s step.Step) bool {
+	return s.Stmt.Verb == ddl.Alter && s.Stmt.Body.Mentions(plan.MergeLimit)
 }
 
 const summaryLength = 100

@@ -30,9 +30,9 @@ func (d *definition) isOwn() bool { return plan.IsOwn(&schema.Object{Object: d.O
 // catalog is all that a server shows of its schema.
 type catalog struct {
 	objects map[ddl.Name]*definition
-	// locks, copies and hashes are apply's own bookkeeping, and no part of the schema. Hashes are by database.
+	// locks, late and hashes are apply's own bookkeeping, and no part of the schema. Hashes are by database.
 	locks  []ddl.Name
-	copies []copyRecord
+	late   []lateRows
 	hashes map[string]*hashRecord
 	// seesCollections says that a named collection which is not listed does not exist.
 	seesCollections bool
@@ -151,10 +151,10 @@ func (s *Server) readTables(ctx context.Context, c *catalog) error {
 		name := ddl.Name{Database: row[0], Object: row[1]}
 		sql, uuid, isInner, comment := row[2], row[3], row[4] == "1", row[5]
 		stored = append(stored, ddl.Stored{UUID: uuid, SQL: sql})
-		switch record, isRecord := parseCopyRecord(name, comment); {
+		switch late, isLate := parseLateRows(name, comment); {
 		case isInner:
-		case isRecord:
-			c.copies = append(c.copies, record)
+		case isLate:
+			c.late = append(c.late, late)
 		case strings.HasPrefix(name.Object, lockPrefix):
 			c.locks = append(c.locks, name)
 		case name.Object == hashesTable:

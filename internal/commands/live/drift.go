@@ -94,12 +94,16 @@ func driftOf(name ddl.Name, class report.Class, details ...report.Detail) report
 // leftovers names the tables that earlier plans made.
 func (c *Comparison) leftovers() []string {
 	var notes []string
+	for _, late := range c.catalog.late {
+		if c.databases[late.name.Database] {
+			notes = append(notes, late.describe(c.catalog))
+		}
+	}
 	for _, d := range c.catalog.sorted() {
 		switch {
 		case !d.isOwn() || !c.databases[d.Name.Database] || c.mentions(d.Name):
-		case slices.ContainsFunc(c.catalog.copies, func(r copyRecord) bool { return r.OldUUID == d.uuid }):
-			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has. "+
-				"Keep it until apply has checked that.", d.Name))
+		case slices.ContainsFunc(c.catalog.late, func(l lateRows) bool { return l.OldUUID == d.uuid }):
+			notes = append(notes, fmt.Sprintf("%s is left from a rebuild, and may hold rows that no other table has.", d.Name))
 		case !plan.IsKept(&schema.Object{Object: d.Object}):
 			notes = append(notes, fmt.Sprintf("%s is left from an interrupted plan, which apply finishes.", d.Name))
 		default:

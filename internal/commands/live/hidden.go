@@ -176,7 +176,7 @@ func (r *run) recordHidden(ctx context.Context, after *Comparison) error {
 			"CREATE TABLE IF NOT EXISTS " + table + " (x UInt8) ENGINE = Null",
 			"ALTER TABLE " + table + " MODIFY COMMENT " + lex.Quote(hashesCommentPrefix+string(text)),
 		} {
-			if err := r.execOwn(ctx, step.Session{}, sql); err != nil {
+			if err := r.exec(ctx, step.Of(source.Statement{SQL: sql})); err != nil {
 				return err
 			}
 		}

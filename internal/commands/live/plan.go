@@ -67,8 +67,8 @@ func (c *Comparison) Plan(result *check.Result) *Plan {
 		}
 	}
 	leftovers := slices.Clone(c.catalog.locks)
-	for _, record := range c.catalog.copies {
-		leftovers = append(leftovers, record.name)
+	for _, late := range c.catalog.late {
+		leftovers = append(leftovers, late.name)
 	}
 	for _, name := range leftovers {
 		if database := (ddl.Name{Database: name.Database}); c.databases[name.Database] {

@@ -5,28 +5,27 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/model/plan"
+	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
 
-// rebuild guards the steps that copy a table and exchange it with the copy, against what a rehearsal
-// cannot show: clients that change the table meanwhile, and anyone who replaces the copy.
+// rebuild guards the steps that copy a table and exchange it with the copy. The plan's own checks compare the two
+// tables. This adds what SQL cannot see: any change to the old table but an insert, and anyone who replaces the copy.
 type rebuild struct {
 	*run
 	table, copy ddl.Name
-	// create, fill and exchange are indexes of steps. fill is -1 where the two tables share no column.
-	create, fill, exchange int
+	// create and exchange are indexes of steps. From the step at watch on, the copy gets no change to the old table.
+	create, watch, exchange int
+	// isFed says that a view brings the copy what is inserted meanwhile.
+	isFed bool
 
 	old      *definition
 	copyUUID string
 	// atCopy is the old table as the copy has it.
 	atCopy *tableState
-	// copied is the old table's write counter at the copy. Later writes are not in the copy.
-	copied uint64
-	record copyRecord
-	// mergesStopped keeps the old table's late parts apart from the copied ones.
-	mergesStopped bool
 }
 
 func findRebuilds(r *run) []*rebuild {
@@ -35,14 +34,16 @@ func findRebuilds(r *run) []*rebuild {
 		if s.Stmt.Verb != ddl.Exchange {
 			continue
 		}
-		b := &rebuild{run: r, table: s.Stmt.Names[0], copy: s.Stmt.Names[1], exchange: i, create: -1, fill: -1}
+		b := &rebuild{run: r, table: s.Stmt.Names[0], copy: s.Stmt.Names[1], exchange: i, create: -1}
 		for j, earlier := range r.plan.Steps[:i] {
-			switch {
-			case earlier.Stmt.Name() != b.copy:
-			case earlier.Stmt.Verb == ddl.Create:
-				b.create = j
-			case earlier.Stmt.Verb == ddl.Insert:
-				b.fill = j
+			switch created := earlier.Stmt.Object; {
+			case created != nil && created.Name == b.copy:
+				b.create, b.watch = j, j
+			case created != nil && created.Target == b.copy:
+				b.isFed = true
+			case b.isFed && earlier.Does(step.ModifiesColumn) && earlier.Stmt.Name() == b.table:
+				// This is the ALTER from which on the view takes the inserts.
+				b.watch = j + 1
 			}
 		}
 		if b.create >= 0 {
@@ -51,9 +52,6 @@ func findRebuilds(r *run) []*rebuild {
 	}
 	return all
 }
-
-// fresh is the copy's definition.
-func (b *rebuild) fresh() *ddl.Object { return b.plan.Steps[b.create].Stmt.Object }
 
 // ready refuses a rebuild that could not be finished or checked.
 func (b *rebuild) ready(ctx context.Context) error {
@@ -81,7 +79,7 @@ func (b *rebuild) ready(ctx context.Context) error {
 // before runs ahead of each of the plan's steps.
 func (b *rebuild) before(ctx context.Context, i int) error {
 	switch i {
-	case b.create:
+	case b.watch:
 		now, err := b.catalog(ctx)
 		if err != nil {
 			return err
@@ -89,19 +87,13 @@ func (b *rebuild) before(ctx context.Context, i int) error {
 		if b.old = now.objects[b.table]; b.old == nil {
 			return fmt.Errorf("%s has gone from the server", b.table)
 		}
-		if b.atCopy, err = b.stateOf(ctx, b.old); err != nil {
-			return err
-		}
-		b.copied, err = b.writeCounter(ctx, b.old, b.table)
+		b.atCopy, err = b.stateOf(ctx, b.old)
 		return err
 	case b.exchange:
-		// catchUp may copy again, which takes long enough for the tables to be checked once more.
-		checks := []func(context.Context) error{b.checkUUIDs, b.catchUp, b.checkUUIDs, b.checkUnchanged, b.checkCounts}
-		for _, check := range checks {
-			if err := check(ctx); err != nil {
-				return err
-			}
+		if err := b.checkUUIDs(ctx); err != nil {
+			return err
 		}
+		return b.checkUnchanged(ctx)
 	}
 	return nil
 }
@@ -114,9 +106,6 @@ func (b *rebuild) after(ctx context.Context, i int) (err error) {
 	case b.exchange:
 		if err = b.checkExchange(ctx); err == nil {
 			err = b.noteLateChange(ctx)
-		}
-		if err == nil {
-			err = b.bringOver(ctx)
 		}
 	}
 	return err
@@ -151,7 +140,7 @@ func (b *rebuild) changeSinceCopy(ctx context.Context, name ddl.Name, insertsAre
 
 // checkUnchanged stops the plan before the exchange if that would undo a change to the old table.
 func (b *rebuild) checkUnchanged(ctx context.Context) error {
-	change, err := b.changeSinceCopy(ctx, b.table, b.mergesStopped)
+	change, err := b.changeSinceCopy(ctx, b.table, b.isFed)
 	if err != nil || change == "" {
 		return err
 	}
@@ -166,52 +155,30 @@ func (b *rebuild) noteLateChange(ctx context.Context) error {
 		return err
 	}
 	// The copy of a view is fed by the same inserts as the view.
-	insertsAreCarried := b.mergesStopped || b.old.Trigger() != ddl.Name{}
+	insertsAreCarried := b.isFed || b.old.Trigger() != ddl.Name{}
 	change, err := b.changeSinceCopy(ctx, b.copy, insertsAreCarried)
 	if change != "" {
 		b.problems = append(b.problems, fmt.Errorf("%s lacks a change that was made during its rebuild: the old table "+
-			"was %s just before the exchange. Make that change again, or compare the table with the old rows", b.table, change))
+			"was %s just before the exchange. Make that change again, or compare the table with the old rows. %s",
+			b.table, change, plan.AddLateRows))
 	}
 	return err
 }
 
-// checkCounts makes sure that the copy has every row.
-func (b *rebuild) checkCounts(ctx context.Context) error {
-	if b.fill < 0 {
-		return nil
-	}
-	source := b.plan.Steps[b.fill].With(step.Copies)[0].Query.String()
-	if b.mergesStopped {
-		source = b.copyQuery(b.table, blocks(0, b.copied))
-	}
-	counts, err := queryRows[[]uint64](ctx, b.Server, fmt.Sprintf(
-		"SELECT [assumeNotNull((SELECT count() FROM (%s))), assumeNotNull((SELECT count() FROM %s))]", source, b.copy.SQL()))
-	if err != nil {
-		return b.failure("count the rows of "+b.copy.String(), err)
-	}
-	if want, got := counts[0][0], counts[0][1]; !isComplete(&b.old.Object, b.fresh(), want, got) {
-		return fmt.Errorf("the copy %s has %d rows and %s has %d, so the tables were not exchanged", b.copy, got, b.table, want)
+// checkInterrupted looks at the old table of each rebuild that an earlier run left after its exchange.
+func (r *run) checkInterrupted(ctx context.Context) error {
+	for _, current := range r.atStart.sorted() {
+		old := r.atStart.objects[plan.CopyName(current.Name)]
+		if old == nil || old.Kind != ddl.Table || !slices.Contains(r.plan.databases(), current.Name.Database) {
+			continue
+		}
+		for _, check := range plan.AfterInterruption(&schema.Object{Object: old.Object}, &schema.Object{Object: current.Object}) {
+			if err := r.noteFailedCheck(r.exec(ctx, check)); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
-}
-
-// isComplete compares the counts of a table and its copy, as far as their engines keep rows as they are.
-func isComplete(old, fresh *ddl.Object, oldRows, copyRows uint64) bool {
-	switch {
-	case keepsRows(fresh) && keepsRows(old):
-		return copyRows == oldRows
-	case keepsRows(fresh):
-		// The old table may have merged or expired rows since.
-		return copyRows >= oldRows
-	}
-	// These engines fold the rows of a key, and always keep one.
-	keepsKeys := slices.Contains([]string{"ReplacingMergeTree", "AggregatingMergeTree", "CoalescingMergeTree"}, fresh.Engine.Name)
-	canEmpty := fresh.TTL != "" || !keepsKeys
-	return copyRows > 0 || oldRows == 0 || canEmpty
-}
-
-func keepsRows(o *ddl.Object) bool {
-	return o.TTL == "" && slices.Contains([]string{"MergeTree", "Log", "TinyLog", "StripeLog"}, o.Engine.Name)
 }
 
 // checkExchange covers a run that was suspended between its check and its EXCHANGE for long enough to lose the lock.

@@ -140,6 +140,7 @@ func (s *Server) text(ctx context.Context, query string) (string, error) {
 // The codes of refusals that a real server gives and a sandbox does not.
 const (
 	codeTimeout      = 159
+	codeThrown       = 395
 	codeAccessDenied = 497
 )
 

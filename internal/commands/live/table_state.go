@@ -2,11 +2,10 @@ package live
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strings"
 
+	"chgate/internal/model/plan"
 	"chgate/internal/sql/ddl"
 )
 
@@ -43,6 +42,7 @@ func (p part) isPatch() bool { return strings.HasPrefix(p.partition, "patch-") }
 func (s *Server) stateOf(ctx context.Context, d *definition) (*tableState, error) {
 	unnamed := d.Object
 	unnamed.Name = ddl.Name{}
+	unnamed.Settings = unnamed.Settings.Without(func(name string) bool { return name == plan.MergeLimit })
 	state := &tableState{definition: unnamed.SQL(), keepsRows: keepsRows(&d.Object)}
 	var err error
 	if state.storageUUID, err = s.uuid(ctx, d.storage()); err != nil {
@@ -144,14 +144,6 @@ func (s *tableState) lostPart(before *tableState) *part {
 	return nil
 }
 
-// digest is a short form of the state that merges, and inserts after a block, leave as it is. It can be stored on
-// the server, for the run that follows a kill.
-func (s *tableState) digest(through uint64) string {
-	var partitions []string
-	for _, p := range s.parts {
-		if p.firstBlock <= through {
-			partitions = append(partitions, p.partition)
-		}
-	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Append(nil, s.checksum, slices.Compact(partitions))))
+func keepsRows(o *ddl.Object) bool {
+	return o.TTL == "" && slices.Contains([]string{"MergeTree", "Log", "TinyLog", "StripeLog"}, o.Engine.Name)
 }

@@ -28,7 +28,11 @@ func (r *run) verify(ctx context.Context) (problems []error, err error) {
 	collect := func(found []error, checkErr error) {
 		problems, err = append(problems, found...), errors.Join(err, checkErr)
 	}
-	collect(r.checkLateRows(ctx, after.catalog))
+	for _, late := range after.catalog.late {
+		if slices.Contains(r.plan.databases(), late.name.Database) {
+			problems = append(problems, errors.New(late.describe(after.catalog)))
+		}
+	}
 	collect(r.checkDrift(ctx, after))
 	collect(r.checkQueues(ctx, after.catalog))
 	collect(r.checkMutations(ctx, after.catalog))

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/model/timeline"
 	"chgate/internal/project/source"
@@ -176,6 +177,9 @@ func (a *Adapter) runs(p *Prepared) bool {
 		ddl.Alter, ddl.Drop, ddl.Detach, ddl.Attach, ddl.Rename, ddl.Exchange,
 		ddl.Insert, ddl.Truncate, ddl.Delete, ddl.Update, ddl.Optimize,
 	}, p.Verb)
+	if p.Verb == ddl.Read {
+		return step.Of(p.Source).Is(step.Check)
+	}
 	if !changesTables || p.Kind == ddl.Access || p.Kind == ddl.NamedCollection {
 		return false
 	}

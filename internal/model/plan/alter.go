@@ -64,7 +64,10 @@ func (p *planner) alterAfterViews(o *schema.Object) {
 func (p *planner) dropColumns(o *schema.Object, dropped []diff.Difference) {
 	var names []string
 	for _, d := range dropped {
-		names = append(names, lex.Ident(d.Name))
+		// The first steps drop a marker that an interrupted plan left.
+		if d.Name != Marker {
+			names = append(names, lex.Ident(d.Name))
+		}
 	}
 	var restore []step.Step
 	for _, view := range p.head.Next(o.Name) {

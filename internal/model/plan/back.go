@@ -34,7 +34,7 @@ func Back(base, head *schema.Schema, same diff.Same) (steps []step.Step, obstacl
 		switch o := end.Get(s.Object); {
 		case s.Origin == step.ByHand:
 			return nil, "undoing the change to " + s.Object.String() + " takes a step by hand"
-		case o != nil && (o.Detached || o.Comment == Temporary):
+		case o != nil && (o.Detached || o.Comment == Temporary || hasMarker(o)):
 			return nil, "an interrupted plan left " + s.Object.String() + " as it is"
 		}
 	}

@@ -66,6 +66,7 @@ func (p *planner) stopClients(changes []diff.Change) {
 			}
 		}
 	}
+	p.stopForBackfills()
 	p.explainStops()
 }
 
@@ -79,11 +80,11 @@ func (p *planner) unsafeGroup(c diff.Change) []ddl.Name {
 	case c.Before.Kind == ddl.Table && c.Has(diff.Renamed, diff.ColumnRenamed):
 		// Views and Distributed tables know it by its old names until their own steps.
 		neighbours := slices.Concat(p.base.Prev(c.Before.Name), p.base.Next(c.Before.Name))
-		if len(neighbours) > 0 || c.Class == report.Rebuild {
+		if len(neighbours) > 0 || c.Class == report.Rebuild && !p.online[c.Name()] {
 			neighbours = slices.Concat(neighbours, p.head.Prev(c.After.Name), p.head.Next(c.After.Name))
 			return append(group, schema.Names(neighbours)...)
 		}
-	case c.Class == report.Rebuild, p.recreatesView(c) && !p.overlaps(c):
+	case c.Class == report.Rebuild && !p.online[c.Name()], p.recreatesView(c) && !p.overlaps(c):
 		return group
 	case c.Class == report.Replace && c.Before.Kind == ddl.Table && !replacesAtOnce(c):
 		return group
@@ -118,7 +119,8 @@ func (p *planner) isSafeInAnyOrder(route []diff.Change) bool {
 	for _, c := range route {
 		switch {
 		case c.Object().Kind != ddl.MaterializedView:
-			if len(route) > 1 && convertsFamily(c) {
+			// An author's copy says how the values convert, and its rehearsal shows whether the views' do.
+			if len(route) > 1 && convertsFamily(c) && len(p.copiesInto(c.Name())) == 0 {
 				return false
 			}
 		case c.Before == nil:

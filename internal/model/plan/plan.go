@@ -1,15 +1,25 @@
-// Package plan turns changes into statements, in an order that loses no message and stores none twice.
-// A plan that is cut short can be made again from the server as it then is, and goes on from there.
+// Package plan turns changes into statements, in an order that loses no row, refuses none and stores none twice.
+// A printed plan, a written migration, a fix and apply all get their statements here.
+//
+// A stream table can be paused, so one whose rows reach an unsafe step is detached or dropped first, with its views
+// attached, and comes back last (queue.go). Clients cannot be paused. Their routes change by one statement each
+// (view.go, successor.go), and stored rows are copied beside a marker column (marker.go): in a rebuild (rebuild.go,
+// feed.go) and in a backfill (backfill.go). Checks stop a rebuild whose copy is not whole (checks.go). Where no order
+// is safe, the steps name the clients to stop (clients.go).
+//
+// A plan that is cut short can be made again from the server as it then is, and goes on from there (leftovers.go).
 package plan
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
+	"chgate/internal/project/production"
 	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
@@ -23,10 +33,16 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 func For(request Request) []step.Step {
 	base, head, changes, oldest := request.Base, request.Head, request.Changes, request.Oldest
 	p := &planner{
-		base: base, head: head, catalog: cluster.Of(head),
+		base: base, head: head, catalog: cluster.Of(head), survey: request.Survey,
 		byHeadName: map[ddl.Name]diff.Change{}, byBaseName: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
+		built: map[ddl.Name]bool{}, online: map[ddl.Name]bool{},
 	}
-	changes = p.pairViews(p.finishSuccessors(changes))
+	changes = p.takeCopies(request.Copies, p.pairViews(p.finishSuccessors(changes)))
+	for _, b := range p.backfills {
+		for _, view := range b.views {
+			p.built[view.Name] = true
+		}
+	}
 	for _, c := range changes {
 		if c.Before != nil {
 			p.byBaseName[c.Before.Name] = c
@@ -40,12 +56,13 @@ func For(request Request) []step.Step {
 	// Objects are built after what they need, and taken down before it.
 	forward, backward := head.Ordered(), reversed(p.base.Ordered())
 
-	each(backward, p.clearLeftovers)
+	p.clearLeftovers()
 	each(forward, p.buildGlobal)
 	each(upstreamFirst(p.base), p.stopQueue)
 	each(backward, p.dropViewFirst)
 	each(forward, p.rename)
 	each(forward, p.build)
+	p.runBackfills()
 	each(backward, p.dropViewLast)
 	each(reversed(forward), p.alterAfterViews)
 	each(reversed(upstreamFirst(head)), p.startQueue)
@@ -61,6 +78,13 @@ func For(request Request) []step.Step {
 type planner struct {
 	base, head *schema.Schema
 	catalog    *cluster.Catalog
+	survey     *production.Survey
+	copies     []Copy
+	backfills  []*backfill
+	// built are the objects that have had their steps, or get them from a backfill.
+	built map[ddl.Name]bool
+	// online are the tables that are rebuilt while clients insert.
+	online map[ddl.Name]bool
 	// byHeadName has the changes of the head's objects, and byBaseName those of the base's.
 	byHeadName, byBaseName map[ddl.Name]diff.Change
 	// queues says how each stream table is held back, under its names in both sides.
@@ -121,6 +145,10 @@ func (p *planner) buildGlobal(o *schema.Object) {
 
 // build creates an object, or makes the changes that must precede those of the objects that read it.
 func (p *planner) build(o *schema.Object) {
+	if p.built[o.Name] {
+		return
+	}
+	p.built[o.Name] = true
 	c, changed := p.byHeadName[o.Name]
 	if changed && c.Has(diff.Cluster) && c.Class == report.Metadata {
 		p.manual(o, "Create or drop %s on the nodes that its new ON CLUSTER clause adds or leaves out.", o.Name)
@@ -135,6 +163,8 @@ func (p *planner) build(o *schema.Object) {
 		p.rebuild(c)
 	case o.Kind == ddl.MaterializedView:
 		p.buildView(c)
+	case c.Before == nil && p.startsOver(o):
+		p.add(o, "", strings.Replace(definition(o).SQL(), "CREATE TABLE", "CREATE TABLE IF NOT EXISTS", 1))
 	case c.Before == nil:
 		p.add(o, "", definition(o).SQL())
 	case c.Before.Kind == o.Kind && o.Kind != ddl.Table:
@@ -215,4 +245,13 @@ func dropSQL(o *schema.Object) string {
 		return on("DROP VIEW", o) + " SYNC"
 	}
 	return on("DROP "+string(o.Kind), o) + " SYNC"
+}
+
+// dropIfExists drops a table or a view that an earlier run may have dropped.
+func dropIfExists(o *ddl.Object) string {
+	kind := "TABLE"
+	if o.Kind == ddl.MaterializedView {
+		kind = "VIEW"
+	}
+	return "DROP " + kind + " IF EXISTS " + o.Name.SQL() + o.OnCluster() + " SYNC"
 }

@@ -8,7 +8,6 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 	"chgate/report"
 )
 
@@ -96,6 +95,9 @@ func (p *planner) mustGetNoRows(changes []diff.Change) []ddl.Name {
 		if diff.Heavier(c.Class, report.Rewrite) || c.Has(diff.Renamed, diff.ColumnRenamed) || p.recreatesView(c) {
 			names = append(names, c.Before.Name, c.After.Name)
 		}
+	}
+	for _, b := range p.backfills {
+		names = append(append(names, b.table.Name), schema.Names(b.sources())...)
 	}
 	// One statement changes a route at an instant. If it takes two, rows that pass between them take a route
 	// that is neither the base's nor the head's.
@@ -211,8 +213,7 @@ func (p *planner) standIn(o *schema.Object) *ddl.Object {
 		_, declared := o.Column(virtual.Name)
 		readsIt := func(view *schema.Object) bool { return view.Reads(virtual.Name) }
 		if !declared && slices.ContainsFunc(p.head.Next(o.Name), readsIt) {
-			virtual.DefaultKind, virtual.Default = "MATERIALIZED", "defaultValueOfTypeName("+lex.Quote(virtual.Type)+")"
-			null.Columns = append(null.Columns, virtual)
+			null.Columns = append(null.Columns, hiddenColumn(virtual.Name, virtual.Type))
 		}
 	}
 	return null

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"chgate/internal/model/schema"
@@ -9,6 +10,13 @@ import (
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
+
+// addIn adds a step that holds an author's query, whose bare names belong to a database. That may be empty.
+func (p *planner) addIn(database string, o *schema.Object, why, sql string) {
+	s := p.statement(o, why, sql).Source
+	s.Database = cmp.Or(database, s.Database)
+	p.steps = append(p.steps, step.Planned(o.Name, why, s))
+}
 
 // statement is a step for an object. A CREATE or an ALTER runs in the session of the file that declares the object.
 func (p *planner) statement(o *schema.Object, why, sql string) step.Step {

@@ -5,7 +5,6 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
-	"chgate/internal/sql/lex"
 	"chgate/report"
 )
 
@@ -106,13 +105,8 @@ func (p *planner) createView(o *schema.Object, view *ddl.Object) {
 		p.add(o, "", view.SQL())
 		return
 	}
-	const setting = "allow_materialized_view_with_bad_select = 1"
 	view.Columns, view.Fill = o.Columns, ""
-	if lex.Code(view.Query).Find("SETTINGS") >= 0 {
-		view.Query += ", " + setting
-	} else {
-		view.Query += " SETTINGS " + setting
-	}
+	view.Query = withSettings(view.Query, ddl.Settings{{Name: "allow_materialized_view_with_bad_select", SQL: "1"}})
 	p.add(o, "The setting lets the view be created while its source is detached.", view.SQL())
 	p.afterStart = append(p.afterStart, p.modifyQuery(o, "The same query, without the setting."))
 }

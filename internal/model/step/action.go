@@ -27,6 +27,8 @@ const (
 	FlushDistributed Action = "SYSTEM FLUSH DISTRIBUTED"
 	// DropSchemaCache has the server read .proto files again. It may be spelled with CLEAR.
 	DropSchemaCache Action = "SYSTEM DROP FORMAT SCHEMA CACHE"
+	// Check is a SELECT by which a plan waits, or stops unless something holds.
+	Check Action = "CHECK"
 	// Deduplicate is OPTIMIZE … DEDUPLICATE.
 	Deduplicate Action = "DEDUPLICATE"
 )

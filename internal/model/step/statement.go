@@ -71,7 +71,7 @@ func statementEffects(s ddl.Statement, database string) []Effect {
 	effect := Effect{Object: s.Name(), Guarded: s.Guarded, words: s.Body}
 	switch {
 	case s.Verb == ddl.Read:
-		return nil
+		return checkEffects(s.Tokens, database)
 	case s.Verb == ddl.Create:
 		return createEffects(s, effect)
 	case s.Verb == ddl.Rename || s.Verb == ddl.Exchange:
