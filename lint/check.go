@@ -18,30 +18,47 @@ import (
 // Check rehearses the change and judges it. An error means that it could not,
 // and is a *UsageError if the options or the configuration are at fault.
 func Check(ctx context.Context, opts Options) (*report.Report, error) {
-	if !slices.Contains([]sandbox.Kind{"", sandbox.Auto, sandbox.Containers, sandbox.Embedded}, opts.Sandbox) {
-		return nil, &UsageError{Err: fmt.Errorf("--sandbox: %q is not auto, containers or embedded", opts.Sandbox)}
-	}
-	positions, err := opts.LiveBrokers.positions(ctx)
+	change, err := opts.load(ctx, nil)
 	if err != nil {
-		return nil, &UsageError{Err: fmt.Errorf("--live-brokers: %w", err)}
+		return nil, err
+	}
+	result, err := opts.run(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	return result.Report, nil
+}
+
+// load reads the change, with some texts in the place of the head's files.
+func (o Options) load(ctx context.Context, headFiles map[string]string) (*source.Change, error) {
+	if !slices.Contains([]sandbox.Kind{"", sandbox.Auto, sandbox.Containers, sandbox.Embedded}, o.Sandbox) {
+		return nil, &UsageError{Err: fmt.Errorf("--sandbox: %q is not auto, containers or embedded", o.Sandbox)}
 	}
 	change, err := source.Load(ctx, source.Request{
-		Dir: opts.Dir, Base: opts.Base, Head: opts.Head, Paths: opts.Paths, Config: opts.Config,
+		Dir: o.Dir, Base: o.Base, Head: o.Head, Paths: o.Paths, Config: o.Config, HeadFiles: headFiles,
 		Rules: rules.Levels(), RewritesRows: step.RewritesRows,
 	})
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	if err := opts.override(&change.Policy); err != nil {
+	if err := o.override(&change.Policy); err != nil {
 		return nil, &UsageError{Err: err}
 	}
+	return change, nil
+}
+
+func (o Options) run(ctx context.Context, change *source.Change) (*check.Result, error) {
+	positions, err := o.LiveBrokers.positions(ctx)
+	if err != nil {
+		return nil, &UsageError{Err: fmt.Errorf("--live-brokers: %w", err)}
+	}
 	result, err := check.Run(ctx, change, check.Options{
-		Sandbox: opts.Sandbox, Images: opts.Images, Positions: positions, Progress: opts.Progress,
+		Sandbox: o.Sandbox, Images: o.Images, Positions: positions, Progress: o.Progress, Reload: o.load,
 	})
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	return result.Report, nil
+	return result, nil
 }
 
 // explain marks an error that the input causes, and adds to any other why the context has ended, if it has.

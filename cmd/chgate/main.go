@@ -47,6 +47,7 @@ func newRoot() *cobra.Command {
 	root.SetVersionTemplate("chgate {{.Version}}\n")
 	root.AddCommand(
 		newCheck(lint.Check),
+		newFix(),
 		newInit(),
 		newExplain(),
 		newAction(lint.Check),

@@ -1,23 +1,21 @@
 // Package check takes a change from its files to a report. Every command that reads, plans or rehearses does it here.
 //
-// A check has three parts, and the files are named after them:
+// A check has three main parts, and the files are named after them:
 //
 //   - Read applies both sides to a server, compares them and plans. It gives a Model.
 //   - Rehearse runs the scenarios on the model's change, and has the rules judge it. It gives a Rehearsal, which the
 //     report_ files put into words.
 //   - merge makes one report of all the rehearsals: of each version, each upgrade and each variant of the history.
 //
-// To try another change, such as a proposed fix, keep a server with WithServer. For other files, load them with
-// source.Request.HeadFiles and call Rehearse again. For other steps alone, call Rehearsal.Instead.
+// While the servers still run, fix.go looks for a fix. It writes the repairs of package fix into the change's files,
+// in memory, and rehearses those in the same way. fix_proof.go says what a repair must show to be offered.
 package check
 
 import (
 	"context"
+	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"chgate/internal/engine/deploy"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/appquery"
@@ -36,6 +34,8 @@ type Options struct {
 	Positions func([]stream.Subscription) ([]stream.Position, error)
 	// Progress, if set, may be called from several goroutines.
 	Progress func(stage string)
+	// Reload, if set, has a fix sought. It reads the change again, with some texts in the place of the head's files.
+	Reload func(ctx context.Context, headFiles map[string]string) (*source.Change, error)
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
 }
@@ -53,6 +53,8 @@ type Result struct {
 	Model *Model
 	// Steps are what the report's plan shows.
 	Steps []step.Step
+	// FixedFiles are those of the report's fix, with their secrets.
+	FixedFiles []report.FixedFile
 }
 
 // Run checks a change on each of its versions, and each variant of its history alone. An error means that it could not.
@@ -69,16 +71,20 @@ func Run(ctx context.Context, files *source.Change, opts Options) (*Result, erro
 		if err != nil {
 			return nil, mask.Error(err)
 		}
+		result.Report.Fix = joinFixes(result.Report.Fix, other.Report)
 		result.Report = merge(result.Report, other.Report)
 	}
 	result.Report.Findings = joinRepeats(result.Report.Findings)
 	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
+	if fix := result.Report.Fix; fix != nil {
+		result.FixedFiles = maskFix(fix, mask)
+	}
 	mask.Report(result.Report)
 	return result, nil
 }
 
 // runVersions checks one variant on each of its versions, side by side.
-func runVersions(ctx context.Context, files *source.Change, opts Options) (*Result, error) {
+func runVersions(ctx context.Context, files *source.Change, opts Options) (_ *Result, err error) {
 	if files.Unchanged() {
 		return judgeUnchanged(files)
 	}
@@ -89,24 +95,27 @@ func runVersions(ctx context.Context, files *source.Change, opts Options) (*Resu
 	if _, err := appquery.Of(&files.Head); err != nil {
 		return nil, err
 	}
-	versions := files.Policy.ClickHouse
-	rehearsals, upgrades := make([]*Rehearsal, len(versions)), make([]*report.Report, len(versions))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, version := range versions {
-		group.Go(func() error {
-			return WithServer(ctx, version, s.reachable, opts, func(host *deploy.Host) (err error) {
-				if rehearsals[i], err = s.rehearse(ctx, host); err != nil {
-					return err
-				}
-				upgrades[i], err = rehearsals[i].upgrade(ctx)
-				return err
-			})
-		})
-	}
-	if err := group.Wait(); err != nil {
+	servers, err := startServers(ctx, files.Policy.ClickHouse, s.reachable, opts)
+	if err != nil {
 		return nil, err
 	}
-	return resultOf(rehearsals, upgrades), nil
+	defer func() { err = errors.Join(err, servers.close()) }()
+	rehearsals, upgrades := make([]*Rehearsal, len(servers)), make([]*report.Report, len(servers))
+	err = servers.each(ctx, func(ctx context.Context, i int) (err error) {
+		if rehearsals[i], err = s.rehearse(ctx, servers[i].Host); err != nil {
+			return err
+		}
+		upgrades[i], err = rehearsals[i].upgrade(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := resultOf(rehearsals, upgrades)
+	if opts.Reload == nil {
+		return result, nil
+	}
+	return result, seekFix(ctx, result.Report, rehearsals, servers, opts)
 }
 
 // judgeUnchanged reports on a change that leaves every statement as it is. It starts no server.
@@ -121,14 +130,21 @@ func judgeUnchanged(files *source.Change) (*Result, error) {
 	return &Result{Report: merge(newReport(files), found)}, nil
 }
 
-// resultOf merges the rehearsals of one variant. The changes and the plan are those of the last server that accepts the head.
+// leadOf is the rehearsal that speaks for all: that of the last server which accepts the head.
+func leadOf(rehearsals []*Rehearsal) *Rehearsal {
+	for _, r := range slices.Backward(rehearsals) {
+		if r.Model.headApplies() {
+			return r
+		}
+	}
+	return rehearsals[len(rehearsals)-1]
+}
+
+// resultOf merges the rehearsals of one variant. The changes and the plan are those of the lead.
 func resultOf(rehearsals []*Rehearsal, upgrades []*report.Report) *Result {
-	lead := rehearsals[len(rehearsals)-1]
+	lead := leadOf(rehearsals)
 	var outcomes []*report.Report
 	for _, r := range rehearsals {
-		if r.Model.headApplies() {
-			lead = r
-		}
 		outcomes = append(outcomes, r.outcome())
 	}
 	steps := lead.withOffsetCopies()

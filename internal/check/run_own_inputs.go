@@ -30,6 +30,7 @@ func runWithOwnInputs(ctx context.Context, change *source.Change, opts Options) 
 	if err != nil || change.Unchanged() {
 		return result, err
 	}
+	opts.Reload = nil // the fix is that of the first check
 	if replacesSurvey && change.HeadProduction.Path != "" {
 		other, err := runVersions(ctx, withSurvey(change, change.HeadProduction), opts)
 		if err != nil {

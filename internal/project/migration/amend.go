@@ -93,6 +93,9 @@ var ending = regexp.MustCompile(`^(\s*;)?([ \t]*--[^\r\n]*)?`)
 // blankLines matches the end of a line, and one blank line after it.
 var blankLines = regexp.MustCompile(`^[ \t]*(\r?\n([ \t]*\r?\n)?)?`)
 
+// blankEnd matches the blank lines that end a text, and has a group for the end of the line before them.
+var blankEnd = regexp.MustCompile(`(\r?\n)\s+\z`)
+
 func (h History) spliced(splices []Splice) string {
 	splices = slices.SortedFunc(slices.Values(splices), func(a, b Splice) int { return a.Pos - b.Pos })
 	saved := splices[0].File.Saved
@@ -109,6 +112,9 @@ func (h History) spliced(splices []Splice) string {
 		done, hasGap = end, hasGap || len(s.statements()) == 0
 	}
 	text := out.String() + saved[done:]
+	if endsInGap := hasGap && done == len(saved); endsInGap {
+		text = blankEnd.ReplaceAllString(text, "$1")
+	}
 	if hasGap && h.Tool.emptyQuery != nil {
 		text = h.Tool.emptyQuery.ReplaceAllString(text, "${keep}${comments}")
 	}

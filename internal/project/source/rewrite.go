@@ -9,24 +9,31 @@ import (
 	"chgate/internal/sql/lex"
 )
 
-// Written is the statement as its file has it, with its variables' templates, after some edits of its SQL.
-// A template within an edit goes with the text around it.
-func (st Statement) Written(edits ...lex.Edit) string {
-	all := slices.Clone(edits)
-	for _, v := range st.Variables {
-		covers := func(e lex.Edit) bool { return e.Pos < v.End && v.Pos < e.End }
-		if !slices.ContainsFunc(edits, covers) {
-			all = append(all, lex.Edit{Pos: v.Pos, End: v.End, Text: v.Template})
+// Edited is the statement after some edits of its SQL, which do not overlap. A variable within an edit is gone.
+func (st Statement) Edited(edits ...lex.Edit) Statement {
+	edits = slices.Clone(edits)
+	slices.SortStableFunc(edits, func(a, b lex.Edit) int { return b.Pos - a.Pos })
+	for _, e := range edits {
+		e.End = min(e.End, len(st.SQL))
+		st.SQL = st.SQL[:e.Pos] + e.Text + st.SQL[e.End:]
+		isWithin := func(v Substitution) bool { return e.Pos < v.End && v.Pos < e.End }
+		st.Variables = slices.DeleteFunc(slices.Clone(st.Variables), isWithin)
+		for i, v := range st.Variables {
+			if growth := len(e.Text) - (e.End - e.Pos); v.Pos >= e.End {
+				st.Variables[i].Pos, st.Variables[i].End = v.Pos+growth, v.End+growth
+			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b lex.Edit) int { return a.Pos + a.End - b.Pos - b.End })
-	var out strings.Builder
-	done := 0
-	for _, e := range all {
-		out.WriteString(st.SQL[done:max(e.Pos, done)] + e.Text)
-		done = max(e.End, done)
+	return st
+}
+
+// Written is the statement as a file has it, with its variables' templates, after some edits of its SQL.
+func (st Statement) Written(edits ...lex.Edit) string {
+	st = st.Edited(edits...)
+	for _, v := range slices.Backward(st.Variables) {
+		st.SQL = st.SQL[:v.Pos] + v.Template + st.SQL[v.End:]
 	}
-	return out.String() + st.SQL[done:]
+	return st.SQL
 }
 
 // Slot identifies a statement by where it is written.
