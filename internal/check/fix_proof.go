@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"chgate/internal/fix"
 	"chgate/internal/model/change"
@@ -13,6 +14,7 @@ import (
 	"chgate/internal/scenario/rerun"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/words"
 )
 
 // faultKey is equal for the findings of one fault before and after a rewrite, which moves its line.
@@ -119,9 +121,12 @@ func (c *candidate) isAbout(earlier *candidate, repair fix.Repair, object ddl.Na
 	})
 }
 
+// shownOfMeasurement keeps a reason to about two lines.
+const shownOfMeasurement = 200
+
 func measured(f rules.Finding) string {
 	if f.Measured == "" {
 		return ""
 	}
-	return ": " + f.Measured
+	return ": " + words.Cut(strings.Join(strings.Fields(f.Measured), " "), shownOfMeasurement)
 }

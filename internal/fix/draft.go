@@ -64,6 +64,21 @@ func (d *draft) lift(at source.Statement) string {
 	return d.Source.CommentsAbove(at)
 }
 
+// dropIdleWaysBack takes out the way back of each migration that is left with nothing to do.
+func (d *draft) dropIdleWaysBack() {
+	stays := func(s source.Statement) bool {
+		r, isEdited := d.Replacements[s.Slot()]
+		return !isEdited || r.Instead != "" || len(r.Before)+len(r.After) > 0
+	}
+	for _, script := range d.Source.Scripts {
+		if script.New && len(script.Up) > 0 && !slices.ContainsFunc(script.Up, stays) {
+			for _, down := range script.Down {
+				d.remove(down, "There is nothing to undo.")
+			}
+		}
+	}
+}
+
 // commentWidth is the length at which a comment goes on in the next line.
 const commentWidth = 116
 

@@ -119,6 +119,7 @@ func (p pipeline) propose(ctx context.Context, findings []rules.Finding, tried m
 		}
 		d := newDraft(p, Repair{Attempt: Attempt{m.name, picked[0].Object}, Solves: picked})
 		err := m.drafts(ctx, d)
+		d.dropIdleWaysBack()
 		switch err = errors.Join(err, d.err); {
 		case errors.Is(err, errNotApplicable) || err == nil && len(d.Replacements) == 0:
 		case err != nil:

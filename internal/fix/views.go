@@ -44,6 +44,9 @@ func modifyQueries(_ context.Context, d *draft) error {
 		d.replace(create.Source, commented(
 			"MODIFY QUERY changes the view in one step, so that no insert misses it.", asModifyQuery(create)))
 		d.sayf("%s is changed with MODIFY QUERY, and not dropped and created.", name)
+		if drop.Source.File != create.Source.File {
+			d.modifyQueryOnTheWayBack(name)
+		}
 		// A column can go only once the view has stopped using it.
 		for _, between := range d.written() {
 			s := d.Steps[between]
@@ -56,6 +59,17 @@ func modifyQueries(_ context.Context, d *draft) error {
 		}
 	}
 	return nil
+}
+
+// modifyQueryOnTheWayBack gives the old query back in the place of the way back's DROP, since that undoes the file
+// which holds the ALTER.
+func (d *draft) modifyQueryOnTheWayBack(view ddl.Name) {
+	downs := where(step.All(d.Source.WaysBack()), func(s step.Step) bool { return slices.Equal(s.Stmt.Names, []ddl.Name{view}) })
+	drop := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Drop })
+	create := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Create && s.Stmt.Object.Query != "" })
+	if drop >= 0 && create >= 0 {
+		d.replace(downs[drop].Source, d.lift(downs[create].Source)+asModifyQuery(downs[create]))
+	}
 }
 
 // differsOnlyInQuery reports whether two views lead from one table to another, so that an ALTER makes one of the other.

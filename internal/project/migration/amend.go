@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"chgate/internal/sql/lex"
 )
 
 // Splice is what takes the place of one statement of a new migration.
@@ -71,15 +73,13 @@ func (h History) amendFile(splices []Splice) string {
 		if h.Tool.Parse == nil {
 			return 0
 		}
-		return len(h.Tool.Parse.Faults(text, Up))
+		return len(h.Tool.Parse.Faults(text, Up)) + len(h.Tool.Parse.Faults(text, Down))
 	}
-	runsSomething := func(s Splice) bool { return s.Way == splices[0].Way && len(s.statements()) > 0 }
 	text := h.spliced(splices)
 	for i, s := range slices.Backward(splices) {
-		if slices.ContainsFunc(splices, runsSomething) && faults(text) <= faults(s.File.Saved) {
-			break
-		}
-		if len(s.statements()) == 0 {
+		runsSomething := func(other Splice) bool { return other.Way == s.Way && len(other.statements()) > 0 }
+		isTaken := slices.ContainsFunc(splices, runsSomething) && faults(text) <= faults(s.File.Saved)
+		if len(s.statements()) == 0 && !isTaken {
 			splices[i].Instead = strings.TrimSpace(s.Note + "\n" + nothing)
 			text = h.spliced(splices)
 		}
@@ -194,18 +194,19 @@ func CommentsAbove(saved string, pos int) string {
 	return saved[first:pos]
 }
 
-var errCrowdedWayBack = errors.New("its tool sends one statement for each file, and the way back needs more than it has")
-
 // spread leaves at most one statement in each splice, for a tool that sends a file as one query, and gives the files
 // for the others. Those take the free versions between the author's. Where none is free, statements move on to later files.
 func (h History) spread(splices []Splice) ([]File, error) {
-	var ups []*Splice
+	var ups, downs []*Splice
 	for i, s := range splices {
 		if s.Way == Up {
 			ups = append(ups, &splices[i])
-		} else if statements := s.statements(); len(statements) > 1 {
-			return nil, errCrowdedWayBack
+		} else if len(ups) > 0 && !isNothing(ups[len(ups)-1].Instead) || len(s.statements()) > 1 {
+			downs = append(downs, &splices[i])
 		}
+	}
+	if err := spreadWayBack(downs); err != nil {
+		return nil, err
 	}
 	hasWayBack := len(ups) < len(splices)
 	var files []File
@@ -229,6 +230,24 @@ func (h History) spread(splices []Splice) ([]File, error) {
 	last, _ := h.filesBefore(len(h.Migrations), ups[len(ups)-1].File, waiting, hasWayBack)
 	return append(files, last...), nil
 }
+
+// spreadWayBack moves down statements on to the files that are undone next. It can add none.
+func spreadWayBack(downs []*Splice) error {
+	var waiting []string
+	for _, s := range slices.Backward(downs) {
+		if len(waiting) == 0 && len(s.statements()) <= 1 {
+			continue
+		}
+		waiting = slices.DeleteFunc(append(waiting, s.statements()...), isNothing)
+		s.Before, s.Instead, s.After, waiting = nil, waiting[0], nil, waiting[1:]
+	}
+	if len(waiting) > 0 {
+		return errors.New("its tool sends one statement for each file, and the way back needs more than there are files")
+	}
+	return nil
+}
+
+func isNothing(statement string) bool { return lex.Code(statement).Key() == nothing }
 
 // nameOfFile has a group for what a migration is called, without its version and its endings.
 var nameOfFile = regexp.MustCompile(`^[\d_.-]*([^.]*)`)
