@@ -46,6 +46,38 @@ type expectation struct {
 	Tried       map[string][]report.Trial `json:"tried"`
 	PlanHas     []string                  `json:"plan_has"`
 	NeverPrints []string                  `json:"never_prints"`
+	// Fix, if set, says what must be offered.
+	Fix *wantedFix `json:"fix"`
+}
+
+// wantedFix has the rules that a fix solves, and text that its files hold or lack. With None, there must be no fix,
+// and a finding must give that text as its reason.
+type wantedFix struct {
+	Solves, Has, Lacks []string
+	None               *string
+}
+
+func (want wantedFix) verify(t *testing.T, r *report.Report) {
+	t.Helper()
+	if want.None != nil {
+		saysWhy := func(f report.Finding) bool { return strings.Contains(f.NoFix, *want.None) }
+		if r.Fix != nil || !slices.ContainsFunc(r.Findings, saysWhy) {
+			t.Errorf("want no fix, for the reason %q", *want.None)
+		}
+		return
+	}
+	if r.Fix == nil || !slices.Equal(r.Fix.Solves, want.Solves) {
+		t.Fatalf("want a fix that solves %q", want.Solves)
+	}
+	var files strings.Builder
+	for _, file := range r.Fix.Files {
+		files.WriteString("-- " + file.Path + " --\n" + file.Text)
+	}
+	for _, text := range slices.Concat(want.Has, want.Lacks) {
+		if has := strings.Contains(files.String(), text); has != slices.Contains(want.Has, text) {
+			t.Errorf("the fix holds %q: %t", text, has)
+		}
+	}
 }
 
 // sayings are texts by rule. Those of a plain list may be in a finding of any rule.
@@ -94,6 +126,9 @@ func (want expectation) verify(t *testing.T, r *report.Report, exit int) {
 	want.verifyFindings(t, r)
 	want.verifyRows(t, r)
 	want.verifyCoverage(t, r)
+	if want.Fix != nil {
+		defer want.Fix.verify(t, r)
+	}
 	changes := map[string]report.Class{}
 	for _, c := range r.Changes {
 		changes[c.Object] = c.Class

@@ -32,8 +32,6 @@ type Finding struct {
 	Message string `json:"message"`
 	// Fix is Remedy, followed by Workaround, AcceptHow and Accept.
 	Fix string `json:"fix"`
-	// FixPlan is a safe order of statements, offered in the place of a migration.
-	FixPlan []Step `json:"fix_plan,omitempty"`
 	// Fixed says that the report's Fix removes the finding. NoFix says why one that was sought is not offered.
 	Fixed bool   `json:"fixed,omitempty"`
 	NoFix string `json:"no_fix,omitempty"`

@@ -24,8 +24,7 @@ const wordsOfHarmless = 80
 
 type markdownWriter struct {
 	*Report
-	opts       Options
-	safeOrders shown
+	opts Options
 }
 
 // writeMarkdown shows the verdict, each error and warning, and the fix. The rest is folded, or left out where the
@@ -33,7 +32,7 @@ type markdownWriter struct {
 func writeMarkdown(w io.Writer, r *Report, opts Options) error {
 	worthReading := *r
 	worthReading.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Minor && !opts.Whole })
-	m := markdownWriter{&worthReading, opts, shown{}}
+	m := markdownWriter{&worthReading, opts}
 
 	limit := size{bytes: opts.Limit}
 	if m.isHarmless() && !opts.Whole {

@@ -135,7 +135,7 @@ func (m markdownWriter) finding(f Finding) string {
 		}
 		s += codeBlock(language, m.short(f.Accept))
 	}
-	return s + m.safeOrder(f.FixPlan)
+	return s
 }
 
 // withShortPaths is a text of the finding without what its own place says: a line of its file is only a number, and
@@ -218,19 +218,4 @@ func (m markdownWriter) fix() *section {
 	}
 	s.items = []string{text}
 	return s
-}
-
-// safeOrder shows the steps that a finding offers, once in a report.
-func (m markdownWriter) safeOrder(steps []Step) string {
-	sql, count := script(steps), words.Plural(len(steps), "step")
-	switch {
-	case sql == "":
-		return ""
-	case m.opts.Limit > 0 && len(sql) > scriptLimit:
-		// A plan that is cut short could be pasted and run, so a long one is left out whole.
-		return "A safe order of " + count + " is in " + m.fullReport() + ".\n\n"
-	case m.safeOrders.repeats(sql):
-		return "The safe order is that of another finding.\n\n"
-	}
-	return folded("A safe order: "+count, codeBlock("sql", sql))
 }

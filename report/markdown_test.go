@@ -192,12 +192,11 @@ func TestHugeTextsLeaveRoomForFindings(t *testing.T) {
 	r.NeedsPlan = huge
 	position := &r.Findings[4]
 	position.Message += huge
-	position.FixPlan = []Step{{SQL: huge}}
 	got := render(t, Markdown, r, Options{Limit: 65_000})
 	if len(got) > 65_000 {
 		t.Errorf("%d bytes", len(got))
 	}
-	wantInOrder(t, got, "again from the start", "A safe order of 1 step is in the text report", "gets its default")
+	wantInOrder(t, got, "again from the start", "gets its default")
 }
 
 func TestLargePictureKeepsTheFaultyPipeline(t *testing.T) {
@@ -219,16 +218,6 @@ func TestProse(t *testing.T) {
 	} {
 		if got := prose(text); got != want {
 			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func TestASafeOrderIsShownOnce(t *testing.T) {
-	f := groupRename().Findings[3]
-	r := &Report{Verdict: Fail, Findings: []Finding{f, f}}
-	for _, format := range []Format{Text, Markdown} {
-		if got := render(t, format, r, Options{}); strings.Count(got, f.FixPlan[0].SQL) != 1 || !strings.Contains(got, "The safe order is") {
-			t.Error(got)
 		}
 	}
 }

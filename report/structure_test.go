@@ -19,7 +19,7 @@ import (
 func filledWith(s string) *Report {
 	steps := []Step{{SQL: s, Why: s, File: s, Line: 1, Gap: s}, {SQL: s, Manual: true}}
 	finding := Finding{Rule: "position-reset", Severity: Error, Object: s, File: s, Line: 1,
-		Message: s + "\n" + s, Fix: s + " x " + s, FixPlan: steps, Accept: s, Before: s, After: s, AlsoAt: []string{s}, NoFix: s, Evidence: Measured}
+		Message: s + "\n" + s, Fix: s + " x " + s, Accept: s, Before: s, After: s, AlsoAt: []string{s}, NoFix: s, Evidence: Measured}
 	accepted, notice := finding, finding
 	accepted.Allowed, notice.Severity = s, Notice
 	return &Report{

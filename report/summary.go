@@ -206,15 +206,6 @@ func script(steps []Step) string {
 	return strings.Join(lines, "\n")
 }
 
-// shown are the scripts that a report has printed. The findings of one pipeline share their safe order.
-type shown map[string]bool
-
-// repeats reports whether a script has been shown, and notes that it now has.
-func (s shown) repeats(script string) bool {
-	defer func() { s[script] = script != "" }()
-	return s[script]
-}
-
 func place(file string, line int) string {
 	if line <= 0 {
 		return file

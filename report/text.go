@@ -23,13 +23,12 @@ const textValueLimit = 160
 
 type textWriter struct {
 	strings.Builder
-	color      bool
-	safeOrders shown
+	color bool
 }
 
 // writeText ends with the findings and the verdict, since a terminal shows the end.
 func writeText(w io.Writer, r *Report, opts Options) error {
-	t := &textWriter{color: opts.Color, safeOrders: shown{}}
+	t := &textWriter{color: opts.Color}
 	t.changes(r)
 	if len(r.Plan) > 0 {
 		t.heading("Plan")
@@ -192,13 +191,6 @@ func (t *textWriter) finding(f Finding) {
 		t.indented("  ", "Fix: "+fix)
 	}
 	t.indented("    ", f.Accept)
-	switch safe := script(f.FixPlan); {
-	case t.safeOrders.repeats(safe):
-		t.indented("  ", "The safe order is the one above.")
-	case safe != "":
-		t.indented("  ", "A safe order:")
-		t.indented("    ", safe)
-	}
 }
 
 func (t *textWriter) fix(r *Report) {

@@ -1,13 +1,8 @@
 package check
 
 import (
-	"slices"
-
-	"chgate/internal/model/plan"
-	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rules"
-	"chgate/internal/sql/ddl"
 	"chgate/report"
 )
 
@@ -31,16 +26,7 @@ func (r *Rehearsal) shownFindings() []report.Finding {
 			shown.Evidence = report.Measured
 			shown.Measurements = []report.Measurement{{Text: f.Measured, Servers: []string{r.Server.String()}}}
 		}
-		if f.OffersPlan {
-			shown.FixPlan = step.Shown(r.safePlan(f.Object))
-		}
 		findings = append(findings, shown.Composed())
 	}
 	return findings
-}
-
-// safePlan is chgate's own way from the base to the head, for one object's pipeline.
-func (r *Rehearsal) safePlan(object ddl.Name) []step.Step {
-	pipelines, steps := r.Pass.Pipelines, plan.Make(r.Model.Base, r.Model.Head, r.Model.Changes)
-	return slices.DeleteFunc(steps, func(s step.Step) bool { return pipelines.Of(s.Object) != pipelines.Of(object) })
 }

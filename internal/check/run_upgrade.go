@@ -31,7 +31,6 @@ func (r *Rehearsal) upgrade(ctx context.Context) (*report.Report, error) {
 	}
 	for i, f := range whole.Findings {
 		whole.Findings[i].Cause = fmt.Sprintf("The change adds ClickHouse %s to %s. %s", version, files.ConfigFile, f.Cause)
-		whole.Findings[i].OffersPlan = false
 	}
 	gained := whole.outcome()
 	gained.Upgrades, gained.Coverage = []string{version}, whole.coverage(whole.changes())

@@ -36,10 +36,12 @@ func orderFaults(p pipeline, findings []rules.Finding) []rules.Finding {
 		return picked
 	}
 	return where(findings, func(f rules.Finding) bool {
+		declared := p.Head.Get(f.Object)
+		stallsForAWhile := f.Rule.Name == "ingestion-stalled" && declared != nil && !declared.Detached
 		return slices.ContainsFunc(p.written(), func(i int) bool {
 			s := p.Steps[i]
 			isPartialCopy := s.Does(step.Copies) && (p.missesOtherNode(i) || f.Rule.Name == "on-cluster-missing")
-			opensGap := f.Rule.Name == "ingestion-stalled" && s.Does(step.Drops, step.Renames, step.Detaches)
+			opensGap := stallsForAWhile && s.Does(step.Drops, step.Renames, step.Detaches)
 			return f.Place == s.Source.Place && (isPartialCopy || opensGap)
 		})
 	})

@@ -106,8 +106,6 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], words.List(copies))
 	default:
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])
-		change, changed := p.diffOf(loss.Table)
-		f.OffersPlan = isWhole && changed && change.After != nil
 	}
 	if isWhole {
 		f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, ""))

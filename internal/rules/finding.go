@@ -31,8 +31,6 @@ type Finding struct {
 	Doubtful bool
 	// Minor marks a finding that is not worth a reviewer's time as long as it is a notice.
 	Minor bool
-	// OffersPlan says that chgate's own plan is the fix.
-	OffersPlan bool
 	// Cures are statements that may remove the fault, all together.
 	Cures []Cure
 	// Level, Allowed, Accept and AcceptHow are set by the policy.

@@ -41,7 +41,6 @@ func trafficStoredTwice(p *Pass) []Finding {
 			f.Consequence = fmt.Sprintf("%s stores some %ss twice during the change", trip.Sink, noun(trip))
 			f.Measured = storedTwice(p, trip) + "."
 			f.Fix = "Change a view with MODIFY QUERY, or stop the stream table while two routes to the table exist."
-			f.OffersPlan = p.migrates(trip.Sink)
 			if trip.Clients {
 				f.Fix = "Change a view with MODIFY QUERY, so that two routes to the table never exist."
 				f.Workaround = pauseHint(p)
@@ -88,7 +87,7 @@ func blameSameShards(p *Pass, f *Finding) {
 				continue
 			}
 			at := p.atStep(local, i)
-			f.Place, f.allowSites, f.OffersPlan = at.Place, append(f.allowSites, at.allowSites...), false
+			f.Place, f.allowSites = at.Place, append(f.allowSites, at.allowSites...)
 			f.Consequence = fmt.Sprintf("%s will store its rows a second time", local)
 			f.Cause = fmt.Sprintf("%s and %s both stand for %s, so the copy writes to the table that it reads.",
 				read, written, local)

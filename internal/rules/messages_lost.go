@@ -83,7 +83,7 @@ func lostInGaps(p *Pass, trips []tally.Trip) Finding {
 		}
 		f.Workaround = pauseHint(p)
 	}
-	f.aliases, f.OffersPlan = sinks, p.migrates(f.Object)
+	f.aliases = sinks
 	return f
 }
 

@@ -63,7 +63,7 @@ func insertsInto(p *Pass, table ddl.Name) []step.Step {
 // blameCopy moves a finding to the last INSERT that fills its table, if there is one.
 func blameCopy(p *Pass, f *Finding, trip tally.Trip) {
 	for _, s := range insertsInto(p, f.Object) {
-		f.Place, f.OffersPlan, f.allowSites = s.Source.Place, false, append(f.allowSites, s.Source)
+		f.Place, f.allowSites = s.Source.Place, append(f.allowSites, s.Source)
 		f.Cause = fmt.Sprintf("A view has already written some of the rows that %s copies.", s)
 		f.Fix = "Detach the stream table before the view is created, and attach it when the copy is done."
 		if trip.Clients {

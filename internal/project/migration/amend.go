@@ -180,12 +180,13 @@ var toolLine = regexp.MustCompile(`(?i)^--\s*(\+|(migrate|migration|bun|atlas|co
 // CommentsAbove is the lines of comment that stand directly above the statement at an offset of a file.
 func CommentsAbove(saved string, pos int) string {
 	start := strings.LastIndexByte(saved[:pos], '\n') + 1
-	if strings.TrimSpace(saved[start:pos]) != "" {
+	if strings.Trim(saved[start:pos], " \t") != "" {
 		return ""
 	}
 	first := pos
-	for start > 0 {
+	for start > 0 && saved[:start] != byteOrderMark {
 		above := strings.LastIndexByte(saved[:start-1], '\n') + 1
+		above += len(saved[above:start]) - len(strings.TrimPrefix(saved[above:start], byteOrderMark))
 		if line := strings.TrimSpace(saved[above:start]); !strings.HasPrefix(line, "--") || toolLine.MatchString(line) {
 			break
 		}

@@ -71,9 +71,15 @@ func (c *Change) CannotRewrite(st Statement) error {
 	holdsIt := func(m migration.Migration) bool { return m.Path == st.File }
 	inBase := func(h migration.History) bool { return slices.ContainsFunc(h.Migrations, holdsIt) }
 	sharesSlot := func(other Statement) bool { return other.Slot() == st.Slot() && other.SQL != st.SQL }
+	isItsRecording := func(s Script) bool {
+		_, isRecorded := s.Recording()
+		return isRecorded && s.File == st.File
+	}
 	switch {
 	case !st.Migration || slices.ContainsFunc(c.Base.Histories, inBase):
 		return fmt.Errorf("%s is not a migration that the change adds, and only those are rewritten", st.File)
+	case slices.ContainsFunc(c.Scripts, isItsRecording):
+		return fmt.Errorf("%s is a recording: change the code that sent it, and record again", st.File)
 	case st.Span == Span{}:
 		return fmt.Errorf("%s is not saved as UTF-8", st.File)
 	case slices.ContainsFunc(c.Migrations, sharesSlot):
