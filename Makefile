@@ -33,7 +33,7 @@ test-containers:
 	SAMPLE=$(SAMPLE) ONLY='$(ONLY)' bash .ci/docker-test
 
 tooltest:
-	go test -C tooltest -timeout 5m ./...
+	go test -C tooltest -timeout 12m ./...
 
 # `make test` runs a small sample of this. See docs/contributing.md.
 CHANGES ?= 1000

@@ -339,7 +339,7 @@ func TestRecordOpensTheFirstVersionOfItsFiles(t *testing.T) {
 	r.run(exitPass, []string{"--verify"}, []string{
 		"SELECT throwIf(groupArray(name) != ['1', '3']) FROM (SELECT name FROM done ORDER BY name)", "OPTIMIZE TABLE events FINAL",
 	})
-	if got := r.record([]string{"TRUNCATE TABLE daily"}); !strings.HasPrefix(got, "-- chgate-rebuilt-each-run: default.daily\n") {
+	if got := r.record([]string{"CREATE OR REPLACE TABLE daily ENGINE = MergeTree ORDER BY day AS SELECT day FROM events"}); !strings.HasPrefix(got, "-- chgate-rebuilt-each-run: default.daily\n") {
 		t.Errorf("the table that is rebuilt was forgotten:\n%s", got)
 	}
 	r.edit("rec/0001_initial.ledger", `"version": 1`, `"version": 2`)

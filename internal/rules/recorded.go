@@ -15,9 +15,10 @@ var rulesOnRows = []string{
 
 // isArtifactOfRecording reports whether a finding about rows comes from how a program was recorded.
 // Statements that it chose by the sandbox's rows have a gap in its place. A table that it builds
-// anew on every run loses nothing when it does so once more.
+// anew on every run has no clients, and loses nothing when it does so once more.
 func isArtifactOfRecording(p *Pass, f Finding) bool {
-	if !slices.Contains(rulesOnRows, f.Rule.Name) {
+	isOnRows := slices.Contains(rulesOnRows, f.Rule.Name)
+	if !isOnRows && f.Rule.Name != "clients-break" {
 		return false
 	}
 	sharesPipeline := func(name ddl.Name) bool { return p.Pipelines.Of(name) == p.Pipelines.Of(f.Object) }
@@ -26,7 +27,7 @@ func isArtifactOfRecording(p *Pass, f Finding) bool {
 			continue
 		}
 		recording, _ := script.Recording()
-		return slices.ContainsFunc(recording.Chosen, sharesPipeline) || slices.ContainsFunc(recording.Rebuilt, f.IsAbout)
+		return isOnRows && slices.ContainsFunc(recording.Chosen, sharesPipeline) || slices.ContainsFunc(recording.Rebuilt, f.IsAbout)
 	}
 	return false
 }

@@ -176,13 +176,23 @@ func (t *take) isIgnoredEdit(st *sent, changes []*sent) bool {
 	})
 }
 
-// replacedTables are those that the run has put a newly filled table in the place of.
-func (t *take) replacedTables() []ddl.Name {
-	var replaced []ddl.Name
+// rebuiltTables are those in whose place the run has put a table that it filled from others alone.
+func (t *take) rebuiltTables() []ddl.Name {
+	var rebuilt []ddl.Name
 	for _, group := range byObject(t.candidates()) {
-		if slices.ContainsFunc(group, func(st *sent) bool { return st.Does(step.Copies) }) {
-			replaced = append(replaced, objectsOf(filter(group, func(st *sent) bool { return st.Does(step.Drops, step.Renames) }))...)
+		var sources []ddl.Name
+		for _, st := range group {
+			for _, copied := range st.With(step.Copies) {
+				sources = append(sources, copied.Sources...)
+			}
+		}
+		replaced := objectsOf(filter(group, func(st *sent) bool { return st.Does(step.Drops, step.Renames) }))
+		keepsOwnRows := slices.ContainsFunc(replaced, func(name ddl.Name) bool { return slices.Contains(sources, name) })
+		if len(sources) > 0 && !keepsOwnRows {
+			rebuilt = append(rebuilt, replaced...)
 		}
 	}
-	return slices.DeleteFunc(sortedNames(replaced), func(name ddl.Name) bool { return t.before.Get(name) == nil || t.after.Get(name) == nil })
+	return slices.DeleteFunc(sortedNames(rebuilt), func(name ddl.Name) bool {
+		return t.before.Get(name) == nil || t.after.Get(name) == nil
+	})
 }

@@ -22,8 +22,8 @@ type notes struct {
 	Ledger  []ledgerChange `json:"ledger,omitempty"`
 	// Repeats are the digests of statements that the command sends on every run, and that no file holds.
 	Repeats []string `json:"repeats,omitempty"`
-	// Rebuilt are the tables that it replaces on every run.
-	Rebuilt []string `json:"rebuilt,omitempty"`
+	// Rebuilt, unless it is nil, lists all the tables that it now builds anew on every run.
+	Rebuilt []string `json:"rebuilt,omitzero"`
 }
 
 // ledgerChange is what became of one table of the ledger.
@@ -51,7 +51,7 @@ func checkVersion(version int) error {
 	return nil
 }
 
-func (n notes) isEmpty() bool { return len(n.Ledger)+len(n.Repeats)+len(n.Rebuilt) == 0 }
+func (n notes) isEmpty() bool { return len(n.Ledger)+len(n.Repeats) == 0 && n.Rebuilt == nil }
 
 func (n notes) encode() (string, error) {
 	var out bytes.Buffer
@@ -86,6 +86,9 @@ func (m memory) add(n notes) {
 	}
 	for _, digest := range n.Repeats {
 		m.seen[digest] = true
+	}
+	if n.Rebuilt != nil {
+		clear(m.rebuilt)
 	}
 	for _, table := range n.Rebuilt {
 		m.rebuilt[ddl.ParseName(table, "")] = true

@@ -131,7 +131,9 @@ func (s *studio) record(ctx context.Context) (*Result, error) {
 	if len(result.Marks.Chosen) == 0 {
 		result.Marks.Asked = asked
 	}
-	result.Marks.Rebuilt = slices.DeleteFunc(objectsOf(news), func(name ddl.Name) bool { return !s.dir.memory.rebuilt[name] })
+	result.Marks.Rebuilt = slices.DeleteFunc(t.rebuiltTables(), func(name ddl.Name) bool {
+		return !s.dir.memory.rebuilt[name] || !slices.Contains(objectsOf(news), name)
+	})
 	added, err := s.dir.next(result.Marks, news, learnt)
 	result.Changes = append(result.Changes, added...)
 	return result, cmp.Or(ctx.Err(), err)
@@ -144,7 +146,8 @@ func (s *studio) learnRepeats(ctx context.Context, d *deploy.Deployment, learnt 
 	if err != nil {
 		return
 	}
-	for _, name := range again.replacedTables() {
+	learnt.Rebuilt = []string{}
+	for _, name := range again.rebuiltTables() {
 		learnt.Rebuilt = append(learnt.Rebuilt, name.SQL())
 	}
 	for _, st := range again.candidates() {

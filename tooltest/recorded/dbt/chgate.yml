@@ -1,0 +1,2 @@
+schema: recording
+queries: queries.sql

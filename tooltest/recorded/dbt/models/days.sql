@@ -1,0 +1,2 @@
+{{ config(materialized='view') }}
+SELECT day FROM {{ ref('daily') }}

@@ -1,0 +1,1 @@
+CREATE TABLE events (id UInt64, kind String) ENGINE = MergeTree ORDER BY id;

@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE TABLE events (id UInt64, kind String) ENGINE = MergeTree ORDER BY id;

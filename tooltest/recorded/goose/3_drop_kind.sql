@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE events DROP COLUMN kind;
