@@ -31,6 +31,7 @@ type serverConfig struct {
 	Reachable []string
 	// Password is empty when embedded, where the HTTP handler checks it.
 	Password string
+	Users    []User
 }
 
 // Cluster is for the templates.

@@ -51,6 +51,7 @@ type Options struct {
 	// Progress, if set, is told of slow work, such as a download.
 	Progress func(stage string)
 
+	users           []User
 	withoutLandlock bool // for tests of what holds on other systems
 }
 
@@ -82,6 +83,7 @@ type Sandbox struct {
 	// UserFiles is the server's folder for FileLog tables, as the server sees it.
 	UserFiles string
 
+	options     Options
 	password    string
 	interactive bool
 	guard       *guard

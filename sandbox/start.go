@@ -20,7 +20,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 	}
 	opts.Kind = cmp.Or(opts.Kind, Auto)
 	opts.StatementTimeout = cmp.Or(opts.StatementTimeout, 2*time.Minute)
-	s := &Sandbox{Requested: opts.Version, password: rand.Text(), interactive: opts.Interactive}
+	s := &Sandbox{Requested: opts.Version, options: opts, password: rand.Text(), interactive: opts.Interactive}
 	started := make(chan struct{})
 	defer close(started)
 	done := process.AtExit(func() { <-started; _ = s.Close() })
@@ -37,7 +37,10 @@ func (s *Sandbox) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	cfg := serverConfig{Version: requested, KeepRows: opts.KeepRows, Interactive: opts.Interactive, OffsetReset: opts.OffsetReset}
+	cfg := serverConfig{
+		Version: requested, KeepRows: opts.KeepRows, Interactive: opts.Interactive, OffsetReset: opts.OffsetReset,
+		Users: opts.users,
+	}
 	switch opts.Kind {
 	case Embedded:
 		return s.startEmbedded(ctx, opts, cfg)

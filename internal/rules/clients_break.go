@@ -17,7 +17,7 @@ var clientsBreak = &Rule{
 	symptomOf: []*Rule{ingestionStalled, destructiveChange},
 	// To accept the loss of a table's rows is not to accept that its clients fail.
 	outlastsAcceptedCause: true,
-	find:                  allOf(runningInsertsBreak, runningQueriesBreak, skippedFields),
+	find:                  allOf(runningInsertsBreak, runningQueriesBreak, skippedFields, misreadInserts, deniedMeanwhile),
 }
 
 // runningInsertsBreak finds the tables that refuse what clients of the base insert.
@@ -120,6 +120,35 @@ func skippedFields(p *Pass) []Finding {
 			f.Fix = "Change the statement in the same pull request."
 			findings = append(findings, f)
 		}
+	}
+	return findings
+}
+
+// misreadInserts finds the listed INSERTs whose format rests on the types or the order of the base's columns.
+func misreadInserts(p *Pass) []Finding {
+	if p.Source.Policy.WritersPaused {
+		return nil
+	}
+	var findings []Finding
+	for _, u := range listedQueries(p, func(u *readers.Use) bool { return u.Misread != nil }) {
+		misread := u.Misread
+		cause := nearestChangeAmong(p, []ddl.Name{misread.Table}, misread.Column)
+		cause.column, cause.step = misread.Column, p.lastStepOn(misread.Table)
+		f := atCause(p, cause)
+		f.Cause = sentences(cause.sentence(), fmt.Sprintf("Clients that send %s go on encoding the base's columns "+
+			"until they are deployed again.", queryName(u)))
+		f.Fix = "First deploy clients that list their columns and send Native or JSONEachRow, " +
+			"or add a new column and leave this one."
+		f.Workaround = pauseHint(p)
+		if misread.Refusal != nil {
+			f.Consequence = fmt.Sprintf("%s refuses the %s rows of running clients", misread.Table, misread.Format)
+			f.quoteServer(refusedWith(readers.Answer{Refusal: misread.Refusal}))
+		} else {
+			f.Consequence = fmt.Sprintf("%s stores other values than running clients send as %s, with no error",
+				misread.Table, misread.Format)
+			f.Measured = fmt.Sprintf("%s was sent as %s, and read as %s.", misread.Column, show(misread.Sent), show(misread.Read))
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -25,7 +25,7 @@ import (
 var destructiveChange = &Rule{
 	Name: "destructive-change", Level: config.Error,
 	Summary: "Stored rows or values are deleted",
-	find:    allOf(deletedData, discardedInserts, defaultsRewriteOldRows, earlyExpiries, copiedMidMutation),
+	find:    allOf(deletedData, narrowedJSON, discardedInserts, defaultsRewriteOldRows, earlyExpiries, copiedMidMutation),
 }
 
 // deletedData finds the stored rows and values that the steps delete, as measured or as their text implies.

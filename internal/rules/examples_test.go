@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"chgate/internal/engine/adapt"
+	"chgate/internal/model/access"
 	"chgate/internal/model/step"
 	"chgate/internal/project/migration"
 	"chgate/internal/project/production"
@@ -21,6 +22,7 @@ import (
 	"chgate/internal/scenario/indexes"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
+	"chgate/internal/scenario/rights"
 	"chgate/internal/scenario/rollback"
 	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/steps"
@@ -239,6 +241,12 @@ var examples = map[*Rule]example{
 	},
 	queryBroken: {change: dropColumn, show: showQuery(readers.Answer{}, unknownColumn),
 		says: "the query at app.sql:1 fails after the change"},
+	accessWidened: {change: addColumn, says: "the role north can read kind of shop.events", show: func(p *Pass) {
+		north := access.Principal{Name: "north", Kind: access.Role}
+		p.Evidence.Rights = rights.Evidence{Base: access.Of(nil), Head: access.Of(nil), Leaks: []rights.Leak{{
+			Fault: rights.Fault{Who: north, Object: events, Closes: -1}, From: events, Continues: true, Columns: []string{"kind"},
+		}}}
+	}},
 	queryUnindexed: {
 		change: addColumn, says: "loses the index by_kind",
 		show: showQuery(readers.Answer{Served: []readers.Shortcut{{Kind: readers.SkipIndex, Name: "by_kind"}}},

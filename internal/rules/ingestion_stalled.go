@@ -18,7 +18,7 @@ var ingestionStalled = &Rule{
 	Name: "ingestion-stalled", Level: config.Error,
 	Summary:   "After the change messages do not arrive",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable},
-	find:      allOf(stoppedRoutes, strayMembers, rareValues, keylessTables),
+	find:      allOf(stoppedRoutes, strayMembers, rareValues, keylessTables, deniedInserts),
 }
 
 // stoppedRoutes finds the routes that no row gets through: a link is missing, a view throws, or a filter matches nothing.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/model/access"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -175,7 +176,7 @@ func needsNoTrial(change diff.Change) bool {
 		// They act only through the objects that are in them or call them, and those are tried.
 		return true
 	case ddl.Access:
-		// unrunRights gives these their gap.
+		// The scenario on rights tries these, and unrunRights names what it cannot.
 		return true
 	case ddl.Table, ddl.View, ddl.MaterializedView, ddl.Dictionary, ddl.NamedCollection:
 		// What read a dropped object is tried, and nothing relies on a new one yet.
@@ -405,11 +406,11 @@ func unreadMigrations(p *Pass) []Finding {
 	return findings
 }
 
-// unrunRights is one finding for all the users, roles, grants, row policies, quotas and profiles that the steps set.
+// unrunRights is one finding for all the statements on rights whose effect no read or insert would show.
 func unrunRights(p *Pass) []Finding {
 	var indexes []int
 	for i, s := range p.Steps {
-		if s.Stmt.Kind == ddl.Access {
+		if s.Stmt.Kind == ddl.Access && !access.IsFollowed(s.Source) || s.Stmt.Tokens.HasAt(0, "SET", "DEFAULT", "ROLE") {
 			indexes = append(indexes, i)
 		}
 	}
@@ -423,8 +424,9 @@ func unrunRights(p *Pass) []Finding {
 			f.allowSites = append(f.allowSites, s.Source)
 		}
 	}
-	f.Consequence = "what users can read and write after the change was not tried"
-	f.Cause = "The server only parses statements on users, roles, grants, row policies, quotas and profiles."
-	f.Fix = "Read and insert as each user that they concern, on a test server."
+	f.Consequence = "what users can do after the change was tried only in part"
+	f.Cause = "The server only parses statements on logins, default roles, quotas, profiles, " +
+		"and privileges other than SELECT, INSERT and dictGet."
+	f.Fix = "Try each user that they concern on a test server."
 	return []Finding{f}
 }

@@ -32,6 +32,13 @@ var queryUnindexed = &Rule{
 			if len(u.Is.Served) > 0 {
 				f.Measured = fmt.Sprintf("by the server's plan, it is left with %s.", words.List(u.Is.Served))
 			}
+			isSpread := func(s readers.Shortcut) bool { return s.Name == lost[0].Name && s.Behind != "" }
+			if i := slices.IndexFunc(u.Is.Served, isSpread); i >= 0 {
+				f.Consequence = fmt.Sprintf("%s reads far more, since %s no longer leads the key", queryName(u), lost[0].Name)
+				f.Cause = sentences(f.Cause, fmt.Sprintf("Unless %s has few values, nearly every granule holds a row that it asks for.",
+					u.Is.Served[i].Behind))
+				f.Measured = ""
+			}
 			f.Fix = "Keep what served it, or add an index or a projection for its condition."
 			findings = append(findings, f)
 		}

@@ -16,7 +16,7 @@ var readerBroken = &Rule{
 	Name: "reader-broken", Level: config.Error,
 	Summary: "A view, dictionary or Distributed table that could be read can no longer be",
 	find: func(p *Pass) []Finding {
-		findings := allOf(lostCollections, unloadableTables)(p)
+		findings := allOf(lostCollections, unloadableTables, deniedReads)(p)
 		var roots []*readers.Reader
 		for _, r := range p.Evidence.Readers.Readers {
 			switch {

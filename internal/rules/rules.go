@@ -57,6 +57,7 @@ var All = []*Rule{
 	migrationEdited,
 	migrationOutOfOrder,
 	planIncomplete,
+	accessWidened,
 	readerBroken,
 	groupShared,
 	positionReset,

@@ -8,6 +8,7 @@ import (
 	"chgate/internal/scenario/messages"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
+	"chgate/internal/scenario/rights"
 	"chgate/internal/scenario/rollback"
 	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/steps"
@@ -29,6 +30,7 @@ type Evidence struct {
 	Traffic  traffic.Evidence
 	Rollups  rollups.Evidence
 	Readers  readers.Evidence
+	Rights   rights.Evidence
 	Rerun    rerun.Evidence
 	Rollback []WayBack
 	// OtherNode is nil unless a cluster's second node needed a run of its own. Its change has the Node.

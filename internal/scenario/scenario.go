@@ -19,6 +19,7 @@ import (
 	"chgate/internal/scenario/indexes"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/rerun"
+	"chgate/internal/scenario/rights"
 	"chgate/internal/scenario/rollback"
 	"chgate/internal/scenario/rollups"
 	"chgate/internal/scenario/stage"
@@ -51,6 +52,7 @@ var all = []scenario{
 	{run: runTraffic, onOtherNode: true, onWayBack: true},
 	{run: runRollups},
 	{run: runReaders},
+	{run: runRights},
 	{run: runRerun},
 	{run: runRollback},
 }
@@ -78,6 +80,11 @@ func runRollups(ctx context.Context, env stage.Env, first steps.Outcome, e *Evid
 
 func runReaders(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
 	e.Readers, covered, err = readers.Run(ctx, env, first.Accepted, first.Evidence.Remaining, first.Readers)
+	return covered, err
+}
+
+func runRights(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
+	e.Rights, covered, err = rights.Run(ctx, env, first.Accepted)
 	return covered, err
 }
 

@@ -68,6 +68,40 @@
                 {{- end}}
             </grants>
         </default>
+        {{- range $user := .Users}}
+        <{{.Name}}>
+            <password>{{$.Password}}</password>
+            <networks/>
+            <profile>default</profile>
+            <grants>
+                {{- range $i, $_ := .Roles}}
+                <query>GRANT {{$user.Name}}_role{{$i}}</query>
+                {{- end}}
+            </grants>
+            <databases>
+                {{- range .Filters}}
+                <database name="{{html .Database}}">
+                    <table name="{{html .Table}}"><filter>{{html .Condition}}</filter></table>
+                </database>
+                {{- end}}
+            </databases>
+        </{{.Name}}>
+        {{- end}}
     </users>
+    {{- with .Users}}
+    <roles>
+        {{- range $user := .}}
+        {{- range $i, $statements := .Roles}}
+        <{{$user.Name}}_role{{$i}}>
+            <grants>
+                {{- range $statements}}
+                <query>{{html .}}</query>
+                {{- end}}
+            </grants>
+        </{{$user.Name}}_role{{$i}}>
+        {{- end}}
+        {{- end}}
+    </roles>
+    {{- end}}
     <quotas><default/></quotas>
 </clickhouse>

@@ -103,9 +103,9 @@ func (a *alignment) run() {
 	o.Source = a.choose("the source", o.Source, a.declared.Source, a.formatted.Source, true)
 	o.Rest = a.choose("the definition", o.Rest, a.declared.Rest, a.formatted.Rest, true)
 	o.Query = a.choose("the query", o.Query, a.declared.Query, a.formatted.Query, false)
-	has, wants := parseSecurity(o), parseSecurity(&a.declared)
-	definerFits := wants.definer == "" || has.definer == wants.definer
-	if has.kind == wants.kind && definerFits {
+	has, wants := o.RunsAs(), a.declared.RunsAs()
+	definerFits := wants.Definer == "" || has.Definer == wants.Definer
+	if has.Mode == wants.Mode && definerFits {
 		o.Security = a.declared.Security
 	}
 }

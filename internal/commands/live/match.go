@@ -104,31 +104,3 @@ func fits(text, pattern string, holes ...string) bool {
 	matched, _ := regexp.MatchString(`(?s)^`+pattern+`$`, text)
 	return matched
 }
-
-// security is a view's DEFINER and SQL SECURITY. An empty definer is whoever creates the view.
-type security struct{ definer, kind string }
-
-func parseSecurity(o *ddl.Object) security {
-	var s security
-	tokens := lex.Code(o.Security)
-	if o.Kind == ddl.View {
-		s.kind = "INVOKER"
-	} else {
-		s.kind = "DEFINER"
-	}
-	for i, token := range tokens {
-		if token.Is("DEFINER") && !tokens.At(i-1).Is("SECURITY") {
-			user := tokens.At(i + 1)
-			if user.Is("=") {
-				user = tokens.At(i + 2)
-			}
-			if s.kind = "DEFINER"; !user.Is("CURRENT_USER") {
-				s.definer = user.Value()
-			}
-		}
-	}
-	if i := tokens.Find("SQL", "SECURITY"); i >= 0 {
-		s.kind = strings.ToUpper(tokens.At(i + 2).Text)
-	}
-	return s
-}

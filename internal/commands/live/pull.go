@@ -99,8 +99,8 @@ func (s *Server) asDeclared(ctx context.Context, c *catalog, d *definition) (*dd
 	if o.Kind != ddl.View && o.Kind != ddl.MaterializedView {
 		return &o, nil
 	}
-	has, usual := parseSecurity(&o), parseSecurity(&ddl.Object{Kind: o.Kind})
-	if has.kind == usual.kind && (has.definer == "" || has.definer == "default") {
+	has, usual := o.RunsAs(), (&ddl.Object{Kind: o.Kind}).RunsAs()
+	if has.Mode == usual.Mode && (has.Definer == "" || has.Definer == "default") {
 		o.Security = ""
 	}
 	derived, err := s.hasDerivedColumns(ctx, c, &o)

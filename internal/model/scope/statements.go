@@ -37,11 +37,13 @@ func Narrow(change *source.Change) *source.Change {
 	if r.everything {
 		return &narrowed
 	}
+	r.keepRestricted(changed)
 	r.keepQueried(changed)
 	narrow := func(statements []source.Statement) []source.Statement {
 		return slices.DeleteFunc(slices.Clone(statements), func(s source.Statement) bool {
 			sum := r.summarise(s)
-			return !changed[r.groups.Of(sum.key)] && sum.kind != ddl.Database
+			// A grant or a policy may cover a table without naming it.
+			return !changed[r.groups.Of(sum.key)] && sum.kind != ddl.Database && sum.kind != ddl.Access
 		})
 	}
 	narrowed.Base.Statements, narrowed.Head.Statements = narrow(change.Base.Statements), narrow(change.Head.Statements)
@@ -73,6 +75,7 @@ type summary struct {
 	makes, needs []ddl.Name
 	connected    bool
 	stream       bool
+	changed      bool
 }
 
 // anyTopic joins the tables that read topics by a pattern. Like every key that is no object, it starts with a zero byte.
@@ -181,7 +184,7 @@ func (r *reach) changedGroups() map[ddl.Name]bool {
 	}
 	changed, databases := map[ddl.Name]bool{}, map[string]bool{}
 	mark := func(sum *summary) {
-		changed[r.groups.Of(sum.key)] = true
+		changed[r.groups.Of(sum.key)], sum.changed = true, true
 		if sum.kind == ddl.Database {
 			databases[sum.key.Database] = true
 		}

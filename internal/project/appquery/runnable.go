@@ -1,6 +1,9 @@
 package appquery
 
-import "chgate/internal/sql/lex"
+import (
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+)
 
 // HasData reports whether the statement is an INSERT with rows in a format other than Values.
 func (q Query) HasData() bool {
@@ -65,4 +68,32 @@ func hasSelectInBrackets(tokens lex.Tokens) bool {
 		}
 	}
 	return false
+}
+
+// Batch is an INSERT that ends with a format's name, where a client appends its rows.
+type Batch struct {
+	Table ddl.Name
+	// Columns is empty where the statement lists none.
+	Columns  []string
+	Format   string
+	Settings ddl.Settings
+}
+
+// Batch reads the statement as one, if it is.
+func (q Query) Batch() (Batch, bool) {
+	s := ddl.Parse(q.SQL, q.Database)
+	rest := s.Body
+	if s.Verb != ddl.Insert || len(s.Names) == 0 || !rest.At(len(rest)-2).Is("FORMAT") || rest.Find("SELECT") >= 0 {
+		return Batch{}, false
+	}
+	b := Batch{Table: s.Name(), Format: rest[len(rest)-1].Value()}
+	if rest = rest[:len(rest)-2]; rest.At(0).Is("(") {
+		for _, column := range rest.Inside(0).List() {
+			b.Columns = append(b.Columns, ddl.Literal(column.String()))
+		}
+	}
+	if at := rest.Find("SETTINGS"); at >= 0 {
+		b.Settings = ddl.ParseSettings(rest.From(at + 1))
+	}
+	return b, true
 }

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ type Seeding struct {
 	// Table is where the rows are inserted, and Downstream the views and tables that they reach, in flow order.
 	Table      *ddl.Object
 	Downstream []*schema.Object
+	// Via, if set, is a table with the same columns that takes the rows, and passes them on to Table.
+	Via ddl.Name
 	// Number keeps the values of this table apart from those of the others that are seeded.
 	Number int
 	// Clock is what now() gives.
@@ -72,6 +75,7 @@ func Store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme
 
 func store(ctx context.Context, sb *sandbox.Sandbox, seeding Seeding) ([]Extreme, error) {
 	input := withoutDerivedTimes(seeding.Table)
+	input.Name = cmp.Or(seeding.Via, input.Name)
 	s := newShape(input)
 	if len(s.columns) == 0 {
 		return nil, nil

@@ -10,7 +10,9 @@ import (
 )
 
 func TestLost(t *testing.T) {
-	id, at, month, bloom := Shortcut{PrimaryKey, "id"}, Shortcut{PrimaryKey, "at"}, Shortcut{PartitionKey, "at"}, Shortcut{SkipIndex, "by_id"}
+	id, at := Shortcut{Kind: PrimaryKey, Name: "id", Pinned: true}, Shortcut{Kind: PrimaryKey, Name: "at"}
+	month, bloom := Shortcut{Kind: PartitionKey, Name: "at"}, Shortcut{Kind: SkipIndex, Name: "by_id"}
+	spread := Shortcut{Kind: PrimaryKey, Name: "id", Pinned: true, Behind: "at"}
 	for _, c := range []struct {
 		name          string
 		before, after []Shortcut
@@ -20,6 +22,9 @@ func TestLost(t *testing.T) {
 		{"an index takes over", []Shortcut{id}, []Shortcut{bloom}, "[]"},
 		{"the primary key still prunes", []Shortcut{at, month}, []Shortcut{at}, "[]"},
 		{"partitions are no primary key", []Shortcut{at}, []Shortcut{}, "[the primary key on at]"},
+		{"the key moves behind a time", []Shortcut{id, at}, []Shortcut{at, spread}, "[the primary key on id]"},
+		{"it never pruned", []Shortcut{at, spread}, []Shortcut{at}, "[]"},
+		{"a range is no match for it", []Shortcut{id}, []Shortcut{at}, "[the primary key on id]"},
 		{"no table is read", []Shortcut{id}, nil, "[]"},
 	} {
 		if got := fmt.Sprint(Lost(c.before, c.after)); got != c.want {

@@ -61,18 +61,11 @@ func readingOf(o *schema.Object, stored appquery.Stored) (statements []string, g
 	case o.Refresh != "":
 		return []string{"SYSTEM START VIEW " + name, "SYSTEM REFRESH VIEW " + name, "SYSTEM WAIT VIEW " + name}, ""
 	case o.Kind == ddl.View:
-		q := appquery.Listed(source.Statement{SQL: o.Query, Database: o.Name.Database})
-		if q.Gap != "" {
-			return nil, q.Gap
+		from, gap := From(o, stored)
+		if gap != "" {
+			return nil, gap
 		}
-		var arguments []string
-		for _, argument := range q.Arguments(stored) {
-			arguments = append(arguments, lex.Ident(argument.Name)+" = "+argument.Value)
-		}
-		if len(arguments) > 0 {
-			name += "(" + strings.Join(arguments, ", ") + ")"
-		}
-		return []string{"SELECT * FROM " + name}, ""
+		return []string{"SELECT * FROM " + from}, ""
 	}
 	// * leaves out the MATERIALIZED and ALIAS columns.
 	columns := []string{"*"}
@@ -82,6 +75,38 @@ func readingOf(o *schema.Object, stored appquery.Stored) (statements []string, g
 		}
 	}
 	return []string{"SELECT " + strings.Join(columns, ", ") + " FROM " + name}, ""
+}
+
+// From is what follows FROM in a query that reads an object: its name, with values for a view's parameters.
+// The gap says why no such values can be chosen.
+func From(o *schema.Object, stored appquery.Stored) (from, gap string) {
+	if o.Kind != ddl.View {
+		return o.Name.SQL(), ""
+	}
+	q := appquery.Listed(source.Statement{SQL: o.Query, Database: o.Name.Database})
+	if q.Gap != "" {
+		return "", q.Gap
+	}
+	var arguments []string
+	for _, argument := range q.Arguments(stored) {
+		arguments = append(arguments, lex.Ident(argument.Name)+" = "+argument.Value)
+	}
+	if len(arguments) == 0 {
+		return o.Name.SQL(), ""
+	}
+	return o.Name.SQL() + "(" + strings.Join(arguments, ", ") + ")", ""
+}
+
+// Select runs a query of chgate's own, within the limits of a listed one.
+func Select(ctx context.Context, d *deploy.Deployment, sql string) (Answer, error) {
+	return rowsOf(ctx, d, source.Statement{SQL: sql, Database: "default"})
+}
+
+func rowsOf(ctx context.Context, d *deploy.Deployment, s source.Statement) (Answer, error) {
+	rows, err := send(ctx, d, s, "TabSeparatedWithNames")
+	answer, err := answerOf(err)
+	answer.Rows = compare.ParseTSV(rows)
+	return answer, err
 }
 
 // anyKey is a key for a dictionary that asks its source only when a key is looked up.
@@ -94,8 +119,8 @@ func anyKey(dictionary *schema.Object) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
-// Query runs an application's statement, whose parameters have been filled in.
-func Query(ctx context.Context, d *deploy.Deployment, q appquery.Query) (Answer, error) {
+// Query runs an application's statement, whose parameters have been filled in, on a server that holds this side.
+func Query(ctx context.Context, d *deploy.Deployment, side *schema.Schema, q appquery.Query) (Answer, error) {
 	s := q.Statement
 	if s.SQL = q.Runnable(); q.Gap != "" {
 		return Answer{Gap: q.Gap}, nil
@@ -117,12 +142,11 @@ func Query(ctx context.Context, d *deploy.Deployment, q appquery.Query) (Answer,
 	}
 	planned := err == nil
 	// A refusal is taken from the statement itself, which the server then quotes as it was written.
-	rows, err := send(ctx, d, s, "TabSeparatedWithNames")
-	answer, err := answerOf(err)
+	answer, err := rowsOf(ctx, d, s)
 	failsWithoutRows := answer.Refusal != nil && !planned && !q.Guessed
 	answer.Unsound = answer.Unsound || failsWithoutRows
-	if answer.Rows = compare.ParseTSV(rows); planned && err == nil {
-		answer.Served, err = shortcuts(plan)
+	if planned && err == nil {
+		answer.Served, err = shortcuts(plan, side)
 	}
 	return answer, err
 }

@@ -89,6 +89,9 @@ func TablesBehind(s *schema.Schema, merge *schema.Object) []*schema.Object {
 	})
 }
 
+// Sources are what an object reads directly when it is read.
+func (g *Graph) Sources(name ddl.Name) []ddl.Name { return g.sources[name] }
+
 // Known keeps the names of objects that exist on some side.
 func (g *Graph) Known(names []ddl.Name) []ddl.Name {
 	return slices.DeleteFunc(slices.Clone(names), func(name ddl.Name) bool { return g.known.Get(name) == nil })

@@ -86,7 +86,12 @@ func (r Round) askHead(ctx context.Context, d *deploy.Deployment) error {
 		}
 		for _, u := range r.Queries {
 			if u.phase() == p {
-				group.Go(func() error { return a.askAgain(ctx, u) })
+				group.Go(func() error {
+					if err := a.askAgain(ctx, u); err != nil {
+						return err
+					}
+					return r.sendAsBefore(ctx, d, u)
+				})
 			}
 		}
 		if err := group.Wait(); err != nil {
@@ -119,7 +124,7 @@ func (a *asker) ask(ctx context.Context, u *Use) (Answer, error) {
 			filled.SQL = u.Filled(a.stored(ctx, u.Behind))
 		}
 	}
-	return Query(ctx, a.d, *u.filled)
+	return Query(ctx, a.d, a.side, *u.filled)
 }
 
 func (a *asker) askAgain(ctx context.Context, u *Use) (err error) {

@@ -42,6 +42,9 @@ type Use struct {
 	// Unstable marks a query that gave two answers to the same rows after the steps.
 	Unstable bool
 
+	// Misread is set for an INSERT whose rows, as a client of the base encodes them, the head takes for others.
+	Misread *Misreading
+
 	// filled is the query with its parameters' values, which are the same both times.
 	filled *appquery.Query
 }
@@ -176,7 +179,7 @@ func (r Round) DependsOnOrder(u *Use) bool {
 func (r Round) Touches(name ddl.Name) bool { return r.touched[name] }
 
 // Sources are what an object reads directly when it is read, on either side.
-func (r Round) Sources(name ddl.Name) []ddl.Name { return r.graph.sources[name] }
+func (r Round) Sources(name ddl.Name) []ddl.Name { return r.graph.Sources(name) }
 
 // BehindAll lists these objects and all that they read, at any depth.
 func (r Round) BehindAll(names []ddl.Name) []ddl.Name { return r.graph.Behind(names...) }

@@ -59,6 +59,8 @@ type Type struct {
 	// Elements are an array's item, a map's key and value, a tuple's fields, a variant's
 	// alternatives, a JSON type's typed paths, or the arguments of an aggregate state.
 	Elements []Element
+	// Skips are what follows each SKIP in a JSON type: a path, or REGEXP and a pattern.
+	Skips []string
 }
 
 // Function is an aggregate function. In quantiles(0.5, 0.9), Parameters is "(0.5, 0.9)".

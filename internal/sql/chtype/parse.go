@@ -97,6 +97,11 @@ func unwrapped(name string, args arguments) *Type {
 		t.Function, t.Elements = args.function(), args[min(1, len(args)):].elements()
 	case t.IsContainer():
 		t.Elements = args.elements()
+		for _, arg := range args {
+			if t.Is(JSON) && arg[0].Text == "SKIP" {
+				t.Skips = append(t.Skips, strings.Trim(arg.From(1).String(), "`"))
+			}
+		}
 	}
 	return &t
 }

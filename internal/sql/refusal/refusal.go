@@ -37,11 +37,12 @@ const (
 	UnknownSetting   = 115
 	Unfinished       = 341
 	DictionaryExists = 387
+	AccessDenied     = 497
 	FunctionExists   = 609
 )
 
 // machineCodes are about time, memory, disk, threads and the sandbox's own grants.
-var machineCodes = []int32{159, 173, 202, 209, 210, 241, 243, 394, 439, 497}
+var machineCodes = []int32{159, 173, 202, 209, 210, 241, 243, 394, 439, AccessDenied}
 
 // New is a refusal with the server's text.
 func New(code int32, text string) *Refusal {

@@ -1,0 +1,293 @@
+package rights
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"chgate/internal/engine/deploy"
+	"chgate/internal/model/access"
+	"chgate/internal/model/schema"
+	"chgate/internal/rows/generate"
+	"chgate/internal/rows/seeding"
+	"chgate/internal/scenario/readers"
+	"chgate/internal/scenario/seeds"
+	"chgate/internal/scenario/stage"
+	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
+	"chgate/internal/sql/refusal"
+)
+
+// probeDatabase holds the views through which chgate acts as a user.
+const probeDatabase = "chgate_rights"
+
+var (
+	probeView  = ddl.Name{Database: probeDatabase, Object: "view"}
+	probeInlet = ddl.Name{Database: probeDatabase, Object: "inlet"}
+)
+
+// administrator is the name under which chgate acts as itself.
+const administrator = ""
+
+// probe acts as the principals, at one moment.
+type probe struct {
+	*stage.Stage
+	users   *users
+	moments moments
+	// before is the index of the next step.
+	before int
+	rights *access.Rights
+	schema *schema.Schema
+	graph  *readers.Graph
+	// definers are the principals that views run as.
+	definers []string
+}
+
+// outcome is what came of one read or insert. At most one of lack and failure is set.
+type outcome struct {
+	lack    *Lack
+	failure *refusal.Refusal
+	// isUnsound marks a failure that no other rows would avoid.
+	isUnsound bool
+	said      refusal.Refusal
+	// columns are those that could be read, and rows their values, in a fixed order.
+	columns, rows []string
+}
+
+func (o outcome) works() bool { return o.lack == nil && o.failure == nil }
+
+// with calls use while the schema's views have their definers. The steps and chgate's own queries run without them.
+func (p *probe) with(ctx context.Context, use func() error) error {
+	if err := p.exec(ctx, "CREATE DATABASE "+probeDatabase); err != nil {
+		return err
+	}
+	var undo []string
+	for _, view := range schema.Filter(p.schema.Objects(), func(o *schema.Object) bool { return o.Security != "" && holdsRows(o) }) {
+		alter, security := "ALTER TABLE "+view.Name.SQL()+" MODIFY SQL SECURITY ", view.RunsAs()
+		if security.Mode == "INVOKER" {
+			continue
+		}
+		// What the repository does not declare of a definer is not guessed at: it may do everything.
+		user := "default"
+		if security.Mode == "DEFINER" && p.moments.knows(security.Definer) {
+			user, p.definers = p.users.names[actor{p.rights, security.Definer, true}], append(p.definers, security.Definer)
+			undo = append(undo, alter+"DEFINER DEFINER = default")
+		}
+		if err := p.exec(ctx, alter+"DEFINER DEFINER = "+user); err != nil {
+			return err
+		}
+	}
+	if err := use(); err != nil {
+		return err
+	}
+	return p.exec(ctx, append(undo, "DROP DATABASE "+probeDatabase)...)
+}
+
+// exec runs statements of chgate's own. It keeps only an error's text, so that a refusal cannot pass for a finding.
+func (p *probe) exec(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if err := p.Server.Exec(ctx, sql); err != nil {
+			return fmt.Errorf("act as a declared user: %s", err.Error())
+		}
+	}
+	return nil
+}
+
+func (p *probe) asDefiner(who string) string {
+	return " DEFINER = " + p.users.names[actor{p.rights, who, false}] + " SQL SECURITY DEFINER AS "
+}
+
+// fewRows are enough for an insert that is only to be let in or refused.
+const fewRows = 3
+
+// insert sends rows into a table as a principal. The administrator's meet and miss the condition of every policy.
+func (p *probe) insert(ctx context.Context, who string, table *schema.Object) (outcome, error) {
+	rows := seeding.Into(p.schema, table, generate.Now)
+	// With one number for all, the tables get the same keys, and so joins find rows.
+	rows.Number, rows.Takes = 0, seeds.NoExtremes
+	if who == administrator {
+		rows.Conditions = p.conditions()
+		_, err := generate.Store(ctx, p.Server.Sandbox, rows)
+		return p.outcomeOf(who, readers.Answer{}, err)
+	}
+	var columns, stored []string
+	for _, c := range table.Columns {
+		if columns = append(columns, lex.Ident(c.Name)+" "+c.Type); c.Stored() && slices.Contains(table.InputColumns(), c.Name) {
+			stored = append(stored, lex.Ident(c.Name))
+		}
+	}
+	session, err := p.Session(ctx, table.Origin, deploy.Lenient)
+	if err != nil {
+		return outcome{}, err
+	}
+	session.Settings = session.Settings.With("data_type_default_nullable", "0")
+	for _, sql := range []string{
+		"DROP VIEW IF EXISTS " + probeView.SQL(),
+		"CREATE OR REPLACE TABLE " + probeInlet.SQL() + " (" + strings.Join(columns, ", ") + ") ENGINE = Null",
+		"CREATE MATERIALIZED VIEW " + probeView.SQL() + " TO " + table.Name.SQL() + p.asDefiner(who) +
+			"SELECT " + strings.Join(stored, ", ") + " FROM " + probeInlet.SQL(),
+	} {
+		if err := session.Exec(ctx, p.Server, sql); err != nil {
+			return p.outcomeOf(who, readers.Answer{}, err)
+		}
+	}
+	rows.Via, rows.Ordinary = probeInlet, fewRows
+	_, err = generate.Store(ctx, p.Server.Sandbox, rows)
+	return p.outcomeOf(who, readers.Answer{}, err)
+}
+
+// mostConditions bounds the policies whose literals get rows of their own.
+const mostConditions = 50
+
+func (p *probe) conditions() []string {
+	var conditions []string
+	for _, rights := range p.moments.distinct() {
+		for _, policy := range rights.Policies() {
+			covers := func(o *schema.Object) bool { return policy.On.Covers(o.Name) }
+			isHere := slices.ContainsFunc(p.Setup.Start.Objects(), covers) || slices.ContainsFunc(p.schema.Objects(), covers)
+			if isHere && !slices.Contains(conditions, policy.Condition) {
+				conditions = append(conditions, policy.Condition)
+			}
+		}
+	}
+	return conditions[:min(len(conditions), mostConditions)]
+}
+
+// refresh runs a refreshable view once.
+func (p *probe) refresh(ctx context.Context, view *schema.Object) (outcome, error) {
+	answer, err := readers.Object(ctx, p.Deployment, view, nil)
+	return p.outcomeOf(administrator, answer, err)
+}
+
+// read gives all that a principal can read of an object. If that is some of its columns, the outcome has those, and
+// the lack of the others.
+func (p *probe) read(ctx context.Context, who string, o *schema.Object) (outcome, error) {
+	var columns []string
+	for _, c := range o.Columns {
+		if c.DefaultKind != "EPHEMERAL" {
+			columns = append(columns, c.Name)
+		}
+	}
+	whole, err := p.readColumns(ctx, who, o, columns)
+	namesColumns := func(g access.Grant) bool { return len(g.Columns) > 0 && g.On.Covers(o.Name) }
+	if err != nil || whole.lack == nil || !slices.ContainsFunc(p.rights.Grants(who), namesColumns) {
+		return whole, err
+	}
+	var granted []string
+	for _, column := range columns {
+		one, err := p.readColumns(ctx, who, o, []string{column})
+		if err != nil {
+			return outcome{}, err
+		}
+		if one.lack == nil {
+			granted = append(granted, column)
+		}
+	}
+	if len(granted) == 0 {
+		return whole, nil
+	}
+	part, err := p.readColumns(ctx, who, o, granted)
+	if part.works() {
+		part.lack, part.said = whole.lack, whole.said
+	}
+	return part, err
+}
+
+func (p *probe) readColumns(ctx context.Context, who string, o *schema.Object, columns []string) (outcome, error) {
+	list := "*" // a view with parameters lists no columns
+	if len(columns) > 0 {
+		names := make([]string, len(columns))
+		for i, column := range columns {
+			names[i] = lex.Ident(column)
+		}
+		list = strings.Join(names, ", ")
+	}
+	from, _ := readers.From(o, nil)
+	query := "SELECT " + list + " FROM " + from
+	if who != administrator {
+		session, err := p.Session(ctx, o.Origin, deploy.Lenient)
+		for _, sql := range []string{"DROP VIEW IF EXISTS " + probeView.SQL(), "CREATE VIEW " + probeView.SQL() + p.asDefiner(who) + query} {
+			if err == nil {
+				err = session.Exec(ctx, p.Server, sql)
+			}
+		}
+		if err != nil {
+			return p.outcomeOf(who, readers.Answer{}, err)
+		}
+		query = "SELECT * FROM " + probeView.SQL()
+	}
+	answer, err := readers.Select(ctx, p.Deployment, query)
+	result, err := p.outcomeOf(who, answer, err)
+	if result.works() {
+		for _, column := range answer.Rows.Columns {
+			result.columns = append(result.columns, column.Name)
+		}
+		for _, row := range answer.Rows.Rounded().Rows {
+			result.rows = append(result.rows, strings.Join(row, "\t"))
+		}
+		slices.Sort(result.rows)
+	}
+	return result, err
+}
+
+// count is the number of an object's rows that some policies let through, or -1 if they do not fit its columns.
+func (p *probe) count(ctx context.Context, o *schema.Object, policies []access.Policy) (int, error) {
+	from, _ := readers.From(o, nil)
+	answer, err := readers.Select(ctx, p.Deployment, "SELECT 1 FROM "+from+" WHERE "+p.users.filter(policies))
+	if result, err := p.outcomeOf(administrator, answer, err); err != nil || !result.works() {
+		return -1, err
+	}
+	return len(answer.Rows.Rows), nil
+}
+
+// notEnoughPrivileges is the server's refusal for a missing grant: the user, and then the privilege and its object.
+var notEnoughPrivileges = regexp.MustCompile(`(chgate_user\d+): Not enough privileges\. .*? to have (?:the )?grant ` +
+	`((?:[^\x60]|\x60[^\x60]*\x60)+?)(?:\. |: |\.?$)`)
+
+// outcomeOf tells a missing grant from another refusal, and both from a failure to ask.
+func (p *probe) outcomeOf(who string, answer readers.Answer, err error) (outcome, error) {
+	text := answer.Said()
+	if err != nil {
+		text = err.Error()
+	}
+	if match := notEnoughPrivileges.FindStringSubmatch(text); match != nil {
+		right := strings.Replace(match[2], " for at least one column on ", " ON ", 1)
+		grants := access.ParseGrants(lex.Code(right), "default")
+		if len(grants) == 0 {
+			// The user may well have it: such privileges are not followed.
+			return outcome{failure: refusal.New(refusal.AccessDenied, text)}, nil
+		}
+		lack := p.lackOf(who, match[1], grants[0])
+		said := refusal.New(refusal.AccessDenied, "Not enough privileges, for lack of "+right+". (ACCESS_DENIED)")
+		return outcome{lack: lack, said: *said}, nil
+	}
+	switch refused, isRefusal := refusal.Of(err); {
+	case isRefusal:
+		return outcome{failure: refused}, nil
+	case err != nil:
+		return outcome{}, errors.Join(errors.New("act as a declared user"), err)
+	case answer.Gap != "":
+		return outcome{failure: refusal.New(0, answer.Gap)}, nil
+	case answer.Refusal != nil:
+		return outcome{failure: answer.Refusal, isUnsound: answer.Unsound, said: *answer.Refusal}, nil
+	}
+	return outcome{}, nil
+}
+
+// lackOf finds whom the sandbox's user stands for: the client, or else a definer.
+func (p *probe) lackOf(client, user string, grant access.Grant) *Lack {
+	lack := &Lack{Grant: grant}
+	name := client
+	if p.users.names[actor{p.rights, client, false}] != user {
+		isUser := func(definer string) bool { return p.users.names[actor{p.rights, definer, true}] == user }
+		if i := slices.IndexFunc(p.definers, isUser); i >= 0 {
+			name, lack.IsDefiner = p.definers[i], true
+		}
+	}
+	lack.Who, _ = p.rights.Get(name)
+	lack.Who.Name = name
+	return lack
+}
