@@ -24,6 +24,8 @@ func deniedReads(p *Pass) []Finding {
 func deniedMeanwhile(p *Pass) []Finding {
 	return denied(p, func(d rights.Denial) bool {
 		isInUse := d.Was != ddl.Name{} && d.Was == d.Object && !p.Source.Policy.WritersPaused
+		// The plan narrows a grant by revoking it and granting the rest at once, as there is no other way.
+		isInUse = isInUse && (p.Steps[d.Opens].IsWritten() || p.Steps[d.Opens].Stmt.Kind != ddl.Access)
 		// No order of two statements renames a column and the policy that reads it at once.
 		return !d.Stays() && isInUse && d.Lack != nil && !isRefresh(p, d)
 	})

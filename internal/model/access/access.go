@@ -131,7 +131,7 @@ func (r *Rights) Policies() []Policy {
 func (r *Rights) PoliciesOn(table ddl.Name, name string) []Policy {
 	var names []string
 	for _, p := range r.Held(name) {
-		names = append(names, p.Name)
+		names = append(append(names, p.Name), p.Roles...)
 	}
 	return slices.DeleteFunc(r.Policies(), func(p Policy) bool { return !p.On.Covers(table) || !p.To.include(names...) })
 }

@@ -126,7 +126,7 @@ func (p *planner) manual(o *schema.Object, format string, args ...any) {
 // on is the start of a statement about an object, as in "DROP TABLE t ON CLUSTER c".
 func on(verb string, o *schema.Object) string { return verb + " " + o.Name.SQL() + o.OnCluster() }
 
-// buildGlobal makes the databases, functions and collections that everything else may need.
+// buildGlobal makes the databases, functions, collections and rights that everything else may need.
 func (p *planner) buildGlobal(o *schema.Object) {
 	c, changed := p.byHeadName[o.Name]
 	switch {
@@ -140,6 +140,8 @@ func (p *planner) buildGlobal(o *schema.Object) {
 		p.add(o, "", o.ReplaceSQL())
 	case changed && o.Kind == ddl.NamedCollection:
 		p.collection(c)
+	case changed && p.goesFirst(o):
+		p.access(c)
 	}
 }
 
@@ -156,7 +158,7 @@ func (p *planner) build(o *schema.Object) {
 	switch {
 	case o.Stream != nil && c.Class != report.Rebuild:
 		p.buildQueue(o)
-	case !changed, o.Kind == ddl.Database, o.Kind == ddl.Function, o.Kind == ddl.NamedCollection:
+	case !changed, o.Kind == ddl.Database, o.Kind == ddl.Function, o.Kind == ddl.NamedCollection, p.goesFirst(o):
 	case o.Kind == ddl.Access:
 		p.access(c)
 	case c.Class == report.Rebuild:
@@ -228,6 +230,10 @@ func (p *planner) drop(o *schema.Object) {
 	if !changed || c.After != nil || isDroppedEarlier {
 		return
 	}
+	if o.Kind == ddl.Access {
+		p.dropAccess(o)
+		return
+	}
 	why := ""
 	if o.Stores() {
 		why = "This deletes its rows."
@@ -237,8 +243,6 @@ func (p *planner) drop(o *schema.Object) {
 
 func dropSQL(o *schema.Object) string {
 	switch o.Kind {
-	case ddl.Access:
-		return dropAccess(o)
 	case ddl.Function, ddl.NamedCollection:
 		return on("DROP "+string(o.Kind), o)
 	case ddl.MaterializedView:
