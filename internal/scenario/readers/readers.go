@@ -123,7 +123,9 @@ func readBeforeAndAfter(ctx context.Context, env stage.Env, c *change.Change, ro
 	baseTables, headTables := schema.Filter(c.Whole.Base.Objects(), isRead), schema.Filter(c.Whole.Head.Objects(), isRead)
 
 	const before, after trace.Label = "before the steps", "after the steps"
-	seed := func(ctx context.Context, s *stage.Stage) error { return round.seed(ctx, s, baseTables) }
+	seed := func(ctx context.Context, s *stage.Stage) error {
+		return round.seed(ctx, s, baseTables, generate.GivensOf(c))
+	}
 	askBase := func(ctx context.Context, s *stage.Stage) error { return round.askBase(ctx, s.Deployment) }
 	askHead := func(ctx context.Context, s *stage.Stage) error {
 		failed := func(names []ddl.Name) bool {
@@ -152,12 +154,12 @@ func readBeforeAndAfter(ctx context.Context, env stage.Env, c *change.Change, ro
 const mostConditions = 50
 
 // seed stores everyday rows, and rows for the literals that the readers and queries compare with.
-func (r Round) seed(ctx context.Context, s *stage.Stage, tables []*schema.Object) error {
+func (r Round) seed(ctx context.Context, s *stage.Stage, tables []*schema.Object, givens []generate.Given) error {
 	for _, table := range tables {
 		rows, conditions := seeding.Into(r.base, table, generate.Now), r.selectsOn(table.Name)
 		// With one number for all, the tables get the same keys, and so joins find rows.
 		rows.Number, rows.Conditions = 0, conditions[:min(len(conditions), mostConditions)]
-		rows.Takes = seeds.NoExtremes
+		rows.Takes, rows.Givens = seeds.NoExtremes, givens
 		if _, err := generate.Store(ctx, s.Server.Sandbox, rows); err != nil {
 			return err
 		}

@@ -37,6 +37,7 @@ type probe struct {
 	*stage.Stage
 	users   *users
 	moments moments
+	givens  []generate.Given
 	// before is the index of the next step.
 	before int
 	rights *access.Rights
@@ -107,7 +108,7 @@ const fewRows = 3
 func (p *probe) insert(ctx context.Context, who string, table *schema.Object) (outcome, error) {
 	rows := seeding.Into(p.schema, table, generate.Now)
 	// With one number for all, the tables get the same keys, and so joins find rows.
-	rows.Number, rows.Takes = 0, seeds.NoExtremes
+	rows.Number, rows.Takes, rows.Givens = 0, seeds.NoExtremes, p.givens
 	if who == administrator {
 		rows.Conditions = p.conditions()
 		_, err := generate.Store(ctx, p.Server.Sandbox, rows)

@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
+	"chgate/internal/rows/generate"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
@@ -45,7 +46,7 @@ func (w *watch) evidence() Evidence {
 func (w *watch) newProbe(s *stage.Stage, now *schema.Schema, before int) *probe {
 	return &probe{
 		Stage: s, users: w.users, moments: w.moments, before: before, rights: w.moments[before],
-		schema: now, graph: readers.NewGraph(now),
+		schema: now, graph: readers.NewGraph(now), givens: generate.GivensOf(w.Change),
 	}
 }
 
