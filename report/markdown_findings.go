@@ -121,10 +121,14 @@ func (m markdownWriter) finding(f Finding) string {
 	if explanation := paragraph(m.short(f.withShortPaths(m.withServersInShort(f).explanation()))); explanation != "" {
 		s += "<br>" + explanation
 	}
-	s += "\n\n"
+	// The fix has a section of its own, which takes the place of advice.
 	if f.Fixed {
-		f.Remedy, f.Workaround = "chgate has written one, which this report shows.", ""
+		if f.Accept != "" {
+			s += "<br>" + prose(f.acceptLead()) + " " + code(m.short(f.Accept))
+		}
+		return s + "\n\n"
 	}
+	s += "\n\n"
 	if fix := paragraphWithCode(m.short(f.advice()), f.Paste); fix != "" {
 		s += "**Fix:** " + fix + "\n\n"
 	}

@@ -232,7 +232,7 @@ func TestActionUnderAct(t *testing.T) {
 
 	renamed := a.origin.Commit("my db/schema.sql", fmt.Sprintf(actSchema, "ingest-v2"))
 	wantParts(t, a.run(base, renamed, "true", false), "[position-reset]", "outputs: fail 1", `"verdict": "fail"`)
-	wantOneComment(t, a.api, "chgate failed", "position-reset", "measured", "/my%20db/schema.sql#L3", "```mermaid")
+	wantOneComment(t, a.api, "chgate failed", "position-reset", "Measured", "/my%20db/schema.sql#L3", "| Source → sink")
 
 	reverted := a.origin.Commit("my db/schema.sql", fmt.Sprintf(actSchema, "ingest"))
 	requests := a.api.Requests("")

@@ -62,7 +62,7 @@ func lostCollections(p *Pass) []Finding {
 		}
 		f.Consequence = fmt.Sprintf("the server cannot load %s at its next start", fewOf(users))
 		f.Cause = fmt.Sprintf("The change drops %s, which is looked up at each load.", lost)
-		f.Fix = fmt.Sprintf("Keep it, or drop %s first.", fewOf(users))
+		f.Fix = fmt.Sprintf("First make %s do without it, or drop what is no longer needed.", fewOf(users))
 		findings = append(findings, f)
 	}
 	return findings

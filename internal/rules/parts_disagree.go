@@ -50,8 +50,8 @@ func wrongAnswers(p *Pass, group []indexes.Disagreement) Finding {
 	}
 	isKey := func(s indexes.Shortcut) bool { return s.Kind == indexes.PartitionKey || s.Kind == indexes.SortingKey }
 	if slices.ContainsFunc(shortcuts, isKey) {
-		f.Fix = fmt.Sprintf("No ALTER computes a key again. Leave %s as it is and convert it in queries, "+
-			"or copy the rows into a new table with INSERT … SELECT.", first.Column)
+		f.Fix = fmt.Sprintf("No ALTER computes a key again. Create a table with the new %s and copy the rows into it; "+
+			"chgate fix makes such a copy safe while clients insert.", first.Column)
 		return f
 	}
 	var statements []string
