@@ -4,10 +4,10 @@
     <format_schema_path>{{html .Root}}/files/</format_schema_path>
     {{- if .KeepRows}}
     <display_secrets_in_show_and_select>1</display_secrets_in_show_and_select>
-    {{- end}}
-    <max_server_memory_usage>8589934592</max_server_memory_usage>
     <!-- The files of dropped tables would count against the disk's limit, and make the sandbox slow to remove. -->
     <database_atomic_delay_before_drop_table_sec>0</database_atomic_delay_before_drop_table_sec>
+    {{- end}}
+    <max_server_memory_usage>8589934592</max_server_memory_usage>
     <!-- A Kafka consumer holds a thread for as long as messages arrive. -->
     <background_message_broker_schedule_pool_size>128</background_message_broker_schedule_pool_size>
 
