@@ -6,13 +6,16 @@ import (
 
 	"chgate/internal/model/step"
 	"chgate/internal/rows/survival"
+	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
 
 // discardedInserts finds the steps whose rows the server takes for a repeat of an earlier insert, though they are none.
 func discardedInserts(p *Pass) []Finding {
 	var findings []Finding
-	for _, index := range p.Evidence.Stored.Discarded {
+	discarded := slices.Concat(p.Evidence.Steps.Discarded, p.Evidence.Stored.Discarded)
+	slices.Sort(discarded)
+	for _, index := range slices.Compact(discarded) {
 		s := p.Steps[index]
 		token := s.DeduplicationToken()
 		lost := where(lossesOf(p, survival.RowsDeleted), func(loss survival.Loss) bool {
@@ -38,24 +41,54 @@ func discardedInserts(p *Pass) []Finding {
 		if token != "" {
 			f.Cause = "An earlier step had the same insert_deduplication_token, so the table takes this one for a retry."
 		}
-		f.Fix = "Give each INSERT an insert_deduplication_token of its own."
-		if sql, ok := withOwnToken(s, index); ok {
-			f.Cures = []Cure{{SQL: sql, At: s.Source, Where: Instead}}
-		}
+		f.Fix = giveOwnToken
+		f.Cures = ownToken(s, index)
 		findings = append(findings, f)
+	}
+	return append(findings, reusedTokens(p)...)
+}
+
+// reusedTokens finds the INSERTs that have the token of an applied migration's. Whether the table still remembers that
+// depends on how much has been inserted since.
+func reusedTokens(p *Pass) []Finding {
+	var findings []Finding
+	for index, s := range p.Steps {
+		token := s.DeduplicationToken()
+		if s.Stmt.Verb != ddl.Insert || token == "" {
+			continue
+		}
+		table := p.Timeline.Storing(s.Object, index)
+		if table == nil || table.Base == nil || table.Base.DeduplicationWindow() == 0 {
+			continue
+		}
+		for _, applied := range step.All(p.Source.Base.Statements) {
+			isOtherInsert := applied.Stmt.Verb == ddl.Insert && applied.Stmt.Tokens.Key() != s.Stmt.Tokens.Key()
+			if isOtherInsert && applied.Object == s.Object && applied.DeduplicationToken() == token {
+				f := p.atStep(s.Object, index)
+				f.Consequence = fmt.Sprintf("the server can discard the rows of %s, with no error", s)
+				f.Cause = fmt.Sprintf("%s had the same insert_deduplication_token. "+
+					"For as long as the table remembers that, it takes this one for a retry.", applied)
+				f.Fix, f.Doubtful, f.Cures = giveOwnToken, true, ownToken(s, index)
+				findings = append(findings, f)
+				break
+			}
+		}
 	}
 	return findings
 }
 
-// withOwnToken is an INSERT that spells a token, with the step's number added to that.
-func withOwnToken(s step.Step, index int) (string, bool) {
+const giveOwnToken = "Give each INSERT an insert_deduplication_token of its own."
+
+// ownToken is the cure of an INSERT that spells a token: the step's number is added to that.
+func ownToken(s step.Step, index int) []Cure {
 	tokens := s.Stmt.Tokens
 	at := tokens.Find(step.TokenSetting, "=")
 	if at < 0 || tokens.At(at+2).Kind != lex.String {
-		return "", false
+		return nil
 	}
 	own := lex.Quote(fmt.Sprintf("%s-%d", tokens[at+2].Value(), index+1))
-	return lex.Apply(s.Stmt.SQL, []lex.Edit{tokens[at+2 : at+3].Replace(own)}), true
+	sql := lex.Apply(s.Stmt.SQL, []lex.Edit{tokens[at+2 : at+3].Replace(own)})
+	return []Cure{{SQL: sql, At: s.Source, Where: Instead}}
 }
 
 // isDiscarded reports whether rows are lost because the server discarded a copy of them. discardedInserts reports that.

@@ -203,11 +203,6 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	} else if renamed := likelyColumn(p, loss.Table, loss.Columns[0]); renamed != "" {
 		suggestRename(&f, loss.Columns[0], renamed)
 	}
-	if copies := standInsFor(p, loss); len(copies) > 0 {
-		f.Doubtful = true
-		f.Cause = sentences(f.Cause, fmt.Sprintf("They are in %s too, unless a client wrote another value there.", words.List(copies)))
-		f.Fix = "Check that the two agree in every row."
-	}
 	f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, loss.Columns[0]))
 	return f
 }

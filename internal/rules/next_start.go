@@ -9,7 +9,7 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
-// unloadableTables finds the tables that the server refused to load again after the steps.
+// unloadableTables finds the tables that the server refused to load again, or then to read, after the steps.
 func unloadableTables(p *Pass) []Finding {
 	var findings []Finding
 	for _, table := range p.Evidence.Steps.Unloadable {
@@ -21,6 +21,10 @@ func unloadableTables(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("the server cannot load %s at its next start", table.Table)
 		f.Cause = fmt.Sprintf("Its definition looks up %s, which the change alters. Until then, inserts into it can fail.",
 			fewOf(table.Needs))
+		if table.Loads {
+			f.Consequence = fmt.Sprintf("%s can no longer be read", table.Table)
+			f.Cause = fmt.Sprintf("An ALIAS of it looks up %s, which the change alters.", fewOf(table.Needs))
+		}
 		f.quoteServer(table.Reason())
 		f.Fix = fmt.Sprintf("Alter %s first, so that it no longer needs what is taken away.", table.Table)
 		findings = append(findings, f)

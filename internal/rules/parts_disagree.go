@@ -27,7 +27,7 @@ var partsDisagree = &Rule{
 	},
 }
 
-// wrongAnswers is one finding for the shortcuts of a table that one column's change spoils.
+// wrongAnswers is one finding for the shortcuts of a table that one column's change spoils, or else its merges.
 func wrongAnswers(p *Pass, group []indexes.Disagreement) Finding {
 	first := group[0]
 	var shortcuts []indexes.Shortcut
@@ -39,15 +39,24 @@ func wrongAnswers(p *Pass, group []indexes.Disagreement) Finding {
 		f = p.atStep(first.Table, index)
 	}
 	f.Consequence = fmt.Sprintf("queries of %s get wrong answers from %s", first.Table, fewOf(shortcuts))
-	before, _ := p.Base.Get(first.Origin).Column(first.Column)
-	after, _ := p.Head.Get(first.Table).Column(first.Column)
-	f.Cause = fmt.Sprintf("Stored parts keep what was computed when %s was %s. It is now %s, and the server raises no error.",
-		first.Column, meaningOf(before), meaningOf(after))
 	f.Measured = fmt.Sprintf("WHERE %s found %s of the %s that meet it.", first.Query, first.With, first.Without)
 	if first.Kind == indexes.Projection {
 		f.Measured = fmt.Sprintf("%s gave %s through the projection, and %s from the table.",
 			words.Cut(first.Query, 120), first.With, first.Without)
 	}
+	if first.Column == "" {
+		f.Cause = fmt.Sprintf("With %s = 'ignore', a merge folds the table's rows and leaves them all in the projection.",
+			indexes.MergeMode)
+		f.Fix = fmt.Sprintf("Set %s = 'rebuild'.", indexes.MergeMode)
+		table := p.Head.Get(first.Table)
+		sql := fmt.Sprintf("ALTER TABLE %s%s MODIFY SETTING %s = 'rebuild'", table.Name.SQL(), table.OnCluster(), indexes.MergeMode)
+		f.Cures = []Cure{{SQL: sql, Why: "Merges must keep the projections in step with the rows."}}
+		return f
+	}
+	before, _ := p.Base.Get(first.Origin).Column(first.Column)
+	after, _ := p.Head.Get(first.Table).Column(first.Column)
+	f.Cause = fmt.Sprintf("Stored parts keep what was computed when %s was %s. It is now %s, and the server raises no error.",
+		first.Column, meaningOf(before), meaningOf(after))
 	isKey := func(s indexes.Shortcut) bool { return s.Kind == indexes.PartitionKey || s.Kind == indexes.SortingKey }
 	if slices.ContainsFunc(shortcuts, isKey) {
 		f.Fix = fmt.Sprintf("No ALTER computes a key again. Create a table with the new %s and copy the rows into it; "+

@@ -15,7 +15,7 @@ var queryUnindexed = &Rule{
 	Summary: "A listed query loses the key, index or projection that served it",
 	find: func(p *Pass) []Finding {
 		findings := unbuiltIndexes(p)
-		slower := listedQueries(p, func(u *readers.Use) bool { return len(lostShortcuts(u)) > 0 })
+		slower := listedQueries(p, func(u *readers.Use) bool { return len(lostShortcuts(u)) > 0 && len(heirsOf(p, u)) == 0 })
 		for _, uses := range groupBy(slower, func(u *readers.Use) string {
 			return fmt.Sprint(u.Named, lostShortcuts(u),
 				u.InBase)

@@ -3,7 +3,9 @@ package deploy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
@@ -13,7 +15,6 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
-	"chgate/internal/sql/refusal"
 )
 
 // An ATTACH with a whole definition makes only the checks that a starting server makes, which are fewer than a CREATE's.
@@ -25,7 +26,7 @@ func (s *Host) canOnlyAttach(p *adapt.Prepared, how manner) bool {
 		return false
 	}
 	if p.Kind == ddl.Table {
-		return how.existed && p.Object.IsMergeTree()
+		return how.existed && p.Consumer == nil && p.Object.Source == ""
 	}
 	hasTarget := p.Kind == ddl.MaterializedView && p.Object.Target != ddl.Name{}
 	return hasTarget && !slices.Contains(s.lenient, "allow_materialized_view_with_bad_select")
@@ -37,21 +38,34 @@ func asAttach(create, database string) string {
 	return "ATTACH " + string(s.Kind) + " " + s.Name().SQL() + " UUID " + lex.Quote(uuid.NewString()) + " " + s.Body.String()
 }
 
-// Load has the server load a table's definition as it does at a start, and gives its refusal, if any. A copy is loaded
-// under another name, since a table that fails to attach could not be dropped.
-func (d *Deployment) Load(ctx context.Context, table *schema.Object) (*refusal.Refusal, error) {
+// Load has the server load a table's definition as it does at a start, and then read its ALIAS columns. The error is a
+// *refusal.Refusal if it refuses either. A copy is loaded under another name, since a table that fails to attach could
+// not be dropped.
+func (d *Deployment) Load(ctx context.Context, table *schema.Object) (loaded bool, err error) {
 	twin := table.Object
 	twin.Name.Object = "chgate_loaded"
 	p := d.Prepare(source.Statement{SQL: twin.SQL(), Database: table.Origin.Database, Settings: table.Origin.Settings})
 	session, err := d.Session(ctx, p.Source, Lenient)
 	if err != nil || p.SyntaxOnly {
-		return nil, err
+		return false, err
 	}
-	err = session.Exec(ctx, d.Server, asAttach(p.Run, p.Source.Database))
-	if refused, isRefusal := refusal.Of(err); isRefusal || err != nil {
-		return refused, refusal.Ignore(err)
+	if err := session.Exec(ctx, d.Server, asAttach(p.Run, p.Source.Database)); err != nil {
+		return false, err
 	}
-	return nil, d.Server.Conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce)), "DROP TABLE "+twin.Name.SQL())
+	var aliases []string
+	for _, column := range table.Columns {
+		if column.DefaultKind == "ALIAS" {
+			aliases = append(aliases, lex.Ident(column.Name))
+		}
+	}
+	if len(aliases) > 0 && table.IsMergeTree() {
+		err = d.Server.Exec(ctx, "SELECT "+strings.Join(aliases, ", ")+" FROM "+twin.Name.SQL())
+	}
+	dropErr := d.Server.Conn.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce)), "DROP TABLE "+twin.Name.SQL())
+	if dropErr != nil {
+		return true, fmt.Errorf("drop the copy of %s: %s", table.Name, dropErr.Error())
+	}
+	return true, err
 }
 
 // noteDictionaries keeps the dictionaries as they are when a table is detached.

@@ -1,7 +1,8 @@
 // Package indexes reads tables with and without their keys, skip indexes and projections, after a change's steps.
 // A part keeps those as they were computed when it was written, so a column that comes to mean something else makes them lie.
 //
-// It runs only for a table whose keys or elements read a column that gets another type or ALIAS. Some rows get a part each,
+// It runs only for a table whose keys or elements read a column that gets another type or ALIAS, or whose merges newly
+// fold rows and leave a projection as it was. Some rows get a part each,
 // since the server skips nothing smaller than a granule, and some lie on either side of a new day, week and year in the
 // column's old time zone. What the base already answers in two ways is the server's own fault, and is left out.
 package indexes
@@ -41,7 +42,7 @@ type Shortcut struct {
 	Name string
 	// SQL is the expression, or a projection's query.
 	SQL string
-	// Column is the one among those that it reads which the change alters. It is empty if the element itself is replaced.
+	// Column is the one among those that it reads which the change alters. It is empty where merges spoil a projection.
 	Column string
 }
 
@@ -65,6 +66,9 @@ type suspect struct {
 	shortcuts     []Shortcut
 }
 
+// isSpoiledByMerges marks a suspect with no origin. Its rows are stored and merged after the steps.
+func (one suspect) isSpoiledByMerges() bool { return one.origin == nil }
+
 // Run compares the answers. Its only coverage is the gaps, since the other scenarios try the same tables.
 func Run(ctx context.Context, env stage.Env, c *change.Change) (evidence Evidence, covered coverage.Coverage, err error) {
 	suspects := suspectsOf(c)
@@ -80,7 +84,10 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (evidence Evidenc
 	var inBase []Disagreement
 	before := func(ctx context.Context, s *stage.Stage) error {
 		for _, one := range suspects {
-			if err := seed(ctx, s, one); err != nil {
+			if one.isSpoiledByMerges() {
+				continue
+			}
+			if err := seed(ctx, s, c, one); err != nil {
 				return err
 			}
 			found, _, err := compareAll(ctx, s, one.origin, shortcutsOf(one.origin, one.changedColumns()))
@@ -96,6 +103,12 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (evidence Evidenc
 				covered.Gaps = append(covered.Gaps, one.gap("A step is refused on the rows that were stored for it."))
 				continue
 			}
+			origin := one.table.Name
+			if !one.isSpoiledByMerges() {
+				origin = one.origin.Name
+			} else if err := seedAndMerge(ctx, s, c, one.table); err != nil {
+				return err
+			}
 			found, heldRows, err := compareAll(ctx, s, one.table, one.shortcuts)
 			if err != nil {
 				return err
@@ -104,7 +117,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (evidence Evidenc
 				covered.Gaps = append(covered.Gaps, one.gap("No test row could be stored in it."))
 			}
 			for _, d := range found {
-				d.Origin = one.origin.Name
+				d.Origin = origin
 				isSame := func(old Disagreement) bool { return old.Table == d.Origin && old.String() == d.String() }
 				if !slices.ContainsFunc(inBase, isSame) {
 					evidence.Disagreements = append(evidence.Disagreements, d)
@@ -135,6 +148,9 @@ func suspectsOf(c *change.Change) []suspect {
 		if table == nil || followed.Dropped != timeline.Never || table.Kind != ddl.Table || table.Detached || table.Unrun != "" {
 			continue
 		}
+		if unmerged := ignoredByMerges(table, followed.Base); len(unmerged) > 0 {
+			suspects = append(suspects, suspect{table: table, shortcuts: unmerged})
+		}
 		for _, origin := range held[followed].Origins {
 			one := suspect{origin: origin.Base, table: table}
 			// An element that the parts lack has no say on them.
@@ -149,6 +165,30 @@ func suspectsOf(c *change.Change) []suspect {
 		}
 	}
 	return suspects
+}
+
+// MergeMode is the table setting that says what a merge which folds rows does with projections.
+const MergeMode = "deduplicate_merge_projection_mode"
+
+// ignoredByMerges lists the projections that a table's merges leave as they were, where the base's table did not.
+func ignoredByMerges(table, before *schema.Object) []Shortcut {
+	ignores := func(o *schema.Object) bool { return o != nil && o.Folds() && o.Settings.Get(MergeMode) == "ignore" }
+	var shortcuts []Shortcut
+	for _, projection := range table.Projections {
+		isOld := ignores(before) && slices.Contains(before.Projections, projection)
+		if query := queryOf(projection); ignores(table) && !isOld && query != "" {
+			shortcuts = append(shortcuts, Shortcut{Kind: Projection, Name: projection.Name, SQL: query})
+		}
+	}
+	return shortcuts
+}
+
+// queryOf is a projection's SELECT. It is empty for one that is declared as an index.
+func queryOf(projection ddl.Element) string {
+	if tokens := lex.Code(projection.Definition); tokens.At(0).Is("(") {
+		return tokens.Inside(0).String()
+	}
+	return ""
 }
 
 // changedColumns are those that the same stored bytes may give another meaning: by their type, or by their ALIAS.
@@ -185,15 +225,12 @@ func shortcutsOf(table *schema.Object, columns []string) []Shortcut {
 		add(SortingKey, part, part)
 	}
 	for _, index := range table.Indexes {
-		tokens := lex.Code(index.Definition)
-		for _, part := range ddl.KeyParts(tokens[:max(tokens.Find("TYPE"), 0)].String()) {
+		for _, part := range ddl.KeyParts(index.Indexed()) {
 			add(Index, index.Name, part)
 		}
 	}
 	for _, projection := range table.Projections {
-		if tokens := lex.Code(projection.Definition); tokens.At(0).Is("(") {
-			add(Projection, projection.Name, tokens.Inside(0).String())
-		}
+		add(Projection, projection.Name, queryOf(projection))
 	}
 	return shortcuts
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/model/change"
+	"chgate/internal/model/schema"
 	"chgate/internal/rows/generate"
 	"chgate/internal/rows/seeding"
 	"chgate/internal/scenario/seeds"
@@ -26,10 +28,10 @@ var edges = []string{
 const mostSingleRows = 16
 
 // seed fills the base's table, and then stores some of its rows again, each in a part of its own.
-func seed(ctx context.Context, s *stage.Stage, one suspect) error {
+func seed(ctx context.Context, s *stage.Stage, c *change.Change, one suspect) error {
 	table := one.origin
-	rows := seeding.Into(s.Setup.Start, table, generate.Now)
-	rows.Takes = seeds.NoExtremes
+	rows := seeding.Into(c.Base, table, generate.Now)
+	rows.Takes, rows.Givens = seeds.NoExtremes, generate.GivensOf(c)
 	if _, err := generate.Store(ctx, s.Server.Sandbox, rows); err != nil {
 		return err
 	}
@@ -66,4 +68,16 @@ func seed(ctx context.Context, s *stage.Stage, one suspect) error {
 		}
 	}
 	return nil
+}
+
+// seedAndMerge stores the same rows twice in a head's table, and has a merge fold them.
+func seedAndMerge(ctx context.Context, s *stage.Stage, c *change.Change, table *schema.Object) error {
+	rows := seeding.Into(c.Head, table, generate.Now)
+	rows.Ordinary = 3
+	for range 2 {
+		if _, err := generate.Store(ctx, s.Server.Sandbox, rows); err != nil {
+			return err
+		}
+	}
+	return refusal.Ignore(s.Server.Exec(ctx, "OPTIMIZE TABLE "+table.Name.SQL()+" FINAL"))
 }

@@ -18,6 +18,8 @@ type Evidence struct {
 	// Released are the stream tables that a step dropped or detached.
 	Released []adapt.Release
 	Ignored  []Ignored
+	// Discarded are the INSERTs of which the server took some rows for a repeat.
+	Discarded []int
 	// Unloadable are the tables that would stop the next start. Nothing more is tried in their pipelines.
 	Unloadable []Unloadable
 }
@@ -26,6 +28,8 @@ type Evidence struct {
 type Unloadable struct {
 	Table ddl.Name
 	Needs []ddl.Name
+	// Loads marks one that does load, and whose ALIAS columns then cannot be read.
+	Loads bool
 	refusal.Refusal
 }
 

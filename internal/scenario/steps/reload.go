@@ -10,6 +10,7 @@ import (
 	"chgate/internal/model/scope"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/refusal"
 )
 
 // reload loads again, as the next start will, each table whose definition looks up something that the change alters.
@@ -17,20 +18,19 @@ import (
 func reload(ctx context.Context, s *stage.Stage, c *change.Change) ([]Unloadable, error) {
 	var found []Unloadable
 	for _, table := range c.Head.Objects() {
-		isLoaded := table.Kind == ddl.Table && table.IsMergeTree() && table.Unrun == "" && table.IsLoadedAtStart()
-		if !isLoaded || s.Failed(c.Pipelines.Of(table.Name)) {
+		isAsDeclared := table.Kind == ddl.Table && table.Stream == nil && table.StandIn == "" && table.Unrun == ""
+		if !isAsDeclared || table.Source != "" || !table.IsLoadedAtStart() || s.Failed(c.Pipelines.Of(table.Name)) {
 			continue
 		}
 		altered := alteredNeeds(c, table)
 		if len(altered) == 0 {
 			continue
 		}
-		refused, err := s.Load(ctx, table)
-		if err != nil {
+		loads, err := s.Load(ctx, table)
+		if refused, ok := refusal.Of(err); ok {
+			found = append(found, Unloadable{Table: table.Name, Needs: altered, Loads: loads, Refusal: *refused})
+		} else if err != nil {
 			return nil, err
-		}
-		if refused != nil {
-			found = append(found, Unloadable{Table: table.Name, Needs: altered, Refusal: *refused})
 		}
 	}
 	return found, nil
@@ -43,7 +43,8 @@ func alteredNeeds(c *change.Change, table *schema.Object) []ddl.Name {
 		isOfIt := func(d diff.Change) bool {
 			return d.Name() == need.Name || d.Before != nil && d.Before.Name == need.Name
 		}
-		if need.Kind != ddl.Database && !slices.Contains(altered, need.Name) && slices.ContainsFunc(c.Diff, isOfIt) {
+		isLookedUp := need.Kind == ddl.Dictionary || need.Engine.Name == "Join" || need.Engine.Name == "Set"
+		if isLookedUp && !slices.Contains(altered, need.Name) && slices.ContainsFunc(c.Diff, isOfIt) {
 			altered = append(altered, need.Name)
 		}
 	}

@@ -46,6 +46,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Outcome, error) 
 		return Outcome{}, err
 	}
 	out.Evidence.Relaxed, out.Evidence.Skipped, out.Evidence.Released = run.Relaxed, run.Skipped, run.Released
+	out.Evidence.Discarded = run.Discarded
 	return out, nil
 }
 

@@ -54,8 +54,12 @@ func exposedColumns(table *timeline.Table, past parts.Past) []parts.Lack {
 		reachesIt := func(e timeline.StepEffect) bool {
 			return mayRecompute(e.Effect) && (renames || e.Column == column.Name || ddl.Mentions(column.Default, e.Column))
 		}
-		// Without a default the old rows are empty, and have nothing to lose.
-		if isLacking && column.Default != "" && (isHandedOn || slices.ContainsFunc(table.Effects, reachesIt)) {
+		givesDefault := func(e timeline.StepEffect) bool { return e.Column == column.Name && e.Definition.DefaultKind != "" }
+		isExposed := isHandedOn || slices.ContainsFunc(table.Effects, reachesIt)
+		if column.Default == "" {
+			isExposed = slices.ContainsFunc(table.With(step.ModifiesColumn), givesDefault)
+		}
+		if isLacking && isExposed {
 			exposed = append(exposed, lack)
 		}
 	}
@@ -157,8 +161,8 @@ func recomputedIn(origin, holder *survival.TableHistory, lack parts.Lack) (found
 			continue
 		}
 		counterparts := compare.Counterparts(seeded, reading.Stored)
-		for place, now := range reading.Stored.Columns {
-			if c := seeded.Index(reading.Table.FormerColumn(now.Name)); c >= 0 {
+		for place, stored := range reading.Stored.Columns {
+			if c := seeded.Index(reading.Table.FormerColumn(stored.Name)); c >= 0 {
 				counterparts[c] = place
 			}
 		}
@@ -168,12 +172,14 @@ func recomputedIn(origin, holder *survival.TableHistory, lack parts.Lack) (found
 		}
 		pairing := compare.PairByValues(seeded, reading.Stored, counterparts)
 		pairing.PairTheRest()
+		now, _ := reading.Table.Column(reading.Stored.Columns[counterparts[column]].Name)
+		// A default that reads the row is a way to fill old rows. A constant is meant for new ones.
+		fillsFromRow := len(reading.Table.ColumnsIn(now.Default)) > 0
 		changed := slices.DeleteFunc(pairing.Values(column), func(v compare.ValuePair) bool {
-			return compare.IsEmpty(v.Before) || compare.Equal(v.Before, v.After)
+			return compare.IsEmpty(v.Before) && (fillsFromRow || compare.IsEmpty(v.After)) || compare.Equal(v.Before, v.After)
 		})
 		if len(changed) > 0 && !differs {
-			found = Recomputed{Table: origin.Was, Column: lack.Name, Added: lack.Since, Step: reading.Step}
-			found.Now, _ = reading.Table.Column(reading.Stored.Columns[counterparts[column]].Name)
+			found = Recomputed{Table: origin.Was, Column: lack.Name, Added: lack.Since, Step: reading.Step, Now: now}
 		}
 		if differs = len(changed) > 0; differs {
 			found.Rows, found.Seeded = len(changed), len(seeded.Rows)

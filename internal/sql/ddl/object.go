@@ -151,3 +151,9 @@ func (n Name) Compare(other Name) int {
 
 // IsMergeTree reports whether the engine is of the MergeTree family.
 func (o *Object) IsMergeTree() bool { return strings.HasSuffix(o.Engine.Name, "MergeTree") }
+
+// Indexed is the expression of a skip index, without its type.
+func (e Element) Indexed() string {
+	tokens := lex.Code(e.Definition)
+	return tokens[:max(tokens.Find("TYPE"), 0)].String()
+}
