@@ -151,6 +151,14 @@ func TestAWrittenRebuildPassesTheCheck(t *testing.T) {
 	}
 }
 
+func TestAWrittenRebuildKeepsVariablesInStrings(t *testing.T) {
+	t.Parallel()
+	const from = `CREATE DATABASE ${DB} ON CLUSTER main;
+CREATE TABLE ${DB}.${ENV}_events ON CLUSTER main (id UInt64) ENGINE = ReplicatedMergeTree('/{shard}/events', '{replica}') ORDER BY id;`
+	_, _, up, _ := writeMigration(t, exitPass, "vars: {DB: shop, ENV: prod}", from, strings.Replace(from, "BY id", "BY (id % 2, id)", 1))
+	wantParts(t, up, "Distributed('main', '${DB}', '${ENV}_events_chgate_new'", "database = '${DB}' AND name = '${ENV}_events'", "['${ENV}_events']")
+}
+
 func TestAWrittenDropNeedsConsentAndHasNoWayBack(t *testing.T) {
 	t.Parallel()
 	const kept = "CREATE DATABASE shop; CREATE TABLE shop.kept (id UInt8) ENGINE = MergeTree ORDER BY id;"

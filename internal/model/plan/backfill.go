@@ -247,7 +247,7 @@ func (p *planner) swapFromSources(s *swap) {
 		feeds = append(feeds, s.feed(n, q.sql))
 	}
 	if s.keep != (ddl.Name{}) {
-		p.refuseSecondSwap(s.old, s.table, s.database)
+		p.refuseSecondSwap(s.old, s.table, s.database())
 	}
 	p.startOver(s, feeds)
 	each(s.sources(), p.markOld)

@@ -60,6 +60,16 @@ func commonColumns(c diff.Change, old *schema.Object) []rowCopy {
 	return []rowCopy{{source: old, query: newSelection(sql, ""), columns: to}}
 }
 
+// database is the one that the author's bare names belong to, or empty. Whoever deploys such a migration chooses it.
+func (t *transfer) database() string {
+	for _, c := range t.copies {
+		if slices.ContainsFunc(c.query.readings(), func(r reading) bool { return len(r.name) == 1 }) {
+			return c.query.database
+		}
+	}
+	return ""
+}
+
 // filled are the columns that a copy fills.
 func (t *transfer) filled(c rowCopy) []string {
 	if c.columns == nil {

@@ -25,8 +25,6 @@ type swap struct {
 	keep ddl.Name
 	// isAuthors says that the new table has the name and the comment that a migration's author gave it.
 	isAuthors bool
-	// database is that of the bare names in the author's queries.
-	database string
 }
 
 func (p *planner) newSwap(c diff.Change) *swap {
@@ -46,9 +44,6 @@ func (p *planner) newSwap(c diff.Change) *swap {
 			rows.source = &old
 		} else if p.routeOf(rows.source, o) != s.way {
 			s.way = byHand
-		}
-		if !ddl.Mentions(asked.Select, rows.query.table.Database) {
-			s.database = asked.Database
 		}
 		s.copies = append(s.copies, rows)
 	}
@@ -167,7 +162,7 @@ func (p *planner) swapWithItself(s *swap) {
 	o, feeds := s.table, s.feeds()
 	s.keepsMark = keepsRows(o) || latestWins(o)
 	fresh, aside := renamedTo(o, s.into), renamedTo(s.old, s.into)
-	p.refuseSecondSwap(s.old, o, s.database)
+	p.refuseSecondSwap(s.old, o, s.database())
 	p.startOver(s, feeds)
 	p.markOld(s.old)
 	p.createFresh(s)
@@ -231,7 +226,7 @@ func (p *planner) startOver(s *swap, feeds []*ddl.Object) {
 // copyBesideFeeds fills the new table with the sources' old rows, while the feeds bring the new ones.
 func (p *planner) copyBesideFeeds(s *swap, feeds []*ddl.Object) {
 	for _, view := range feeds {
-		p.addIn(s.database, s.table, "This view brings the new table the rows that arrive during the copy.", view.SQL())
+		p.addIn(s.copies[0].query.database, s.table, "This view brings the new table the rows that arrive during the copy.", view.SQL())
 	}
 	each(s.sources(), p.markNew)
 	p.copyRows(s.transfer)

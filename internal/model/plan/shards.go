@@ -99,7 +99,10 @@ func (p *planner) gatherRows(t *transfer) {
 	}
 	why := "An INSERT runs on one node, so the copy reaches every shard through Distributed tables."
 	for _, front := range p.fronts(t) {
-		p.add(t.table, why, front.ReplaceSQL())
+		if front.Behind().Database == t.database() {
+			front.Engine.Args[1] = "currentDatabase()"
+		}
+		p.addIn(t.database(), t.table, why, front.ReplaceSQL())
 		why = ""
 	}
 }

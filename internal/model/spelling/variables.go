@@ -144,9 +144,15 @@ func (v *Variables) Restore(sql string, object ddl.Name, pick func(lex.Token) bo
 	}
 	uses = append(uses, v.shared...)
 	tokens, name := lex.Code(sql), ddl.Parse(sql, "").Name()
+	// A plan's own Distributed tables, and its queries on system tables, have names in strings.
+	hasQuotedNames := strings.Contains(sql, "'chgate:") && (tokens.Mentions("Distributed") || tokens.Mentions("system"))
 	var edits []lex.Edit
 	for i := 0; i < len(tokens); i++ {
 		if pick != nil && !pick(tokens[i]) {
+			continue
+		}
+		if written, found := v.quotedName(tokens[i]); found && hasQuotedNames {
+			edits = append(edits, tokens[i:i+1].Replace(written))
 			continue
 		}
 		isDatabase := tokens.At(i+1).Is(".") && !tokens.At(i-1).Is(".") || name == ddl.Name{Database: tokens[i].Value()}
@@ -166,6 +172,18 @@ func (v *Variables) Restore(sql string, object ddl.Name, pick func(lex.Token) bo
 		}
 	}
 	return lex.Apply(sql, edits)
+}
+
+// quotedName is a string with its template, if it holds a name that a variable gave, or that of a plan's copy of it.
+func (v *Variables) quotedName(token lex.Token) (string, bool) {
+	for _, u := range v.shared {
+		rest, startsAlike := strings.CutPrefix(token.Value(), u.value[0].Text)
+		isName := len(u.value) == 1 && u.value[0].Kind == lex.Word
+		if token.Kind == lex.String && isName && startsAlike && (rest == "" || strings.HasPrefix(rest, "_chgate_")) {
+			return "'" + u.written + rest + "'", true
+		}
+	}
+	return "", false
 }
 
 // Left names the variables of an object whose templates a statement holds.
