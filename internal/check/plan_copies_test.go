@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,6 +74,11 @@ var copyCases = map[string]copyCase{
 	},
 	"updates with a version": {
 		base: strings.Replace(rides, "MergeTree", "ReplacingMergeTree(n)", 1), edits: []string{"id % 3", "id % 2"},
+		write: "INSERT INTO t (id, n) VALUES ({rows} % 50, {rows})", holds: []string{"SELECT max(n) = {rows} AND count() = 50 FROM t FINAL"},
+	},
+	"updates on shards": {
+		base:  strings.Replace(onShards(rides), "MergeTree('/{shard}/{table}', '{replica}'", "ReplacingMergeTree('/{shard}/{table}', '{replica}', n", 1),
+		edits: []string{"id % 3", "id % 2"},
 		write: "INSERT INTO t (id, n) VALUES ({rows} % 50, {rows})", holds: []string{"SELECT max(n) = {rows} AND count() = 50 FROM t FINAL"},
 	},
 	"updates with no version": {
@@ -150,13 +156,41 @@ func TestCopiesAreExactWithAnInsertAndMergesAfterEachStep(t *testing.T) {
 				r.wantStop(r.steps[copied+1:], "were not exchanged")
 			})
 		}
-		t.Run("an insert that only the old table got is found", func(t *testing.T) {
-			r := copyCases["a table under a rollup"].start(t, server)
-			swapped := slices.IndexFunc(r.steps, func(s step.Step) bool { return s.Stmt.Verb == ddl.Exchange }) + 1
-			r.run(r.steps[:swapped])
-			r.must(server.Conn.Exec(t.Context(), "INSERT INTO t_chgate_new VALUES (999, 'x', 1)"))
-			r.wantStop(r.steps[swapped:], "met the EXCHANGE")
-		})
+		for name, c := range map[string]struct {
+			copyCase string
+			// times is how often the old table gets the row, and stops says that it cannot be added.
+			times int
+			stops bool
+		}{
+			"twice, and in the rollup": {"a table under a rollup", 2, false},
+			"once, and in no view":     {"a table under a rollup", 1, true},
+			"twice, with no view":      {"with a TTL", 2, false},
+			"once, with no view":       {"with a TTL", 1, false},
+			"an update":                {"updates with a version", 2, false},
+			"an update on shards":      {"updates on shards", 2, true},
+			"on shards":                {"on shards", 2, true},
+		} {
+			t.Run("an insert that met the exchange: "+name, func(t *testing.T) {
+				r := copyCases[c.copyCase].start(t, server)
+				swapped := slices.IndexFunc(r.steps, func(s step.Step) bool { return s.Stmt.Verb == ddl.Exchange }) + 1
+				r.run(r.steps[:swapped])
+				r.rows++
+				for range c.times {
+					r.must(server.Conn.Exec(t.Context(), strings.Replace(r.nextWrite(), "INTO t", "INTO t_chgate_new", 1)))
+				}
+				if c.stops {
+					r.wantStop(r.steps[swapped:], "met the EXCHANGE")
+					return
+				}
+				if strings.Contains(r.base, totals) {
+					r.must(server.Conn.Exec(t.Context(), "INSERT INTO r VALUES ('b', 1)"))
+				}
+				for _, s := range r.steps[swapped:] {
+					r.must(r.exec(t.Context(), s.Source, deploy.Strict))
+				}
+				r.want(r.holds, "in the end")
+			})
+		}
 		return nil
 	})
 	if err != nil {
@@ -214,6 +248,10 @@ func (r *copyRun) withRows(sql string) string {
 	return strings.ReplaceAll(sql, "{rows}", fmt.Sprint(r.rows))
 }
 
+func (r *copyRun) nextWrite() string {
+	return r.withRows(cmp.Or(r.write, "INSERT INTO t (id, a, n) VALUES ({rows}, 'b', 1)"))
+}
+
 func (r *copyRun) run(steps []step.Step) {
 	ctx := r.t.Context()
 	for _, s := range steps {
@@ -221,11 +259,7 @@ func (r *copyRun) run(steps []step.Step) {
 			r.t.Fatalf("%s\n%v", s.Stmt.SQL, err)
 		}
 		r.rows++
-		write := r.write
-		if write == "" {
-			write = "INSERT INTO t (id, a, n) VALUES ({rows}, 'b', 1)"
-		}
-		if err := r.server.Conn.Exec(ctx, r.withRows(write)); err != nil {
+		if err := r.server.Conn.Exec(ctx, r.nextWrite()); err != nil {
 			r.t.Fatalf("after %s\n%v", s.Stmt.SQL, err)
 		}
 		// This merges as far as the settings allow. It is refused where there is no such rollup.

@@ -15,7 +15,8 @@ var notRerunnable = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, file := range p.Evidence.Rerun.Files {
-			if file.Refusal != nil {
+			// A plan's own check is there to refuse, and says how to go on.
+			if file.Refusal != nil && !p.Steps[file.Refusal.Refused.Step].Is(step.Check) {
 				findings = append(findings, refusedAgain(p, file))
 			}
 		}

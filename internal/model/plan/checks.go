@@ -178,38 +178,3 @@ func (p *planner) checkWhole(t *transfer) {
 		p.addIn(t.copies[0].query.database, t.table, "This stops the steps unless the copy is whole.", check)
 	}
 }
-
-// AddLateRows says how to add rows that a table's views have had already.
-const AddLateRows = "An INSERT would give its views those rows a second time, so attach them from a table of the same structure"
-
-// arrival looks, after the swap, for rows that the old table has and the new one lacks. An insert that starts in the
-// very instant of an EXCHANGE can find its table before it and its views after it, and then only the old table gets
-// its rows. No order of statements prevents that, so the old table stays until this has passed.
-func (t *transfer) arrival(old, current ddl.Name) string {
-	conditions, known := t.lasting()
-	keys := strings.Join(t.keys(), ", ")
-	if !known || keys == "" || len(t.copies) != 1 && t.feedsFilter() || t.copies[0].query.has("JOIN", "PREWHERE", "HAVING") {
-		return ""
-	}
-	in := "IN"
-	if t.way == byShard {
-		in = "GLOBAL IN"
-	}
-	arrived := "FROM " + old.SQL() + whereAll(append([]string{isNew}, conditions...))
-	message := fmt.Sprintf("lacks rows of an insert that met the EXCHANGE. They are in the old table, with %s set to new. %s",
-		Marker, AddLateRows)
-	return fmt.Sprintf("SELECT %[1]s\n%[2]s AND NOT ((%[3]s) %[4]s (\n    SELECT %[3]s FROM %[5]s\n    WHERE (%[3]s) %[4]s (SELECT %[3]s %[2]s)\n))",
-		stopIf("count() > 0", t.table.Name, message), arrived, keys, in, current.SQL())
-}
-
-// checkArrived runs once the old table has the name that the new one was made under.
-func (p *planner) checkArrived(t *transfer) {
-	check := t.arrival(t.writer(), t.reader(t.copies[0].source))
-	if check == "" {
-		return
-	}
-	if t.table.Engine.Replicated() && t.table.Cluster != "" {
-		p.syncReplicas(t.table, t.table.Name, "The next check must see what the other replicas took.")
-	}
-	p.add(t.table, "An insert that starts in the instant of the EXCHANGE can miss the new table. This stops the steps if one did.", check)
-}

@@ -174,11 +174,8 @@ func (p *planner) restoreLatest(t *transfer) {
 	if !latestWins(c.source) {
 		return
 	}
-	compared := slices.DeleteFunc(slices.Clone(t.filled(c)), func(name string) bool {
-		column, _ := t.table.Column(name)
-		return !t.unchanged(lex.Ident(name)) || column.DefaultKind == "MATERIALIZED"
-	})
-	row := "cityHash64(formatRow('RowBinary', " + identifiers(compared) + "))"
+	compared := slices.DeleteFunc(slices.Clone(t.filled(c)), func(name string) bool { return !t.isWrittenAlike(name) })
+	row := rowHash(identifiers(compared))
 	p.add(t.table, "This stops the steps if a key was written again meanwhile, and now has an older row on top.",
 		fmt.Sprintf("SELECT %s\nFROM (\n    (%s)\n    EXCEPT\n    (SELECT %s FROM %s FINAL WHERE %s SETTINGS %s)\n)",
 			stopIf("count() > 0", t.table.Name, "has newer rows than its copy, so the tables were not exchanged"),

@@ -21,10 +21,13 @@ const (
 	feedSuffix = "_chgate_feed"
 	fromSuffix = "_chgate_from"
 	toSuffix   = "_chgate_to"
+	lateSuffix = "_chgate_late"
 	keptSuffix = "_chgate_old"
 )
 
-var ownName = regexp.MustCompile("(" + strings.Join([]string{newSuffix, feedSuffix, fromSuffix, toSuffix, keptSuffix + `(_\d+)?`}, "|") + ")$")
+var ownName = regexp.MustCompile("(" + strings.Join([]string{
+	newSuffix, feedSuffix, fromSuffix, toSuffix, lateSuffix, keptSuffix + `(_\d+)?`,
+}, "|") + ")$")
 
 func withSuffix(name ddl.Name, suffix string) ddl.Name {
 	name.Object += suffix

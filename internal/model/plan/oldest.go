@@ -10,8 +10,8 @@ import (
 const viewOnDetachedTable imitate.Version = 2409
 
 // dropInsteadOfDetaching changes how queues are held on a version where a Null table must hold the name.
-func (p *planner) dropInsteadOfDetaching(oldest imitate.Version) {
-	if oldest == 0 || oldest >= viewOnDetachedTable {
+func (p *planner) dropInsteadOfDetaching() {
+	if p.oldest == 0 || p.oldest >= viewOnDetachedTable {
 		return
 	}
 	for name, how := range p.queues {
@@ -23,10 +23,10 @@ func (p *planner) dropInsteadOfDetaching(oldest imitate.Version) {
 
 // leaveUnknownSteps leaves to a person each step that the oldest version could not run.
 // What the object's own declaration needs is no fault of the plan, and is a finding already.
-func (p *planner) leaveUnknownSteps(oldest imitate.Version) {
+func (p *planner) leaveUnknownSteps() {
 	for i, s := range p.steps {
-		o, lacking := p.head.Get(s.Object), oldest.Lacks(s.Stmt)
-		if lacking != nil && o != nil && oldest.Lacks(ddl.Parse(o.SQL(), "")) == nil {
+		o, lacking := p.head.Get(s.Object), p.oldest.Lacks(s.Stmt)
+		if lacking != nil && o != nil && p.oldest.Lacks(ddl.Parse(o.SQL(), "")) == nil {
 			p.steps[i] = step.Manual(s.Object, lacking.Message+" Where the server has it, run: "+s.Stmt.SQL)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"chgate/internal/model/step"
 	"chgate/internal/project/production"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/imitate"
 	"chgate/report"
 )
 
@@ -31,9 +32,9 @@ func Make(base, head *schema.Schema, changes []diff.Change) []step.Step {
 
 // For plans a request.
 func For(request Request) []step.Step {
-	base, head, changes, oldest := request.Base, request.Head, request.Changes, request.Oldest
+	base, head, changes := request.Base, request.Head, request.Changes
 	p := &planner{
-		base: base, head: head, catalog: cluster.Of(head), survey: request.Survey,
+		base: base, head: head, catalog: cluster.Of(head), survey: request.Survey, oldest: request.Oldest,
 		byHeadName: map[ddl.Name]diff.Change{}, byBaseName: map[ddl.Name]diff.Change{}, queues: map[ddl.Name]hold{},
 		built: map[ddl.Name]bool{}, online: map[ddl.Name]bool{},
 	}
@@ -52,7 +53,7 @@ func For(request Request) []step.Step {
 		}
 	}
 	p.chooseHolds(changes)
-	p.dropInsteadOfDetaching(oldest)
+	p.dropInsteadOfDetaching()
 	// Objects are built after what they need, and taken down before it.
 	forward, backward := head.Ordered(), reversed(p.base.Ordered())
 
@@ -71,7 +72,7 @@ func For(request Request) []step.Step {
 	p.catchUpWithPast()
 	p.awaitReplicas()
 	p.stopClients(changes)
-	p.leaveUnknownSteps(oldest)
+	p.leaveUnknownSteps()
 	return p.steps
 }
 
@@ -79,6 +80,7 @@ type planner struct {
 	base, head *schema.Schema
 	catalog    *cluster.Catalog
 	survey     *production.Survey
+	oldest     imitate.Version
 	copies     []Copy
 	backfills  []*backfill
 	// built are the objects that have had their steps, or get them from a backfill.

@@ -189,7 +189,7 @@ func (p *planner) swapWithItself(s *swap) {
 	}
 	p.exchange(s)
 	p.dropFeeds(s, feeds)
-	p.checkArrived(s.transfer)
+	p.settleMisrouted(s)
 	p.dropFronts(s.transfer)
 	if s.keep != (ddl.Name{}) {
 		p.as(o.Name, func() { p.unmark(aside) })
