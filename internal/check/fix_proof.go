@@ -20,7 +20,15 @@ import (
 // faultKey is equal for the findings of one fault before and after a rewrite, which moves its line.
 type faultKey struct{ rule, object string }
 
-func faultKeyOf(f rules.Finding) faultKey { return faultKey{f.Rule.Name, f.Object.String()} }
+func newFaultKey(rule, object string) faultKey {
+	if rule == fix.RollbackFailed {
+		// A way back that fails is one fault, at whichever statement it stops.
+		object = ""
+	}
+	return faultKey{rule, object}
+}
+
+func faultKeyOf(f rules.Finding) faultKey { return newFaultKey(f.Rule.Name, f.Object.String()) }
 
 // faults are the errors and warnings that any server finds, and that nothing accepts.
 func (c *candidate) faults() []rules.Finding {

@@ -15,7 +15,7 @@ import (
 func (s *search) report(r *report.Report) {
 	fixed := &report.Fix{}
 	for i, f := range r.Findings {
-		key := faultKey{f.Rule, f.Object}
+		key := newFaultKey(f.Rule, f.Object)
 		switch wasFault := s.original.has(key) && f.Severity != report.Notice && f.Allowed == ""; {
 		case wasFault && s.best.has(key):
 			r.Findings[i].NoFix = s.reasons[key]

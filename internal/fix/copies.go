@@ -54,7 +54,7 @@ func (r *reordering) readCopies(table *timeline.Table) error {
 	isEmptied := slices.ContainsFunc(table.With(step.DeletesRows), func(e timeline.StepEffect) bool { return !e.Partial })
 	if old != nil || table.Base != nil && isEmptied {
 		if whole.Via = table.NameAt(table.Created + 1); whole.Via == table.Name || table.Base != nil {
-			whole.Via = ddl.Name{Database: table.Name.Database, Object: table.Name.Object + "_new"}
+			whole.Via = plan.CopyName(table.Name)
 		}
 	}
 	if old != nil {

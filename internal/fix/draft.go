@@ -110,6 +110,12 @@ func nameTokens(s ddl.Statement) lex.Tokens {
 	return s.Tokens[start : start+size]
 }
 
+// writtenPart is some tokens of a statement as its file has them, with their variables.
+func writtenPart(s source.Statement, tokens lex.Tokens) string {
+	part := tokens.Replace("")
+	return s.Written(lex.Edit{End: part.Pos}, lex.Edit{Pos: part.End, End: len(s.SQL)})
+}
+
 // textOf is the SQL from the first of some tokens to the last, with its line breaks and comments.
 func textOf(sql string, tokens lex.Tokens) string {
 	return sql[tokens[0].Pos:tokens[len(tokens)-1].End()]

@@ -61,7 +61,7 @@ type method struct {
 	drafts func(context.Context, *draft) error
 }
 
-// methods are in the order in which they are tried. A way back comes last, since it depends on the way there.
+// methods are in the order in which they are tried.
 var methods = []method{
 	{"modify the query", viewFaults, modifyQueries},
 	{"add ON CLUSTER", clusterFaults, addOnCluster},
@@ -69,8 +69,10 @@ var methods = []method{
 	{"plan the order, by the view's query", backfillFaults, reorderByViews},
 	{"extend the key", dimensionFaults, extendKeys},
 	{"add the cures", curableFaults, addCures},
-	{"plan the way back", wayBackFaults, planWayBack},
 }
+
+// wayBack works on all pipelines at once, since a rollback stops at its first refusal and hides the others.
+var wayBack = method{"plan the way back", wayBackFaults, planWayBack}
 
 // errNotApplicable is for a method that finds nothing to do. It is no news to the author.
 var errNotApplicable = errors.New("not applicable")
@@ -82,7 +84,7 @@ func Counts(f rules.Finding) bool {
 
 // CanFollow reports whether a finding may be the price of one repair, and be removed by another.
 func CanFollow(f rules.Finding) bool {
-	return len(f.Cures) > 0 || slices.Contains([]string{"rollback-failed", "rows-collapsed"}, f.Rule.Name)
+	return len(f.Cures) > 0 || slices.Contains([]string{RollbackFailed, "rows-collapsed"}, f.Rule.Name)
 }
 
 // Propose gives at most one repair for each pipeline: the first that is not among the attempts. Before it come those
@@ -102,12 +104,16 @@ func Propose(
 	}
 	var repairs []Repair
 	for _, id := range ids {
-		repairs = append(repairs, pipeline{pass, id, host}.propose(ctx, byPipeline[id], tried)...)
+		repairs = append(repairs, pipeline{pass, id, host}.propose(ctx, methods, byPipeline[id], tried)...)
 	}
-	return repairs
+	// The way back depends on the way there, so it waits until that is settled.
+	if slices.ContainsFunc(repairs, func(r Repair) bool { return r.Obstacle == nil }) {
+		return repairs
+	}
+	return append(repairs, pipeline{Pass: pass, host: host}.propose(ctx, []method{wayBack}, where(findings, Counts), tried)...)
 }
 
-func (p pipeline) propose(ctx context.Context, findings []rules.Finding, tried map[Attempt]bool) []Repair {
+func (p pipeline) propose(ctx context.Context, methods []method, findings []rules.Finding, tried map[Attempt]bool) []Repair {
 	if len(p.Source.Migrations) == 0 {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type speller struct {
 	isObject map[ddl.Name]bool
 	// inStrings has, for each database that the author does not spell out, the SQL that gives its name.
 	inStrings map[string]string
+	// clusters has the same for each cluster whose name comes from a variable.
+	clusters map[string]string
 	// bare is the database that the author's statements leave out, if there is one.
 	bare string
 	// afterName is a template that has no value here and follows the names, as ${ON_CLUSTER} does.
@@ -29,7 +32,8 @@ const currentDatabase = "currentDatabase()"
 
 func (p pipeline) newSpeller(planned []step.Step) *speller {
 	s := &speller{
-		variables: spelling.NewVariables(p.Head, p.Base), isObject: map[ddl.Name]bool{}, inStrings: map[string]string{},
+		variables: spelling.NewVariables(p.Head, p.Base), isObject: map[ddl.Name]bool{},
+		inStrings: map[string]string{}, clusters: map[string]string{},
 	}
 	own := p.StepsAt(p.written())
 	if len(own) == 0 {
@@ -56,6 +60,15 @@ func (s *speller) learn(own step.Step) {
 	if isBare := at > 0 && !tokens[at-1].Is(".") && !tokens.At(at+1).Is("."); isBare && name.Database != "" {
 		s.bare, s.inStrings[name.Database] = name.Database, currentDatabase
 	}
+	if name := own.Stmt.OnCluster.From(2); len(name) == 1 {
+		written := writtenPart(own.Source, name)
+		if name[0].Kind != lex.String {
+			written = "'" + strings.Trim(written, "`\"") + "'"
+		}
+		if written != lex.Quote(name[0].Value()) {
+			s.clusters[name[0].Value()] = written
+		}
+	}
 	for _, v := range own.Source.Variables {
 		value := own.Stmt.SQL[v.Pos:v.End]
 		if value != "" && value == name.Database && value != s.bare {
@@ -74,17 +87,16 @@ func (s *speller) spell(planned step.Step) string {
 	var edits []lex.Edit
 	for i, t := range tokens {
 		name, size := ddl.NameAt(tokens, i, "")
+		startsArguments := tokens.At(i-1).Is("(") && tokens.At(i-2).Is("Distributed", "cluster", "clusterAllReplicas")
 		switch {
 		case t.IsName() && size == 3 && name.Database == s.bare && s.isObject[name] && !tokens.At(i-1).Is("."):
 			edits = append(edits, tokens[i:i+2].Replace(""))
+		case startsArguments && s.clusters[t.Value()] != "":
+			edits = append(edits, tokens[i:i+1].Replace(s.clusters[t.Value()]))
 		case s.inStrings[t.Value()] != "" && s.standsForDatabase(tokens, i):
 			edits = append(edits, tokens[i:i+1].Replace(s.inStrings[t.Value()]))
 		case t.Kind == lex.String:
-			// A dictionary is looked up by its whole name, in one string.
-			if inner := ddl.ParseName(t.Value(), ""); s.isObject[inner] && t.Value() == inner.String() && s.inStrings[inner.Database] != "" {
-				prefix := strings.Trim(strings.TrimPrefix(s.inStrings[inner.Database], currentDatabase), "'") + "."
-				edits = append(edits, tokens[i:i+1].Replace(lex.Quote(strings.TrimPrefix(prefix, ".")+inner.Object)))
-			}
+			edits = append(edits, tokens[i:i+1].Replace(s.withinString(t.Text)))
 		}
 	}
 	isDefinition := planned.Stmt.Verb != ddl.Insert && len(planned.Stmt.Names) > 0
@@ -101,3 +113,18 @@ func (s *speller) standsForDatabase(tokens lex.Tokens, i int) bool {
 	isArgument := tokens.At(i-1).Is("(", ",") && tokens.At(i+1).Is(",")
 	return isCompared || isArgument && s.isObject[ddl.Name{Database: tokens[i].Value(), Object: tokens.At(i + 2).Value()}]
 }
+
+// withinString respells the name that a string starts with: a dictionary's, or the table's in a check's message.
+func (s *speller) withinString(literal string) string {
+	match := startsWithName.FindStringSubmatch(literal)
+	if match == nil || s.inStrings[match[2]] == "" || !s.isObject[ddl.Name{Database: match[2], Object: match[3]}] {
+		return literal
+	}
+	prefix := ""
+	if match[2] != s.bare {
+		prefix = strings.Trim(s.inStrings[match[2]], "'") + "."
+	}
+	return match[1] + prefix + match[3] + literal[len(match[0]):]
+}
+
+var startsWithName = regexp.MustCompile(`^('(?:chgate: )?)(\w+)\.(\w+)`)

@@ -68,8 +68,7 @@ func (p pipeline) onClusterFor(s step.Step) string {
 	}
 	for _, st := range slices.Backward(slices.Concat(p.WholeBase.Statements, p.Source.Migrations)) {
 		if parsed := ddl.Parse(st.SQL, st.Database); name != "" && ddl.Literal(parsed.Cluster()) == ddl.Literal(name) {
-			clause := parsed.OnCluster.Replace("")
-			return strings.TrimSpace(st.Written(lex.Edit{End: clause.Pos}, lex.Edit{Pos: clause.End, End: len(st.SQL)}))
+			return writtenPart(st, parsed.OnCluster)
 		}
 	}
 	return ""

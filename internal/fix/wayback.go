@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/plan"
+	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/trace"
 	"chgate/internal/rules"
@@ -13,22 +14,40 @@ import (
 	"chgate/internal/sql/ddl"
 )
 
+// RollbackFailed is the rule on ways back.
+const RollbackFailed = "rollback-failed"
+
 func wayBackFaults(_ pipeline, findings []rules.Finding) []rules.Finding {
-	return ofRules(findings, "rollback-failed")
+	return ofRules(findings, RollbackFailed)
 }
 
-// planWayBack replaces the pipeline's down statements by the plan from its migrated schema to the one before.
+// planWayBack replaces the down statements of each faulty pipeline by the plan from its migrated schema to the one before.
 func planWayBack(ctx context.Context, d *draft) error {
 	for _, way := range d.Evidence.Rollback {
-		isBlamed := func(s step.Step) bool {
-			return slices.ContainsFunc(d.Solves, func(f rules.Finding) bool { return f.Place == s.Source.Place })
+		var faulty []ddl.Name
+		for _, failure := range way.Refused {
+			faulty = append(faulty, way.Downs[failure.Step].Object)
 		}
-		if slices.ContainsFunc(way.Downs, isBlamed) {
+		for _, missed := range way.Missed {
+			faulty = append(faulty, missed.Name())
+		}
+		for _, f := range d.Solves {
+			if slices.ContainsFunc(way.Downs, func(s step.Step) bool { return f.Place == s.Source.Place }) {
+				faulty = append(faulty, f.Object)
+			}
+		}
+		done := map[scope.Pipeline]bool{}
+		for _, name := range faulty {
+			if d.id = d.Pipelines.Of(name); done[d.id] {
+				continue
+			}
+			done[d.id] = true
 			if err := d.replan(ctx, way); err != nil {
 				return err
 			}
 		}
 	}
+	d.sayf("The way back runs, and leaves the schema as it was.")
 	return nil
 }
 
@@ -78,7 +97,6 @@ func (d *draft) replan(ctx context.Context, way scenario.WayBack) error {
 	if o.corresponds = func(l line, i int) bool { return doesTheSame(l.Step, o.own[i]) }; len(o.own) > 0 {
 		d.lay(o)
 	}
-	d.sayf("The way back of %s runs, and leaves the schema as it was.", d.Attempt.Object)
 	return nil
 }
 

@@ -93,6 +93,8 @@ var ending = regexp.MustCompile(`^(\s*;)?([ \t]*--[^\r\n]*)?`)
 // blankLines matches the end of a line, and one blank line after it.
 var blankLines = regexp.MustCompile(`^[ \t]*(\r?\n([ \t]*\r?\n)?)?`)
 
+var nextLineIsFull = regexp.MustCompile(`^\r?\n\S`)
+
 // blankEnd matches the blank lines that end a text, and has a group for the end of the line before them.
 var blankEnd = regexp.MustCompile(`(\r?\n)\s+\z`)
 
@@ -154,6 +156,8 @@ func (h History) inPlaceOf(s Splice, comments string) (text string, end int) {
 	text = comments + strings.Join(parts, separator)
 	if len(parts) == 0 {
 		end += len(blankLines.FindString(saved[end:]))
+	} else if len(s.After) > 0 && h.Tool.separator == nil && nextLineIsFull.MatchString(saved[end:]) {
+		text += "\n"
 	}
 	// Liquibase keeps a way back in comments, so each of its lines starts as the first does.
 	if lead := saved[strings.LastIndexByte(saved[:s.Pos], '\n')+1 : s.Pos]; strings.HasPrefix(lead, "--") {

@@ -61,7 +61,7 @@ func TestAmendKeepsTheFormat(t *testing.T) {
 		"comments stay with their statement": {
 			tool: Numbered, before: files{"1_a.sql": "-- above\nONE; -- beside\nTWO"},
 			edits: edits{"ONE": around, "TWO": {Instead: "TWO", After: []string{"D"}}},
-			want:  files{"1_a.sql": "A;\n\n-- above\nB; -- beside\n\nC;\nTWO;\n\nD;"},
+			want:  files{"1_a.sql": "A;\n\n-- above\nB; -- beside\n\nC;\n\nTWO;\n\nD;"},
 		},
 		"a byte order mark and carriage returns": {
 			tool: Numbered, before: files{"1_a.sql": "\uFEFF-- above\r\nONE;\r\nTWO;\r\n"},
