@@ -135,18 +135,31 @@ func (s *search) apply(ctx context.Context, from *candidate, repairs []fix.Repai
 	if files, err = s.reload(ctx, files, next.files); err != nil {
 		return nil, fmt.Errorf("the rewritten files cannot be read: %w", err)
 	}
-	if next.rehearsals, err = s.rehearse(ctx, files); err != nil {
+	editsWayThere := slices.ContainsFunc(from.rehearsals[0].subject.whole.Migrations, func(st source.Statement) bool {
+		_, isReplaced := replacements[st.Slot()]
+		return isReplaced
+	})
+	if next.rehearsals, err = s.rehearse(ctx, files, from, !editsWayThere); err != nil {
 		return nil, fmt.Errorf("the rewritten files could not be rehearsed: %w", err)
 	}
 	return next, nil
 }
 
-func (s *search) rehearse(ctx context.Context, files *source.Change) ([]*Rehearsal, error) {
+// rehearse tries files on every server. If they have the same way there as a candidate, its evidence of that stands.
+func (s *search) rehearse(ctx context.Context, files *source.Change, like *candidate, sameWayThere bool) ([]*Rehearsal, error) {
 	opts := s.opts
 	opts.Progress = nil
+	shared, err := newSubject(files, opts)
+	if err != nil {
+		return nil, err
+	}
 	rehearsals := make([]*Rehearsal, len(s.servers))
 	return rehearsals, s.servers.each(ctx, func(ctx context.Context, i int) (err error) {
-		rehearsals[i], err = Rehearse(ctx, s.servers[i].Host, files, opts)
+		subject := *shared
+		if sameWayThere {
+			subject.wayThere = &like.rehearsals[i].Pass.Evidence
+		}
+		rehearsals[i], err = subject.rehearse(ctx, s.servers[i].Host)
 		return err
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"chgate/internal/engine/deploy"
-	"chgate/internal/model/change"
 	"chgate/internal/model/scope"
 	"chgate/internal/project/config"
 	"chgate/internal/project/production"
@@ -38,18 +37,14 @@ func Rehearse(ctx context.Context, host *deploy.Host, files *source.Change, opts
 	return s.rehearse(ctx, host)
 }
 
-// Instead rehearses and judges another change between the same sides, such as r.Pass.With(steps). The server must
-// still be running. The rules on the files' text, such as those on a tool's directives, still see the files as they are.
-func (r *Rehearsal) Instead(ctx context.Context, c *change.Change) (*Rehearsal, error) {
-	return r.subject.judge(ctx, r.host, r.Model, c)
-}
-
 // subject is what every server checks.
 type subject struct {
 	// reachable has only the statements that the change can reach, and whole has them all.
 	reachable, whole *source.Change
 	survey           *production.Survey
 	opts             Options
+	// wayThere, if set, is the evidence of the same files with another way back.
+	wayThere *scenario.Evidence
 }
 
 func newSubject(files *source.Change, opts Options) (*subject, error) {
@@ -77,19 +72,17 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 	if err != nil {
 		return nil, err
 	}
-	return s.judge(ctx, host, model, model.toJudge(s.survey))
-}
-
-// judge runs the scenarios on what the sandbox can run of a change, and then the rules on all of it.
-func (s *subject) judge(ctx context.Context, host *deploy.Host, model *Model, c *change.Change) (*Rehearsal, error) {
+	// The scenarios get what the sandbox can run of the change, and the rules get all of it.
+	c := model.toJudge(s.survey)
 	progress := func(stage string) { s.opts.progress(host.Requested + ": " + stage) }
-	evidence, err := scenario.Run(ctx, host, model.toRehearse(c), scenario.Options{Progress: progress, Stock: s.opts.Stock})
+	how := scenario.Options{Progress: progress, Stock: s.opts.Stock, WayThere: s.wayThere}
+	evidence, err := scenario.Run(ctx, host, model.toRehearse(c), how)
 	if err != nil {
 		return nil, err
 	}
 	pass := &rules.Pass{
 		Change: c, Evidence: evidence, WholeBase: &s.whole.Base, Target: host.Target,
-		BaseFaults: model.BaseFaults, HeadFaults: model.headFaultsIn(c), History: model.History,
+		BaseFaults: model.BaseFaults, HeadFaults: model.HeadFaults, History: model.History,
 	}
 	if s.opts.Positions != nil {
 		positions, err := s.opts.Positions(rules.OffsetsWanted(pass))

@@ -43,19 +43,11 @@ func touchedPipelines(c *change.Change) func(scope.Pipeline) bool {
 	return func(pipeline scope.Pipeline) bool { return touched[pipeline] || isActedOn(pipeline) }
 }
 
-// headFaultsIn leaves out the faults of the migrations that a change has replaced by other steps.
-func (m *Model) headFaultsIn(c *change.Change) []deploy.Fault {
-	return slices.DeleteFunc(slices.Clone(m.HeadFaults), func(fault deploy.Fault) bool {
-		runsIt := func(s step.Step) bool { return s.Stmt.SQL == fault.Statement.SQL }
-		return m.Change.IsStep(fault.Statement) && !slices.ContainsFunc(c.Steps, runsIt)
-	})
-}
-
 // toRehearse leaves out of a change what the sandbox cannot run: the objects that are known only by their text,
 // and the pipelines with a statement that the head newly gets refused.
 func (m *Model) toRehearse(judged *change.Change) *change.Change {
 	refused := map[scope.Pipeline]bool{}
-	for _, fault := range m.headFaultsIn(judged) {
+	for _, fault := range m.HeadFaults {
 		isSame := func(old deploy.Fault) bool { return old.Statement.SQL == fault.Statement.SQL }
 		if !fault.Tolerated && !slices.ContainsFunc(m.BaseFaults, isSame) {
 			refused[judged.Pipelines.Of(fault.Object)] = true

@@ -59,9 +59,6 @@ func TestOneServerRehearsesOtherStepsAndOtherFiles(t *testing.T) {
 		written, err := Rehearse(t.Context(), host, loadWith(nil), opts)
 		expectErrors("as written", written, err, "destructive-change")
 
-		shortened, err := written.Instead(t.Context(), written.Pass.With(written.Pass.Steps[:1]))
-		expectErrors("without the last step", shortened, err)
-
 		rewritten, err := Rehearse(t.Context(), host, loadWith(map[string]string{"2_b.up.sql": widen}), opts)
 		expectErrors("with the file replaced", rewritten, err)
 		return nil

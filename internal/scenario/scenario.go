@@ -35,6 +35,8 @@ type Options struct {
 	Progress func(doing string)
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
+	// WayThere, if set, is the evidence of a change that differs only in its way back. Only that is then rehearsed.
+	WayThere *Evidence
 }
 
 // scenario is one entry of the list.
@@ -43,6 +45,8 @@ type scenario struct {
 	run func(context.Context, stage.Env, steps.Outcome, *Evidence) (coverage.Coverage, error)
 	// onOtherNode and onWayBack say that it runs on those changes too.
 	onOtherNode, onWayBack bool
+	// rollsBack marks the one that runs the down statements.
+	rollsBack bool
 }
 
 // all are the scenarios that follow the first run of the steps.
@@ -54,7 +58,7 @@ var all = []scenario{
 	{run: runReaders},
 	{run: runRights},
 	{run: runRerun},
-	{run: runRollback},
+	{run: runRollback, rollsBack: true},
 }
 
 func runStored(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
@@ -111,11 +115,15 @@ func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options)
 	if env.Progress == nil {
 		env.Progress = func(string) {}
 	}
-	e, err := rehearse(ctx, env, c, func(scenario) bool { return true })
+	e, err := rehearse(ctx, env, c, func(s scenario) bool { return opts.WayThere == nil || s.rollsBack })
 	if err != nil {
 		return Evidence{}, err
 	}
-	if err := e.addOtherNode(ctx, env, c); err != nil {
+	if opts.WayThere != nil {
+		known := *opts.WayThere
+		known.Rollback, known.Coverage = e.Rollback, coverage.Union(known.Coverage, e.Coverage)
+		e = known
+	} else if err := e.addOtherNode(ctx, env, c); err != nil {
 		return Evidence{}, err
 	}
 	for i, way := range e.Rollback {
