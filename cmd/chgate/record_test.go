@@ -226,6 +226,7 @@ func TestRecordWritesStatementsAsTheyWereSent(t *testing.T) {
 		"migration 1",
 		"/* why */ CREATE TABLE t ON CLUSTER main (id UInt64, note String) ENGINE = ReplicatedMergeTree('/t', '{replica}') ORDER BY id; -- so",
 		"SELECT throwIf(count() != 1) FROM system.clusters WHERE cluster = 'main'",
+		"SELECT throwIf(count() > 0) FROM system.distributed_ddl_queue WHERE status != 'Finished'",
 		"SELECT * FROM url('" + outside.URL + "', CSV, 'n UInt8')",
 		"http param_u=" + outside.URL + " SELECT * FROM url({u:String}, CSV, 'n UInt8')",
 		"batch t",

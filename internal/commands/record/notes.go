@@ -121,7 +121,9 @@ func (t *take) learnt(news []*sent) notes {
 		}
 	}
 	for _, st := range missingFrom(news, t.candidates()) {
-		if !t.memory.seen[st.digest] && !slices.Contains(n.Repeats, st.digest) {
+		// Most statements that change nothing are left out whether or not they were sent before.
+		couldBeNews := !t.isInert(st) || t.isIgnoredEdit(st, nil)
+		if couldBeNews && !t.memory.seen[st.digest] && !slices.Contains(n.Repeats, st.digest) {
 			n.Repeats = append(n.Repeats, st.digest)
 		}
 	}

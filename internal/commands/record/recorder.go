@@ -76,6 +76,9 @@ func (r *recorder) answer(ctx context.Context, q front.Query) ([]byte, error) {
 		err = r.write(ctx, st)
 	}
 	if _, refused := refusal.Of(err); err != nil && !refused {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("the command left while its statement on %s was running", st.Object)
+		}
 		r.fault = cmp.Or(r.fault, err)
 	}
 	return nil, worded(err)

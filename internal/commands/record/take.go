@@ -1,8 +1,8 @@
 package record
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -94,9 +94,7 @@ func (s *studio) take(ctx context.Context, d *deploy.Deployment, m memory, v vol
 		return nil, err
 	}
 	r := &recorder{deployment: d, server: front.Upstream(s.host.DSN), hasSeeds: len(s.dir.statements) > 0}
-	// The recorder's own fault is why the command failed, if it did.
-	commandErr := s.serve(ctx, r, v)
-	if err := cmp.Or(r.finish(ctx), commandErr); err != nil {
+	if err := errors.Join(s.serve(ctx, r, v), r.finish(ctx)); err != nil {
 		return nil, err
 	}
 	t := &take{sent: r.sent, before: before, memory: m, listsQueries: s.Queries != ""}
