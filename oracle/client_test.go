@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
-// Every run inserts the same numbered rows. Those that no step separates go in with the last insert.
+// Every run inserts the same numbered rows. Those that no step separates go in with the last inserts.
 const (
-	storedRows  = 2000 // before the migration, in two inserts
-	betweenRows = 20   // after each step
-	lastRows    = 200  // at least so many after the migration
-	allRows     = storedRows + 6*betweenRows + lastRows
+	storedRows      = 2000 // before the migration, in two inserts
+	betweenRows     = 20   // after each step
+	overlappingRows = 4    // in each insert that runs beside the steps
+	lastRows        = 200  // at least so many after the migration
+	lastInserts     = 3    // in which those come
+	allRows         = storedRows + 12*betweenRows + lastRows
 )
 
 // subject is what row `number` is about. One row in ten repeats the subject of an earlier one:
@@ -35,6 +37,7 @@ var values = map[string]string{
 	"sign":      "if(subject = number, 1, -1)",
 	"version":   "cityHash64(number, 6)",
 	"channel":   "['web', 'app'][number % 2 + 1]",
+	"tier":      "['gold', 'silver'][number % 2 + 1]",
 	"tenant_id": "number",
 	"name":      "concat('tenant ', toString(number))",
 	"region":    "['north', 'south'][number % 2 + 1]",

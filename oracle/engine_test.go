@@ -143,17 +143,14 @@ func (e *engine) merge(database string, tables catalog) {
 	}
 }
 
-// awaitMutations returns an error if one of them fails.
-func (e *engine) awaitMutations(database string) error {
+// awaitMutations names a table if its mutation fails.
+func (e *engine) awaitMutations(database string) (name string, fails bool) {
 	for {
-		counts, err := e.count(in(database,
-			"SELECT count(), countIf(latest_fail_reason != '') FROM system.mutations WHERE database = '@' AND NOT is_done"))
-		e.must(err)
-		switch running, failing := counts[0], counts[1]; {
-		case failing > 0:
-			return errors.New("a mutation fails")
-		case running == 0:
-			return nil
+		var running uint64
+		e.must(e.box.Conn.QueryRow(context.Background(), in(database, `SELECT count(), anyIf(table, latest_fail_reason != '')
+			FROM system.mutations WHERE database = '@' AND NOT is_done`)).Scan(&running, &name))
+		if name != "" || running == 0 {
+			return name, name != ""
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
+
+	"chgate/report"
 )
 
 var (
@@ -30,24 +32,30 @@ const changesPerCheck = 20
 // An outcome is one change, as both see it.
 type outcome struct {
 	change  change
-	harm    error
 	verdict verdict
+	// harms are those of the change, and harmsOfFix those of the fix that chgate offers for it.
+	harms, harmsOfFix []harm
 }
 
-func (o outcome) falsePass() bool { return o.harm != nil && o.verdict.silent() }
-
-func (o outcome) falseAlarm() bool { return o.harm == nil && o.verdict.fails() }
+// falseAlarm leaves out rebuild-required, which claims no harm: it asks for consent to a copy of a whole table.
+func (o outcome) falseAlarm() bool {
+	claimsHarm := func(rule string) bool { return rule != "rebuild-required" }
+	return len(o.harms) == 0 && slices.ContainsFunc(o.verdict.rules(report.Error), claimsHarm)
+}
 
 func (o outcome) String() string {
-	return fmt.Sprintf("%v\n\tharm: %v\n\tchgate: %v", o.change, o.harm, o.verdict)
+	return fmt.Sprintf("%v\n\tharm: %v\n\tchgate: %v%s", o.change, o.harms, o.verdict,
+		when(o.harmsOfFix != nil, fmt.Sprintf("\n\tharm of the fix: %v", o.harmsOfFix)))
 }
 
 func TestChgateAgreesWithTheOracle(t *testing.T) {
 	wanted := regexp.MustCompile(*only)
 	changes := slices.DeleteFunc(generate(*seed, *count, *perFamily), func(c change) bool { return !wanted.MatchString(c.String()) })
 	var batches [][]change
-	for _, paused := range []bool{true, false} {
-		alike := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.paused != paused })
+	for _, kind := range []change{{paused: true}, {}, {isDeclared: true}} {
+		alike := slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
+			return c.paused != kind.paused || c.isDeclared != kind.isDeclared
+		})
 		batches = slices.AppendSeq(batches, slices.Chunk(alike, changesPerCheck))
 	}
 	outcomes := make([][]outcome, len(batches))
@@ -64,69 +72,93 @@ func TestChgateAgreesWithTheOracle(t *testing.T) {
 
 func try(t *testing.T, batch []change) []outcome {
 	e := startEngine(t)
+	outcomes := make([]outcome, len(batch))
+	for i := range batch {
+		if batch[i].isDeclared {
+			outcomes[i].harms = e.declare(&batch[i])
+		}
+	}
 	controls := map[*family]control{}
-	var outcomes []outcome
 	for i, v := range check(t, batch...) {
-		c := batch[i]
+		c, o := batch[i], &outcomes[i]
+		o.change, o.verdict = c, v
 		if _, ok := controls[c.family]; !ok {
 			controls[c.family] = e.control(c.family)
 		}
-		o := outcome{c, e.harm(c, controls[c.family]), v}
-		t.Log(o)
-		if o.harm == nil && !v.silent() {
-			t.Log(strings.Join(v.messages, "\n"))
+		if c.isDeclared {
+			c.steps, c.paused, c.isByChgate = v.plan, v.stopsWriters, true
 		}
-		outcomes = append(outcomes, o)
+		if o.harms == nil {
+			o.harms = e.harms(c, controls[c.family])
+		}
+		if v.fix != nil {
+			c.steps, c.isByChgate = v.fix, true
+			o.harmsOfFix = e.harms(c, controls[c.family])
+		}
+		t.Log(o)
 	}
 	return outcomes
 }
 
-// judge allows no false pass, and one false alarm in a hundred harmless changes.
+// judge allows no harm without a finding on its object, no harm by a fix but what is still reported, and one false
+// alarm in a hundred harmless changes.
 func judge(t *testing.T, outcomes []outcome) {
-	var harmful, harmless tally
-	var alarms []outcome
+	var toHistory, harmful, harmless tally
+	var alarms, fixes, harmfulFixes int
 	for _, o := range outcomes {
-		if o.harm != nil {
-			harmful.add(o.verdict)
-		} else {
-			harmless.add(o.verdict)
+		switch {
+		case slices.ContainsFunc(o.harms, func(h harm) bool { return h.history }):
+			toHistory.add(o)
+		case len(o.harms) > 0:
+			harmful.add(o)
+		default:
+			harmless.add(o)
 		}
-		if o.falsePass() {
-			t.Errorf("false pass: %v", o)
+		if missed := o.verdict.missed(o.harms); len(missed) > 0 {
+			t.Errorf("false pass: %v\n\tmissed: %v\n%s", o, missed, o.verdict.messages())
 			save(t, o)
 		}
 		if o.falseAlarm() {
-			alarms = append(alarms, o)
-			t.Logf("false alarm: %v", o)
+			alarms++
+			t.Logf("false alarm: %v\n%s", o, o.verdict.messages())
+			save(t, o)
+		}
+		if o.verdict.fix != nil {
+			fixes++
+		}
+		if len(o.verdict.afterFix().missed(o.harmsOfFix)) > 0 {
+			harmfulFixes++
+			t.Errorf("harmful fix: %v\n%s", o, strings.Join(o.verdict.fix, ";\n"))
 			save(t, o)
 		}
 	}
-	t.Logf("seed %d, %d changes\nharmful:  %v\nharmless: %v", *seed, len(outcomes), harmful, harmless)
-	if len(alarms)*100 > harmless.all {
-		t.Errorf("%d of %d harmless changes fail", len(alarms), harmless.all)
+	t.Logf("seed %d, %d changes\nhistory lost or doubled: %v\nother harm: %v\nno harm: %v\nfalse alarms: %d\nfixes: %d, of which %d do harm",
+		*seed, len(outcomes), toHistory, harmful, harmless, alarms, fixes, harmfulFixes)
+	if alarms*100 > harmless.all {
+		t.Errorf("%d of %d harmless changes fail", alarms, harmless.all)
 	}
 }
 
 // A tally counts changes by the heaviest thing that chgate says of them.
-type tally struct{ all, failed, warned, gapOnly, silent int }
+type tally struct{ all, failed, warned, silent, missed int }
 
-func (t *tally) add(v verdict) {
+func (t *tally) add(o outcome) {
 	t.all++
 	switch {
-	case v.fails():
+	case len(o.verdict.missed(o.harms)) > 0:
+		t.missed++
+	case o.verdict.fails():
 		t.failed++
-	case slices.ContainsFunc(v.warnings, func(rule string) bool { return rule != "not-rehearsed" }):
+	case len(o.verdict.findings) > 0:
 		t.warned++
-	case v.silent():
-		t.silent++
 	default:
-		t.gapOnly++
+		t.silent++
 	}
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d, of which %d fail, %d get a warning, %d only a gap, and %d pass in silence", t.all, t.failed,
-		t.warned, t.gapOnly, t.silent)
+	return fmt.Sprintf("%d, of which %d fail, %d get a warning, %d pass, and %d have a harm that no finding catches",
+		t.all, t.failed, t.warned, t.silent, t.missed)
 }
 
 func save(t *testing.T, o outcome) {

@@ -21,7 +21,7 @@ type migration struct {
 }
 
 // A claim is about something new, of which the base says nothing. Its query counts what contradicts it.
-type claim struct{ broken, query string }
+type claim struct{ object, broken, query string }
 
 func steps(statements ...string) migration { return migration{steps: statements} }
 
@@ -53,6 +53,12 @@ var recipes = []recipe{
 	{"parts attached", attachParts},
 	{"scratch objects", useScratch},
 	{"copy and rename", copyAndRename},
+	{"conditional total backfilled", addConditionalTotal},
+	{"view gains a join", addJoin},
+	{"default changed on old parts", changeDefault},
+	{"new rollup over a join", addJoinedRollup},
+	{"new rollup filled in ranges", addRollupInRanges},
+	{"rollup gains a maximum", addMaximum},
 }
 
 const wait = " SETTINGS mutations_sync = 2"
@@ -268,7 +274,7 @@ func addMeasure(r *rand.Rand, s *shop) migration {
 	}
 	m := steps("ALTER TABLE @.daily ADD COLUMN counted "+column,
 		"ALTER TABLE @.daily_mv MODIFY QUERY "+s.dailyQuery("", ", count() AS counted"))
-	m.claims = []claim{{"daily.counted leaves out rows of the last insert",
+	m.claims = []claim{{"daily", "counted leaves out rows of the last insert",
 		fmt.Sprintf("SELECT (SELECT sum(counted) FROM @.daily) BETWEEN 1 AND %d", lastRows-1)}}
 	return m
 }
@@ -296,15 +302,75 @@ func addRollup(_ *rand.Rand, s *shop) migration {
 	query := "SELECT toDate(ts) AS day, city, count() AS n FROM @.events GROUP BY day, city"
 	m := paused("CREATE TABLE @.cities (day Date, city String, n UInt64) ENGINE = SummingMergeTree ORDER BY (day{, city|})",
 		"CREATE MATERIALIZED VIEW @.cities_mv TO @.cities AS "+query, "INSERT INTO @.cities "+query)
-	m.claims = []claim{countsNoMore("cities", "day, city", "1"),
-		{"cities has the history and the last insert, and misses rows between them",
-			fmt.Sprintf("SELECT (SELECT sum(n) FROM @.cities) BETWEEN %d AND (SELECT count() FROM @.events) - 1 AND (SELECT count() FROM @.cities_mv) > 0", storedRows+lastRows)}}
+	m.claims = []claim{countsNoMore("cities", "day, city", "1")}
 	return m
+}
+
+func addRollupInRanges(r *rand.Rand, s *shop) migration {
+	s.engine, s.ttlDays = plain, 0
+	query := func(day, where string) string {
+		return fmt.Sprintf("SELECT %s AS day, city, count() AS n FROM @.events WHERE %s GROUP BY day, city", day, where)
+	}
+	start := pick(r, "", "day >= today() - 90 AND ")
+	return paused("CREATE TABLE @.cities (day Date, city String, n UInt64) ENGINE = SummingMergeTree ORDER BY (day, city)",
+		"CREATE MATERIALIZED VIEW @.cities_mv TO @.cities AS "+query("toDate(ts)", "kind != 'refund'"),
+		"INSERT INTO @.cities "+query("toDate(ts)", start+"day {< today() - 30|< today() - 40|< today() - 20} AND kind != 'refund'"),
+		"INSERT INTO @.cities "+query("toDate(ts{|, 'Pacific/Auckland'})", "day >= today() - 30{ AND kind != 'refund'|| AND kind = 'buy'}"))
+}
+
+func addConditionalTotal(r *rand.Rand, s *shop) migration {
+	withRollup(r, s)
+	s.ttlDays = 0
+	total := pick(r, "countIf(kind = {'buy'|'view'})", "sumIf(amount, cost {> 50|>= 50|> 500})", "sum(if(city = {'Oslo'|'oslo'}, cost, 0))")
+	where := pick(r, "", " WHERE ts > now() - INTERVAL 45 DAY")
+	// The slip fills every column, with the view's whole query.
+	whole := asWritten([]string{s.dailyQuery("", ", "+total+" AS picked")})[0]
+	narrow := "(day, tenant, kind, picked) SELECT toDate(ts) AS day, tenant, kind, "
+	wide, _, _ := strings.Cut(whole, asWritten([]string{total})[0])
+	return paused("ALTER TABLE @.daily ADD COLUMN picked SimpleAggregateFunction(sum, UInt64)",
+		"ALTER TABLE @.daily_mv MODIFY QUERY "+whole,
+		"INSERT INTO @.daily {"+narrow+"|"+wide+"}"+total+" AS picked FROM @.events"+where+" GROUP BY day, tenant, kind")
+}
+
+func addMaximum(r *rand.Rand, s *shop) migration {
+	withRollup(r, s)
+	s.ttlDays = 0
+	column := "{SimpleAggregateFunction(max, UInt32)|SimpleAggregateFunction(sum, UInt64)" + when(s.rollup == summing, "|UInt64") + "}"
+	return steps("ALTER TABLE @.daily ADD COLUMN dearest "+column,
+		"ALTER TABLE @.daily_mv MODIFY QUERY "+asWritten([]string{s.dailyQuery("", ", max(cost) AS dearest")})[0])
+}
+
+func addJoin(r *rand.Rand, s *shop) migration {
+	s.large, s.joined = true, true
+	return steps("ALTER TABLE @.large ADD COLUMN region String", fmt.Sprintf(
+		"ALTER TABLE @.large_mv MODIFY QUERY SELECT tenant, id, ts, amount, cost, url, region FROM @.events AS e %s WHERE cost >= %d",
+		pick(r, "{LEFT ANY|INNER ANY} JOIN @.tenants AS t ON e.tenant = t.tenant_id",
+			"{LEFT|INNER} JOIN (SELECT tenant_id, region FROM @.tenants WHERE region = 'north') AS t ON e.tenant = t.tenant_id"),
+		s.threshold))
+}
+
+func addJoinedRollup(_ *rand.Rand, s *shop) migration {
+	s.engine, s.ttlDays, s.joined = plain, 0, true
+	query := func(totals, filter string) string {
+		return "SELECT toDate(ts) AS day, region, " + totals + " FROM @.events AS e JOIN @.tenants AS t ON e.tenant = t.tenant_id" +
+			filter + " GROUP BY day, region"
+	}
+	const totals = "count() AS n, sum(cost) AS spent"
+	return paused("CREATE TABLE @.regions (day Date, region String, n UInt64, spent UInt64) ENGINE = SummingMergeTree ORDER BY (day, region)",
+		"CREATE MATERIALIZED VIEW @.regions_mv TO @.regions AS "+query(totals, ""),
+		"INSERT INTO @.regions "+query("{"+totals+"|sum(cost) AS spent, count() AS n}", "{| WHERE region = 'north'| WHERE cost > 20}"))
+}
+
+// changeDefault is harmless only once the oldest parts hold the column, which they work out on each read until then.
+func changeDefault(r *rand.Rand, s *shop) migration {
+	s.tiered = true
+	return steps("ALTER TABLE @.events MATERIALIZE COLUMN tier"+wait, "ALTER TABLE @.events MODIFY COLUMN tier "+
+		pick(r, "DEFAULT if(cost > 80, 'large', 'small')", "DEFAULT 'unknown'", "REMOVE DEFAULT"))
 }
 
 // countsNoMore claims that no group of a rollup counts more rows than events has in it.
 func countsNoMore(rollup, group, where string) claim {
-	return claim{rollup + " counts rows that events does not have", fmt.Sprintf(`SELECT count() FROM (SELECT %[2]s FROM (
+	return claim{rollup, "it counts rows that events does not have", fmt.Sprintf(`SELECT count() FROM (SELECT %[2]s FROM (
 		SELECT day, %[4]s, toInt64(n) AS excess FROM @.%[1]s WHERE %[3]s AND day > today() - 30
 		UNION ALL SELECT toDate(ts) AS day, %[4]s, -1 FROM (SELECT * REPLACE (toString(kind) AS kind) FROM @.events)) GROUP BY %[2]s HAVING sum(excess) > 0)`,
 		rollup, group, where, strings.TrimPrefix(group, "day, "))}

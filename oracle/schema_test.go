@@ -13,7 +13,7 @@ import (
 //	daily       a rollup of events, through daily_mv
 //	large       a filtered copy of events, through large_mv
 //	report      a plain view of events
-//	tenants     written by clients, and read by the dictionary names and the view named
+//	tenants     written by clients, and read by the dictionary names, the view named, and views that join it
 type shop struct {
 	engine    string
 	key       []string
@@ -24,7 +24,9 @@ type shop struct {
 	large     bool
 	report    bool
 	names     bool
-	threshold int // of large_mv's filter
+	joined    bool // it has tenants, even with no dictionary
+	tiered    bool // events gained a column with a default when half of its rows were stored
+	threshold int  // of large_mv's filter
 }
 
 const (
@@ -74,8 +76,11 @@ func when(applies bool, text string) string {
 
 func (s shop) statements() []string {
 	statements := []string{"CREATE DATABASE @", s.createEvents("events")}
+	if s.names || s.joined {
+		statements = append(statements, createTenants("tenants", "name"))
+	}
 	if s.names {
-		statements = append(statements, createTenants("tenants", "name"), "CREATE "+dictionary("name String", "tenants"),
+		statements = append(statements, "CREATE "+dictionary("name String", "tenants"),
 			"CREATE VIEW @.named AS SELECT id, dictGet('@.names', 'name', toUInt64(tenant)) AS name FROM @.events")
 	}
 	if s.rollup != "" {
@@ -91,6 +96,14 @@ func (s shop) statements() []string {
 		statements = append(statements, "CREATE "+reportView("amount", "events"))
 	}
 	return statements
+}
+
+// later are the statements of the base that came when events had rows. Its oldest parts lack what they add.
+func (s shop) later() []string {
+	if !s.tiered {
+		return nil
+	}
+	return []string{"ALTER TABLE @.events ADD COLUMN tier String DEFAULT if(cost > 50, 'large', 'small')"}
 }
 
 // columns are those of events, each with its type.
