@@ -17,6 +17,9 @@ var backfillOverlaps = &Rule{
 			if backfillsNewTable(p, trip) {
 				f := Finding{Object: trip.Sink, Measured: storedTwice(p, trip) + "."}
 				f.Consequence = fmt.Sprintf("the new table %s starts with some rows twice", trip.Sink)
+				if trip.NewTotal != "" {
+					f.Consequence = fmt.Sprintf("the new total %s starts with some rows counted twice", countedIn(trip))
+				}
 				blameCopy(p, &f, trip)
 				findings = append(findings, f)
 			}

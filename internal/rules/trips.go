@@ -50,9 +50,10 @@ func sourcesShareCluster(p *Pass, trip tally.Trip) bool {
 	return true
 }
 
-// backfillsNewTable reports whether the copies are in a table that can simply be filled again.
+// backfillsNewTable reports whether the copies are in a new table or a new total, which can simply be filled again.
 func backfillsNewTable(p *Pass, trip tally.Trip) bool {
-	return diff.Predecessor(p.Base, p.Head, p.Head.Get(trip.Sink)) == nil && len(insertsInto(p, trip.Sink)) > 0
+	isNew := trip.NewTotal != "" || diff.Predecessor(p.Base, p.Head, p.Head.Get(trip.Sink)) == nil
+	return isNew && len(insertsInto(p, trip.Sink)) > 0
 }
 
 // insertsInto are the INSERT statements of migrations that name a table.
@@ -81,12 +82,20 @@ func noun(trip tally.Trip) string {
 }
 
 func neverReached(trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s never reached %s", trip.Lost, words.Plural(trip.Delivered+trip.Lost, "row"), trip.Sink)
+	return fmt.Sprintf("%d of %s never reached %s", trip.Lost, words.Plural(trip.Delivered+trip.Lost, "row"), countedIn(trip))
+}
+
+// countedIn is the table, or the one column of it, that lost or doubled a trip's rows.
+func countedIn(trip tally.Trip) string {
+	if trip.NewTotal != "" {
+		return trip.Sink.String() + "." + trip.NewTotal
+	}
+	return trip.Sink.String()
 }
 
 func storedTwice(p *Pass, trip tally.Trip) string {
-	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, words.Plural(trip.Delivered, "row"), trip.Sink,
-		fateOfCopies(p, trip.Sink))
+	return fmt.Sprintf("%d of %s were stored twice in %s%s", trip.Duplicated, words.Plural(trip.Delivered, "row"),
+		countedIn(trip), fateOfCopies(p, trip.Sink))
 }
 
 // fateOfCopies says what a sink's engine does with a row that it gets twice.

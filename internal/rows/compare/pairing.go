@@ -102,9 +102,13 @@ func (p *Pairing) possibleMatches() []match {
 
 // PairTheRest matches the rows that share no unique value with any, if both tables have just as many left.
 // That happens when the only column with unique values has changed. Each takes the row that it is most like.
-func (p *Pairing) PairTheRest() {
+// A later row that is one of the superseded ones, which have the earlier table's columns, has replaced none.
+func (p *Pairing) PairTheRest(superseded Table) {
 	rest := p.Unpaired()
 	paired := len(p.After.Rows) - len(rest)
+	rest = slices.DeleteFunc(rest, func(r int) bool {
+		return slices.ContainsFunc(superseded.Rows, func(old []string) bool { return p.Agree(old, p.After.Rows[r]) })
+	})
 	if len(rest) != len(p.Before.Rows)-paired {
 		return
 	}

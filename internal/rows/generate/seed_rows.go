@@ -41,6 +41,11 @@ func newSeedPlan(ctx context.Context, conn clickhouse.Conn, p *plan, seeding See
 	if err := s.readConditions(ctx, conn); err != nil {
 		return nil, err
 	}
+	for column, shared := range seeding.Shared {
+		if fields := s.fieldsNamed([]string{column}); len(fields) == 1 && fields[0].fits(text(shared)) {
+			fields[0].generator = always(text(shared))
+		}
+	}
 	for _, f := range p.shape.fields() {
 		if f.isTime() {
 			f.generator = s.recent(f, len(s.times))

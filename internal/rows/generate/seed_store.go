@@ -44,6 +44,8 @@ type Seeding struct {
 	Keys [][]string
 	// Unique are columns whose values, together, no two rows may share.
 	Unique []string
+	// Shared gives some columns one ordinary value in all rows, such as a key that a joined table has.
+	Shared map[string]string
 	// ForTotals adds the rows that tell a backfill from its view: see forTotals.
 	ForTotals bool
 	// Takes, if set, says which extreme values to store.

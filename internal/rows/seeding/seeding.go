@@ -122,6 +122,10 @@ func (p *Plan) noteEffect(index int, e step.Effect) {
 			value := strings.TrimPrefix(e.Partition, "ID ")
 			d.conditions = append(d.conditions, "("+table.Base.PartitionBy+") = ("+value+")")
 		}
+		// Old parts compute the column, and two defaults may differ only between their literals.
+		if old, had := table.Base.Column(e.Column); had && e.Definition.Default != "" {
+			d.conditions = append(d.conditions, old.Default, e.Definition.Default)
+		}
 		if e.Action == step.Deduplicate {
 			d.keys = append(d.keys, table.Base.KeyColumns())
 		}

@@ -75,7 +75,7 @@ func (h *History) compareAt(tracked *TableHistory, moment int) *comparison {
 		found.isLive = found.isOriginal || other == successor || !hasSuccessor && found.hasMostColumns()
 		shouldHoldAll := len(other.With(step.DeletesRows)) == 0 && (found.isOriginal || len(tracked.CopiedBy) > 0)
 		if found.isLive && shouldHoldAll {
-			found.PairTheRest()
+			found.PairTheRest(s.superseded)
 		}
 		s.judgeColumns(found, tracked)
 		s.candidates, s.conditions = append(s.candidates, found), append(s.conditions, reading.Table.TTL)

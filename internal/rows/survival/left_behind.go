@@ -25,7 +25,7 @@ func (h *History) leftBehind(tracked *TableHistory) []Loss {
 	s := h.compareAt(tracked, afterAll)
 	live := s.newCandidate(successor, successor.Last())
 	live.isLive = true
-	live.PairTheRest()
+	live.PairTheRest(s.superseded)
 	s.judgeColumns(live, tracked)
 	loss := tracked.newLoss(LeftBehind, renames[0].Step)
 	loss.Seeded, loss.Copies = len(s.base.Rows), stepsOf(tracked.CopiedBy)

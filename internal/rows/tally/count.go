@@ -85,13 +85,27 @@ func (c *counter) newTrip(s *sink) (trip Trip, committed int) {
 	return trip, committed
 }
 
-// count sets what a sink holds after the run with the steps against what each phase must and may leave in it.
+// count counts a sink's rows. If those are right, it counts them again by a new total that the steps backfill.
 func (c *counter) count(s *sink) Trip {
+	doubled, folded := s.isDoubled(), c.foldOf(s)
+	moved := c.movementOf(s, folded != nil)
+	trip := c.countBy(s, folded, moved)
+	if trip.Lost+trip.Duplicated == 0 && folded != nil && folded.newTotal != nil {
+		again := c.countBy(s, &fold{measure: folded.newTotal, aggregated: folded.aggregated}, moved)
+		if again.Lost+again.Duplicated > 0 {
+			trip = again
+			trip.NewTotal = s.final.Columns[folded.newTotal.head].Name
+		}
+	}
+	trip.Doubled = doubled
+	return trip
+}
+
+// countBy sets what a sink holds after the run with the steps against what each phase must and may leave in it.
+func (c *counter) countBy(s *sink, fold *fold, moved movement) Trip {
 	trip, committed := c.newTrip(s)
 	trip.Refused = slices.ContainsFunc(c.Phases, func(p Phase) bool { return c.wasRefused(s, p) })
-	trip.Doubled, trip.HeldRows = s.isDoubled(), len(s.base[0].Rows) > 0
-	fold := c.foldOf(s)
-	moved := c.movementOf(s, fold != nil)
+	trip.HeldRows = len(s.base[0].Rows) > 0
 	_, headColumns := s.columns()
 	rows := s.final.Since(c.head.Readings[Initial][s.after.Name])
 	stored := rows.Keys(headColumns)

@@ -44,6 +44,8 @@ type Trip struct {
 	Stalled bool
 	// Refused says that some inserts failed. They do not count as sent.
 	Refused bool
+	// NewTotal, if set, is the only column that lost or doubled them. The change adds it, and backfills it.
+	NewTotal string
 	// Gap is set when rows are lost.
 	Gap *Gap
 	// Doubled says that the head alone stores each message twice, where the base stores it once.

@@ -63,6 +63,8 @@ func (c *counter) movementOf(s *sink, folded bool) movement {
 type fold struct {
 	// measure is a column whose values add up. Without one, a key that is there counts as whole.
 	measure *pair
+	// newTotal is such a column that only the head has, and that the steps backfill.
+	newTotal *pair
 	// aggregated says that a view sums the rows up. A second row of a key may then be a harmless part of its state.
 	aggregated bool
 }
@@ -94,6 +96,14 @@ func (c *counter) foldOf(s *sink) *fold {
 			f.measure, most = &p, shown
 		}
 	}
+	for h, column := range s.final.Columns {
+		p := pair{base: -1, head: h}
+		isNew := len(s.baseFull.Columns) > 0 && s.baseFull.Index(s.after.FormerColumn(column.Name)) < 0
+		isBackfilled := isNew && sumOf(c.RowsWithoutTraffic[s.after.Name], h) > 0 && c.keepsTotal(s, p)
+		if isBackfilled && s.after.IsSum(column.Name, column.Type) && rowsShown(s.head, h) > 0 {
+			f.newTotal = &p
+		}
+	}
 	s.identity = slices.DeleteFunc(s.identity, func(p pair) bool { return !inKey(p) })
 	return f
 }
@@ -116,11 +126,12 @@ func rowsShown(phases []compare.Table, column int) (n int) {
 // keepsTotal reports whether the steps, with no traffic, leave the opening batch's total in a column as one of the
 // sides stores it, or leave none of it. Any other total is the steps' doing, and says nothing of the traffic.
 func (c *counter) keepsTotal(s *sink, p pair) bool {
-	total := func(rows compare.Table, column int) float64 { return rows.Sums(nil, column)[""] }
-	left := total(c.RowsWithoutTraffic[s.after.Name], p.head)
+	left := sumOf(c.RowsWithoutTraffic[s.after.Name], p.head)
 	isLeft := func(sum float64) bool { return math.Abs(left-sum) <= sum*compare.SumTolerance }
-	return isLeft(0) || isLeft(total(s.head[0], p.head)) || isLeft(total(s.base[0], p.base))
+	return isLeft(0) || isLeft(sumOf(s.head[0], p.head)) || p.base >= 0 && isLeft(sumOf(s.base[0], p.base))
 }
+
+func sumOf(rows compare.Table, column int) float64 { return rows.Sums(nil, column)[""] }
 
 // unfold says how many of the expected rows the stored ones stand for, by their totals.
 func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compare.Bag {
@@ -131,7 +142,10 @@ func (f *fold) unfold(s *sink, rows compare.Table, expected []expectation) compa
 	for i, e := range expected {
 		var base, head map[string]float64
 		if f.measure != nil {
-			base, head = s.base[i].Sums(baseKey, f.measure.base), s.head[i].Sums(headKey, f.measure.head)
+			head = s.head[i].Sums(headKey, f.measure.head)
+		}
+		if f.measure != nil && f.measure.base >= 0 {
+			base = s.base[i].Sums(baseKey, f.measure.base)
 		}
 		for key, count := range e.most {
 			least[key] += e.least[key]

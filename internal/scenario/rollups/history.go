@@ -11,11 +11,8 @@ import (
 	"chgate/internal/model/timeline"
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/generate"
-	"chgate/internal/rows/seeding"
 	"chgate/internal/rows/survival"
 	"chgate/internal/rows/totals"
-	"chgate/internal/scenario/messages"
-	"chgate/internal/scenario/seeds"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
@@ -35,51 +32,6 @@ type history struct {
 	// older is the base's table whose rows it may hold as they were, or nil. Before are those rows.
 	older  *schema.Object
 	before survival.Reading
-}
-
-// seedHistory stores rows that meet and miss the conditions of the backfills and of the views, the head's too.
-func (t *trial) seedHistory(inlets []*schema.Object, histories []*history) stage.Event {
-	return func(ctx context.Context, s *stage.Stage) error {
-		c := t.change
-		var tables []rollup
-		for _, inlet := range inlets {
-			rows := seeding.Into(c.Base, inlet, s.Setup.Clock)
-			rows.Takes, rows.ForTotals = seeds.NoExtremes, true
-			if after := diff.Successor(c.Base, c.Head, inlet); after != nil {
-				rows.Downstream = append(rows.Downstream, seeding.Into(c.Head, after, s.Setup.Clock).Downstream...)
-			}
-			// A view counts every version of a row, and a backfill may rightly take only the latest.
-			if inlet.PicksOne() {
-				rows.Unique = inlet.ColumnsIn(inlet.OrderBy)
-			}
-			for _, h := range histories {
-				if slices.Contains(h.inlets, inlet) {
-					tables = append(tables, h.rollup)
-					rows.Conditions, rows.Keys = append(rows.Conditions, h.conditions()...), append(rows.Keys, h.KeyColumns())
-				}
-			}
-			if _, err := generate.Store(ctx, s.Server.Sandbox, rows); err != nil {
-				return err
-			}
-		}
-		// Messages are dated at generate.Now, and no stored row may be later than the clock.
-		if !s.Setup.Clock.Equal(generate.Now) {
-			return nil
-		}
-		return s.Play(ctx, t.sendMatching(messages.Base, tables))
-	}
-}
-
-// conditions are the SQL that picks the table's rows and values. What matters most comes first.
-func (h *history) conditions() []string {
-	var filters, queries []string
-	for _, b := range h.backfills {
-		filters, queries = append(filters, b.Condition.String()), append(queries, b.Query.String())
-	}
-	for _, view := range h.views {
-		queries = append(queries, view.Query)
-	}
-	return append(filters, queries...)
 }
 
 // readOlder reads the older table before the steps, under the names that its columns will have.

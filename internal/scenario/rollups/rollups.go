@@ -23,7 +23,6 @@ import (
 	"chgate/internal/scenario/messages"
 	"chgate/internal/scenario/seeds"
 	"chgate/internal/scenario/stage"
-	"chgate/internal/sql/ddl"
 )
 
 // Run puts the equation to the tables for which a change may break it.
@@ -114,7 +113,7 @@ func (t *trial) onHead(ctx context.Context, mergers []merger, repeaters []repeat
 	seed := func(ctx context.Context, s *stage.Stage) error {
 		for _, inlet := range distinct(inlets) {
 			pairs := seeding.Into(c.Head, inlet, generate.Now)
-			pairs.Keys, pairs.Takes = keys, seeds.NoExtremes
+			pairs.Keys, pairs.Takes, pairs.Givens = keys, seeds.NoExtremes, generate.GivensOf(c)
 			if _, err := generate.Store(ctx, s.Server.Sandbox, pairs); err != nil {
 				return err
 			}
@@ -137,40 +136,3 @@ func (t *trial) onHead(ctx context.Context, mergers []merger, repeaters []repeat
 	})
 	return err
 }
-
-// sendMatching sends a few messages where a view looks rows up. Seeds match no such row, and messages are built to.
-func (t *trial) sendMatching(on messages.Side, tables []rollup) stage.Event {
-	var batches []stage.Batch
-	for _, f := range t.messages.Feeds {
-		needsThem := func(r rollup) bool { return t.change.Pipelines.Of(r.Name) == f.Pipeline && r.looksUp() }
-		switch {
-		case !slices.ContainsFunc(tables, needsThem):
-		case on == messages.Base:
-			batches = append(batches, f.Opening(messages.OneBlock)...)
-		case f.FromClients():
-			batches = append(batches, f.Batch(on, f.Last, messages.OneBlock))
-		default:
-			for _, queue := range f.Requests(on) {
-				batches = append(batches, stage.Batch{Inlet: stage.Bypass{Queue: queue}, Messages: f.Last})
-			}
-		}
-	}
-	return stage.Send("matching", batches...)
-}
-
-// inletsOf are the tables to insert into, so that some views have rows to read.
-func inletsOf(side *schema.Schema, views ...*schema.Object) []*schema.Object {
-	var inlets []*schema.Object
-	for _, view := range views {
-		switch source := side.Get(view.View.Source); {
-		case source == nil:
-		case source.Kind == ddl.View && source.View.Known():
-			inlets = append(inlets, inletsOf(side, source)...)
-		case source.TakesInserts() || source.OwnsStorage() || source.Stream != nil:
-			inlets = append(inlets, seeding.Inlets(side, source)...)
-		}
-	}
-	return inlets
-}
-
-func distinct(objects []*schema.Object) []*schema.Object { return schema.New(objects).Objects() }

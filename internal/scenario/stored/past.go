@@ -171,7 +171,7 @@ func recomputedIn(origin, holder *survival.TableHistory, lack parts.Lack) (found
 			continue
 		}
 		pairing := compare.PairByValues(seeded, reading.Stored, counterparts)
-		pairing.PairTheRest()
+		pairing.PairTheRest(compare.Table{})
 		now, _ := reading.Table.Column(reading.Stored.Columns[counterparts[column]].Name)
 		// A default that reads the row is a way to fill old rows. A constant is meant for new ones.
 		fillsFromRow := len(reading.Table.ColumnsIn(now.Default)) > 0
