@@ -13,6 +13,7 @@ import (
 // discardedInserts finds the steps whose rows the server takes for a repeat of an earlier insert, though they are none.
 func discardedInserts(p *Pass) []Finding {
 	var findings []Finding
+	// Several runs may have shown the same step.
 	discarded := slices.Concat(p.Evidence.Steps.Discarded, p.Evidence.Stored.Discarded)
 	slices.Sort(discarded)
 	for _, index := range slices.Compact(discarded) {

@@ -36,8 +36,7 @@ var defaultUnstable = &Rule{
 				f.Consequence = fmt.Sprintf("the old rows of %s give another %s on each read", table.Name, column.Name)
 				f.Cause = fmt.Sprintf("They do not store the new column, so %s() runs each time that one is read, "+
 					"until a merge happens to write it.", function)
-				f.Fix = fmt.Sprintf("Write the values once: ALTER TABLE %s%s MATERIALIZE COLUMN %s",
-					table.Name.SQL(), table.OnCluster(), lex.Ident(column.Name))
+				f.Fix = "Write the values once: " + alterOf(table, "MATERIALIZE "+added.SQL())
 				f.Cures = []Cure{mutationCure(p, table.Name, "MATERIALIZE "+added.SQL(), "Old rows get their value once.")}
 				findings = append(findings, f)
 			}

@@ -1,13 +1,13 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/compare"
+	"chgate/internal/rows/generate"
 	"chgate/internal/rows/survival"
 	"chgate/internal/scenario/stored"
 	"chgate/internal/sql/ddl"
@@ -17,12 +17,14 @@ import (
 
 // mutationCure is a mutation of a head's table after the last step, which waits for its end.
 func mutationCure(p *Pass, table ddl.Name, action, why string) Cure {
-	return Cure{SQL: awaitedMutation(table, p.Head.Get(table).Cluster, action), Why: why}
+	return Cure{SQL: alterOf(p.Head.Get(table), action+awaited), Why: why}
 }
 
-func awaitedMutation(table ddl.Name, cluster, action string) string {
-	target := ddl.Object{Cluster: cluster}
-	return fmt.Sprintf("ALTER TABLE %s%s %s SETTINGS mutations_sync = 2", table.SQL(), target.OnCluster(), action)
+// awaited ends a mutation that returns only when it is done.
+const awaited = " SETTINGS mutations_sync = 2"
+
+func alterOf(table *schema.Object, action string) string {
+	return "ALTER TABLE " + table.Name.SQL() + table.OnCluster() + " " + action
 }
 
 // defaultsRewriteOldRows finds the columns whose old rows are lost with the default that they were read by.
@@ -56,17 +58,15 @@ func recomputedColumns(p *Pass, lost bool) []Finding {
 			"The server computes those on each read, from the table as it is at that time.", first.Added.File, first.Column)
 		f.Measured = fmt.Sprintf("in parts without the column, %d of %d seeded rows differed: %s became %s.",
 			first.Rows, first.Seeded, show(first.Example.Before), show(first.Example.After))
-		f.Fix = fmt.Sprintf("Write the values first: %s",
-			awaitedMutation(first.Table, table.Cluster, writeAction(table, first.Column)))
+		f.Fix = "Write the values first: " + writeColumn(table, first.Column)
 		if ddl.Expired(table.TTL, "now()") != "" {
 			f.Doubtful, f.Cause = true, f.Cause+" The table's TTL may have deleted them all by now."
 		}
-		// Whether the other kind is meant, only its author knows.
+		// Where nothing is lost, the new values may be meant, so no cure is written.
 		if earliest := p.Steps[p.Timeline.At(first.Table, 0).FirstUse()]; lost {
 			for _, r := range group {
-				action := writeAction(table, r.Column)
 				f.Cures = append(f.Cures, Cure{
-					SQL: awaitedMutation(r.Table, cmp.Or(earliest.Stmt.Cluster(), table.Cluster), action),
+					SQL: writeColumn(table, r.Column),
 					Why: fmt.Sprintf("Old rows do not store %s, and would change with its default.", r.Column),
 					At:  earliest.Source, Where: Before,
 				})
@@ -77,12 +77,12 @@ func recomputedColumns(p *Pass, lost bool) []Finding {
 	return findings
 }
 
-// writeAction stores a column in every part, as it reads now. The server materializes only one that has a default.
-func writeAction(table *schema.Object, name string) string {
+// writeColumn stores a column in every part, as it reads now. The server materializes only one that has a default.
+func writeColumn(table *schema.Object, name string) string {
 	if column, _ := table.Column(name); column.Default == "" {
-		return fmt.Sprintf("UPDATE %s = %[1]s WHERE 1", lex.Ident(name))
+		return alterOf(table, fmt.Sprintf("UPDATE %s = %[1]s WHERE 1", lex.Ident(name))+awaited)
 	}
-	return "MATERIALIZE COLUMN " + lex.Ident(name)
+	return alterOf(table, "MATERIALIZE COLUMN "+lex.Ident(name)+awaited)
 }
 
 // earlyExpiries finds the tables whose stored parts go before the time that the new TTL gives.
@@ -102,9 +102,11 @@ func earlyExpiries(p *Pass) []Finding {
 			f.Cause = "A part keeps the expiry that it was written with, in whatever table it is attached to."
 		}
 		f.Cause += fmt.Sprintf(" That is %s, up to %s before %s.", early.TTL, inDaysOrHours(early.By), early.Declared)
-		f.Fix = fmt.Sprintf("Work it out again afterwards: ALTER TABLE %s%s MATERIALIZE TTL. "+
+		f.Fix = fmt.Sprintf("Work it out again afterwards: %s. "+
 			"With the table setting materialize_ttl_recalculate_only = 1, that rewrites no rows.",
-			early.Table.SQL(), p.Head.Get(early.Table).OnCluster())
+			alterOf(p.Head.Get(early.Table), "MATERIALIZE TTL"))
+		// A tenth sooner is about what lies between two spellings of one period, such as 30 DAY and 1 MONTH.
+		f.Doubtful = 10*early.By <= generate.Retention(early.Declared)
 		f.Cures = []Cure{mutationCure(p, early.Table, "MATERIALIZE TTL", "Stored parts would keep their old expiry.")}
 		findings = append(findings, f)
 	}

@@ -48,8 +48,7 @@ func wrongAnswers(p *Pass, group []indexes.Disagreement) Finding {
 		f.Cause = fmt.Sprintf("With %s = 'ignore', a merge folds the table's rows and leaves them all in the projection.",
 			indexes.MergeMode)
 		f.Fix = fmt.Sprintf("Set %s = 'rebuild'.", indexes.MergeMode)
-		table := p.Head.Get(first.Table)
-		sql := fmt.Sprintf("ALTER TABLE %s%s MODIFY SETTING %s = 'rebuild'", table.Name.SQL(), table.OnCluster(), indexes.MergeMode)
+		sql := alterOf(p.Head.Get(first.Table), "MODIFY SETTING "+indexes.MergeMode+" = 'rebuild'")
 		f.Cures = []Cure{{SQL: sql, Why: "Merges must keep the projections in step with the rows."}}
 		return f
 	}
@@ -89,7 +88,7 @@ func meaningOf(column ddl.Column) string {
 // lastStepOnParts is the last step that alters a column of a head's table, or that attaches parts to it, or else -1.
 func lastStepOnParts(p *Pass, table ddl.Name, column string) int {
 	for _, e := range slices.Backward(p.finalTable(table).Effects) {
-		if e.Column == column && e.Kind != step.Overwrites || e.Kind == step.Copies && !e.Query.IsSet() {
+		if e.Column == column && e.Kind != step.Overwrites || e.MovesParts() {
 			return e.Step
 		}
 	}

@@ -29,7 +29,8 @@ func cachedSchemas(p *Pass) []Finding {
 		f.Consequence = fmt.Sprintf("%s goes on parsing messages by the old %s", queue.Name, queue.Stream.SchemaFile)
 		f.Cause = "The server keeps a .proto file in its cache until it restarts. " +
 			"A field that the old file lacks is stored as its default, with no error."
-		f.Fix = fmt.Sprintf("Once the new file is in place, run %s on every node, before the table starts.", step.DropSchemaCache)
+		f.Fix = fmt.Sprintf("Once the new file is in place, run %s on every node, before the table starts.",
+			step.DropSchemaCache)
 		f.Doubtful = true
 		f.Cures = []Cure{{
 			SQL: string(step.DropSchemaCache), Why: "The server has the old .proto file in its cache. This acts on one node.",

@@ -53,8 +53,7 @@ func unbuiltIndex(p *Pass, table ddl.Name, lack parts.Lack, uses []*readers.Use)
 	f.Consequence = fmt.Sprintf("%s loses its shortcut through the stored rows of %s", queryName(uses[0]), table)
 	f.Cause = sentences(fmt.Sprintf("%s takes the place of what served it, and covers only the parts "+
 		"that were written since it was added.", lack.Name), likewise(uses))
-	f.Fix = fmt.Sprintf("Build it for the stored parts: ALTER TABLE %s%s MATERIALIZE %s",
-		table.SQL(), p.Head.Get(table).OnCluster(), lack.SQL())
+	f.Fix = "Build it for the stored parts: " + alterOf(p.Head.Get(table), "MATERIALIZE "+lack.SQL())
 	f.Cures = []Cure{mutationCure(p, table, "MATERIALIZE "+lack.SQL(), "Stored parts do not have it yet.")}
 	return f
 }
@@ -103,7 +102,8 @@ func heirIn(p *Pass, table ddl.Name, u *readers.Use, lost readers.Shortcut) (par
 			}
 		}
 	}
-	if followed := p.finalTable(table); followed != nil && lost.Kind == readers.Projection && slices.ContainsFunc(before.Projections, isLost) {
+	hadProjection := lost.Kind == readers.Projection && slices.ContainsFunc(before.Projections, isLost)
+	if followed := p.finalTable(table); followed != nil && hadProjection {
 		for _, lack := range parts.After(p.Change, nil)[followed].Lacks {
 			if lack.Kind == parts.Projection {
 				return lack.Element, true

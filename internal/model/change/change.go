@@ -79,6 +79,15 @@ func (c *Change) Only(keep func(scope.Pipeline) bool) *Change {
 	return part.running(c.Within(keep, c.Runs))
 }
 
+// Around is the change to just the pipelines of some objects.
+func (c *Change) Around(objects []ddl.Name) *Change {
+	kept := map[scope.Pipeline]bool{}
+	for _, name := range objects {
+		kept[c.Pipelines.Of(name)] = true
+	}
+	return c.Only(func(pipeline scope.Pipeline) bool { return kept[pipeline] })
+}
+
 // OnlySteps is the change with some of its steps left out.
 func (c *Change) OnlySteps(keep func(index int) bool) *Change {
 	return c.running(slices.DeleteFunc(slices.Clone(c.Runs), func(i int) bool { return !keep(i) }))

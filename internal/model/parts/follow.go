@@ -73,7 +73,7 @@ func (f *follower) follow(index int) {
 		switch like := f.tables[f.line.At(s.Stmt.Like, index)]; {
 		case e.Kind == step.Creates && like != nil:
 			p.copyDefinition(like, table.Declared)
-		case e.Kind == step.Copies && !e.Query.IsSet():
+		case e.MovesParts():
 			for _, from := range f.line.Sources(index) {
 				p.attach(f.tables[from], now)
 			}

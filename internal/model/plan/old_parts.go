@@ -22,7 +22,8 @@ func (p *planner) catchUpWithPast() {
 		dropsCache := func(earlier step.Step) bool { return earlier.Is(step.DropSchemaCache) && earlier.Object == s.Object }
 		isQueueOnEditedFile := c.After.Stream != nil && p.base.CachesOtherSchema(c.After)
 		if isQueueOnEditedFile && s.Does(step.Creates) && !slices.ContainsFunc(steps, dropsCache) {
-			why := "The server has the old .proto file in its cache. Put the new one in place first, and run this on every node."
+			why := "The server has the old .proto file in its cache. " +
+				"Put the new one in place first, and run this on every node."
 			steps = append(steps, p.statement(c.After, why, string(step.DropSchemaCache)))
 		}
 		steps = append(append(steps, p.writeOldDefaults(c, s, steps)...), s)
@@ -46,7 +47,8 @@ func (p *planner) writeOldDefaults(c diff.Change, s step.Step, earlier []step.St
 		before, _ := c.Former(e.Column)
 		if before.DefaultKind == "DEFAULT" && !slices.Contains(c.Before.KeyColumns(), before.Name) && !isWritten {
 			sql := on("ALTER TABLE", c.After) + " MATERIALIZE COLUMN " + lex.Ident(e.Column) + " SETTINGS mutations_sync = 2"
-			steps = append(steps, p.statement(c.After, "Rows from before the column was added would change with its default.", sql))
+			const why = "Rows from before the column was added would change with its default."
+			steps = append(steps, p.statement(c.After, why, sql))
 		}
 	}
 	return steps

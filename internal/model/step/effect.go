@@ -105,6 +105,9 @@ func (e Effect) ChangesRows() bool {
 	return e.Action == ModifyOrderBy
 }
 
+// MovesParts reports whether the effect is a copy of whole parts, as they are, and not of what a query gives.
+func (e Effect) MovesParts() bool { return e.Kind == Copies && !e.Query.IsSet() }
+
 // Text is the ALTER action, or else what follows the object's name, as SQL on one line.
 func (e Effect) Text() string { return e.words.String() }
 

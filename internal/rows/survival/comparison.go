@@ -106,11 +106,8 @@ func (s *comparison) key() []int { return s.base.Indexes(s.table.KeyColumns()) }
 
 func (s *comparison) newCandidate(tracked *TableHistory, reading Reading) *candidate {
 	counterparts := compare.Counterparts(s.base, reading.Merged)
-	for place, column := range reading.Merged.Columns {
-		former := reading.Table.FormerColumn(column.Name)
-		if c := s.base.Index(former); tracked.Was == s.table.Name && former != column.Name && c >= 0 {
-			counterparts[c] = place
-		}
+	if tracked.Was == s.table.Name {
+		counterparts = reading.CounterpartsOf(s.base)
 	}
 	isMemory := reading.Table.Engine.Name == "Memory" && reading.Table.StandIn == ""
 	return &candidate{

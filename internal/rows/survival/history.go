@@ -28,6 +28,18 @@ type Reading struct {
 	Stored, Merged, Expired compare.Table
 }
 
+// CounterpartsOf has, for each column of the table as the base had it, its place in the reading, or -1. It follows renames.
+func (r Reading) CounterpartsOf(base compare.Table) []int {
+	counterparts := compare.Counterparts(base, r.Merged)
+	for place, column := range r.Merged.Columns {
+		former := r.Table.FormerColumn(column.Name)
+		if c := base.Index(former); former != column.Name && c >= 0 {
+			counterparts[c] = place
+		}
+	}
+	return counterparts
+}
+
 // TableHistory is a table of the timeline, with the readings that a run took of it.
 type TableHistory struct {
 	timeline.Table

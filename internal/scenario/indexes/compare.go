@@ -58,7 +58,8 @@ func compareFilters(ctx context.Context, server *deploy.Host, d *Disagreement) e
 	}
 	var filtered, scanned []string
 	for i, condition := range conditions {
-		filtered = append(filtered, fmt.Sprintf("SELECT %d AS place, count() AS found FROM %s WHERE %s", i, d.Table.SQL(), condition))
+		const count = "SELECT %d AS place, count() AS found FROM %s WHERE %s"
+		filtered = append(filtered, fmt.Sprintf(count, i, d.Table.SQL(), condition))
 		scanned = append(scanned, "countIf("+condition+")")
 	}
 	settings := " SETTINGS optimize_use_projections = 0"

@@ -49,8 +49,8 @@ func earlyExpiry(ctx context.Context, s *stage.Stage, table *schema.Object, kept
 	if old == "" || now == "" {
 		return early, nil
 	}
-	query := fmt.Sprintf("SELECT toInt64(max(toInt64(toDateTime64(%s, 0)) - toInt64(toDateTime64(%s, 0)))) FROM %s HAVING count() > 0",
-		now, old, table.Name.SQL())
+	query := fmt.Sprintf("SELECT toInt64(max(toInt64(toDateTime64(%s, 0)) - toInt64(toDateTime64(%s, 0)))) "+
+		"FROM %s HAVING count() > 0", now, old, table.Name.SQL())
 	seconds, err := deploy.Rows[int64](ctx, s.Server.Conn, query)
 	if len(seconds) > 0 {
 		early.By = time.Duration(seconds[0]) * time.Second

@@ -6,7 +6,6 @@ import (
 
 	"chgate/internal/model/change"
 	"chgate/internal/model/parts"
-	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
 	"chgate/internal/rows/compare"
@@ -36,17 +35,15 @@ func pastOf(c *change.Change) parts.Past {
 // mayRecompute reports whether an effect can change what a column reads as, in parts that do not store it.
 func mayRecompute(e step.Effect) bool {
 	isUpdate := e.Kind == step.Overwrites && !e.Action.Materializes()
-	return isUpdate || movesParts(e) || e.Kind == step.ModifiesColumn && e.ChangesRows()
+	return isUpdate || e.MovesParts() || e.Kind == step.ModifiesColumn && e.ChangesRows()
 }
-
-func movesParts(e step.Effect) bool { return e.Kind == step.Copies && !e.Query.IsSet() }
 
 // exposedColumns lists the columns that a base's table computes for its old rows, and that the steps may compute otherwise.
 func exposedColumns(table *timeline.Table, past parts.Past) []parts.Lack {
 	if table.Base == nil || !table.Base.IsMergeTree() || past[table.Was] == nil {
 		return nil
 	}
-	isHandedOn := slices.ContainsFunc(table.CopiedBy, func(e timeline.StepEffect) bool { return movesParts(e.Effect) })
+	isHandedOn := slices.ContainsFunc(table.CopiedBy, timeline.StepEffect.MovesParts)
 	renames := len(table.With(step.RenamesColumn)) > 0
 	var exposed []parts.Lack
 	for _, column := range table.Base.Columns {
@@ -57,6 +54,7 @@ func exposedColumns(table *timeline.Table, past parts.Past) []parts.Lack {
 		givesDefault := func(e timeline.StepEffect) bool { return e.Column == column.Name && e.Definition.DefaultKind != "" }
 		isExposed := isHandedOn || slices.ContainsFunc(table.Effects, reachesIt)
 		if column.Default == "" {
+			// Such rows read as their type's own default, until the column gets one.
 			isExposed = slices.ContainsFunc(table.With(step.ModifiesColumn), givesDefault)
 		}
 		if isLacking && isExposed {
@@ -68,24 +66,23 @@ func exposedColumns(table *timeline.Table, past parts.Past) []parts.Lack {
 
 // mayRepeatInsert reports whether several steps insert into a table that remembers its inserts.
 func mayRepeatInsert(c *change.Change, table *timeline.Table) bool {
-	isInsert := func(e timeline.StepEffect) bool { return e.Query.IsSet() || e.Kind == step.Inserts }
-	inserts := slices.DeleteFunc(table.With(step.Inserts, step.Copies), func(e timeline.StepEffect) bool { return !isInsert(e) })
+	inserts := slices.DeleteFunc(table.With(step.Inserts, step.Copies), timeline.StepEffect.MovesParts)
 	final := c.Head.Get(table.Name)
 	return len(inserts) > 1 && final != nil && final.DeduplicationWindow() > 0
 }
 
 // followOld is the second run.
 func (f *follower) followOld(ctx context.Context) error {
-	needed := map[scope.Pipeline]bool{}
+	var needed []ddl.Name
 	for _, table := range f.change.Timeline.Tables() {
 		if len(exposedColumns(table, f.past)) > 0 || mayRepeatInsert(f.change, table) {
-			needed[f.change.Pipelines.Of(table.Name)] = true
+			needed = append(needed, table.Name)
 		}
 	}
 	if len(needed) == 0 {
 		return nil
 	}
-	c := f.change.Only(func(pipeline scope.Pipeline) bool { return needed[pipeline] })
+	c := f.change.Around(needed)
 	old, err := f.newWatch(ctx, c, seeds.NoExtremes)
 	if err != nil || len(old.plan.Watched) == 0 {
 		return err
@@ -107,7 +104,8 @@ func (f *follower) followOld(ctx context.Context) error {
 	}
 	for _, loss := range old.history.Losses() {
 		isKnown := func(other survival.Loss) bool { return other.Table == loss.Table && other.Kind == loss.Kind }
-		discarded := slices.DeleteFunc(slices.Clone(loss.Copies), func(i int) bool { return !slices.Contains(run.Discarded, i) })
+		wentThrough := func(index int) bool { return !slices.Contains(run.Discarded, index) }
+		discarded := slices.DeleteFunc(slices.Clone(loss.Copies), wentThrough)
 		isNew := loss.Kind == survival.RowsDeleted && !slices.ContainsFunc(f.evidence.Losses, isKnown)
 		if isNew && len(discarded) > 0 && ran(loss.Table) {
 			f.evidence.Losses = append(f.evidence.Losses, loss)
@@ -160,12 +158,7 @@ func recomputedIn(origin, holder *survival.TableHistory, lack parts.Lack) (found
 		if reading.Table == nil || reading.Step == survival.Seeded {
 			continue
 		}
-		counterparts := compare.Counterparts(seeded, reading.Stored)
-		for place, stored := range reading.Stored.Columns {
-			if c := seeded.Index(reading.Table.FormerColumn(stored.Name)); c >= 0 {
-				counterparts[c] = place
-			}
-		}
+		counterparts := reading.CounterpartsOf(seeded)
 		if counterparts[column] < 0 {
 			// A dropped column is a loss in young parts too.
 			continue

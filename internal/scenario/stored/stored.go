@@ -1,5 +1,6 @@
 // Package stored tries a change on the rows that its tables hold already: it seeds them, runs the steps, and looks for
-// the rows. It also tries what only stored rows bring about: mutations under way, and too many partitions.
+// the rows. It also tries what only stored rows bring about: mutations under way, too many partitions, and
+// parts that were written under an earlier definition.
 package stored
 
 import (
@@ -8,6 +9,7 @@ import (
 
 	"chgate/internal/model/change"
 	"chgate/internal/model/parts"
+	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/generate"
@@ -30,12 +32,13 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, followed func(ddl
 	if err != nil {
 		return Evidence{}, coverage.Coverage{}, err
 	}
-	f := &follower{env: env, change: c, followed: followed, past: pastOf(c), evidence: Evidence{Unawaited: unawaited, Crowded: crowded}}
+	f := &follower{env: env, change: c, followed: followed, past: pastOf(c)}
+	f.evidence.Unawaited, f.evidence.Crowded = unawaited, crowded
 	err = f.follow(ctx)
 	return f.evidence, f.covered, err
 }
 
-// follower runs the steps on seeded rows: once, and again for each step that is refused on them.
+// follower runs the steps on seeded rows: once, again for each step that is refused on them, and on old parts.
 type follower struct {
 	env      stage.Env
 	change   *change.Change
@@ -74,17 +77,14 @@ func (f *follower) follow(ctx context.Context) error {
 
 // play runs the steps under a watch, on just the pipelines that it needs.
 func (f *follower) play(ctx context.Context, watch *watch) (*trace.Trace, error) {
-	needed := map[scope.Pipeline]bool{}
-	for _, table := range watch.plan.Watched {
-		needed[f.change.Pipelines.Of(table.Name)] = true
-	}
-	c := f.change.Only(func(pipeline scope.Pipeline) bool { return needed[pipeline] })
+	c := f.change.Around(schema.Names(watch.plan.Watched))
 	setup := stage.FromBase(c, watch.seed, stage.Begin(&c.Source.Head))
 	for _, round := range c.Rounds() {
 		setup.Events = append(setup.Events, watch.exec(round...))
 	}
 	setup.Events, setup.Clock = append(setup.Events, watch.finish), watch.plan.Clock
-	if setup.Deduplicates = watch.isOld; !watch.isOld {
+	setup.Deduplicates = watch.isOld
+	if !watch.isOld {
 		setup.Events = append(setup.Events, watch.findEarlyExpiries)
 	}
 	return stage.Run(ctx, f.env.Host, setup)
@@ -113,16 +113,8 @@ func (f *follower) record(watch *watch, run *trace.Trace) {
 			f.evidence.Losses = append(f.evidence.Losses, loss)
 		}
 	}
-	for _, index := range run.Discarded {
-		if ran(c.Steps[index].Object) && !slices.Contains(f.evidence.Discarded, index) {
-			f.evidence.Discarded = append(f.evidence.Discarded, index)
-		}
-	}
-	for _, early := range watch.early {
-		if !slices.Contains(f.evidence.EarlyExpiries, early) {
-			f.evidence.EarlyExpiries = append(f.evidence.EarlyExpiries, early)
-		}
-	}
+	f.evidence.Discarded = append(f.evidence.Discarded, run.Discarded...)
+	f.evidence.EarlyExpiries = append(f.evidence.EarlyExpiries, watch.early...)
 	f.covered.Gaps = append(f.covered.Gaps, watch.gaps...)
 }
 
