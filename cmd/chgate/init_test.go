@@ -163,9 +163,14 @@ func TestInitSetsWhatTheRepositoryShows(t *testing.T) {
 	const template = "-- db/2_b.up.sql --\nALTER TABLE a {{if .Cluster}}ON CLUSTER '{{.Cluster}}'{{end}} ADD COLUMN b String;\n"
 	const host = "-- deploy/values.yaml --\nhost: db.invalid.clickhouse.cloud\n"
 	for name, c := range map[string]struct{ files, want string }{
-		"no sign":         {table, "layout: migrations\n# database"},
-		"the tool":        {table + "-- go.mod --\nrequire github.com/golang-migrate/migrate/v4 v4.18.1\n", "runner: golang-migrate "},
-		"a program":       {table + "-- db/migrate.go --\nif strings.HasSuffix(name, \".up.sql\") {\n", "runner: own "},
+		"no sign":   {table, "layout: migrations\n# database"},
+		"the tool":  {table + "-- go.mod --\nrequire github.com/golang-migrate/migrate/v4 v4.18.1\n", "runner: golang-migrate "},
+		"a program": {table + "-- db/migrate.go --\nif strings.HasSuffix(name, \".up.sql\") {\n", "runner: own "},
+		"a loop":    {table + "-- Makefile --\nfor f in db/*.sql; do\n", "runner: own "},
+		"another database": {
+			table + "-- db/postgres.sql --\nCREATE TABLE b (id serial);\n-- db/pg/V1__f.sql --\nCREATE FUNCTION f();\n",
+			"\"db/*.sql\"\nexclude:\n  - \"db/postgres.sql\"\n",
+		},
 		"a template":      {table + template, "vars:\n  Cluster: \"\" # a guess: put production's value here\n# database"},
 		"Cloud":           {table + host, "cloud: true "},
 		"its own cluster": {table + template + host, "runner: own # what runs the migrations\nvars:"},

@@ -91,7 +91,18 @@ func renumberedMigrations(p *Pass) []Finding {
 	if len(edits) > 1 {
 		f.Cause = fmt.Sprintf("The change renumbers %s that the base has.", words.Plural(len(edits), "migration"))
 	}
+	if len(edits) <= maxEditFindings && len(editsOf(p, source.Untwinned)) > 0 && followsSharedVersion(p, edits) {
+		f.Doubtful = true
+		f.Cause = sentences(f.Cause, "An earlier version was shared, so servers may have stopped before it.")
+		f.Fix = "Check that no server has run it. If one has, keep its name, and move the other file to the end."
+	}
 	return []Finding{f}
+}
+
+// followsSharedVersion reports whether the renumbered files all came after one that shared its version.
+func followsSharedVersion(p *Pass, renumbered []source.Edit) bool {
+	shared := editsOf(p, source.Untwinned)[0]
+	return !slices.ContainsFunc(renumbered, func(e source.Edit) bool { return migration.Precedes(e.OldFile, shared.OldFile) })
 }
 
 // maxEditFindings is how many files may each have a finding. More than that is one rewrite of the history.

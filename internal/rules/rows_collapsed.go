@@ -2,7 +2,10 @@ package rules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/survival"
 	"chgate/internal/scenario/rollups"
@@ -25,6 +28,9 @@ var rowsCollapsed = &Rule{
 			if table := p.Head.Get(loss.Holder); table != nil {
 				f.Cause = fmt.Sprintf("A %s keeps one row for each value of its sorting key, which is %s.",
 					table.Engine.Family(), table.OrderBy)
+				if f.Doubtful = isKeyedByID(p.Base.Get(loss.Table), table); f.Doubtful {
+					f.Cause += " Whether two stored rows share an id is not in the repository."
+				}
 				// The key is the line to edit, and not the copy.
 				if p.isWritten(loss.Step) && !p.Source.IsApplied(table.Origin) {
 					f.Place = table.Origin.Place
@@ -67,4 +73,13 @@ var rowsCollapsed = &Rule{
 		}
 		return findings
 	},
+}
+
+// isKeyedByID reports whether a Replacing table's key holds the rows' own id, so that only versions of one row meet.
+// An old key that goes on after the id shows that it is not the row's.
+func isKeyedByID(before, after *schema.Object) bool {
+	isID := func(part string) bool { return strings.EqualFold(ddl.Literal(part), "id") }
+	oldKey := ddl.KeyParts(before.OrderBy)
+	idIsShared := slices.ContainsFunc(oldKey[:max(len(oldKey)-1, 0)], isID)
+	return after.Engine.Family() == "ReplacingMergeTree" && slices.ContainsFunc(ddl.KeyParts(after.OrderBy), isID) && !idIsShared
 }

@@ -50,6 +50,9 @@ func editedValues(p *Pass, values []tally.ValueChange) Finding {
 	if v.Folds {
 		f.Cause = sentences(f.Cause, v.Column+" is in the table's key, so merges keep one of the rows that it told apart.")
 	}
+	holdsForAll := func(test func(*Pass, tally.ValueChange) bool) bool {
+		return !slices.ContainsFunc(values, func(other tally.ValueChange) bool { return !test(p, other) })
+	}
 	switch {
 	case !v.Lost:
 		f.Consequence = fmt.Sprintf("%s will store other values for the same %ss", fewOf(columns), input)
@@ -58,11 +61,47 @@ func editedValues(p *Pass, values []tally.ValueChange) Finding {
 		f.Consequence = fewOf(columns) + " will silently lose the values that messages carry"
 		f.Fix = "Let the field have one name and number, and a type that holds it, from the message to the column. " +
 			"To rename a field, read both names until the old messages are gone."
+	case holdsForAll(isLeftToClients):
+		f.Consequence = fewOf(columns) + " stays empty until clients send it"
+		f.Fix, f.Doubtful = "Deploy clients that send it right after the change, or keep the expression as its DEFAULT.", true
+	case holdsForAll(readsOtherKey) && len(p.Source.Head.Samples) == 0:
+		f.Consequence = fewOf(columns) + " is read from another key, and stays empty if clients do not send that"
+		f.Fix, f.Doubtful = "Check which key real rows have, or give some under samples: in "+p.Source.ConfigFile+".", true
 	default:
 		f.Consequence = fewOf(columns) + " will silently lose the values that clients insert"
 		f.Fix = "Give the value the name of its column in every view on the way, and a type that holds it."
 	}
 	return f
+}
+
+// isLeftToClients reports whether a MATERIALIZED column, which no client could send, becomes one that they can.
+func isLeftToClients(p *Pass, v tally.ValueChange) bool {
+	change, _ := p.diffOf(v.Sink)
+	if change.Before == nil || change.After == nil {
+		return false
+	}
+	before, _ := change.Before.Column(v.Column)
+	after, _ := change.After.Column(v.Column)
+	return before.DefaultKind == "MATERIALIZED" && after.DefaultKind == ""
+}
+
+// readsOtherKey reports whether a view's old and new value for a column differ only in the keys that they take
+// from JSON or a Map. No schema says which keys the clients send.
+func readsOtherKey(p *Pass, v tally.ValueChange) bool {
+	was, is := editedSQL(p, v.Sink, func(query lex.Tokens) string { return selectItem(query, v.Column) })
+	before, after := lex.Code(was), lex.Code(is)
+	if len(before) != len(after) || was == is {
+		return false
+	}
+	takesJSON := slices.ContainsFunc(after, func(t lex.Token) bool { return t.IsName() && strings.Contains(t.Text, "JSON") })
+	for i, t := range after {
+		isPathStep := after.At(i-1).Is(".") && after.At(i-3).Is(".")
+		isKey := isPathStep || t.Kind == lex.String && (takesJSON || after.At(i-1).Is("["))
+		if t.Text != before[i].Text && !isKey {
+			return false
+		}
+	}
+	return true
 }
 
 // atValue starts a finding on a sink, at the edit that most likely changes what a column gets.

@@ -70,6 +70,7 @@ func configuration(s *source.Discovery) string {
 		}
 	}
 	list("schema", s.Schema)
+	list("exclude", s.Exclude)
 	fmt.Fprintf(&out, "layout: %s\n", layout(s.Layouts))
 	if s.Runner != "" {
 		fmt.Fprintf(&out, "runner: %s # what runs the migrations\n", s.Runner)

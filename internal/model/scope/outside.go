@@ -20,6 +20,9 @@ func (r *reach) outside() []ddl.Name {
 			created[name.Object], databases[name.Database] = true, true
 		}
 	}
+	for name := range r.handedOver() {
+		delete(created, name.Object)
+	}
 	inBase, inHead := map[ddl.Name]bool{}, map[ddl.Name]bool{}
 	for _, sum := range r.seen {
 		for _, name := range sum.needs {
@@ -49,6 +52,31 @@ func (r *reach) outside() []ddl.Name {
 	}
 	slices.SortFunc(all, ddl.Name.Compare)
 	return all
+}
+
+// handedOver are the dictionaries that the base's migrations end by dropping, while an object still looks them up.
+// An application creates such a one itself, so as to give it credentials.
+func (r *reach) handedOver() map[ddl.Name]bool {
+	last := map[ddl.Name]*summary{}
+	for _, s := range r.change.Base.Statements {
+		if sum := r.summarise(s); s.Migration && (sum.drops || len(sum.makes) > 0) {
+			last[sum.key] = sum
+		}
+	}
+	for _, s := range r.change.Migrations {
+		if sum := r.summarise(s); sum.kind == ddl.Dictionary {
+			delete(last, sum.key)
+		}
+	}
+	names := map[ddl.Name]bool{}
+	for _, sum := range last {
+		for _, name := range sum.needs {
+			if needed := last[name]; !sum.drops && needed != nil && needed.drops && needed.kind == ddl.Dictionary {
+				names[name] = true
+			}
+		}
+	}
+	return names
 }
 
 // sharesAffix reports whether two names start or end with the same word, as otel_logs and otel_traces do.

@@ -73,6 +73,7 @@ type summary struct {
 	count [2]int // in the base and in the head
 	// makes are the objects that it brings into being, and needs those that it cannot do without.
 	makes, needs []ddl.Name
+	drops        bool
 	connected    bool
 	stream       bool
 	changed      bool
@@ -88,7 +89,7 @@ func (r *reach) summarise(s source.Statement) *summary {
 	}
 	parsed := ddl.Parse(s.SQL, s.Database)
 	words := maphash.String(r.seed, parsed.Tokens.Key()+id.database+id.settings)
-	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: words}
+	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: words, drops: parsed.Verb == ddl.Drop}
 	r.seen[id] = sum
 	if sum.needs = parsed.Needs(s.Database); parsed.Verb == ddl.Create || parsed.Verb == ddl.Rename {
 		sum.makes = slices.DeleteFunc(slices.Clone(parsed.Names), func(name ddl.Name) bool {

@@ -12,7 +12,7 @@ var clickhouseMigrations = &Tool{
 	Name:   "clickhouse-migrations",
 	Ledger: []string{"_migrations", "schema_versions"},
 	Detect: detectByManifest,
-	Order:  Order{file: numberedName},
+	Order:  Order{file: numberedName, FillsGaps: true},
 	Verify: checksums{
 		covered: Migration.AsSaved,
 		edited: advice{

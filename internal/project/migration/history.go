@@ -127,16 +127,20 @@ func (c checksums) verify(base, head History) []Fault {
 		key := head.Tool.VersionKey(m)
 		byVersion[key] = append(byVersion[key], m)
 	}
-	var faults []Fault
+	// Several files may share a version. That is a fault of its own, and none of them is edited while one stays as it is.
+	isKept := map[string]bool{}
 	for _, was := range base.Migrations {
-		// Several files may share a version. That is a fault of its own, and no edit of any of them.
-		candidates := byVersion[head.Tool.VersionKey(was)]
-		isAccepted := func(is Migration) bool {
+		version := head.Tool.VersionKey(was)
+		isKept[version] = isKept[version] || slices.ContainsFunc(byVersion[version], func(is Migration) bool {
 			isWaived := is.Repeatable || c.waives != nil && c.waives(was, is)
 			return isWaived || c.covered(was) == c.covered(is)
-		}
-		switch {
-		case slices.ContainsFunc(candidates, isAccepted):
+		})
+	}
+	var faults []Fault
+	for _, was := range base.Migrations {
+		version := head.Tool.VersionKey(was)
+		switch candidates := byVersion[version]; {
+		case isKept[version]:
 		case len(candidates) > 0:
 			faults = append(faults, c.edited.in(candidates[0].Path, firstEditedLine(was, candidates[0]), Edited))
 		case c.misses != nil && c.misses(was, head):

@@ -81,6 +81,9 @@ func IsLedger(table string) bool {
 func (t *Tool) WithOwnRunner() *Tool {
 	own := *t
 	own.hasOwnRunner = true
+	if own.file == upFile {
+		own.file = numberedName // a loop over *.sql needs no .up in a name, and a file that may run must be checked
+	}
 	return &own
 }
 

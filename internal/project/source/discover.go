@@ -17,7 +17,9 @@ type Discovery struct {
 	// Root is the side's folder, and Top that of the checkout which holds it.
 	Root, Top string
 	Schema    []string
-	Layouts   []Layout
+	// Exclude are the files under Schema that are another database's.
+	Exclude []string
+	Layouts []Layout
 	// Unusable are folders of migrations that are left out of Schema: their first tables are
 	// created nowhere but in a declared schema, which has moved on since.
 	Unusable []string
@@ -70,6 +72,10 @@ func Discover(ctx context.Context, dir string, paths []string) (*Discovery, erro
 	}
 	if len(s.Schema) == 0 || len(r.files) == 0 {
 		return nil, cmp.Or(r.err, inputf(Place{}, "found no ClickHouse schema in %s; name its files or folders as arguments", r.pathList()))
+	}
+	s.Exclude = findForeignFiles(r)
+	for _, file := range s.Exclude {
+		r.leaveOut(file)
 	}
 	s.Variables = r.guessVariables()
 	r.arrange(decisions{})

@@ -30,7 +30,7 @@ func (r *reader) anyFileHolds(kind, pattern *regexp.Regexp) bool {
 
 // findRunner gives the value of runner: that the repository shows, or "". The key covers every folder, so they must agree.
 func findRunner(r *reader) string {
-	histories := r.side.Histories
+	histories := slices.DeleteFunc(slices.Clone(r.side.Histories), func(h migration.History) bool { return h.Tool.IsPlain() })
 	if len(histories) == 0 {
 		return ""
 	}
@@ -39,10 +39,15 @@ func findRunner(r *reader) string {
 		return ""
 	}
 	isTemplate := func(f sqlFile) bool { return isGoTemplate(f.Text, nil) }
+	loopsOverFiles := regexp.MustCompile(regexp.QuoteMeta(path.Base(histories[0].Folder)) + `/\*(\.up)?\.sql`)
 	switch {
 	case r.anyFileHolds(setupFile, tool.UsedIn):
+		if len(histories) < len(r.side.Histories) {
+			return "" // the name would claim the plain folders too
+		}
 		return tool.Name
-	case slices.ContainsFunc(r.files, isTemplate), r.anyFileHolds(programFile, readsUpFiles):
+	case slices.ContainsFunc(r.files, isTemplate), r.anyFileHolds(programFile, readsUpFiles),
+		r.anyFileHolds(setupFile, loopsOverFiles):
 		return config.OwnRunner
 	}
 	return ""

@@ -16,9 +16,10 @@ var (
 	clickHouseSQL = regexp.MustCompile(`(?i)\bengine\s*=?\s*` +
 		`(\S*MergeTree|Kafka|Distributed|S3Queue|AzureQueue|RabbitMQ|NATS|FileLog|Null)\b` +
 		`|\bLowCardinality\s*\(|\bon\s+cluster\b|\bcreate\s+dictionary\b|\bmaterialized\s+view\s[^;]{1,200}?\sto\s`)
-	createdTable = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?table\s`)
-	createdOther = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?(view|materialized|function|database)\b`)
-	asideFolder  = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|fixtures|examples?|vendor|third_party)(/|$)`)
+	createdTable  = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?table\s`)
+	createdOther  = regexp.MustCompile(`(?i)\bcreate\s+(or\s+replace\s+)?(view|materialized|function|database)\b`)
+	otherDatabase = regexp.MustCompile(`(?i)(^|[^a-z])(postgres(ql)?|pg|psql|mysql|mariadb|sqlite|mssql)([^a-z]|$)`)
+	asideFolder   = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|fixtures|examples?|vendor|third_party)(/|$)`)
 )
 
 // isAside reports whether a folder is for tests, examples or the code of others.
@@ -59,7 +60,8 @@ func findSchema(r *reader) (paths, unusable []string) {
 	// Migrations that only ALTER show no dialect, so they count when they build on the tables that were found.
 	for _, f := range all {
 		buildsOn := func(other *folder) bool { return other.tool == nil && f.tool != nil && r.buildsOn(f, other) }
-		isCandidate := !slices.Contains(found, f) && !f.isAside() && !f.holds(createdTable)
+		isCandidate := !slices.Contains(found, f) && !f.isAside() && !f.holds(createdTable) &&
+			!otherDatabase.MatchString(path.Base(f.Path))
 		if isCandidate && isNear(f, found) && slices.ContainsFunc(found, buildsOn) {
 			found = append(found, f)
 		}
@@ -80,12 +82,27 @@ func findSchema(r *reader) (paths, unusable []string) {
 			sharesParent := path.Dir(f.Path) != "." && inside(path.Dir(f.Path), other.Path)
 			return sharesParent && chosen[other.Path] && other.tool == nil
 		}
-		if slices.ContainsFunc(found, beside) && !f.isAside() && f.holds(createdOther) && !f.holds(createdTable) {
+		holdsOnlyViews := f.holds(createdOther) && !f.holds(createdTable) && !otherDatabase.MatchString(path.Base(f.Path))
+		if slices.ContainsFunc(found, beside) && !f.isAside() && holdsOnlyViews {
 			chosen[f.Path] = true
 		}
 	}
 	return shortestPaths(all, chosen), unusable
 }
+
+// findForeignFiles lists the files that lie among ClickHouse's, and that are named for another database and create its tables.
+func findForeignFiles(r *reader) []string {
+	var foreign []string
+	for _, file := range r.files {
+		alone := folder{Folder: migration.Folder{Files: []migration.File{file.File}}}
+		if otherDatabase.MatchString(path.Base(file.Path)) && alone.holds(createdTable) && !alone.holds(anyEngine) {
+			foreign = append(foreign, file.Path)
+		}
+	}
+	return foreign
+}
+
+var anyEngine = regexp.MustCompile(`\bENGINE\b|(?i:\bengine\s*=)`)
 
 // isNear reports whether a folder lies in or beside one of the others.
 func isNear(f *folder, others []*folder) bool {

@@ -141,6 +141,7 @@ func (r *reader) arrange(decided decisions) {
 			declared[file.Path] = why
 		}
 	}
+	r.setArchivesAside()
 	r.orderHistories()
 	r.whyDeclared = declared
 	for _, file := range r.files {

@@ -186,7 +186,7 @@ func (c *Change) read(ctx context.Context, base, head *reader) error {
 	c.merged = base.mergedAssumptions()
 	c.Gaps = append(c.Gaps, c.withoutRecorded(findUnreadMigrations(base, head))...)
 	c.Loose = findLoose(c.Base.Statements, c.Head.Statements, head.rewritesRows)
-	c.Ignored = findChangedStrays(base, head)
+	c.Ignored = append(findChangedStrays(base, head), findNewInArchives(base, head)...)
 	return nil
 }
 

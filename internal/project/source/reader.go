@@ -34,6 +34,7 @@ type reader struct {
 	queries, fixtures []string // paths
 	unlistedQueries   []string // paths in the head that only the base lists
 	declared          []migration.File
+	archives          []archive
 	whyDeclared       map[string]string  // by path
 	roles             map[string]role    // of the declared files, by path
 	outlines          map[string]outline // by text

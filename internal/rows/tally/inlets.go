@@ -105,6 +105,9 @@ func (c *counter) judgeClients(f *Feed) {
 	for _, table := range f.InBase {
 		if first, refused := c.firstStall(table); first > 0 {
 			gap := Gap{Opens: c.stepBefore(first, table), Closes: c.recovery(f, table)}
+			if lasting := c.refused(table, len(c.Rounds)); gap.Closes < 0 && lasting != nil {
+				refused = lasting // the first may only be of a moment between two renames
+			}
 			c.Rejects = append(c.Rejects, Reject{Table: table, Refusal: *refused, Gap: gap})
 		}
 	}
