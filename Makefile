@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build example test test-engines test-broker test-containers tooltest oracle lint bench
+.PHONY: build example test test-imitation test-engines test-broker test-containers tooltest oracle lint bench
 
 build:
 	go build -o chgate ./cmd/chgate
@@ -12,12 +12,15 @@ example: build
 test:
 	go test -timeout 14m ./...
 
-# These three run every case on real parts, which they install. SAMPLE=25 runs so many, spread over
+# These four run every case on another version, or on real parts, which they install. SAMPLE=25 runs so many, spread over
 # all groups, and ONLY=REGEXP those whose names match.
 SAMPLE ?= 0
 ONLY ?= .
 ENGINES ?= 24.8 25.5 26.3
 CASES = go test -count=1 -timeout 3h ./lint -run 'OnRealParts/./($(ONLY))' -sample $(SAMPLE)
+
+test-imitation:
+	CHGATE_TEST_VERSION=25.3 $(CASES)
 
 test-engines:
 	set -e; for version in $(ENGINES); do \

@@ -25,7 +25,7 @@ func runInit(t *testing.T, wantCode int, args ...string) string {
 	t.Helper()
 	var out strings.Builder
 	root := newRoot()
-	root.SetArgs(append([]string{"init"}, args...))
+	root.SetArgs(append([]string{"init", "--sandbox", "embedded"}, args...))
 	root.SetOut(&out)
 	root.SetErr(&out)
 	if code := run(t.Context(), root); code != wantCode {
@@ -180,5 +180,18 @@ func TestInitSetsWhatTheRepositoryShows(t *testing.T) {
 			runInit(t, exitPass)
 			wantWritten(t, "chgate.yml", c.want)
 		})
+	}
+}
+
+func TestInitChoosesVersionsThatTakeTheSchema(t *testing.T) {
+	for query, want := range map[string]string{
+		"lag(id) OVER (ORDER BY id)": "\nclickhouse: [\"26.3\"] # put production's here: \"db/schema.sql\", line 2,",
+		// No version has this function, so it says nothing of production's.
+		"ourOwn(id)": "\n# clickhouse: [\"25.3\", \"26.3\"]",
+	} {
+		enterRepository(t, "-- db/schema.sql --\nCREATE TABLE events (id UInt64) ENGINE = MergeTree ORDER BY id;\n"+
+			"CREATE VIEW previous AS SELECT "+query+" AS id_before FROM events;\n")
+		runInit(t, 0)
+		wantWritten(t, "chgate.yml", want)
 	}
 }

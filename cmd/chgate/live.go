@@ -37,6 +37,10 @@ func (f *schemaFlags) add(flags *pflag.FlagSet, defaultVersion string) {
 
 func (f *schemaFlags) addSandbox(flags *pflag.FlagSet, defaultVersion string) {
 	flags.StringVar(&f.Version, "clickhouse", "", "the sandbox's `version` (default: "+defaultVersion+")")
+	f.addKind(flags)
+}
+
+func (f *schemaFlags) addKind(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(&f.Sandbox), "sandbox", string(sandbox.Auto), "auto, containers or embedded")
 	flags.StringVar(&f.Images.ClickHouse, "clickhouse-image", "", "ClickHouse `image` without a tag, for a private mirror")
 	flags.StringVar(&f.Images.Redpanda, "redpanda-image", "", "Redpanda `image` with its tag, for a private mirror")

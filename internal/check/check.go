@@ -142,10 +142,10 @@ func leadOf(rehearsals []*Rehearsal) *Rehearsal {
 
 // resultOf merges the rehearsals of one variant. The changes and the plan are those of the lead.
 func resultOf(rehearsals []*Rehearsal, upgrades []*report.Report) *Result {
-	lead := leadOf(rehearsals)
+	lead := leadOf(rehearsals).besideOthers(rehearsals)
 	var outcomes []*report.Report
 	for _, r := range rehearsals {
-		outcomes = append(outcomes, r.outcome())
+		outcomes = append(outcomes, r.besideOthers(rehearsals).outcome())
 	}
 	steps := lead.withOffsetCopies()
 	merged := merge(lead.description(steps), slices.Concat(outcomes, upgrades)...)

@@ -24,7 +24,8 @@ var notRehearsed = &Rule{
 	Name: "not-rehearsed", Level: config.Warning,
 	Summary:   "Something that applies to a changed object, or a step, could not be tried",
 	symptomOf: []*Rule{readerBroken, groupShared, backlogUnreadable, ingestionStalled},
-	find:      allOf(unreadMigrations, untriedChanges, untriedReads, unrunRights, newClusterNames, untriedSubqueries),
+	find: sayingAgeOnce(
+		allOf(unreadMigrations, untriedChanges, untriedReads, unrunRights, newClusterNames, untriedSubqueries)),
 }
 
 // untriedChanges finds the objects and steps that the scenarios on rows and traffic could not try.

@@ -33,6 +33,8 @@ type Pass struct {
 	Target  adapt.Target
 	// Offsets is nil without --live-brokers.
 	Offsets *Offsets
+	// TooOld is set once the other servers of a check have shown that this one is.
+	TooOld *TooOld
 
 	// progress is set by Judge, in the copy of the Pass that it gives to each rule.
 	progress progress

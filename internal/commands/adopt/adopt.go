@@ -106,8 +106,22 @@ func configuration(s *source.Discovery) string {
 	for _, path := range s.Queries {
 		fmt.Fprintf(&out, "#   - %s\n", strconv.Quote(path))
 	}
-	out.WriteString("# clickhouse: [\"25.3\", \"26.3\"] # the versions that production runs\n")
+	out.WriteString(defaultVersions)
 	return out.String()
+}
+
+var defaultVersions = "# " + config.VersionsLine(config.Default(nil).Policy.ClickHouse) + " # the versions that production runs\n"
+
+// SetVersions names some versions, in a configuration that Write has just written. TooNew is why not the default ones.
+func SetVersions(s *source.Discovery, versions []string, tooNew source.Place) error {
+	name := filepath.Join(s.Root, config.DefaultName)
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	line := fmt.Sprintf("%s # put production's here: %q, line %d, is too new for the defaults\n",
+		config.VersionsLine(versions), tooNew.File, tooNew.Line)
+	return os.WriteFile(name, []byte(strings.Replace(string(text), defaultVersions, line, 1)), 0o666)
 }
 
 // layout pins the one kind that was found. The key covers every path, so two kinds stay auto.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,9 +56,17 @@ func cacheDir() (string, error) {
 
 // isWhole notices a library that was cut short after it had been verified, as by a restored cache or a full disk.
 func (b build) isWhole(library string) bool {
+	size := b.size
+	if size == 0 {
+		recorded, _ := os.ReadFile(library + sizeSuffix)
+		size, _ = strconv.ParseInt(string(recorded), 10, 64)
+	}
 	info, err := os.Stat(library)
-	return err == nil && info.Size() == b.size
+	return err == nil && size > 0 && info.Size() == size
 }
+
+// sizeSuffix names the file beside a library that records its size as it was unpacked.
+const sizeSuffix = ".size"
 
 // cached returns the path of a verified library.
 func (b build) cached(ctx context.Context, cache string, progress func(string)) (string, error) {
@@ -98,6 +107,13 @@ func (b build) cached(ctx context.Context, cache string, progress func(string)) 
 	unpacked := filepath.Join(work, libraryName)
 	if err := unpack(tarball, unpacked); err != nil {
 		return "", errors.Join(ctx.Err(), fmt.Errorf("unpack %s: %w", b.spec(), err))
+	}
+	info, err := os.Stat(unpacked)
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(library+sizeSuffix, strconv.AppendInt(nil, info.Size(), 10), 0o644); err != nil {
+		return "", err
 	}
 	return library, os.Rename(unpacked, library)
 }

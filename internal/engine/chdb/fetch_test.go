@@ -44,6 +44,18 @@ func TestTheOldestEngineThatIsNewEnoughIsChosen(t *testing.T) {
 	wantError(t, err, "no digest", "linux/riscv64", "CHGATE_ENGINE_LIB")
 }
 
+func TestEveryPlatformHasAnEngineForTheDefaultVersions(t *testing.T) {
+	digests := map[string]bool{}
+	for platform, suffix := range npmPlatforms {
+		b, err := chooseBuild(26, 3, platform)
+		digest, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(b.digest, "sha512-"))
+		isOwn := strings.HasPrefix(b.spec(), "@chdb/lib-"+suffix+"@26.5.") && !digests[b.digest]
+		if digests[b.digest] = true; err != nil || len(digest) != sha512.Size || !isOwn {
+			t.Errorf("%s: got %s with the digest %q, %v", platform, b.spec(), b.digest, err)
+		}
+	}
+}
+
 // fakeNPM puts an npm on the PATH that packs a small library, and notes each call in a file.
 func fakeNPM(t *testing.T) (b build, calls string) {
 	var packed bytes.Buffer
@@ -61,7 +73,7 @@ func fakeNPM(t *testing.T) (b build, calls string) {
 	}
 	t.Setenv("PATH", dir)
 	digest := sha512.Sum512(packed.Bytes())
-	return build{"test", "1", pin{"sha512-" + base64.StdEncoding.EncodeToString(digest[:]), 6}}, filepath.Join(dir, "calls")
+	return build{"test", pin{"1", "sha512-" + base64.StdEncoding.EncodeToString(digest[:]), 6}}, filepath.Join(dir, "calls")
 }
 
 func TestConcurrentRunsFetchOnce(t *testing.T) {
@@ -86,15 +98,23 @@ func TestConcurrentRunsFetchOnce(t *testing.T) {
 }
 
 func TestATruncatedLibraryIsFetchedAgain(t *testing.T) {
-	b, _ := fakeNPM(t)
-	cache := t.TempDir()
-	path, err := b.cached(t.Context(), cache, quiet)
-	if err := errors.Join(err, os.Truncate(path, 3)); err != nil {
-		t.Fatal(err)
-	}
-	path, err = b.cached(t.Context(), cache, quiet)
-	if content, _ := os.ReadFile(path); string(content) != "engine" {
-		t.Errorf("the library holds %q: %v", content, err)
+	for _, pinnedSize := range []int64{6, 0} {
+		b, calls := fakeNPM(t)
+		b.size = pinnedSize
+		cache := t.TempDir()
+		path, err := b.cached(t.Context(), cache, quiet)
+		if err := errors.Join(err, os.Truncate(path, 3)); err != nil {
+			t.Fatal(err)
+		}
+		for range 2 {
+			path, err = b.cached(t.Context(), cache, quiet)
+		}
+		if content, _ := os.ReadFile(path); string(content) != "engine" {
+			t.Errorf("the library holds %q: %v", content, err)
+		}
+		if got, _ := os.ReadFile(calls); string(got) != "call\ncall\n" {
+			t.Errorf("with the size %d, npm's calls: %q", pinnedSize, got)
+		}
 	}
 }
 
@@ -134,7 +154,7 @@ func TestNPMKeepsTheGlobalConfiguration(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	_, err := build{"test", "1", pin{}}.cached(t.Context(), filepath.Join(repository, "cache"), quiet)
+	_, err := build{"test", pin{version: "1"}}.cached(t.Context(), filepath.Join(repository, "cache"), quiet)
 	if wantError(t, err, "404"); !asked.Load() {
 		t.Errorf("the global registry was not asked: %v", err)
 	}
@@ -153,7 +173,7 @@ func TestAnotherDigestIsNeverCached(t *testing.T) {
 
 func TestWithoutNPM(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := build{"test", "1", pin{}}.cached(t.Context(), t.TempDir(), quiet)
+	_, err := build{"test", pin{version: "1"}}.cached(t.Context(), t.TempDir(), quiet)
 	wantError(t, err, "install Node.js", "CHGATE_ENGINE_LIB", "--sandbox containers")
 }
 

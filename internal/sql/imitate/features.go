@@ -66,6 +66,9 @@ var features = []feature{
 	{2603, "EXTRACT(EPOCH …)", phrase("EXTRACT", "(", "EPOCH", "FROM"), "SELECT EXTRACT(EPOCH FROM now())"},
 }
 
+// HasAll is the oldest version that is known to have every feature of the table.
+const HasAll Version = 2605
+
 // Lacks refuses a statement that uses something of the table which this version lacks. It asks no server.
 func (v Version) Lacks(s ddl.Statement) *refusal.Refusal {
 	for _, f := range features {
