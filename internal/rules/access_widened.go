@@ -16,13 +16,13 @@ var accessWidened = &Rule{
 	Summary: "A role can read rows or columns that the base kept from it, and no new GRANT or policy says so",
 	find: func(p *Pass) []Finding {
 		type cause struct {
-			opens, closes int
-			from          ddl.Name
-			ofColumns     bool
+			closes    int
+			from      ddl.Name
+			ofColumns bool
 		}
 		var findings []Finding
 		for _, group := range groupBy(p.Evidence.Rights.Leaks, func(leak rights.Leak) cause {
-			return cause{leak.Opens, leak.Closes, leak.From, len(leak.Columns) > 0}
+			return cause{leak.Closes, leak.From, len(leak.Columns) > 0}
 		}) {
 			// The table itself tells the cause better than a view of it.
 			slices.SortStableFunc(group, func(a, b rights.Leak) int { return leakRank(a) - leakRank(b) })
@@ -54,23 +54,29 @@ func leakFinding(p *Pass, group []rights.Leak) Finding {
 	var policies []access.Policy
 	for _, other := range group {
 		objects, policies = appendNew(objects, other.Object), append(policies, other.Policies...)
-		if other.Object == leak.Object {
+		if other.Object == leak.Object && other.Assumed == leak.Assumed {
 			who = append(who, other.Who)
 		}
 	}
 	f := atFault(p, leak.Fault)
 	f.aliases, f.Doubtful = append(append(f.aliases, objects...), leak.From), isDoubtfulLeak(leak)
 	if len(leak.Columns) > 0 {
-		f.Consequence = fmt.Sprintf("%s can read %s of %s, which the base kept from them", fewOf(who), fewOf(leak.Columns), leak.Object)
+		f.Consequence = fmt.Sprintf("%s can read %s of %s, which the base kept from them",
+			fewOf(who), fewOf(leak.Columns), leak.Object)
 		f.Cause, f.Fix = whyColumnsShow(leak)
 		f.Measured = "a SELECT of them was let through."
 	} else {
-		f.Consequence = fmt.Sprintf("%s can read rows of %s that %s kept from them", fewOf(who), leak.Object, policyNames(policies))
+		f.Consequence = fmt.Sprintf("%s can read rows of %s that %s kept from them",
+			fewOf(who), leak.Object, policyNames(policies))
 		f.Cause, f.Fix = whyRowsShow(p, leak)
-		f.Measured = fmt.Sprintf("%s read %s, of which the base's condition lets %d through.",
-			leak.Who, words.Plural(leak.Seen, "row"), leak.Allowed)
-		if leak.Allowed < 0 {
+		switch {
+		case leak.Seen <= max(leak.Allowed, 0):
+			// No test row shows it: it follows from the policies alone.
+		case leak.Allowed < 0:
 			f.Measured = fmt.Sprintf("%s got the same answer as the administrator.", leak.Who)
+		default:
+			f.Measured = fmt.Sprintf("%s read %s, of which the base's condition lets %d through.",
+				leak.Who, words.Plural(leak.Seen, "row"), leak.Allowed)
 		}
 	}
 	if len(objects) > 1 {

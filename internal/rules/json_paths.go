@@ -19,34 +19,59 @@ func narrowedJSON(p *Pass) []Finding {
 			continue
 		}
 		for _, d := range change.Of(diff.ColumnType) {
-			isOfColumn := func(loss survival.Loss) bool {
-				return loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name) && loss.Kind != survival.ValuesChanged
-			}
+			isMeasured := slices.ContainsFunc(p.Evidence.Stored.Losses, func(loss survival.Loss) bool {
+				isOfColumn := loss.Table == change.Before.Name && slices.Contains(loss.Columns, d.Name)
+				return isOfColumn && loss.Kind != survival.ValuesChanged
+			})
 			column, _ := change.After.Column(d.Name)
-			before, after := jsonIn(d.Before), jsonIn(d.After)
-			if !column.Stored() || before == nil || after == nil || slices.ContainsFunc(p.Evidence.Stored.Losses, isOfColumn) {
-				continue
-			}
-			f, subject := p.at(change.Name(), d.Name), fmt.Sprintf("%s.%s", change.Name(), d.Name)
-			if skipped := where(after.Skips, func(skip string) bool { return !slices.Contains(before.Skips, skip) }); len(skipped) > 0 {
-				f.Consequence = fmt.Sprintf("whatever the stored rows of %s hold under %s is deleted", subject, fewOf(skipped))
-				// The base's type says that its own paths are in use.
-				f.Doubtful = !slices.ContainsFunc(before.Elements, func(path chtype.Element) bool { return slices.Contains(skipped, path.Name) })
-				f.Cause = "SKIP rewrites the stored values without those paths, and drops them from each later insert with no error."
-				f.Fix = "Check that no row holds such a path that is still wanted, or copy it to a column first."
-				findings = append(findings, f)
-			}
-			if typed := newlyTyped(before, after); len(typed) > 0 {
-				f.Consequence = fmt.Sprintf("%s can no longer be read if one stored value does not fit %s", subject, fewOf(typed))
-				f.Doubtful = true
-				f.Cause = "A free path holds values of any type. One that does not fit stops the mutation, and each read of the column."
-				f.Fix = fmt.Sprintf("Check in production first, where this fails if one does not fit: "+
-					"SELECT count() FROM %s WHERE NOT ignore(CAST(%s, %s))", change.Before.Name.SQL(), lex.Ident(d.Name), lex.Quote(d.After))
-				findings = append(findings, f)
+			if column.Stored() && jsonIn(d.Before) != nil && jsonIn(d.After) != nil && !isMeasured {
+				findings = slices.Concat(findings, skippedPaths(p, change, d), typedPaths(p, change, d))
 			}
 		}
 	}
 	return findings
+}
+
+func skippedPaths(p *Pass, change diff.Change, d diff.Difference) []Finding {
+	before := jsonIn(d.Before)
+	skipped := where(jsonIn(d.After).Skips, func(skip string) bool { return !slices.Contains(before.Skips, skip) })
+	if len(skipped) == 0 {
+		return nil
+	}
+	f := p.at(change.Name(), d.Name)
+	// The base's type says that its own paths are in use.
+	isSkipped := func(path chtype.Element) bool { return slices.Contains(skipped, path.Name) }
+	f.Doubtful = !slices.ContainsFunc(before.Elements, isSkipped)
+	f.Consequence = fmt.Sprintf("whatever the stored rows of %s.%s hold under %s is deleted",
+		change.Name(), d.Name, fewOf(skipped))
+	f.Cause = "SKIP rewrites the stored values without those paths, and drops them from each later insert with no error."
+	f.Fix = "Check that no row holds such a path that is still wanted, or copy it to a column first."
+	return []Finding{f}
+}
+
+// typedPaths finds the paths that were free, and get a type that does not take every value.
+func typedPaths(p *Pass, change diff.Change, d diff.Difference) []Finding {
+	before := jsonIn(d.Before)
+	var typed []string
+	for _, path := range jsonIn(d.After).Elements {
+		wasTyped := slices.ContainsFunc(before.Elements, func(old chtype.Element) bool { return old.Name == path.Name })
+		takesAll := path.Type.IsFreeText() || path.Type.Is(chtype.Dynamic)
+		if !wasTyped && !takesAll && !slices.Contains(before.Skips, path.Name) {
+			typed = append(typed, path.Name+" "+path.Type.SQL)
+		}
+	}
+	if len(typed) == 0 {
+		return nil
+	}
+	f := p.at(change.Name(), d.Name)
+	f.Doubtful = true
+	f.Consequence = fmt.Sprintf("%s.%s can no longer be read if one stored value does not fit %s",
+		change.Name(), d.Name, fewOf(typed))
+	f.Cause = "A free path holds values of any type. One that does not fit stops the mutation, and each read of the column."
+	f.Paste = fmt.Sprintf("SELECT count() FROM %s WHERE NOT ignore(CAST(%s, %s))",
+		change.Before.Name.SQL(), lex.Ident(d.Name), lex.Quote(d.After))
+	f.Fix = "Check in production first, where this fails if one does not fit: " + f.Paste
+	return []Finding{f}
 }
 
 // jsonIn is the outermost JSON type within a column's, or nil.
@@ -56,17 +81,4 @@ func jsonIn(columnType string) *chtype.Type {
 		return types[i]
 	}
 	return nil
-}
-
-// newlyTyped lists the paths that were free, and get a type that does not take every value.
-func newlyTyped(before, after *chtype.Type) []string {
-	var paths []string
-	for _, path := range after.Elements {
-		wasTyped := slices.ContainsFunc(before.Elements, func(old chtype.Element) bool { return old.Name == path.Name })
-		takesAll := path.Type.IsFreeText() || path.Type.Is(chtype.Dynamic)
-		if !wasTyped && !takesAll && !slices.Contains(before.Skips, path.Name) {
-			paths = append(paths, path.Name+" "+path.Type.SQL)
-		}
-	}
-	return paths
 }

@@ -26,7 +26,8 @@ func sayingAgeOnce(find func(*Pass) []Finding) func(*Pass) []Finding {
 			return gaps
 		}
 		f := Finding{Object: age.Fault.Object, Place: age.Fault.Place, InBase: true}
-		f.Consequence = fmt.Sprintf("ClickHouse %s is too old for the base, so the change was not rehearsed on it in full", age.Version)
+		f.Consequence = fmt.Sprintf("ClickHouse %s is too old for the base, so the change was not rehearsed on it in full",
+			age.Version)
 		f.Cause = fmt.Sprintf("It refuses the deployed statement at %s:%d.", f.File, f.Line)
 		f.quoteServer(age.Fault.Reason())
 		versions := age.Fitting
@@ -39,10 +40,13 @@ func sayingAgeOnce(find func(*Pass) []Finding) func(*Pass) []Finding {
 			}
 		}
 		f.Paste = config.VersionsLine(versions)
-		f.Fix = fmt.Sprintf("Name the versions that production runs, by merging this into %s: %s", p.Source.ConfigFile, f.Paste)
+		f.Fix = fmt.Sprintf("Name the versions that production runs, by merging this into %s: %s",
+			p.Source.ConfigFile, f.Paste)
 		var others []Finding
 		for _, gap := range gaps {
-			isBesideIt := func(fault deploy.Fault) bool { return !fault.Tolerated && p.samePipeline(fault.Object, gap.Object) }
+			isBesideIt := func(fault deploy.Fault) bool {
+				return !fault.Tolerated && p.samePipeline(fault.Object, gap.Object)
+			}
 			// A version that takes the base reports any gap that has another cause.
 			if len(age.Fitting) > 0 || slices.ContainsFunc(p.BaseFaults, isBesideIt) {
 				f.aliases = append(f.aliases, gap.Object)

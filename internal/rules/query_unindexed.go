@@ -35,8 +35,8 @@ var queryUnindexed = &Rule{
 			isSpread := func(s readers.Shortcut) bool { return s.Name == lost[0].Name && s.Behind != "" }
 			if i := slices.IndexFunc(u.Is.Served, isSpread); i >= 0 {
 				f.Consequence = fmt.Sprintf("%s reads far more, since %s no longer leads the key", queryName(u), lost[0].Name)
-				f.Cause = sentences(f.Cause, fmt.Sprintf("Unless %s has few values, nearly every granule holds a row that it asks for.",
-					u.Is.Served[i].Behind))
+				f.Cause = sentences(f.Cause, fmt.Sprintf(
+					"Unless %s has few values, nearly every granule holds a row that it asks for.", u.Is.Served[i].Behind))
 				f.Measured = ""
 			}
 			f.Fix = "Keep what served it, or add an index or a projection for its condition."

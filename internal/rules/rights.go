@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/model/access"
+	"chgate/internal/model/step"
 	"chgate/internal/scenario/rights"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/refusal"
@@ -202,6 +203,8 @@ func whyDenied(p *Pass, d rights.Denial) (cause, fix string) {
 		cause, fix = "A grant goes by name, and does not follow a renamed column.", "Grant it on the new name first."
 	case d.IsDirect():
 		cause = "It no longer has the grant."
+	case d.Inserts && p.Steps[d.Opens].Does(step.AddsColumn, step.ModifiesColumn):
+		cause = fmt.Sprintf("A column's default is computed as whoever inserts, and needs %s.", lack.Grant.Right())
 	case d.Inserts:
 		cause = fmt.Sprintf("A view with no definer runs as whoever inserts, and needs %s.", lack.Grant.Right())
 		fix = "Give the view a DEFINER, or add: " + lack.Grant.Statement(lack.Who.Name, p.Evidence.Rights.Head.OnCluster)

@@ -20,14 +20,7 @@ func appendCure(cures []Cure, cure Cure) []Cure {
 func curesOfDenial(p *Pass, d rights.Denial, others []rights.Denial) []Cure {
 	head, at := p.Evidence.Rights.Head, p.Steps[d.Opens].Source
 	if d.Lack == nil {
-		var cures []Cure
-		for _, policy := range head.PoliciesOn(d.Object, d.Who.Name) {
-			if table := p.Head.Get(d.Object); table != nil && rights.WithColumnsOf(table, policy.Condition) != policy.Condition {
-				policy.Condition = rights.WithColumnsOf(table, policy.Condition)
-				cures = append(cures, Cure{SQL: policy.Statement(head.OnCluster), Why: "A policy does not follow a renamed column.", At: at})
-			}
-		}
-		return cures
+		return mendedPolicies(p, d)
 	}
 	isCuredThroughRole := slices.ContainsFunc(others, func(other rights.Denial) bool {
 		return other.Lack.Who.Name != d.Lack.Who.Name && head.Holds(d.Lack.Who.Name, other.Lack.Who.Name)
@@ -36,9 +29,9 @@ func curesOfDenial(p *Pass, d rights.Denial, others []rights.Denial) []Cure {
 		return nil
 	}
 	missing := Cure{SQL: d.Lack.Grant.Statement(d.Lack.Who.Name, head.OnCluster), At: at, Where: Before}
-	missing.Why = "A view needs this of whoever it runs as."
+	missing.Why = "The next step needs this right."
 	if p.Steps[d.Opens].Stmt.Kind == ddl.Access {
-		missing.Where = After
+		missing.Where, missing.Why = After, "A view still needs this right."
 	}
 	if !d.IsDirect() {
 		return []Cure{missing}
@@ -53,6 +46,25 @@ func curesOfDenial(p *Pass, d rights.Denial, others []rights.Denial) []Cure {
 	whole := access.Grant{Privilege: d.Lack.Grant.Privilege, Columns: d.Columns, On: d.Lack.Grant.On}
 	missing.SQL, missing.Why = whole.Statement(d.Who.Name, head.OnCluster), "It could do this before."
 	return append([]Cure{missing}, carried...)
+}
+
+// mendedPolicies gives the policies that fail on a table the new names of its columns.
+func mendedPolicies(p *Pass, d rights.Denial) []Cure {
+	head, table := p.Evidence.Rights.Head, p.Head.Get(d.Object)
+	if table == nil {
+		return nil
+	}
+	var cures []Cure
+	for _, policy := range head.PoliciesOn(d.Object, d.Who.Name) {
+		if mended := rights.WithColumnsOf(table, policy.Condition); mended != policy.Condition {
+			policy.Condition = mended
+			cures = append(cures, Cure{
+				SQL: policy.Statement(head.OnCluster), Why: "A policy does not follow a renamed column.",
+				At: p.Steps[d.Opens].Source,
+			})
+		}
+	}
+	return cures
 }
 
 // carriedRights puts on a table of the head the policies, grants and revokes that the base had on one of its own,
@@ -83,7 +95,7 @@ func carriedRights(p *Pass, from, to ddl.Name, index int) []Cure {
 			}
 			if !slices.ContainsFunc(now.Grants, grant.Equal) {
 				cures = append(cures, Cure{
-					SQL: grant.Statement(principal.Name, head.OnCluster), Why: "Grants go by name, and do not follow a rename.",
+					SQL: grant.Statement(principal.Name, head.OnCluster), Why: "Grants do not follow a rename.",
 					At: p.Steps[index].Source, Where: Before,
 				})
 			}

@@ -27,6 +27,16 @@ func (p Policy) Statement(onCluster string) string {
 	return sql + " TO " + p.To.String()
 }
 
+// SaysTheSame reports whether two policies filter alike, whatever their names and tables.
+func (p Policy) SaysTheSame(other Policy) bool {
+	return lex.Code(p.Condition).Key() == lex.Code(other.Condition).Key() && p.Restrictive == other.Restrictive
+}
+
+// IsConstant reports whether the condition names no column and no function.
+func (p Policy) IsConstant() bool {
+	return !slices.ContainsFunc(lex.Code(p.Condition), func(t lex.Token) bool { return t.IsName() && !t.Is("true", "false") })
+}
+
 // Filter is the condition on the rows that some policies let through: those that any permissive one does, and every
 // restrictive one. With no permissive one the server starts from all rows, as it does by default.
 func Filter(policies []Policy) string {

@@ -42,7 +42,8 @@ func (r Round) sendAsBefore(ctx context.Context, d *deploy.Deployment, u *Use) e
 	}
 	s := u.Statement
 	// Misread bytes may pass for the length of a string that would fill the memory.
-	s.Settings = append(slices.Clone(s.Settings), "format_binary_max_string_size = 1000000", "format_binary_max_array_size = 10000")
+	s.Settings = append(slices.Clone(s.Settings),
+		"format_binary_max_string_size = 1000000", "format_binary_max_array_size = 10000")
 	for _, setting := range batch.Settings {
 		s.Settings = append(s.Settings, ddl.Settings{setting}.String())
 	}
@@ -53,9 +54,10 @@ func (r Round) sendAsBefore(ctx context.Context, d *deploy.Deployment, u *Use) e
 	}
 	var names, meant []string
 	for _, column := range taken {
-		if isSent := func(c ddl.Column) bool { return c.Name == after.FormerColumn(column.Name) }; slices.ContainsFunc(sent, isSent) {
+		former := after.FormerColumn(column.Name)
+		if slices.ContainsFunc(sent, func(c ddl.Column) bool { return c.Name == former }) {
 			names = append(names, lex.Ident(column.Name))
-			meant = append(meant, fmt.Sprintf("CAST(%s, %s)", lex.Ident(after.FormerColumn(column.Name)), lex.Quote(column.Type)))
+			meant = append(meant, fmt.Sprintf("CAST(%s, %s)", lex.Ident(former), lex.Quote(column.Type)))
 		}
 	}
 	parse := func(list []string, columns []ddl.Column) (Answer, error) {
@@ -71,7 +73,8 @@ func (r Round) sendAsBefore(ctx context.Context, d *deploy.Deployment, u *Use) e
 	got, err := parse(names, taken)
 	if misread := misreading(want, got); misread != nil {
 		misread.Table, misread.Format = batch.Table, batch.Format
-		if i := slices.IndexFunc(taken, func(c ddl.Column) bool { return !slices.Contains(sent, c) }); misread.Column == "" && i >= 0 {
+		differs := func(c ddl.Column) bool { return !slices.Contains(sent, c) }
+		if i := slices.IndexFunc(taken, differs); misread.Column == "" && i >= 0 {
 			misread.Column = taken[i].Name
 		}
 		u.Misread = misread
@@ -106,17 +109,16 @@ func structure(columns []ddl.Column) string {
 }
 
 // encode gives a few everyday rows with these columns, in a format.
-func encode(ctx context.Context, d *deploy.Deployment, s source.Statement, columns []ddl.Column, format string) (_ string, err error) {
+func encode(
+	ctx context.Context, d *deploy.Deployment, s source.Statement, columns []ddl.Column, format string,
+) (_ string, err error) {
 	table := &ddl.Object{Kind: ddl.Table, Name: ddl.Name{Database: "default", Object: "chgate_batch"}, Columns: columns}
-	session, err := d.Session(ctx, source.Statement{}, deploy.Lenient)
-	if err != nil {
-		return "", err
-	}
-	if err := session.Exec(ctx, d.Server, "CREATE TABLE "+table.Name.SQL()+" ("+structure(columns)+") ENGINE = Memory"); err != nil {
+	if err := d.ExecOwn(ctx, "CREATE TABLE "+table.Name.SQL()+" ("+structure(columns)+") ENGINE = Memory"); err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, d.Server.Exec(ctx, "DROP TABLE "+table.Name.SQL())) }()
-	if _, err := generate.Store(ctx, d.Server.Sandbox, generate.Seeding{Table: table, Clock: generate.Now, Ordinary: batchRows}); err != nil {
+	rows := generate.Seeding{Table: table, Clock: generate.Now, Ordinary: batchRows}
+	if _, err := generate.Store(ctx, d.Server.Sandbox, rows); err != nil {
 		return "", err
 	}
 	s.SQL = "SELECT * FROM " + table.Name.SQL()

@@ -82,7 +82,8 @@ func shortcuts(plan string, side *schema.Schema) ([]Shortcut, error) {
 			switch index.Type {
 			case "PrimaryKey":
 				database, table, _ := strings.Cut(n.Description, ".")
-				add(placed(keysOf(PrimaryKey, index.Keys, index.Condition), side.Get(ddl.Name{Database: database, Object: table}))...)
+				keys := keysOf(PrimaryKey, index.Keys, index.Condition)
+				add(placed(keys, side.Get(ddl.Name{Database: database, Object: table}))...)
 			case "MinMax", "Min-Max":
 				add(keysOf(PartitionKey, index.Keys, index.Condition)...)
 			case "Skip":

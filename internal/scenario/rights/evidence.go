@@ -66,7 +66,8 @@ type Leak struct {
 	Columns []string
 	// Policies hid the rows in the base. Their conditions have the names of Object's columns.
 	Policies []access.Policy
-	// Seen is the number of rows that it reads. The policies let Allowed of them through, or -1 if Object lacks their columns.
+	// Seen is the number of rows that it reads, and Allowed the number that the policies let through.
+	// Allowed is -1 if Object lacks their columns.
 	Seen, Allowed int
 	// WasFiltered says that it could read Object in the base too, and got none of those rows.
 	WasFiltered bool

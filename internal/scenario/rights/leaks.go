@@ -6,8 +6,6 @@ import (
 
 	"chgate/internal/model/access"
 	"chgate/internal/model/schema"
-	"chgate/internal/model/step"
-	"chgate/internal/model/timeline"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -43,18 +41,28 @@ func (w *watch) leaksIn(ctx context.Context, p *probe, u use, o *schema.Object, 
 			leaks = append(leaks, leak)
 		}
 		leak.Columns, leak.Policies = nil, w.moments[0].PoliciesOn(from.name, u.who)
-		if len(leak.Policies) == 0 || len(was.columns) == 0 {
+		if len(leak.Policies) == 0 || len(was.columns) == 0 || !from.continues && p.runsAsReader(o) {
 			continue
 		}
 		showsMore, err := p.showsMoreRows(ctx, &leak, o, seen)
 		if err != nil {
 			return nil, err
 		}
-		if showsMore {
+		// The seeds may not tell the two filters apart, as when one looks a table up.
+		if showsMore || from.continues && o.Stores() && losesRestriction(leak.Policies, p.rights.PoliciesOn(o.Name, u.who)) {
 			leaks = append(leaks, leak)
 		}
 	}
 	return leaks, nil
+}
+
+// losesRestriction reports whether a table is left with no policy, or without a restrictive one.
+// A constant condition, such as the usual USING 1, needs no such help: any row shows what it does.
+func losesRestriction(before, after []access.Policy) bool {
+	losesAll := len(after) == 0 && !slices.ContainsFunc(before, access.Policy.IsConstant)
+	return losesAll || slices.ContainsFunc(before, func(old access.Policy) bool {
+		return old.Restrictive && !old.IsConstant() && !slices.ContainsFunc(after, old.SaysTheSame)
+	})
 }
 
 // hiddenColumns are those that a principal reads now, and could not read in their origin.
@@ -97,12 +105,23 @@ func (p *probe) showsMoreRows(ctx context.Context, leak *Leak, o *schema.Object,
 		leak.Policies[i].Condition = WithColumnsOf(o, leak.Policies[i].Condition)
 	}
 	leak.Seen = len(seen.rows)
-	if leak.Allowed, err = p.count(ctx, o, leak.Policies); err != nil || leak.Allowed >= 0 {
-		return leak.Seen > leak.Allowed, err
+	if leak.Allowed, err = p.count(ctx, o, leak.Policies); err != nil || leak.Seen <= max(leak.Allowed, 0) {
+		return false, err
 	}
-	// The policies' columns are gone, as in a total. It then covers hidden rows if it is what the administrator gets.
+	if leak.Allowed >= 0 && o.Stores() {
+		return true, nil
+	}
+	// Counts say little of a total or of a LIMIT. No policy has had a part in an answer that the administrator gets too.
 	all, err := p.readColumns(ctx, administrator, o, seen.columns)
-	return leak.Seen > 0 && slices.Equal(all.rows, seen.rows), err
+	return slices.Equal(all.rows, seen.rows), err
+}
+
+// runsAsReader reports whether an object is a view that reads all its tables with its reader's policies.
+func (p *probe) runsAsReader(o *schema.Object) bool {
+	return o.Kind == ddl.View && !slices.ContainsFunc(p.graph.Behind(o.Name), func(name ddl.Name) bool {
+		behind := p.schema.Get(name)
+		return behind != nil && (behind.Kind == ddl.Dictionary || behind.Kind == ddl.View && behind.RunsAs().Mode != "INVOKER")
+	})
 }
 
 // WithColumnsOf gives a condition on a table of the base the names that its columns have since got.
@@ -125,78 +144,14 @@ func (w *watch) isIntended(p *probe, leak Leak) bool {
 	// One that comes later in the change says so too.
 	base, head, who := w.moments[0], w.moments[len(w.Steps)], leak.Who.Name
 	isGranted := slices.ContainsFunc(head.GrantsSince(base, who), func(g access.Grant) bool {
-		namesThem := !slices.ContainsFunc(leak.Columns, func(column string) bool { return !slices.Contains(g.Columns, column) })
-		return g.Gives(access.Select, leak.Object) && (len(g.Columns) == 0 || namesThem)
+		isLeftOut := func(column string) bool { return len(g.Columns) > 0 && !slices.Contains(g.Columns, column) }
+		return g.Gives(access.Select, leak.Object) && !slices.ContainsFunc(leak.Columns, isLeftOut)
 	})
 	// A grant that moves with its table says nothing of the rows.
 	if isGranted && (len(leak.Columns) > 0 || !leak.Continues) {
 		return true
 	}
-	return len(leak.Columns) == 0 && slices.ContainsFunc(p.rights.PoliciesOn(leak.Object, who), func(policy access.Policy) bool {
-		saysTheSame := func(old access.Policy) bool {
-			return lex.Code(old.Condition).Key() == lex.Code(policy.Condition).Key() && old.Restrictive == policy.Restrictive
-		}
-		return !slices.ContainsFunc(leak.Policies, saysTheSame) && !slices.ContainsFunc(base.PoliciesOn(leak.From, who), saysTheSame)
-	})
-}
-
-// origin is an object of the base whose rows show in another.
-type origin struct {
-	name      ddl.Name
-	continues bool
-}
-
-// originsOf follows an object back through renames, copies and views. It stops at each other table of the base,
-// whose own restrictions say what was hidden there.
-func (w *watch) originsOf(p *probe, o *schema.Object) []origin {
-	var origins []origin
-	add := func(name ddl.Name, continues bool) {
-		if w.Base.Get(name) != nil && !slices.ContainsFunc(origins, func(known origin) bool { return known.name == name }) {
-			origins = append(origins, origin{name, continues})
-		}
-	}
-	seen := map[*timeline.Table]bool{nil: true}
-	var visit func(table *timeline.Table, continues bool)
-	visit = func(table *timeline.Table, continues bool) {
-		if seen[table] {
-			return
-		}
-		seen[table] = true
-		add(table.Was, continues)
-		name := table.NameAt(p.before)
-		if name != o.Name && table.Base != nil && table.MayStore() {
-			return
-		}
-		for _, copied := range table.With(step.Copies) {
-			for _, source := range w.Timeline.Sources(copied.Step) {
-				if copied.Step < p.before {
-					visit(source, continues && source.Name != source.Was || continues && source.Dropped != timeline.Never)
-				}
-			}
-		}
-		for _, feeder := range p.feedersOf(name) {
-			visit(w.Timeline.At(feeder, p.before), false)
-		}
-	}
-	add(o.Name, true)
-	visit(w.Timeline.At(o.Name, p.before), true)
-	return origins
-}
-
-// feedersOf are the objects that hand their rows straight to one, on an insert, a refresh or a read.
-func (p *probe) feedersOf(name ddl.Name) []ddl.Name {
-	o := p.schema.Get(name)
-	if o == nil {
-		return nil
-	}
-	var feeders []ddl.Name
-	for _, other := range p.schema.Objects() {
-		if other.Kind == ddl.MaterializedView && other.Target == name {
-			feeders = append(feeders, other.Name)
-		}
-	}
-	if o.Kind == ddl.MaterializedView && o.Refresh == "" {
-		return append(feeders, o.Trigger())
-	}
-	return append(feeders, slices.DeleteFunc(slices.Clone(p.graph.Sources(name)), func(source ddl.Name) bool { return source == o.Target })...)
+	known := slices.Concat(leak.Policies, base.PoliciesOn(leak.From, who))
+	isNew := func(policy access.Policy) bool { return !slices.ContainsFunc(known, policy.SaysTheSame) }
+	return len(leak.Columns) == 0 && slices.ContainsFunc(p.rights.PoliciesOn(leak.Object, who), isNew)
 }

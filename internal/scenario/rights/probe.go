@@ -2,13 +2,11 @@ package rights
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"chgate/internal/engine/deploy"
 	"chgate/internal/model/access"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/generate"
@@ -66,9 +64,9 @@ func (p *probe) with(ctx context.Context, use func() error) error {
 		return err
 	}
 	var undo []string
-	for _, view := range schema.Filter(p.schema.Objects(), func(o *schema.Object) bool { return o.Security != "" && holdsRows(o) }) {
+	for _, view := range schema.Filter(p.schema.Objects(), holdsRows) {
 		alter, security := "ALTER TABLE "+view.Name.SQL()+" MODIFY SQL SECURITY ", view.RunsAs()
-		if security.Mode == "INVOKER" {
+		if view.Security == "" || security.Mode == "INVOKER" {
 			continue
 		}
 		// What the repository does not declare of a definer is not guessed at: it may do everything.
@@ -89,10 +87,8 @@ func (p *probe) with(ctx context.Context, use func() error) error {
 
 // exec runs statements of chgate's own. It keeps only an error's text, so that a refusal cannot pass for a finding.
 func (p *probe) exec(ctx context.Context, statements ...string) error {
-	for _, sql := range statements {
-		if err := p.Server.Exec(ctx, sql); err != nil {
-			return fmt.Errorf("act as a declared user: %s", err.Error())
-		}
+	if err := p.ExecOwn(ctx, statements...); err != nil {
+		return fmt.Errorf("act as a declared user: %s", err.Error())
 	}
 	return nil
 }
@@ -110,51 +106,31 @@ func (p *probe) insert(ctx context.Context, who string, table *schema.Object) (o
 	// With one number for all, the tables get the same keys, and so joins find rows.
 	rows.Number, rows.Takes, rows.Givens = 0, seeds.NoExtremes, p.givens
 	if who == administrator {
-		rows.Conditions = p.conditions()
+		rows.Conditions = p.users.conditions()
 		_, err := generate.Store(ctx, p.Server.Sandbox, rows)
 		return p.outcomeOf(who, readers.Answer{}, err)
 	}
-	var columns, stored []string
+	var columns, sent []string
+	before := p.Setup.Start.Get(table.Name)
 	for _, c := range table.Columns {
-		if columns = append(columns, lex.Ident(c.Name)+" "+c.Type); c.Stored() && slices.Contains(table.InputColumns(), c.Name) {
-			stored = append(stored, lex.Ident(c.Name))
+		columns = append(columns, lex.Ident(c.Name)+" "+c.Type)
+		// A running client leaves a new column to its default, which is then computed with the client's rights.
+		isNew := before != nil && !slices.Contains(before.InputColumns(), table.FormerColumn(c.Name))
+		if c.DefaultKind == "" || c.DefaultKind == "DEFAULT" && !isNew {
+			sent = append(sent, lex.Ident(c.Name))
 		}
 	}
-	session, err := p.Session(ctx, table.Origin, deploy.Lenient)
+	err := p.ExecOwn(ctx,
+		"DROP VIEW IF EXISTS "+probeView.SQL(),
+		"CREATE OR REPLACE TABLE "+probeInlet.SQL()+" ("+strings.Join(columns, ", ")+") ENGINE = Null",
+		"CREATE MATERIALIZED VIEW "+probeView.SQL()+" TO "+table.Name.SQL()+p.asDefiner(who)+
+			"SELECT "+strings.Join(sent, ", ")+" FROM "+probeInlet.SQL())
 	if err != nil {
-		return outcome{}, err
-	}
-	session.Settings = session.Settings.With("data_type_default_nullable", "0")
-	for _, sql := range []string{
-		"DROP VIEW IF EXISTS " + probeView.SQL(),
-		"CREATE OR REPLACE TABLE " + probeInlet.SQL() + " (" + strings.Join(columns, ", ") + ") ENGINE = Null",
-		"CREATE MATERIALIZED VIEW " + probeView.SQL() + " TO " + table.Name.SQL() + p.asDefiner(who) +
-			"SELECT " + strings.Join(stored, ", ") + " FROM " + probeInlet.SQL(),
-	} {
-		if err := session.Exec(ctx, p.Server, sql); err != nil {
-			return p.outcomeOf(who, readers.Answer{}, err)
-		}
+		return p.outcomeOf(who, readers.Answer{}, err)
 	}
 	rows.Via, rows.Ordinary = probeInlet, fewRows
 	_, err = generate.Store(ctx, p.Server.Sandbox, rows)
 	return p.outcomeOf(who, readers.Answer{}, err)
-}
-
-// mostConditions bounds the policies whose literals get rows of their own.
-const mostConditions = 50
-
-func (p *probe) conditions() []string {
-	var conditions []string
-	for _, rights := range p.moments.distinct() {
-		for _, policy := range rights.Policies() {
-			covers := func(o *schema.Object) bool { return policy.On.Covers(o.Name) }
-			isHere := slices.ContainsFunc(p.Setup.Start.Objects(), covers) || slices.ContainsFunc(p.schema.Objects(), covers)
-			if isHere && !slices.Contains(conditions, policy.Condition) {
-				conditions = append(conditions, policy.Condition)
-			}
-		}
-	}
-	return conditions[:min(len(conditions), mostConditions)]
 }
 
 // refresh runs a refreshable view once.
@@ -209,12 +185,7 @@ func (p *probe) readColumns(ctx context.Context, who string, o *schema.Object, c
 	from, _ := readers.From(o, nil)
 	query := "SELECT " + list + " FROM " + from
 	if who != administrator {
-		session, err := p.Session(ctx, o.Origin, deploy.Lenient)
-		for _, sql := range []string{"DROP VIEW IF EXISTS " + probeView.SQL(), "CREATE VIEW " + probeView.SQL() + p.asDefiner(who) + query} {
-			if err == nil {
-				err = session.Exec(ctx, p.Server, sql)
-			}
-		}
+		err := p.ExecOwn(ctx, "DROP VIEW IF EXISTS "+probeView.SQL(), "CREATE VIEW "+probeView.SQL()+p.asDefiner(who)+query)
 		if err != nil {
 			return p.outcomeOf(who, readers.Answer{}, err)
 		}
@@ -269,7 +240,7 @@ func (p *probe) outcomeOf(who string, answer readers.Answer, err error) (outcome
 	case isRefusal:
 		return outcome{failure: refused}, nil
 	case err != nil:
-		return outcome{}, errors.Join(errors.New("act as a declared user"), err)
+		return outcome{}, fmt.Errorf("act as a declared user: %w", err)
 	case answer.Gap != "":
 		return outcome{failure: refusal.New(0, answer.Gap)}, nil
 	case answer.Refusal != nil:

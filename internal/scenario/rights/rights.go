@@ -105,8 +105,9 @@ func (m moments) mayBeAffectedBy(s step.Step) bool {
 		return strings.HasPrefix(t.Text, "dict") || strings.HasPrefix(t.Text, "joinGet")
 	})
 	// A definer must be able to insert every column of its view's target.
+	isOnSomeColumns := func(g access.Grant) bool { return g.Privilege == access.Insert && len(g.Columns) > 0 }
 	insertsSomeColumns := slices.ContainsFunc(m[0].Principals(), func(p access.Principal) bool {
-		return slices.ContainsFunc(p.Grants, func(g access.Grant) bool { return g.Privilege == access.Insert && len(g.Columns) > 0 })
+		return slices.ContainsFunc(p.Grants, isOnSomeColumns)
 	})
 	return isOnRights(s) || bearsOnRights(s) || looksUp || insertsSomeColumns || s.Does(step.Copies, step.ModifiesColumn)
 }

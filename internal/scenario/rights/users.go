@@ -40,7 +40,8 @@ type users struct {
 }
 
 func newUsers(host *deploy.Host, c *change.Change, m moments) *users {
-	u := &users{names: map[actor]string{}, adapter: adapt.New(host.Target, &c.Source.Head, adapt.Options{Clock: generate.Now})}
+	adapter := adapt.New(host.Target, &c.Source.Head, adapt.Options{Clock: generate.Now})
+	u := &users{names: map[actor]string{}, adapter: adapter}
 	var tables []ddl.Name
 	for _, table := range c.Timeline.Tables() {
 		tables = append(tables, table.Was, table.Declared.Name, table.Name)
@@ -102,10 +103,27 @@ func (u *users) filters(a actor, tables []ddl.Name) []sandbox.RowFilter {
 	var filters []sandbox.RowFilter
 	for _, table := range tables {
 		if policies := a.rights.PoliciesOn(table, a.name); len(policies) > 0 {
-			filters = append(filters, sandbox.RowFilter{Database: table.Database, Table: table.Object, Condition: u.filter(policies)})
+			filter := sandbox.RowFilter{Database: table.Database, Table: table.Object, Condition: u.filter(policies)}
+			filters = append(filters, filter)
 		}
 	}
 	return filters
+}
+
+// mostConditions bounds the filters whose literals get rows of their own.
+const mostConditions = 50
+
+// conditions are those of the users' filters, each once.
+func (u *users) conditions() []string {
+	var conditions []string
+	for _, user := range u.all {
+		for _, filter := range user.Filters {
+			if !slices.Contains(conditions, filter.Condition) && len(conditions) < mostConditions {
+				conditions = append(conditions, filter.Condition)
+			}
+		}
+	}
+	return conditions
 }
 
 // sessionFunctions give what a client sets for its session, such as its tenant.

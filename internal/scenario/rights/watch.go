@@ -14,6 +14,7 @@ import (
 	"chgate/internal/scenario/readers"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
+	"chgate/internal/sql/lex"
 )
 
 // use is one thing that a principal does with an object.
@@ -114,8 +115,10 @@ func (w *watch) runSteps(ctx context.Context, s *stage.Stage) error {
 
 // bearsOnRights reports whether a step changes a name, or what a view does.
 func bearsOnRights(s step.Step) bool {
-	return s.Does(step.Creates, step.Drops, step.Renames, step.Attaches, step.RenamesColumn, step.DropsColumn) ||
-		s.Does(step.Alters) && (s.Stmt.Body.Find("QUERY") >= 0 || s.Stmt.Body.Find("DEFINER") >= 0 || s.Stmt.Body.Find("SECURITY") >= 0)
+	editsView := s.Does(step.Alters) && slices.ContainsFunc(s.Stmt.Body, func(t lex.Token) bool {
+		return t.Is("QUERY", "DEFINER", "SECURITY")
+	})
+	return editsView || s.Does(step.Creates, step.Drops, step.Renames, step.Attaches, step.RenamesColumn, step.DropsColumn)
 }
 
 // isReachedBy reports whether a statement on rights bears on an object's pipeline.
@@ -188,7 +191,9 @@ func update[T any, K comparable](known, found []T, index int, looked map[ddl.Nam
 
 // tryAll inserts, refreshes and then reads, first as the administrator and then as each principal with a grant there.
 // What the administrator cannot do says nothing more of anyone else.
-func (w *watch) tryAll(ctx context.Context, p *probe, objects []*schema.Object, note func(use, *schema.Object, outcome) error) error {
+func (w *watch) tryAll(
+	ctx context.Context, p *probe, objects []*schema.Object, note func(use, *schema.Object, outcome) error,
+) error {
 	asEach := func(o *schema.Object, inserts bool, try func(context.Context, string, *schema.Object) (outcome, error)) error {
 		for _, who := range append([]string{administrator}, w.usersOf(p, o, inserts)...) {
 			result, err := try(ctx, who, o)
@@ -239,55 +244,10 @@ func (w *watch) usersOf(p *probe, o *schema.Object, inserts bool) []string {
 	}
 	var names []string
 	for _, principal := range p.rights.Principals() {
-		if who := principal.Name; o.Stream == nil && (gives(p.rights, who, o.Name) || gives(w.moments[0], who, w.formerName(p, o))) {
-			names = append(names, who)
+		isGranted := gives(p.rights, principal.Name, o.Name) || gives(w.moments[0], principal.Name, w.formerName(p, o))
+		if isGranted && o.Stream == nil {
+			names = append(names, principal.Name)
 		}
 	}
 	return names
-}
-
-// formerName is the base's object that clients take an object for: the one with its name, or else itself before a rename.
-func (w *watch) formerName(p *probe, o *schema.Object) ddl.Name {
-	table := w.Timeline.At(o.Name, p.before)
-	// A table that is set aside for another of its name has no clients.
-	if w.Base.Get(o.Name) != nil || table == nil || w.Head.Get(table.Was) != nil {
-		return o.Name
-	}
-	if table.Base != nil {
-		return table.Was
-	}
-	return o.Name
-}
-
-// denialIn compares an outcome with the base's.
-func (w *watch) denialIn(p *probe, u use, o *schema.Object, is outcome) (Denial, bool) {
-	d := Denial{Fault: Fault{Object: o.Name}, Inserts: u.inserts, Lack: is.lack, Refusal: is.said}
-	d.Who, _ = p.rights.Get(u.who)
-	u.object = w.formerName(p, o)
-	was, wasTried := w.base[u]
-	if wasTried && (was.works() || len(was.columns) > 0) {
-		d.Was = u.object
-	}
-	couldUse := d.Was != ddl.Name{}
-	switch {
-	case is.works():
-		return d, false
-	case is.lack == nil:
-		// The administrator can read it, so the fault is in a policy.
-		return d, u.who != administrator && is.isUnsound && !was.isUnsound
-	case len(is.columns) > 0:
-		for _, c := range o.Columns {
-			if slices.Contains(was.columns, o.FormerColumn(c.Name)) && !slices.Contains(is.columns, c.Name) {
-				d.Columns = append(d.Columns, c.Name)
-			}
-		}
-		return d, len(d.Columns) > 0
-	case couldUse:
-		// A SELECT that was only assumed cannot be lost.
-		return d, !d.IsDirect() || u.inserts || !w.moments[0].HasOnlyPolicies(u.who)
-	}
-	// What is new, and can never work for those who have the grant for it, counts too.
-	failedBefore := was.lack != nil && !(Denial{Fault: Fault{Object: u.object}, Inserts: u.inserts, Lack: was.lack}).IsDirect()
-	failedForAll := w.base[use{administrator, u.object, u.inserts}].lack != nil
-	return d, !failedBefore && !failedForAll && !d.IsDirect() && (u.inserts || u.who == administrator)
 }
