@@ -13,7 +13,7 @@ import (
 )
 
 // besideOthers is the rehearsal as it is reported. If its server is too old for the base, it says that once, in the
-// place of a gap for each object.
+// place of a gap and a notice for each object.
 func (r *Rehearsal) besideOthers(all []*Rehearsal) *Rehearsal {
 	newest := slices.MaxFunc(all, func(a, b *Rehearsal) int {
 		return int(imitate.Parse(a.Server.Requested) - imitate.Parse(b.Server.Requested))
@@ -36,6 +36,9 @@ func (r *Rehearsal) besideOthers(all []*Rehearsal) *Rehearsal {
 	pass, judged := *r.Pass, *r
 	pass.TooOld = age
 	judged.Judgement = rules.Judge(&pass)
+	judged.Findings = slices.DeleteFunc(judged.Findings, func(f rules.Finding) bool {
+		return f.Preexisting && slices.ContainsFunc(faults, func(fault deploy.Fault) bool { return fault.Object == f.Object })
+	})
 	return &judged
 }
 
