@@ -37,7 +37,7 @@ func (l lateRows) describe(c *catalog) string {
 		text += fmt.Sprintf("Rows that were inserted meanwhile may be only there or in %s. Add any that are missing. %s. ",
 			old.Name, plan.AddLateRows)
 	default:
-		text += fmt.Sprintf("Rows that were inserted meanwhile may be only there. Add any that are missing. %s. ", plan.AddLateRows)
+		text += "Rows that were inserted meanwhile may be only there. Add any that are missing. " + plan.AddLateRows + ". "
 	}
 	return text + fmt.Sprintf("Then end this message with DROP TABLE %s SYNC.", l.name.SQL())
 }

@@ -172,7 +172,8 @@ func (r *run) checkInterrupted(ctx context.Context) error {
 		if old == nil || old.Kind != ddl.Table || !slices.Contains(r.plan.databases(), current.Name.Database) {
 			continue
 		}
-		for _, check := range plan.AfterInterruption(&schema.Object{Object: old.Object}, &schema.Object{Object: current.Object}) {
+		checks := plan.AfterInterruption(&schema.Object{Object: old.Object}, &schema.Object{Object: current.Object})
+		for _, check := range checks {
 			if err := r.noteFailedCheck(r.exec(ctx, check)); err != nil {
 				return err
 			}

@@ -47,13 +47,13 @@ func (p *planner) sharesRows(view *schema.Object, t *transfer) bool {
 // cannotSplit says why no marker tells the rows that a view brings from those that are copied, or is empty.
 func (p *planner) cannotSplit(view *schema.Object, t *transfer) string {
 	if !slices.Contains(schema.Names(t.sources()), view.Trigger()) {
-		return fmt.Sprintf("%s takes its rows from %s and the copy from another table, so no one statement marks where they meet.",
-			view.Name, view.Trigger())
+		return fmt.Sprintf("%s takes its rows from %s and the copy from another table, "+
+			"so no one statement marks where they meet.", view.Name, view.Trigger())
 	}
 	if len(selectionOf(view).readings()) == 0 {
 		return fmt.Sprintf("The query of %s has no FROM that names %s.", view.Name, view.Trigger())
 	}
-	return cannotMark(p.head.Get(view.Trigger()))
+	return cmp.Or(cannotMark(p.head.Get(view.Trigger())), needsOrder(t.table))
 }
 
 func (p *planner) newBackfill(table *schema.Object) *backfill {
@@ -126,7 +126,8 @@ func (p *planner) fillTogether(backfills []*backfill) {
 	each(marked, p.markNew)
 	for _, b := range backfills {
 		if b.way == byHand {
-			p.manual(b.table, "Fill %s by hand, on one replica of each shard: no statement is sure to read the rows of all nodes.", b.table.Name)
+			p.manual(b.table, "Fill %s by hand, on one replica of each shard: "+
+				"no statement is sure to read the rows of all nodes.", b.table.Name)
 		}
 		p.copyRows(b.transfer)
 		p.dropFronts(b.transfer)
@@ -216,7 +217,8 @@ func (p *planner) cannotSwapFromSources(s *swap) string {
 		c, changed := p.byHeadName[view.Name]
 		switch {
 		case view.Target != s.table.Name:
-			return fmt.Sprintf("%s writes through a Distributed table, whose rows can arrive on either side of the swap.", view.Name)
+			return fmt.Sprintf("%s writes through a Distributed table, whose rows can arrive on either side of the swap.",
+				view.Name)
 		case changed && (c.Before == nil || p.recreatesView(c)):
 			return fmt.Sprintf("%s cannot take over from the old table's view in one statement.", view.Name)
 		case p.sharesRows(view, s.transfer) && p.cannotSplit(view, s.transfer) != "":
@@ -274,6 +276,7 @@ func (p *planner) makeRoom(s *swap) {
 		}
 	}
 	if len(actions) > 0 {
-		p.alterEverywhere(s.old, "The old table could not take the new query's values under this name.", strings.Join(actions, ", "))
+		p.alterEverywhere(s.old, "The old table could not take the new query's values under this name.",
+			strings.Join(actions, ", "))
 	}
 }

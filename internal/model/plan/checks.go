@@ -45,7 +45,8 @@ func (p *planner) refuseSecondSwap(old, o *schema.Object, database string) {
 		inDatabase = "currentDatabase()"
 	}
 	p.addIn(database, o, "Up to the EXCHANGE, these steps can be run again from here. After it, this stops them.",
-		fmt.Sprintf("SELECT %s\nFROM system.tables\nWHERE database = %s AND name = %s AND multiSearchAny(create_table_query, [%s])",
+		fmt.Sprintf("SELECT %s\nFROM system.tables\n"+
+			"WHERE database = %s AND name = %s AND multiSearchAny(create_table_query, [%s])",
 			stopIf("count() > 0", o.Name, "is swapped already. Run only the steps that follow its EXCHANGE"),
 			inDatabase, lex.Quote(o.Name.Object), strings.Join(signs, ", ")))
 }
@@ -168,8 +169,10 @@ func (t *transfer) wholeness(message string) string {
 	if t.keepsMark && keepsRows(t.table) {
 		copied = append([]string{isOld}, conditions...)
 	}
-	return fmt.Sprintf("WITH\n    (SELECT %[1]s FROM (%[2]s)%[3]s) AS chgate_wanted,\n    (SELECT %[1]s FROM %[4]s%[5]s) AS chgate_copied\nSELECT %[6]s",
-		measure, selected[0], whereAll(conditions), t.writer().SQL(), whereAll(copied),
+	return fmt.Sprintf(`WITH
+    (SELECT %[1]s FROM (%[2]s)%[3]s) AS chgate_wanted,
+    (SELECT %[1]s FROM %[4]s%[5]s) AS chgate_copied
+SELECT %[6]s`, measure, selected[0], whereAll(conditions), t.writer().SQL(), whereAll(copied),
 		stopIf("assumeNotNull(chgate_wanted "+differs+" chgate_copied)", t.table.Name, message))
 }
 

@@ -51,14 +51,21 @@ func (t *transfer) cannotFeed() string {
 			return fmt.Sprintf("The copy leaves out the rows that %s has cancelled, and a view cannot.", c.source.Name)
 		}
 	}
-	switch family := t.table.Engine.Family(); {
-	case !t.table.IsMergeTree():
-		return fmt.Sprintf("%s becomes a %s table, which cannot tell copied rows from new ones.", t.table.Name, family)
-	case family == "CollapsingMergeTree" || family == "CoalescingMergeTree",
-		latestWins(t.table) && (t.way == byShard || len(t.copies) > 1 || !t.knowsAllKeys()):
-		return fmt.Sprintf("%s goes by the order in which rows arrive, and the copied rows would come after newer ones.", t.table.Name)
+	if !t.table.IsMergeTree() {
+		return fmt.Sprintf("%s becomes a %s table, which cannot tell copied rows from new ones.", t.table.Name, t.table.Engine.Name)
 	}
-	return ""
+	if canRestore := latestWins(t.table) && t.way != byShard && len(t.copies) == 1 && t.knowsAllKeys(); canRestore {
+		return ""
+	}
+	return needsOrder(t.table)
+}
+
+// needsOrder says why a table must not get a copy's rows after a view's, or is empty.
+func needsOrder(o *schema.Object) string {
+	if family := o.Engine.Family(); family != "CollapsingMergeTree" && family != "CoalescingMergeTree" && !latestWins(o) {
+		return ""
+	}
+	return fmt.Sprintf("%s goes by the order in which rows arrive, and the copied rows would come after newer ones.", o.Name)
 }
 
 // feeds are the views that do for each insert what the copies do for the stored rows.
@@ -152,7 +159,9 @@ func (t *transfer) standIns(old *schema.Object, feeds []*ddl.Object) []ddl.Colum
 
 // latestWins reports whether a table keeps, of the rows with one key, the one that was inserted last.
 func latestWins(o *schema.Object) bool {
-	return o.Engine.Family() == "ReplacingMergeTree" && len(o.Engine.OwnArgs()) == 0
+	// Rows that are all key cannot differ.
+	hasValues := slices.ContainsFunc(o.Columns, func(c ddl.Column) bool { return !slices.Contains(allKeys(o), lex.Ident(c.Name)) })
+	return o.Engine.Family() == "ReplacingMergeTree" && len(o.Engine.OwnArgs()) == 0 && hasValues
 }
 
 func (t *transfer) knowsAllKeys() bool {

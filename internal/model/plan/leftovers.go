@@ -59,9 +59,9 @@ func KeptName(base *schema.Schema, name ddl.Name) ddl.Name {
 	return name
 }
 
-// clearLeftovers deals with what an interrupted rebuild left. Its feed goes first, since inserts fail without the feed's target,
-// and its marker last. Before the exchange, the copy has the temporary comment and is of no worth. After it, that
-// name holds the old rows.
+// clearLeftovers deals with what an interrupted rebuild left. Its feed goes first, since inserts fail without the
+// feed's target, and its marker last. Before the exchange, the copy has the temporary comment and is of no worth.
+// After it, that name holds the old rows.
 func (p *planner) clearLeftovers() {
 	var left []*schema.Object
 	for _, o := range p.base.Objects() {

@@ -120,7 +120,8 @@ func (p *planner) awaitInserts(o *schema.Object, why string) {
 		processes = "clusterAllReplicas(" + nodes + ", " + processes + ")"
 	}
 	stop := stopIf("max(waits) = 960", o.Name, "has an insert that is still running after eight minutes")
-	p.add(o, why+" This waits for it.", fmt.Sprintf(awaitingInserts, processes, strings.Join(slices.Compact(names), ", "), stop))
+	sql := fmt.Sprintf(awaitingInserts, processes, strings.Join(slices.Compact(names), ", "), stop)
+	p.add(o, why+" This waits for it.", sql)
 }
 
 // nodesOf is the cluster, as SQL, whose nodes take inserts into a table. It is empty for one node.

@@ -54,7 +54,8 @@ func (t *transfer) isWrittenAlike(name string) bool {
 
 // version is the version column of a Replacing table, if the copies leave it as it is.
 func (t *transfer) version() string {
-	if args := t.table.Engine.OwnArgs(); t.table.Engine.Family() == "ReplacingMergeTree" && len(args) > 0 && t.unchanged(args[0]) {
+	args := t.table.Engine.OwnArgs()
+	if t.table.Engine.Family() == "ReplacingMergeTree" && len(args) > 0 && t.unchanged(args[0]) {
 		return args[0]
 	}
 	return ""
@@ -72,7 +73,8 @@ type search struct {
 // search reports false where nothing would tell a row that is missing from one that the table rightly lacks.
 func (t *transfer) search(old, current ddl.Name) (search, bool) {
 	conditions, known := t.lasting()
-	s := search{inOld: "FROM " + old.SQL() + whereAll(append([]string{isNew}, conditions...)), identity: t.rowIdentity(), in: "IN"}
+	s := search{identity: t.rowIdentity(), in: "IN"}
+	s.inOld = "FROM " + old.SQL() + whereAll(append([]string{isNew}, conditions...))
 	if t.way == byShard {
 		s.in = "GLOBAL IN"
 	}
@@ -86,7 +88,8 @@ func (t *transfer) search(old, current ddl.Name) (search, bool) {
 
 // missing is the FROM and WHERE of the old table's rows whose identity the current one lacks.
 func (s search) missing() string {
-	return fmt.Sprintf("%s AND (%s) %s (\n    SELECT %[2]s %[4]s\n)", s.inOld, s.identity, strings.Replace(s.in, "IN", "NOT IN", 1), s.inCurrent)
+	notIn := strings.Replace(s.in, "IN", "NOT IN", 1)
+	return fmt.Sprintf("%s AND (%s) %s (\n    SELECT %[2]s %[4]s\n)", s.inOld, s.identity, notIn, s.inCurrent)
 }
 
 // outdated is the FROM of the keys whose highest version only the old table has.
@@ -146,7 +149,7 @@ func (p *planner) settleMisrouted(s *swap) {
 	}
 	why := "An insert that starts in the instant of the EXCHANGE can reach only the old table."
 	if p.canRecover(s) {
-		p.recover(s, found, why)
+		p.addMisrouted(s, found, why)
 		why = "More rarely it misses the views too."
 		if !keepsRows(o) || !p.feedsViews(s) {
 			return
@@ -155,7 +158,7 @@ func (p *planner) settleMisrouted(s *swap) {
 	p.add(o, why+" This stops the steps if rows are missing.", s.arrival(s.writer(), current))
 }
 
-func (p *planner) recover(s *swap, found search, why string) {
+func (p *planner) addMisrouted(s *swap, found search, why string) {
 	o, c := s.table, s.copies[0]
 	var rest string
 	if keepsRows(o) {
@@ -184,6 +187,7 @@ func (p *planner) recover(s *swap, found search, why string) {
 	p.add(o, why+" Its rows are gathered here.",
 		fmt.Sprintf("CREATE OR REPLACE TABLE %s AS %s COMMENT %s", late.SQL(), o.Name.SQL(), lex.Quote(Temporary)))
 	p.add(o, "", fill(late))
-	p.add(o, "The views have had them, and an ATTACH feeds no view.", on("ALTER TABLE", o)+" ATTACH PARTITION ALL FROM "+late.SQL())
+	p.add(o, "The views have had them, and an ATTACH feeds no view.",
+		on("ALTER TABLE", o)+" ATTACH PARTITION ALL FROM "+late.SQL())
 	p.add(o, "", dropIfExists(&ddl.Object{Name: late}))
 }

@@ -128,7 +128,8 @@ func (p *planner) cannotSwapOnline(s *swap) string {
 		for _, column := range s.old.Columns {
 			now, stays := s.table.Column(column.Name)
 			isGone := !stays || chtype.Parse(now.Type).Family != chtype.Parse(column.Type).Family
-			if _, changes := p.byBaseName[view.Name]; changes && isGone && view.View.MayRead(s.change.Before.Name, column.Name) {
+			_, changes := p.byBaseName[view.Name]
+			if changes && isGone && view.View.MayRead(s.change.Before.Name, column.Name) {
 				return fmt.Sprintf("%s reads %s as it is today, and no statement changes both at once.", view.Name, column.Name)
 			}
 		}
@@ -179,7 +180,8 @@ func (p *planner) swapWithItself(s *swap) {
 		actions, standIns = append(actions, "ADD COLUMN IF NOT EXISTS "+column.SQL()), append(standIns, column.Name)
 	}
 	p.as(o.Name, func() {
-		p.alterEverywhere(fresh, "After the swap the next view reads this table, and must find its columns there.", strings.Join(actions, ", "))
+		p.alterEverywhere(fresh, "After the swap the next view reads this table, and must find its columns there.",
+			strings.Join(actions, ", "))
 	})
 	p.copyBesideFeeds(s, feeds)
 	if hidesLater {
@@ -226,7 +228,8 @@ func (p *planner) startOver(s *swap, feeds []*ddl.Object) {
 // copyBesideFeeds fills the new table with the sources' old rows, while the feeds bring the new ones.
 func (p *planner) copyBesideFeeds(s *swap, feeds []*ddl.Object) {
 	for _, view := range feeds {
-		p.addIn(s.copies[0].query.database, s.table, "This view brings the new table the rows that arrive during the copy.", view.SQL())
+		p.addIn(s.copies[0].query.database, s.table,
+			"This view brings the new table the rows that arrive during the copy.", view.SQL())
 	}
 	each(s.sources(), p.markNew)
 	p.copyRows(s.transfer)

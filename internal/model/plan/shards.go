@@ -133,7 +133,8 @@ func (p *planner) fronts(t *transfer) []*ddl.Object {
 	var fronts []*ddl.Object
 	add := func(name ddl.Name, columns []ddl.Column) {
 		fronts = append(fronts, &ddl.Object{
-			Kind: ddl.Table, Name: name, Cluster: t.table.Cluster, Columns: columns, Engine: engine.Engine(), Comment: Temporary,
+			Kind: ddl.Table, Name: name, Cluster: t.table.Cluster, Columns: columns,
+			Engine: engine.Engine(), Comment: Temporary,
 		})
 	}
 	for _, source := range t.sources() {
