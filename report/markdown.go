@@ -39,8 +39,10 @@ func writeMarkdown(w io.Writer, r *Report, opts Options) error {
 		limit.words = wordsOfHarmless
 	}
 	page := m.page(m.changes())
-	if limit.words > 0 && page.size().words > limit.words {
-		page = m.page(m.changedNames())
+	for _, shorterList := range []func() *section{m.changedFields, m.changedNames} {
+		if limit.words > 0 && page.size().words > limit.words {
+			page = m.page(shorterList())
+		}
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(page.fit(limit, m.fullReport()), "\n"))
 	return err

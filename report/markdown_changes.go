@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,21 @@ func (m markdownWriter) changes() *section {
 	return list
 }
 
-// changedNames is the list for a report that has no room for the differences: a line of names for each class.
+// changedFields is the list for a report that has no room for values: a line for each object, with what differs in it.
+func (m markdownWriter) changedFields() *section {
+	list := &section{importance: changesPart, noun: "changed object", shut: "\n"}
+	for _, c := range m.Changes {
+		var fields []string
+		for _, d := range c.Details {
+			fields = append(fields, prose(words.Cut(d.Field, cellLimit)))
+		}
+		what := cmp.Or(strings.Join(slices.Compact(fields), ", "), string(c.Class))
+		list.items = append(list.items, fmt.Sprintf("- %s: %s\n", code(words.Cut(c.Object, cellLimit)), what))
+	}
+	return list
+}
+
+// changedNames is the shortest list: a line of names for each class.
 func (m markdownWriter) changedNames() *section {
 	list := &section{importance: changesPart, name: "some names", shut: "\n"}
 	for _, class := range heaviestFirst {

@@ -29,6 +29,12 @@ func TestAHarmlessChangeIsShort(t *testing.T) {
 	}
 }
 
+func TestAHarmlessChangeNamesWhatDiffersWhereValuesDoNotFit(t *testing.T) {
+	r := harmless()
+	r.Findings, r.Plan, r.Notes = nil, nil, nil
+	wantInOrder(t, render(t, Markdown, r, Options{}), "- `shop.events`: column country, comment\n")
+}
+
 func TestAcceptedFindingShowsInACleanResult(t *testing.T) {
 	r := harmless()
 	r.Findings = groupRename().Findings[:2]
