@@ -80,7 +80,7 @@ func printFix(cmd *cobra.Command, r *report.Report, dryRun bool) error {
 	switch {
 	case r.Fix != nil:
 		lines = append(lines, r.Fix.Edits...)
-		lines = append(lines, fmt.Sprintf("Rehearsed on %s: it removes %s, and nothing new is found.",
+		lines = append(lines, fmt.Sprintf("Rehearsed on %s: it removes %s.",
 			words.List(r.Fix.Servers), words.List(r.Fix.Solves)))
 		for _, file := range r.Fix.Files {
 			fmt.Fprintln(&out, file.Path)

@@ -73,7 +73,9 @@ func objectionf(object ddl.Name, format string, args ...any) objection {
 func (c *candidate) objections(ctx context.Context, earlier *candidate, repairs []fix.Repair) ([]objection, error) {
 	var found []objection
 	for _, f := range c.newFaults(earlier) {
-		found = append(found, objectionf(f.Object, "with it %s [%s]%s", f.Consequence, f.Rule.Name, measured(f)))
+		if !fix.IsUnavoidable(f, c.rehearsals[0].Pass.Source) {
+			found = append(found, objectionf(f.Object, "with it %s [%s]%s", f.Consequence, f.Rule.Name, measured(f)))
+		}
 	}
 	for _, f := range c.faults() {
 		isSame := func(old rules.Finding) bool { return faultKeyOf(old) == faultKeyOf(f) }

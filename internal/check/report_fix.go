@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -32,6 +33,10 @@ func (s *search) report(r *report.Report) {
 	}
 	for _, repair := range s.best.repairs {
 		fixed.Edits = union(fixed.Edits, repair.Says)
+	}
+	for _, f := range s.best.newFaults(s.original) {
+		warning := fmt.Sprintf("%s must not run twice, and its tool leaves no room for a guard [%s].", f.File, f.Rule.Name)
+		fixed.Edits = union(fixed.Edits, []string{warning})
 	}
 	for _, rehearsal := range s.best.rehearsals {
 		fixed.Servers = append(fixed.Servers, rehearsal.Server.Requested)

@@ -14,7 +14,7 @@ import (
 	"chgate/sandbox"
 )
 
-func TestOneServerRehearsesOtherStepsAndOtherFiles(t *testing.T) {
+func TestOneServerRehearsesOtherFiles(t *testing.T) {
 	const (
 		create  = "CREATE TABLE events (id UInt64) ENGINE = MergeTree ORDER BY id;"
 		widen   = "ALTER TABLE events ADD COLUMN IF NOT EXISTS kind String;"

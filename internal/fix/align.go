@@ -18,8 +18,8 @@ type line struct {
 type overlay struct {
 	own   []step.Step
 	lines []line
-	// movable counts the first of own that cannot take a line, since a step that stays follows them and has to run first.
-	movable int
+	// closed has the indexes of those that can take no line.
+	closed map[int]bool
 	// corresponds reports whether a line does the job of the step with this index, and so belongs under its comments.
 	corresponds func(line, int) bool
 	// whyRemoved ends the note on a step that no line takes the place of.
@@ -38,7 +38,9 @@ func (d *draft) lay(o overlay) {
 	}
 	first := slices.IndexFunc(places, func(place int) bool { return place >= 0 })
 	if first < 0 && len(o.lines) > 0 {
-		first, places[0] = 0, len(o.own)-1
+		for first, places[0] = 0, len(o.own)-1; o.closed[places[0]]; {
+			places[0]--
+		}
 	}
 	anchor := -1
 	for n, l := range o.lines {
@@ -67,10 +69,10 @@ func withoutPlace(s step.Step) string {
 func (o overlay) places() []int {
 	fits := func(n, i int) bool {
 		if l := o.lines[n]; l.own >= 0 {
-			return i >= o.movable && l.own == i
+			return !o.closed[i] && l.own == i
 		}
 		isTaken := slices.ContainsFunc(o.lines, func(l line) bool { return l.own == i })
-		return i >= o.movable && !isTaken && o.corresponds(o.lines[n], i)
+		return !o.closed[i] && !isTaken && o.corresponds(o.lines[n], i)
 	}
 	// longest[n][i] counts the pairs among the lines from n on and the steps from i on.
 	longest := make([][]int, len(o.lines)+1)

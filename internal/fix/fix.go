@@ -87,6 +87,11 @@ func CanFollow(f rules.Finding) bool {
 	return len(f.Cures) > 0 || slices.Contains([]string{RollbackFailed, "rows-collapsed"}, f.Rule.Name)
 }
 
+// IsUnavoidable reports whether a finding warns of a second run of a file that has no room for a guard.
+func IsUnavoidable(f rules.Finding, files *source.Change) bool {
+	return f.Rule.Name == "rerun-corrupts" && f.Level == config.Warning && files.TakesOne(f.File)
+}
+
 // Propose gives at most one repair for each pipeline: the first that is not among the attempts. Before it come those
 // that have met an obstacle. It uses the server only to learn what some of the statements make of the base.
 func Propose(

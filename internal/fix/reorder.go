@@ -236,10 +236,7 @@ func (r *reordering) request(ctx context.Context) (plan.Request, error) {
 // write lays the plan over the replaced steps. Where a planned step is one of the author's, it has their text.
 func (r *reordering) write(planned []step.Step, head *schema.Schema) {
 	speller := r.newSpeller(planned)
-	o := overlay{own: r.StepsAt(r.replaced), whyRemoved: "The steps around it make it needless."}
-	if len(r.kept) > 0 {
-		o.movable, _ = slices.BinarySearch(r.replaced, r.kept[len(r.kept)-1])
-	}
+	o := overlay{own: r.StepsAt(r.replaced), closed: r.closedPlaces(), whyRemoved: "The safe order does not need it."}
 	for _, s := range planned {
 		l := line{Step: s, text: speller.spell(s), own: -1}
 		if text, index := r.ownText(s, head); text != "" {
@@ -254,6 +251,25 @@ func (r *reordering) write(planned []step.Step, head *schema.Schema) {
 		return copiesLikeIt || swapsLikeIt || doesTheSame(l.Step, own)
 	}
 	r.lay(o)
+}
+
+// closedPlaces are the replaced steps in whose place no planned one may stand: those before a step that stays, and
+// those outside the file that has the most. A copy's guards against a second run work only within one file.
+func (r *reordering) closedPlaces() map[int]bool {
+	closed, open, home := map[int]bool{}, map[string]int{}, ""
+	for n, i := range r.replaced {
+		if closed[n] = len(r.kept) > 0 && i < slices.Max(r.kept); closed[n] {
+			continue
+		}
+		file := r.Steps[i].Source.File
+		if open[file]++; open[file] > open[home] {
+			home = file
+		}
+	}
+	for n, i := range r.replaced {
+		closed[n] = closed[n] || len(r.copies) > 0 && !r.Source.TakesOne(home) && r.Steps[i].Source.File != home
+	}
+	return closed
 }
 
 // ownText is the author's CREATE, and its index, if the planned step makes the very same object or gives a view its query.

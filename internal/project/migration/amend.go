@@ -38,11 +38,14 @@ func (r Replacement) statements() []string {
 // nothing is a statement for a place that its tool does not allow to be empty.
 const nothing = "SELECT 1"
 
+// TakesOne reports whether a file of the history can hold only one statement.
+func (h History) TakesOne() bool { return h.Tool.takesOne != nil && h.Tool.takesOne(h) }
+
 // Amend rewrites new migrations in the tool's own format. It takes a splice for each of their statements, in order,
 // and gives the files that differ, each with its new Text and its old Saved. It may add files.
 func (h History) Amend(splices []Splice) ([]File, error) {
 	var added []File
-	if h.Tool.takesOne != nil && h.Tool.takesOne(h) {
+	if h.TakesOne() {
 		var err error
 		if added, err = h.spread(splices); err != nil {
 			return nil, err

@@ -66,6 +66,11 @@ func (c *Change) savedFile(name string) migration.File {
 	return migration.File{}
 }
 
+// TakesOne reports whether a migration's tool sends only one statement for each file.
+func (c *Change) TakesOne(file string) bool {
+	return slices.ContainsFunc(c.Head.Histories, func(h migration.History) bool { return h.Holds(file) && h.TakesOne() })
+}
+
 // CannotRewrite says why a statement must stay as it is, or gives nil.
 func (c *Change) CannotRewrite(st Statement) error {
 	holdsIt := func(m migration.Migration) bool { return m.Path == st.File }
