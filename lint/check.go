@@ -22,7 +22,7 @@ func Check(ctx context.Context, opts Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := opts.run(ctx, change)
+	result, err := opts.run(ctx, change, false)
 	if err != nil {
 		return nil, err
 	}
@@ -47,13 +47,14 @@ func (o Options) load(ctx context.Context, headFiles map[string]string) (*source
 	return change, nil
 }
 
-func (o Options) run(ctx context.Context, change *source.Change) (*check.Result, error) {
+func (o Options) run(ctx context.Context, change *source.Change, patient bool) (*check.Result, error) {
 	positions, err := o.LiveBrokers.positions(ctx)
 	if err != nil {
 		return nil, &UsageError{Err: fmt.Errorf("--live-brokers: %w", err)}
 	}
 	result, err := check.Run(ctx, change, check.Options{
-		Sandbox: o.Sandbox, Images: o.Images, Positions: positions, Progress: o.Progress, Reload: o.load,
+		Sandbox: o.Sandbox, Images: o.Images, Positions: positions, Progress: o.Progress,
+		Reload: o.load, Patient: patient,
 	})
 	if err != nil {
 		return nil, explain(ctx, err)

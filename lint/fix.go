@@ -11,19 +11,23 @@ import (
 	"chgate/report"
 )
 
-// Fix is Check, and also writes the report's fix into the head, which must be a directory or the working tree.
-// The report is that of the files as they were. With an error, no file is changed.
-func Fix(ctx context.Context, opts Options) (*report.Report, error) {
+// Fix is Check, with no limit on the size of a fix. Unless it is a dry run, it writes the fix into the head, which must
+// be a directory or the working tree. The report is that of the files as they were. With an error, no file is changed.
+func Fix(ctx context.Context, opts Options, dryRun bool) (*report.Report, error) {
 	change, err := opts.load(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	if change.Head.Root == "" {
-		return nil, &UsageError{Err: fmt.Errorf("--head: %s is a git ref, which cannot be written to; check it out, or pass --dry-run", opts.Head)}
+	if change.Head.Root == "" && !dryRun {
+		err := fmt.Errorf("--head: %s is a git ref, which cannot be written to; check it out, or pass --dry-run", opts.Head)
+		return nil, &UsageError{Err: err}
 	}
-	result, err := opts.run(ctx, change)
+	result, err := opts.run(ctx, change, true)
 	if err != nil {
 		return nil, err
+	}
+	if dryRun {
+		return result.Report, nil
 	}
 	if err := writeFix(change.Head.Root, result.FixedFiles); err != nil {
 		return nil, fmt.Errorf("write the fix: %w", err)

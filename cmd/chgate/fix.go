@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -35,10 +36,7 @@ Exit codes: 0 no error is left, 1 errors are left, 2 wrong usage or configuratio
 			if err != nil {
 				return usagef("--format: %w", err)
 			}
-			check := lint.Fix
-			if dryRun {
-				check = lint.Check
-			}
+			check := func(ctx context.Context, opts lint.Options) (*report.Report, error) { return lint.Fix(ctx, opts, dryRun) }
 			progress := newProgress(cmd.ErrOrStderr())
 			opts.Paths, opts.Progress = paths, progress.stage
 			r, err := runCheck(cmd.Context(), check, opts)

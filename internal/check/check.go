@@ -36,6 +36,8 @@ type Options struct {
 	Progress func(stage string)
 	// Reload, if set, has a fix sought. It reads the change again, with some texts in the place of the head's files.
 	Reload func(ctx context.Context, headFiles map[string]string) (*source.Change, error)
+	// Patient has a fix rehearsed however large it is.
+	Patient bool
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
 }

@@ -18,6 +18,9 @@ import (
 // maxRounds bounds the search for a fix. Each round is one more rehearsal, in which every faulty pipeline tries a repair.
 const maxRounds = 6
 
+// maxStatementsInCheck is what about six sharded rebuilds take. A verdict must not wait for the rehearsal of more.
+const maxStatementsInCheck = 200
+
 // candidate is the change with some of its files rewritten, and its rehearsal on each server.
 type candidate struct {
 	// files are those that differ from the head's, by their paths.
@@ -49,10 +52,25 @@ func seekFix(ctx context.Context, r *report.Report, rehearsals []*Rehearsal, on 
 		if len(repairs) == 0 {
 			break
 		}
+		if n := countStatements(repairs); n > maxStatementsInCheck && !opts.Patient {
+			for _, repair := range repairs {
+				s.reject(repair, fmt.Errorf("a rewrite has %d statements, too many to rehearse in a check; run chgate fix", n))
+			}
+			break
+		}
 		s.round(ctx, repairs)
 	}
 	s.report(r)
 	return ctx.Err()
+}
+
+func countStatements(repairs []fix.Repair) (n int) {
+	for _, repair := range repairs {
+		for _, r := range repair.Replacements {
+			n += len(r.Before) + 1 + len(r.After)
+		}
+	}
+	return n
 }
 
 // propose gives the repairs that can be tried, and notes why the others cannot.
@@ -100,7 +118,7 @@ func (s *search) round(ctx context.Context, repairs []fix.Repair) {
 	for _, repair := range repairs {
 		// What belongs to no repair's pipeline counts against all.
 		counts := func(o objection) bool {
-			isAbout := func(r fix.Repair) bool { return next.isAbout(s.best, r, o.object) }
+			isAbout := func(r fix.Repair) bool { return next.samePipeline(s.best, r.Attempt.Object, o.object) }
 			return isAbout(repair) || !slices.ContainsFunc(repairs, isAbout)
 		}
 		if err != nil {

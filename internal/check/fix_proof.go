@@ -43,12 +43,28 @@ func (c *candidate) has(key faultKey) bool {
 	return slices.ContainsFunc(c.faults(), func(f rules.Finding) bool { return faultKeyOf(f) == key })
 }
 
+// hasMoved reports whether a warning of an earlier candidate is now this one, on another object of its pipeline. That
+// happens when it is about a statement which a repair has pointed at a table of its own.
+func (c *candidate) hasMoved(earlier *candidate, old, f rules.Finding) bool {
+	isAlike := old.Rule == f.Rule && old.Level == config.Warning && f.Level == config.Warning
+	return isAlike && !c.has(faultKeyOf(old)) && !earlier.has(faultKeyOf(f)) && c.samePipeline(earlier, old.Object, f.Object)
+}
+
+// removes reports whether an earlier candidate's fault is gone.
+func (c *candidate) removes(earlier *candidate, key faultKey) bool {
+	return !c.has(key) && !slices.ContainsFunc(earlier.faults(), func(old rules.Finding) bool {
+		isItMoved := func(f rules.Finding) bool { return c.hasMoved(earlier, old, f) }
+		return faultKeyOf(old) == key && slices.ContainsFunc(c.faults(), isItMoved)
+	})
+}
+
 // newFaults are those that an earlier candidate lacks, or has only as a warning.
 func (c *candidate) newFaults(earlier *candidate) []rules.Finding {
 	known := earlier.faults()
 	return slices.DeleteFunc(c.faults(), func(f rules.Finding) bool {
 		return slices.ContainsFunc(known, func(old rules.Finding) bool {
-			return faultKeyOf(old) == faultKeyOf(f) && (old.Level == config.Error || f.Level != config.Error)
+			isSame := faultKeyOf(old) == faultKeyOf(f) && (old.Level == config.Error || f.Level != config.Error)
+			return isSame || c.hasMoved(earlier, old, f)
 		})
 	})
 }
@@ -95,7 +111,8 @@ func (c *candidate) objections(ctx context.Context, earlier *candidate, repairs 
 		}
 	}
 	copying := slices.DeleteFunc(slices.Clone(repairs), func(r fix.Repair) bool {
-		return !r.Copies || slices.ContainsFunc(found, func(o objection) bool { return c.isAbout(earlier, r, o.object) })
+		isAgainstIt := func(o objection) bool { return c.samePipeline(earlier, r.Attempt.Object, o.object) }
+		return !r.Copies || slices.ContainsFunc(found, isAgainstIt)
 	})
 	ofRows, err := rowObjections(ctx, was, is, copying)
 	return append(found, ofRows...), err
@@ -123,11 +140,11 @@ func rowObjections(ctx context.Context, was, is *Rehearsal, repairs []fix.Repair
 	return found, err
 }
 
-// isAbout reports whether an object is in a repair's pipeline, before the repair or after it.
-func (c *candidate) isAbout(earlier *candidate, repair fix.Repair, object ddl.Name) bool {
+// samePipeline reports whether two objects share one, in this candidate or in an earlier one.
+func (c *candidate) samePipeline(earlier *candidate, a, b ddl.Name) bool {
 	return slices.ContainsFunc([]*candidate{earlier, c}, func(either *candidate) bool {
 		pipelines := leadOf(either.rehearsals).Pass.Pipelines
-		return pipelines.Of(object) == pipelines.Of(repair.Attempt.Object)
+		return pipelines.Of(a) == pipelines.Of(b)
 	})
 }
 

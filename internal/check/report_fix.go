@@ -18,7 +18,7 @@ func (s *search) report(r *report.Report) {
 	for i, f := range r.Findings {
 		key := newFaultKey(f.Rule, f.Object)
 		switch wasFault := s.original.has(key) && f.Severity != report.Notice && f.Allowed == ""; {
-		case wasFault && s.best.has(key):
+		case wasFault && !s.best.removes(s.original, key):
 			r.Findings[i].NoFix = s.reasons[key]
 		case wasFault:
 			f.Fixed = true
