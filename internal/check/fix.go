@@ -164,7 +164,9 @@ func (s *search) apply(ctx context.Context, from *candidate, repairs []fix.Repai
 }
 
 // rehearse tries files on every server. If they have the same way there as a candidate, its evidence of that stands.
-func (s *search) rehearse(ctx context.Context, files *source.Change, like *candidate, sameWayThere bool) ([]*Rehearsal, error) {
+func (s *search) rehearse(
+	ctx context.Context, files *source.Change, like *candidate, sameWayThere bool,
+) ([]*Rehearsal, error) {
 	opts := s.opts
 	opts.Progress = nil
 	shared, err := newSubject(files, opts)
@@ -183,7 +185,9 @@ func (s *search) rehearse(ctx context.Context, files *source.Change, like *candi
 }
 
 // reload reads the same variant of a change with other texts for some of its files.
-func (s *search) reload(ctx context.Context, like *source.Change, files map[string]report.FixedFile) (*source.Change, error) {
+func (s *search) reload(
+	ctx context.Context, like *source.Change, files map[string]report.FixedFile,
+) (*source.Change, error) {
 	texts := map[string]string{}
 	for path, file := range files {
 		texts[path] = file.Text

@@ -124,7 +124,8 @@ func rowObjections(ctx context.Context, was, is *Rehearsal, repairs []fix.Repair
 		return nil, nil
 	}
 	repairOf := func(r *Rehearsal, pipeline scope.Pipeline) int {
-		return slices.IndexFunc(repairs, func(repair fix.Repair) bool { return r.Pass.Pipelines.Of(repair.Attempt.Object) == pipeline })
+		isInIt := func(repair fix.Repair) bool { return r.Pass.Pipelines.Of(repair.Attempt.Object) == pipeline }
+		return slices.IndexFunc(repairs, isInIt)
 	}
 	repaired := func(r *Rehearsal) *change.Change {
 		return r.Model.toRehearse(r.Pass.Change).Only(func(pipeline scope.Pipeline) bool { return repairOf(r, pipeline) >= 0 })

@@ -20,7 +20,9 @@ type selection struct {
 }
 
 // afterWhere are the words that may follow a WHERE clause.
-var afterWhere = []string{"GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "SETTINGS", "UNION", "INTERSECT", "FORMAT"}
+var afterWhere = []string{
+	"GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "SETTINGS", "UNION", "INTERSECT", "FORMAT",
+}
 
 func newSelection(sql string) selection {
 	tokens := lex.Code(sql)

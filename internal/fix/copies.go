@@ -65,7 +65,7 @@ func (r *reordering) readCopies(table *timeline.Table) error {
 		return err
 	}
 	if len(pieces) == 0 {
-		return fmt.Errorf("nothing copies the rows of %s to the table that takes its place, so their loss seems to be meant", table.Name)
+		return fmt.Errorf("nothing copies the rows of %s to its successor, so their loss may be meant", table.Name)
 	}
 	r.freeViews(views, pieces)
 	for len(pieces) > 0 {
@@ -240,7 +240,8 @@ func takesOverFrom(pieces []piece) func(lex.Tokens) bool {
 	return func(condition lex.Tokens) bool {
 		start, isBound := boundOf(condition)
 		endsThere := func(b bound) bool { return b.isEnd && b.subject == start.subject }
-		return isBound && !start.isEnd && slices.ContainsFunc(pieces, func(p piece) bool { return slices.ContainsFunc(p.bounds, endsThere) })
+		hasThatEnd := func(p piece) bool { return slices.ContainsFunc(p.bounds, endsThere) }
+		return isBound && !start.isEnd && slices.ContainsFunc(pieces, hasThatEnd)
 	}
 }
 

@@ -5,7 +5,8 @@
 //
 //   - views.go turns a view's DROP and CREATE into one MODIFY QUERY, where they stand.
 //   - reorder.go gives the planner the statements that move a pipeline's rows: the schemas before and after them, and
-//     the copies that copies.go reads from them. align.go lays the plan over the statements that it replaces.
+//     the copies that copies.go reads from them. reorder_text.go and align.go lay the plan over the statements
+//     that it replaces, and speller.go gives it the author's way to name things.
 //   - statements.go corrects single statements, and adds those that a rule names as its cure.
 //   - wayback.go plans the way back.
 package fix

@@ -88,6 +88,7 @@ func (s *speller) spell(planned step.Step) string {
 	for i, t := range tokens {
 		name, size := ddl.NameAt(tokens, i, "")
 		startsArguments := tokens.At(i-1).Is("(") && tokens.At(i-2).Is("Distributed", "cluster", "clusterAllReplicas")
+		holdsNames := strings.HasPrefix(t.Value(), "chgate: ") || qualifiedName.FindString(t.Text) == t.Value()
 		switch {
 		case t.IsName() && size == 3 && name.Database == s.bare && s.isObject[name] && !tokens.At(i-1).Is("."):
 			edits = append(edits, tokens[i:i+2].Replace(""))
@@ -95,8 +96,8 @@ func (s *speller) spell(planned step.Step) string {
 			edits = append(edits, tokens[i:i+1].Replace(s.clusters[t.Value()]))
 		case s.inStrings[t.Value()] != "" && s.standsForDatabase(tokens, i):
 			edits = append(edits, tokens[i:i+1].Replace(s.inStrings[t.Value()]))
-		case t.Kind == lex.String:
-			edits = append(edits, tokens[i:i+1].Replace(s.withinString(t.Text)))
+		case t.Kind == lex.String && holdsNames:
+			edits = append(edits, tokens[i:i+1].Replace(s.withinText(t.Text)))
 		}
 	}
 	isDefinition := planned.Stmt.Verb != ddl.Insert && len(planned.Stmt.Names) > 0
@@ -114,17 +115,24 @@ func (s *speller) standsForDatabase(tokens lex.Tokens, i int) bool {
 	return isCompared || isArgument && s.isObject[ddl.Name{Database: tokens[i].Value(), Object: tokens.At(i + 2).Value()}]
 }
 
-// withinString respells the name that a string starts with: a dictionary's, or the table's in a check's message.
-func (s *speller) withinString(literal string) string {
-	match := startsWithName.FindStringSubmatch(literal)
-	if match == nil || s.inStrings[match[2]] == "" || !s.isObject[ddl.Name{Database: match[2], Object: match[3]}] {
-		return literal
-	}
-	prefix := ""
-	if match[2] != s.bare {
-		prefix = strings.Trim(s.inStrings[match[2]], "'") + "."
-	}
-	return match[1] + prefix + match[3] + literal[len(match[0]):]
+// line is a planned step with its text and its comment respelled.
+func (s *speller) line(planned step.Step) line {
+	planned.Why = s.withinText(planned.Why)
+	return line{Step: planned, text: s.spell(planned), own: -1}
 }
 
-var startsWithName = regexp.MustCompile(`^('(?:chgate: )?)(\w+)\.(\w+)`)
+var qualifiedName = regexp.MustCompile(`\w+\.\w+`)
+
+// withinText respells the names in a comment, in a check's message, or in the string by which a dictionary is looked up.
+func (s *speller) withinText(text string) string {
+	return qualifiedName.ReplaceAllStringFunc(text, func(written string) string {
+		switch name := ddl.ParseName(written, ""); {
+		case !s.isObject[name] || s.inStrings[name.Database] == "":
+			return written
+		case name.Database == s.bare:
+			return name.Object
+		default:
+			return strings.Trim(s.inStrings[name.Database], "'") + "." + name.Object
+		}
+	})
+}

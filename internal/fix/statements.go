@@ -76,7 +76,8 @@ func (p pipeline) onClusterFor(s step.Step) string {
 
 // dimensionFaults are the findings on a rollup whose views group by a column that its key lacks.
 func dimensionFaults(p pipeline, findings []rules.Finding) []rules.Finding {
-	return where(ofRules(findings, "rows-collapsed"), func(f rules.Finding) bool { return len(p.dimensionsOutsideKey(f.Object)) > 0 })
+	lacksDimension := func(f rules.Finding) bool { return len(p.dimensionsOutsideKey(f.Object)) > 0 }
+	return where(ofRules(findings, "rows-collapsed"), lacksDimension)
 }
 
 func (p pipeline) dimensionsOutsideKey(name ddl.Name) []string {

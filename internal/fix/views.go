@@ -64,7 +64,8 @@ func modifyQueries(_ context.Context, d *draft) error {
 // modifyQueryOnTheWayBack gives the old query back in the place of the way back's DROP, since that undoes the file
 // which holds the ALTER.
 func (d *draft) modifyQueryOnTheWayBack(view ddl.Name) {
-	downs := where(step.All(d.Source.WaysBack()), func(s step.Step) bool { return slices.Equal(s.Stmt.Names, []ddl.Name{view}) })
+	isOnView := func(s step.Step) bool { return slices.Equal(s.Stmt.Names, []ddl.Name{view}) }
+	downs := where(step.All(d.Source.WaysBack()), isOnView)
 	drop := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Drop })
 	create := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Create && s.Stmt.Object.Query != "" })
 	if drop >= 0 && create >= 0 {

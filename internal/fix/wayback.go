@@ -84,7 +84,7 @@ func (d *draft) replan(ctx context.Context, way scenario.WayBack) error {
 	}
 	speller := d.newSpeller(planned)
 	for _, s := range planned {
-		l := line{Step: s, text: speller.spell(s), own: -1}
+		l := speller.line(s)
 		if at := slices.IndexFunc(accepted, func(own step.Step) bool { return takesAwayTheSame(s, own) }); at >= 0 {
 			l.text, l.Why = accepted[at].Source.Written(), ""
 			l.own = slices.IndexFunc(o.own, func(own step.Step) bool { return own.Source.Slot() == accepted[at].Source.Slot() })
