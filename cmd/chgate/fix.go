@@ -36,7 +36,9 @@ Exit codes: 0 no error is left, 1 errors are left, 2 wrong usage or configuratio
 			if err != nil {
 				return usagef("--format: %w", err)
 			}
-			check := func(ctx context.Context, opts lint.Options) (*report.Report, error) { return lint.Fix(ctx, opts, dryRun) }
+			check := func(ctx context.Context, opts lint.Options) (*report.Report, error) {
+				return lint.Fix(ctx, opts, dryRun)
+			}
 			progress := newProgress(cmd.ErrOrStderr())
 			opts.Paths, opts.Progress = paths, progress.stage
 			r, err := runCheck(cmd.Context(), check, opts)
