@@ -31,7 +31,7 @@ var destructiveChange = &Rule{
 // deletedData finds the stored rows and values that the steps delete, as measured or as their text implies.
 func deletedData(p *Pass) []Finding {
 	var findings []Finding
-	for _, loss := range slices.Concat(p.Evidence.Stored.Losses, impliedLosses(p)) {
+	for _, loss := range oneForEachDrop(p, slices.Concat(p.Evidence.Stored.Losses, impliedLosses(p))) {
 		switch loss.Kind {
 		case survival.RowsDeleted:
 			if !isDiscarded(p, loss) {
@@ -58,6 +58,27 @@ func deletedData(p *Pass) []Finding {
 		}
 	}
 	return findings
+}
+
+// oneForEachDrop leaves a table that is dropped with no copy one loss, at its DROP. Other tables that the steps
+// fill may hold some of its rows or values by chance, and that says nothing of its own.
+func oneForEachDrop(p *Pass, losses []survival.Loss) []survival.Loss {
+	var kept []survival.Loss
+	for _, own := range groupBy(losses, func(loss survival.Loss) ddl.Name { return loss.Table }) {
+		table := p.Timeline.At(own[0].Table, 0)
+		deleted := slices.IndexFunc(own, func(loss survival.Loss) bool { return loss.Kind == survival.RowsDeleted })
+		if deleted < 0 || table == nil || table.Dropped == timeline.Never || len(table.CopiedBy) > 0 {
+			kept = append(kept, own...)
+			continue
+		}
+		loss := own[deleted]
+		loss.Step = min(loss.Step, table.Dropped)
+		if countIsChance := len(own) > 1 && p.Head.Get(loss.Table) == nil; countIsChance {
+			loss.Rows, loss.Seeded = 0, 0
+		}
+		kept = append(kept, loss)
+	}
+	return kept
 }
 
 // isReportedAsLost reports whether values-lost reports a column, at no lower level than this rule would.

@@ -29,6 +29,9 @@ var migrationOutOfOrder = &Rule{
 			if m.Repeats {
 				f.Cause = "The two have the same version."
 			}
+			if m.StrictIn != "" {
+				f.Cause += fmt.Sprintf(" %s tells %s to be strict about that.", m.StrictIn, m.Tool.Name)
+			}
 			if m.MayRunLate() {
 				judgeLateRun(&f, m, p.History.Reordered[m.File])
 			}

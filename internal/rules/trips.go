@@ -124,7 +124,12 @@ func firstFilters(p *Pass) []tally.Filter {
 // atFilter starts a finding on a sink, at the view that picks its rows in another way.
 func atFilter(p *Pass, filter tally.Filter) Finding {
 	f := p.at(filter.Sink, "")
-	if change, ok := p.culprit(filter.Sink, changesView); ok {
+	// A new view only adds rows, so it is to blame only where no other has changed.
+	change, ok := p.culprit(filter.Sink, func(change diff.Change) bool { return changesView(change) && change.Before != nil })
+	if !ok {
+		change, ok = p.culprit(filter.Sink, changesView)
+	}
+	if ok {
 		f = p.at(change.Name(), "WHERE")
 		f.Object, f.Cause = filter.Sink, fmt.Sprintf("%s picks its rows in another way.", change.Name())
 		if change.After == nil {

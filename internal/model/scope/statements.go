@@ -31,8 +31,11 @@ func Narrow(change *source.Change) *source.Change {
 		r.connect(s, &change.Head)
 	}
 	narrowed := *change
-	narrowed.Base.Outside = r.outside()
-	narrowed.Head.Outside = narrowed.Base.Outside
+	// What needs such an object is compared as text, which would never equal a live server's spelling of it.
+	if change.IsBetweenTrees() {
+		outside := r.outside()
+		narrowed.Base.Outside, narrowed.Head.Outside = outside, outside
+	}
 	changed := r.changedGroups()
 	if r.everything {
 		return &narrowed
@@ -91,10 +94,8 @@ func (r *reach) summarise(s source.Statement) *summary {
 	words := maphash.String(r.seed, parsed.Tokens.Key()+id.database+id.settings)
 	sum := &summary{key: parsed.Name(), kind: parsed.Kind, words: words, drops: parsed.Verb == ddl.Drop}
 	r.seen[id] = sum
-	if sum.needs = parsed.Needs(s.Database); parsed.Verb == ddl.Create || parsed.Verb == ddl.Rename {
-		sum.makes = slices.DeleteFunc(slices.Clone(parsed.Names), func(name ddl.Name) bool {
-			return parsed.Kind == ddl.Database || parsed.Verb == ddl.Rename && slices.Contains(sum.needs, name)
-		})
+	if sum.needs = parsed.Needs(s.Database); parsed.Kind != ddl.Database {
+		sum.makes = parsed.Makes()
 	}
 	if len(parsed.Names) == 0 {
 		sum.key = ddl.Name{Object: "\x00" + s.SQL}

@@ -7,10 +7,11 @@ import (
 )
 
 var dbmate = &Tool{
-	Name:   "dbmate",
-	Ledger: []string{"schema_migrations"},
-	UsedIn: regexp.MustCompile(`\bdbmate\b`),
-	Detect: detectByText(regexp.MustCompile(`(?m)^\s*--\s*migrate:up\b`), "migrate:up", "files hold -- migrate:up"),
+	Name:     "dbmate",
+	Ledger:   []string{"schema_migrations"},
+	UsedIn:   regexp.MustCompile(`\bdbmate\b`),
+	StrictIn: regexp.MustCompile(`(?m)^[^#\n]*(DBMATE_STRICT\W+(true|1)\b|\bdbmate\b.*--strict)`),
+	Detect:   detectByText(regexp.MustCompile(`(?m)^\s*--\s*migrate:up\b`), "migrate:up", "files hold -- migrate:up"),
 	Order: Order{
 		file: regexp.MustCompile(`(?i)^(\d+).*\.sql$`), byName: true, FillsGaps: true,
 		dumpMark: "-- Dbmate schema migrations",

@@ -22,6 +22,8 @@ type Tool struct {
 	Detect func(Folder) (why string)
 	// UsedIn matches a file that installs or calls the tool. It is nil where Detect has seen that already.
 	UsedIn *regexp.Regexp
+	// StrictIn matches a file that sets the tool up to refuse what FillsGaps would have it run.
+	StrictIn *regexp.Regexp
 	Order
 	// Parse reads a migration as the tool does, so that what the tool sends is what is rehearsed.
 	// Without it, the file is read by the marks of every tool, and how it is sent is not checked.

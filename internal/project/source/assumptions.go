@@ -24,10 +24,13 @@ func (r *reader) mergedAssumptions() *assumptions {
 	return &assumptions{samples: r.side.Samples, fixtures: slices.Clip(fixtures), settings: r.side.Server.Settings}
 }
 
+// IsBetweenTrees reports whether both sides were read from files. Otherwise the base is a live server's, or empty.
+func (c *Change) IsBetweenTrees() bool { return c.merged != nil }
+
 // WithMergedAssumptions is the change with the base's samples, fixtures and settings on both sides. Files are
 // those in which the change adds, edits or removes any. Without such files, the change is returned as it is.
 func (c *Change) WithMergedAssumptions() (change *Change, files []string) {
-	if c.merged == nil {
+	if !c.IsBetweenTrees() {
 		return c, nil
 	}
 	for _, sample := range unshared(c.merged.samples, c.Head.Samples, sameSample) {

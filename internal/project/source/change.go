@@ -89,7 +89,11 @@ type Misorder struct {
 	Repeats bool
 	// Tool runs its history.
 	Tool *migration.Tool
+	// StrictIn is a file that tells the tool to refuse such a migration.
+	StrictIn string
 }
 
 // MayRunLate reports whether old servers may run the migration all the same, after those that it sorts before.
-func (m Misorder) MayRunLate() bool { return !m.Repeats && (m.Tool.FillsGaps || m.Tool.HasOwnRunner()) }
+func (m Misorder) MayRunLate() bool {
+	return !m.Repeats && m.StrictIn == "" && (m.Tool.FillsGaps || m.Tool.HasOwnRunner())
+}

@@ -21,11 +21,14 @@ var (
 	onCluster    = regexp.MustCompile(`(?i)\bon\s+cluster\b`)
 )
 
-// anyFileHolds searches the files of some kind, but not those of tests, examples and others' code.
-func (r *reader) anyFileHolds(kind, pattern *regexp.Regexp) bool {
-	return slices.ContainsFunc(r.tree.Under("."), func(file string) bool {
-		return kind.MatchString(file) && !asideFolder.MatchString(path.Dir(file)) && pattern.MatchString(r.peek(file).Text)
-	})
+// fileHolding names a file of some kind that matches a pattern, or gives "". It passes over tests, examples and others' code.
+func (r *reader) fileHolding(kind, pattern *regexp.Regexp) string {
+	for _, file := range r.tree.Under(".") {
+		if kind.MatchString(file) && !asideFolder.MatchString(path.Dir(file)) && pattern.MatchString(r.peek(file).Text) {
+			return file
+		}
+	}
+	return ""
 }
 
 // findRunner gives the value of runner: that the repository shows, or "". The key covers every folder, so they must agree.
@@ -41,13 +44,13 @@ func findRunner(r *reader) string {
 	isTemplate := func(f sqlFile) bool { return isGoTemplate(f.Text, nil) }
 	loopsOverFiles := regexp.MustCompile(regexp.QuoteMeta(path.Base(histories[0].Folder)) + `/\*(\.up)?\.sql`)
 	switch {
-	case r.anyFileHolds(setupFile, tool.UsedIn):
+	case r.fileHolding(setupFile, tool.UsedIn) != "":
 		if len(histories) < len(r.side.Histories) {
 			return "" // the name would claim the plain folders too
 		}
 		return tool.Name
-	case slices.ContainsFunc(r.files, isTemplate), r.anyFileHolds(programFile, readsUpFiles),
-		r.anyFileHolds(setupFile, loopsOverFiles):
+	case slices.ContainsFunc(r.files, isTemplate), r.fileHolding(programFile, readsUpFiles) != "",
+		r.fileHolding(setupFile, loopsOverFiles) != "":
 		return config.OwnRunner
 	}
 	return ""
@@ -59,5 +62,5 @@ func findCloud(r *reader) bool {
 	schemaHolds := func(pattern *regexp.Regexp) bool {
 		return slices.ContainsFunc(r.files, func(f sqlFile) bool { return pattern.MatchString(f.Text) })
 	}
-	return !schemaHolds(onCluster) && (schemaHolds(sharedEngine) || r.anyFileHolds(setupFile, cloudService))
+	return !schemaHolds(onCluster) && (schemaHolds(sharedEngine) || r.fileHolding(setupFile, cloudService) != "")
 }

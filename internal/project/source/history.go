@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -113,6 +114,9 @@ func (c *comparison) compareHistory(before, after migration.History) {
 		} else if runs {
 			c.add(m, statements)
 			if fault, found := misordered[m.Key()]; found {
+				if strict := after.Tool.StrictIn; strict != nil {
+					fault.StrictIn = cmp.Or(c.base.fileHolding(setupFile, strict), c.head.fileHolding(setupFile, strict))
+				}
 				c.Misordered = append(c.Misordered, fault)
 			}
 		}

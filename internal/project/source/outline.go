@@ -91,17 +91,12 @@ func isRelation(s ddl.Statement) bool {
 	return s.Kind == ddl.Table || s.Kind == ddl.View || s.Kind == ddl.MaterializedView || s.Kind == ddl.Dictionary
 }
 
-// makesName reports whether the ith name of a statement exists after it, as every second one of a RENAME does.
-func makesName(s ddl.Statement, i int) bool {
-	return s.Verb == ddl.Create || s.Verb == ddl.Rename && i%2 == 1
-}
-
 // created are the tables, views and dictionaries that the statements create, or rename something to.
 func (o outline) created() names {
 	created := names{}
 	for _, s := range o {
-		for i, name := range s.Names {
-			if isRelation(s) && makesName(s, i) {
+		for _, name := range s.Makes() {
+			if isRelation(s) {
 				created[name] = true
 			}
 		}
@@ -137,11 +132,11 @@ func (o outline) needed() names {
 		}
 	}
 	for _, s := range o {
-		for i, name := range s.Names {
-			switch {
-			case makesName(s, i):
-				made[name] = true
-			case s.Verb != ddl.Drop || !s.Guarded:
+		for _, name := range s.Makes() {
+			made[name] = true
+		}
+		for _, name := range s.Names {
+			if s.Verb != ddl.Drop || !s.Guarded {
 				need(name)
 			}
 		}

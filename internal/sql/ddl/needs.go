@@ -7,6 +7,19 @@ import (
 	"chgate/internal/sql/lex"
 )
 
+// Makes lists the objects that a statement creates, or renames something to.
+func (s Statement) Makes() []Name {
+	var names []Name
+	for i, name := range s.Names {
+		if s.makes(i) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (s Statement) makes(i int) bool { return s.Verb == Create || s.Verb == Rename && i%2 == 1 }
+
 // Needs lists the tables, views and dictionaries that must exist for a statement to run. Unlike Candidates,
 // it errs on the side of too few. Bare names belong to database.
 func (s Statement) Needs(database string) []Name {
@@ -15,8 +28,7 @@ func (s Statement) Needs(database string) []Name {
 	}
 	var names []Name
 	for i, name := range s.Names {
-		isMade := s.Verb == Create || s.Verb == Rename && i%2 == 1
-		if !isMade && !s.Guarded && s.Verb != System {
+		if !s.makes(i) && !s.Guarded && s.Verb != System {
 			names = append(names, name)
 		}
 	}
