@@ -96,7 +96,11 @@ func convertedTo(tokens lex.Tokens, column string) *chtype.Type {
 			continue
 		}
 		if tokens.At(i + 1).Is("::") {
-			return chtype.Parse(tokens[min(i+2, len(tokens)):min(tokens.Close(i+3)+1, len(tokens))].String())
+			name := tokens.At(i + 2).Text
+			if tokens.At(i + 3).Is("(") {
+				name += "(" + tokens.Inside(i+3).String() + ")"
+			}
+			return chtype.Parse(name)
 		}
 		open := i - 1
 		if tokens.At(open).Is(".") {
