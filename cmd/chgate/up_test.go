@@ -108,6 +108,7 @@ func wantExit(t *testing.T, code int, args ...string) printed {
 // upServer is what chgate up has started.
 type upServer struct {
 	DSN    string `json:"clickhouse"`
+	Native string `json:"native"`
 	Broker string `json:"kafka"`
 
 	t     *testing.T
@@ -256,6 +257,18 @@ func TestUpRunsTheSchemaAsDeclared(t *testing.T) {
 		t.Errorf("groups %v, %v: want ingest", groups.Groups(), err)
 	}
 	p.want(exitPass, "drift", "--dsn", s.DSN)
+}
+
+func TestUpSpeaksTheNativeProtocol(t *testing.T) {
+	t.Parallel()
+	s := newProject(t, "schema.sql", "CREATE TABLE t (word String) ENGINE = Memory").up()
+	s.exec("INSERT INTO t VALUES ('hello')")
+	dsn, err := url.Parse(s.DSN)
+	s.check(err)
+	s.connect((&url.URL{Scheme: "clickhouse", User: dsn.User, Host: s.Native}).String())
+	if got := s.text("SELECT word FROM t"); got != "hello" {
+		t.Errorf("the native port gave %q", got)
+	}
 }
 
 func TestUpNamesARefusedStatement(t *testing.T) {
