@@ -53,7 +53,9 @@ Exit codes: 0 recorded or up to date, 1 --verify found something new, 2 wrong us
 			if cmd.Flags().Changed("password") {
 				opts.Password = &password
 			}
-			opts.Sandbox = sandbox.Options{Kind: flags.Sandbox, Images: flags.Images, Version: flags.Version, Progress: progress.stage}
+			opts.Sandbox = sandbox.Options{
+				Kind: flags.Sandbox, Images: flags.Images, Version: flags.Version, Progress: progress.stage,
+			}
 			result, err := record.Run(cmd.Context(), project, opts)
 			progress.done()
 			if err != nil {

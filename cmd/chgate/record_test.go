@@ -32,7 +32,11 @@ func newRecording(t *testing.T, nameThenText ...string) recording {
 
 func (r recording) command(code int, flagsThenCommand ...string) printed {
 	r.t.Helper()
-	return wantExit(r.t, code, slices.Concat([]string{"record", "--sandbox", "embedded", "--out", filepath.Join(r.dir, "rec")}, flagsThenCommand)...)
+	args := []string{"record", "--out", filepath.Join(r.dir, "rec")}
+	if os.Getenv("CHGATE_SANDBOX") == "" {
+		args = append(args, "--sandbox", "embedded")
+	}
+	return wantExit(r.t, code, append(args, flagsThenCommand...)...)
 }
 
 func (r recording) run(code int, flags, steps []string) printed {
@@ -127,7 +131,7 @@ func TestRecordFollowsALedger(t *testing.T) {
 	r.run(exitPass, []string{"--verify"}, second)
 	r.wantFindings()
 
-	r.record(then(second, "migration 3", "ALTER TABLE events DROP COLUMN kind"))
+	r.record(then(second, "migration 3", "-- migrate:down\nALTER TABLE events DROP COLUMN kind"))
 	r.wantFindings("destructive-change", "clients-break")
 
 	// The author takes the file back, and mends the migration.
@@ -201,7 +205,7 @@ func TestRecordSaysWhenRowsChoseTheStatements(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRecording(t)
+			r := newRecording(t, "chgate.yml", "runner: own\n")
 			r.run(exitPass, nil, firstMigration)
 			if got := r.record(slices.Concat(firstMigration, []string{"migration 2"}, c.steps)); !strings.HasPrefix(got, "-- chgate-"+c.mark+": ") {
 				t.Errorf("the file lacks the mark %s:\n%s", c.mark, got)

@@ -27,7 +27,8 @@ func isArtifactOfRecording(p *Pass, f Finding) bool {
 			continue
 		}
 		recording, _ := script.Recording()
-		return isOnRows && slices.ContainsFunc(recording.Chosen, sharesPipeline) || slices.ContainsFunc(recording.Rebuilt, f.IsAbout)
+		isChosen := isOnRows && slices.ContainsFunc(recording.Chosen, sharesPipeline)
+		return isChosen || slices.ContainsFunc(recording.Rebuilt, f.IsAbout)
 	}
 	return false
 }

@@ -16,7 +16,8 @@ func HowToRecord(frameworks []source.Framework) string {
 		if folder := path.Dir(f.File); folder != "." {
 			where = " in " + folder
 		}
-		fmt.Fprintf(&out, "Found %s (%s), which keeps its schema in code. Have it read CLICKHOUSE_URL, and run%s:\n", f.Name, f.File, where)
+		fmt.Fprintf(&out, "Found %s (%s), which keeps its schema in code. Have it read CLICKHOUSE_URL, and run%s:\n",
+			f.Name, f.File, where)
 		fmt.Fprintf(&out, "  chgate record --out clickhouse-recording -- %s\n", f.Command)
 	}
 	if len(frameworks) > 0 {

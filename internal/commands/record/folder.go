@@ -151,6 +151,12 @@ func (f *folder) next(marks migration.Recording, news []*sent, learnt notes) ([]
 	if f.staleSays(file) {
 		return nil, nil
 	}
+	// A statement reads differently from the file where chgate.yml gives one of its variables a value.
+	for _, st := range news {
+		if !slices.Contains(file.digests, st.digest) {
+			learnt.Repeats = append(learnt.Repeats, st.digest)
+		}
+	}
 	// Notes that a deleted file has left under this name must not pass for the new one's.
 	beside := Change{Path: notesOf(name), IsNotes: true}
 	if !learnt.isEmpty() {
@@ -164,14 +170,14 @@ func (f *folder) next(marks migration.Recording, news []*sent, learnt notes) ([]
 
 func (f *folder) staleSays(file recordedFile) bool {
 	var digests []string
-	var marks migration.Recording
+	marks := migration.Recording{Version: file.marks.Version}
 	for _, stale := range f.stale {
 		digests = append(digests, stale.digests...)
 		marks.Asked, marks.Chosen = append(marks.Asked, stale.marks.Asked...), append(marks.Chosen, stale.marks.Chosen...)
 		marks.Rebuilt = append(marks.Rebuilt, stale.marks.Rebuilt...)
 	}
-	return len(f.stale) > 0 && slices.Equal(digests, file.digests) && slices.Equal(sortedNames(marks.Asked), file.marks.Asked) &&
-		slices.Equal(sortedNames(marks.Chosen), file.marks.Chosen) && slices.Equal(sortedNames(marks.Rebuilt), file.marks.Rebuilt)
+	marks.Asked, marks.Chosen, marks.Rebuilt = sortedNames(marks.Asked), sortedNames(marks.Chosen), sortedNames(marks.Rebuilt)
+	return len(f.stale) > 0 && slices.Equal(digests, file.digests) && marks.Header() == file.marks.Header()
 }
 
 func (f *folder) removals() []Change {

@@ -1,9 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,7 +14,6 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/engine/front"
-	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 	"chgate/internal/sql/refusal"
 )
@@ -35,32 +34,23 @@ func (r *recorder) insert(ctx context.Context, st *sent, insert front.Insert) er
 	if err != nil {
 		return err
 	}
-	run := func(sql, format string) ([]byte, error) {
-		result, err := r.server(ctx, front.Query{SQL: sql, Database: st.Source.Database, Settings: session.Settings, Format: format})
-		return result, asRefusal(err)
-	}
+	q := front.Query{Database: st.Source.Database, Settings: session.Settings}
 	if prepared := r.deployment.Prepare(st.Source); !prepared.SyntaxOnly {
-		if _, err := run(prepared.Run+"\n"+insert.Data, "Null"); err != nil {
-			return err
+		q.SQL, q.Format = prepared.Run+"\n"+insert.Data, "Null"
+		if _, err := r.server(ctx, q); err != nil {
+			return asRefusal(err)
 		}
 	}
 	if insert.Data == "" {
 		return nil
 	}
-	data := insertedData{Insert: insert, table: st.Object, listed: listedColumns(st), run: run}
-	st.rows = &insertedRows{statement: st.Source.SQL + "\n" + strings.TrimSuffix(insert.Data, "\n")}
-	if err = data.readColumns(); err == nil && !fitsInFile(insert) {
-		st.rows.statement, err = data.asValues()
-	}
-	r.sent, st.rows.named, st.rows.unwritable = append(r.sent, st), data.named, err
+	r.sent, st.rows = append(r.sent, st), &insertedRows{}
+	st.rows.unwritable = st.rows.read(ctx, r.server, q, st, insert)
 	return nil
 }
 
 // asRefusal turns the text of a server's exception into the error that a deployment gives.
 func asRefusal(err error) error {
-	if err == nil {
-		return nil
-	}
 	code, message := front.Code(err)
 	if code == 0 {
 		return err
@@ -68,105 +58,61 @@ func asRefusal(err error) error {
 	return refusal.Classify(&clickhouse.Exception{Code: int32(code), Message: strings.TrimPrefix(message, "DB::Exception: ")})
 }
 
-func listedColumns(st *sent) []string {
-	var names []string
-	if body := st.Stmt.Body; body.At(0).Is("(") {
-		for _, item := range body.Inside(0).List() {
-			names = append(names, ddl.Literal(item.String()))
-		}
-	}
-	return names
-}
-
 var (
 	textFormat = regexp.MustCompile(`(?i)^(JSON|NDJSON|CSV|TSV|TabSeparated|TSKV)`)
 	// misread matches what would end inline data early in a file, or be taken for a variable.
 	misread = regexp.MustCompile(`(?m)[\x00\r]|^[ \t]*$|;[ \t]*$|\$\{|\{\{`)
 	// selfNaming matches the formats that name each value's column.
-	selfNaming = regexp.MustCompile(`(?i)^(Native|Parquet|Arrow.*|ORC|Avro|TSKV|NDJSON|JSON(Lines|Columns|(Strings|Object)?EachRow)?|.*WithNamesAndTypes|(CSV|TSV|TabSeparated|JSONCompactEachRow)WithNames)$`)
+	selfNaming = regexp.MustCompile(`(?i)^(Native|Parquet|Arrow.*|ORC|Avro|TSKV|NDJSON|.*WithNamesAndTypes|` +
+		`JSON(Lines|Columns|(Strings|Object)?EachRow)?|(CSV|TSV|TabSeparated|JSONCompactEachRow)WithNames)$`)
 )
 
-func fitsInFile(insert front.Insert) bool {
-	return textFormat.MatchString(insert.Format()) && utf8.ValidString(insert.Data) && !misread.MatchString(strings.TrimSuffix(insert.Data, "\n"))
-}
-
-// insertedData has the server read the data of an INSERT again.
-type insertedData struct {
-	front.Insert
-	table  ddl.Name
-	listed []string
-	run    func(sql, format string) ([]byte, error)
-
-	// columns are those that the data fills, and named their names if the data has them.
-	columns []describedColumn
-	named   []string
-}
-
-type describedColumn struct {
-	Name, Type  string
-	DefaultKind string `json:"default_type"`
-}
-
-func (d *insertedData) describe(what string) (columns []describedColumn, err error) {
-	result, err := d.run("DESCRIBE TABLE "+what, "JSONEachRow")
-	for line := range strings.Lines(string(result)) {
-		var column describedColumn
-		if err := json.Unmarshal([]byte(line), &column); err != nil {
-			return nil, err
-		}
-		columns = append(columns, column)
-	}
-	return columns, err
-}
-
-// source is a table function that gives the rows. Structure is empty, or the columns as a string literal.
-func (d *insertedData) source(structure ...string) string {
-	arguments := slices.Concat([]string{lex.Quote(d.Format())}, structure, []string{"unhex('" + hex.EncodeToString([]byte(d.Data)) + "')"})
-	return "format(" + strings.Join(arguments, ", ") + ")"
-}
-
-func (d *insertedData) readColumns() error {
-	all, err := d.describe(d.table.SQL())
-	if err != nil {
-		return err
-	}
-	names := d.listed
-	if len(names) == 0 && selfNaming.MatchString(d.Format()) {
+// read has the server read the data again: for the columns that it names, and to spell it as SQL if it is no plain text.
+func (rows *insertedRows) read(ctx context.Context, server front.Backend, q front.Query, st *sent, insert front.Insert) error {
+	text := strings.TrimSuffix(insert.Data, "\n")
+	rows.statement = st.Source.SQL + "\n" + text
+	isPlainText := textFormat.MatchString(insert.Format()) && utf8.ValidString(text) && !misread.MatchString(text)
+	format, data := lex.Quote(insert.Format()), "unhex('"+hex.EncodeToString([]byte(insert.Data))+"')"
+	all, err := front.Describe(ctx, server, q, st.Object.SQL())
+	_, listed := front.Target(st.Stmt.Tokens)
+	if len(listed) == 0 && selfNaming.MatchString(insert.Format()) {
 		// Where the server cannot guess the data's structure, it counts as filling every column.
-		own, _ := d.describe(d.source())
+		own, _ := front.Describe(ctx, server, q, fmt.Sprintf("format(%s, %s)", format, data))
 		for _, column := range own {
-			if slices.ContainsFunc(all, func(c describedColumn) bool { return c.Name == column.Name }) {
-				d.named = append(d.named, column.Name)
+			if slices.ContainsFunc(all, func(c front.Described) bool { return c.Name == column.Name }) {
+				rows.named = append(rows.named, column.Name)
 			}
 		}
-		names = d.named
+		listed = rows.named
 	}
-	if len(names) == 0 {
-		d.columns = slices.DeleteFunc(all, func(c describedColumn) bool { return c.DefaultKind != "" && c.DefaultKind != "DEFAULT" })
+	if isPlainText {
+		return nil
 	}
-	for _, name := range names {
-		if i := slices.IndexFunc(all, func(c describedColumn) bool { return c.Name == name }); i >= 0 {
-			d.columns = append(d.columns, all[i])
-		}
+	columns, unknown := front.Inserted(all, listed)
+	if err := cmp.Or(err, unknown); err != nil {
+		return err
 	}
-	return nil
+	var names, structure []string
+	for _, column := range columns {
+		names = append(names, lex.Ident(column.Name))
+		structure = append(structure, lex.Ident(column.Name)+" "+column.Type)
+	}
+	q.SQL = fmt.Sprintf("SELECT * FROM format(%s, %s, %s)", format, lex.Quote(strings.Join(structure, ", ")), data)
+	values, err := asValues(ctx, server, q)
+	rows.statement = fmt.Sprintf("INSERT INTO %s (%s) VALUES\n    %s",
+		st.Object.SQL(), strings.Join(names, ", "), strings.Join(values, ",\n    "))
+	return err
 }
 
-// asValues is the INSERT with its rows as SQL.
-func (d *insertedData) asValues() (string, error) {
-	var names, structure []string
-	for _, column := range d.columns {
-		names, structure = append(names, lex.Ident(column.Name)), append(structure, lex.Ident(column.Name)+" "+column.Type)
-	}
-	values, err := d.run("SELECT * FROM "+d.source(lex.Quote(strings.Join(structure, ", "))), "Values")
-	if err != nil {
-		return "", err
-	}
+// asValues gives each row of a query as it would stand after VALUES.
+func asValues(ctx context.Context, server front.Backend, q front.Query) ([]string, error) {
+	q.Format = "Values"
+	result, err := server(ctx, q)
 	var rows []string
-	for _, row := range lex.Code(string(values)).List() {
+	for _, row := range lex.Code(string(result)).List() {
 		rows = append(rows, escapeBinary(row.String()))
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES\n    %s", d.table.SQL(), strings.Join(names, ", "), strings.Join(rows, ",\n    ")), nil
+	return rows, err
 }
 
 // escapeBinary is for SQL that has such bytes only inside its strings.

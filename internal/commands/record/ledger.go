@@ -30,7 +30,8 @@ var (
 	lockName   = regexp.MustCompile(`(?i)locks?$`)
 )
 
-// findLedger lists the tables that were a ledger before, and those that now turn out to be. Given are the user's names for them.
+// findLedger lists the tables that were a ledger before, and those that now turn out to be.
+// Given are the user's names for them.
 func (t *take) findLedger(given []string) []ddl.Name {
 	var ledger []ddl.Name
 	// What the files create stays theirs.
@@ -126,7 +127,9 @@ func (t *take) ledgerAdvanced() bool {
 }
 
 // readLedger gives the rows in the order of their text.
-func readLedger(ctx context.Context, server front.Backend, model *schema.Schema, names []ddl.Name) (map[ddl.Name]ledgerTable, error) {
+func readLedger(
+	ctx context.Context, server front.Backend, model *schema.Schema, names []ddl.Name,
+) (map[ddl.Name]ledgerTable, error) {
 	tables := map[ddl.Name]ledgerTable{}
 	for _, name := range names {
 		o := model.Get(name)
@@ -136,14 +139,11 @@ func readLedger(ctx context.Context, server front.Backend, model *schema.Schema,
 			if o.Folds() {
 				sql += " FINAL"
 			}
-			values, err := server(ctx, front.Query{SQL: sql, Format: "Values"})
+			rows, err := asValues(ctx, server, front.Query{SQL: sql})
 			if err != nil {
 				return nil, fmt.Errorf("read the ledger %s: %w", name, err)
 			}
-			for _, row := range lex.Code(string(values)).List() {
-				table.rows = append(table.rows, escapeBinary(row.String()))
-			}
-			slices.Sort(table.rows)
+			table.rows = slices.Sorted(slices.Values(rows))
 		}
 		tables[name] = table
 	}
@@ -163,7 +163,8 @@ func restoreLedger(ctx context.Context, d *deploy.Deployment, tables map[ddl.Nam
 	faults, err := d.Apply(ctx, statements, deploy.Deployed)
 	for _, fault := range faults {
 		if !fault.Tolerated {
-			return fmt.Errorf("put back the ledger %s from the folder's %s files: %s", fault.Object, notesExtension, fault.Message)
+			return fmt.Errorf("put back the ledger %s from the folder's %s files: %s",
+				fault.Object, notesExtension, fault.Message)
 		}
 	}
 	return err

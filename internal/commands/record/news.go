@@ -17,7 +17,7 @@ func (t *take) news() []*sent {
 	if t.advanced {
 		// A tool with a ledger runs each migration once, so only what it does on every start is a repeat.
 		news = filter(news, func(st *sent) bool {
-			isOnEveryStart := t.memory.seen[st.digest] && (st.Stmt.Guarded || st.Stmt.OrReplace) || st.Stmt.Kind == ddl.Database
+			isOnEveryStart := t.memory.seen[st.digest] && (st.Stmt.Guarded || st.Stmt.OrReplace)
 			return !isOnEveryStart || !t.isInert(st)
 		})
 	} else {
@@ -29,9 +29,13 @@ func (t *take) news() []*sent {
 	return news
 }
 
-// candidates are the writes, less those on the ledger, on probe tables, and by the application.
+// candidates are the writes, less those on the ledger, on probe tables, by the application,
+// and on a database that is there.
 func (t *take) candidates() []*sent {
-	return t.withoutProbes(filter(t.withoutApplication(), func(st *sent) bool { return !st.isRead && !t.keepsLedger(st) }))
+	return t.withoutProbes(filter(t.withoutApplication(), func(st *sent) bool {
+		findsDatabase := st.Stmt.Kind == ddl.Database && t.isInert(st)
+		return !st.isRead && !t.keepsLedger(st) && !findsDatabase
+	}))
 }
 
 // withoutApplication leaves out, where the command is an application's tests too, the rows
@@ -43,15 +47,15 @@ func (t *take) withoutApplication() []*sent {
 	migrations, rest := t.sent[:t.lastNote()+1], t.sent[t.lastNote()+1:]
 	filled := objectsOf(filter(rest, func(st *sent) bool { return st.Does(step.Inserts) }))
 	return slices.Concat(migrations, filter(rest, func(st *sent) bool {
-		isAboutTestRows := st.Does(step.Inserts, step.DeletesRows, step.Overwrites, step.Merges) && slices.Contains(filled, st.Object)
-		return !isAboutTestRows || st.redefines
+		isOnRows := st.Does(step.Inserts, step.DeletesRows, step.Overwrites, step.Merges) && !st.redefines
+		return !isOnRows || !slices.Contains(filled, st.Object)
 	}))
 }
 
 // withoutProbes leaves out the objects that come and go within the run, with no bearing on one that lasts.
 func (t *take) withoutProbes(statements []*sent) []*sent {
 	isProbe := map[ddl.Name]bool{}
-	for _, st := range filter(statements, func(st *sent) bool { return st.Stmt.Kind != ddl.Access }) {
+	for _, st := range filter(statements, (*sent).isOnHeldObject) {
 		for _, name := range st.Objects() {
 			isProbe[name] = t.before.Get(name) == nil && t.after.Get(name) == nil
 		}
@@ -138,7 +142,8 @@ func byObject(statements []*sent) [][]*sent {
 // isRepeat reports whether statements have all been sent before, and together leave their objects defined as they were.
 func (t *take) isRepeat(group []*sent) bool {
 	return !slices.ContainsFunc(group, func(st *sent) bool {
-		return !t.memory.seen[st.digest] || !slices.Equal(definitionsIn(t.before, st.Objects()), definitionsIn(t.after, st.Objects()))
+		was, is := definitionsIn(t.before, st.Objects()), definitionsIn(t.after, st.Objects())
+		return !t.memory.seen[st.digest] || !slices.Equal(was, is)
 	})
 }
 
@@ -148,7 +153,8 @@ func (t *take) surrounds(repeat, changes []*sent) bool {
 	var flow []ddl.Name
 	for _, name := range objectsOf(repeat) {
 		if o := t.before.Get(name); o != nil {
-			flow = append(flow, schema.Names(slices.Concat(t.before.Upstream(name), t.before.Downstream(name), t.before.Needs(o)))...)
+			connected := slices.Concat(t.before.Upstream(name), t.before.Downstream(name), t.before.Needs(o))
+			flow = append(flow, schema.Names(connected)...)
 		}
 	}
 	between := t.sent[slices.Index(t.sent, repeat[0]):slices.Index(t.sent, repeat[len(repeat)-1])]
@@ -160,7 +166,7 @@ func (t *take) surrounds(repeat, changes []*sent) bool {
 // unless other statements bring the table in line.
 func (t *take) isIgnoredEdit(st *sent, changes []*sent) bool {
 	held := t.after.Get(st.Object)
-	if t.memory.seen[st.digest] || held == nil || held.Kind == ddl.Database {
+	if t.memory.seen[st.digest] || held == nil {
 		return false
 	}
 	if declared := st.Stmt.Object; declared != nil && st.Stmt.Guarded {

@@ -46,7 +46,8 @@ func parseNotes(data []byte) (notes, error) {
 
 func checkVersion(version int) error {
 	if version != migration.RecordingVersion {
-		return fmt.Errorf("it is a recording of version %d, and this chgate knows version %d", version, migration.RecordingVersion)
+		return fmt.Errorf("it is a recording of version %d, and this chgate knows version %d",
+			version, migration.RecordingVersion)
 	}
 	return nil
 }
@@ -112,7 +113,8 @@ func (t *take) learnt(news []*sent) notes {
 	for _, name := range sortedNames(slices.AppendSeq(slices.Clone(t.ledger), maps.Keys(t.memory.ledger))) {
 		was := t.memory.ledger[name]
 		is, exists := t.ledgerTables[name]
-		change := ledgerChange{Table: name.SQL(), Dropped: !exists, Removed: without(was.rows, is.rows), Added: without(is.rows, was.rows)}
+		change := ledgerChange{Table: name.SQL(), Dropped: !exists}
+		change.Removed, change.Added = without(was.rows, is.rows), without(is.rows, was.rows)
 		if is.create != was.create {
 			change.Create = is.create
 		}
@@ -121,9 +123,7 @@ func (t *take) learnt(news []*sent) notes {
 		}
 	}
 	for _, st := range missingFrom(news, t.candidates()) {
-		// Most statements that change nothing are left out whether or not they were sent before.
-		couldBeNews := !t.isInert(st) || t.isIgnoredEdit(st, nil)
-		if couldBeNews && !t.memory.seen[st.digest] && !slices.Contains(n.Repeats, st.digest) {
+		if !t.memory.seen[st.digest] && !slices.Contains(n.Repeats, st.digest) {
 			n.Repeats = append(n.Repeats, st.digest)
 		}
 	}

@@ -98,17 +98,20 @@ func withoutRows(st *sent) string {
 // valueList matches the values of an IN or an array, once each is a question mark.
 var valueList = regexp.MustCompile(`\?( , \?)+|\( \? \)( , \( \? \))+`)
 
+// beforeSign are the symbols after which a minus is no subtraction.
+var beforeSign = []string{"(", "[", ",", "=", "<", ">", "<=", ">=", "!="}
+
 // shape is equal for statements that differ only in spacing and in their values.
 func shape(st *sent) string {
 	var words []string
 	tokens := st.Stmt.Tokens
 	for i, token := range tokens {
 		// A look-up names its dictionary and its attribute in strings.
-		namesObject := strings.HasPrefix(tokens.At(i-2).Text, "dictGet") || strings.HasPrefix(tokens.At(i-4).Text, "dictGet")
+		namesObject := isLookup(tokens.At(i-2)) || isLookup(tokens.At(i-4))
 		switch {
 		case token.Kind == lex.Number, token.Kind == lex.String && !namesObject:
 			words = append(words, "?")
-		case token.Is("-") && tokens.At(i+1).Kind == lex.Number && tokens.At(i-1).Is("(", "[", ",", "=", "<", ">", "<=", ">=", "!="):
+		case token.Is("-") && tokens.At(i+1).Kind == lex.Number && tokens.At(i-1).Is(beforeSign...):
 			// The sign is part of the value.
 		default:
 			words = append(words, token.Value())

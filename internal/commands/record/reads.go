@@ -24,23 +24,32 @@ func (st *sent) sources() []ddl.Name {
 			names = append(names, name)
 		}
 		// A table function and a look-up name their table in an argument.
-		takesTable := token.Is("FROM", "JOIN") || strings.HasPrefix(token.Text, "dictGet") || strings.HasPrefix(token.Text, "joinGet")
+		takesTable := token.Is("FROM", "JOIN") || isLookup(token)
 		if takesTable && tokens.At(call).Kind == lex.Word && tokens.At(call+1).Is("(") {
-			ddl.Candidates(tokens.Inside(call+1), []string{st.Source.Database}, func(name ddl.Name) { names = append(names, name) })
+			ddl.Candidates(tokens.Inside(call+1), []string{st.Source.Database}, func(name ddl.Name) {
+				names = append(names, name)
+			})
 		}
 	}
 	return names
 }
 
+func isLookup(function lex.Token) bool {
+	return strings.HasPrefix(function.Text, "dictGet") || strings.HasPrefix(function.Text, "joinGet")
+}
+
 func (st *sent) reads(table ddl.Name) bool { return slices.Contains(st.sources(), table) }
 
 // sizeColumns tell of rows, in the system's lists of tables and of columns.
-var sizeColumns = []string{"total_rows", "total_bytes", "total_bytes_uncompressed", "data_compressed_bytes", "data_uncompressed_bytes"}
+var sizeColumns = []string{
+	"total_rows", "total_bytes", "total_bytes_uncompressed", "data_compressed_bytes", "data_uncompressed_bytes",
+}
 
 // readsSizes reports whether a query asks the system's tables what others hold.
 func (st *sent) readsSizes() bool {
+	namesSize := slices.ContainsFunc(sizeColumns, st.Stmt.Tokens.Mentions)
 	return slices.ContainsFunc(st.sources(), func(name ddl.Name) bool {
-		return name.Database == "system" && (strings.Contains(name.Object, "parts") || slices.ContainsFunc(sizeColumns, st.Stmt.Tokens.Mentions))
+		return name.Database == "system" && (strings.Contains(name.Object, "parts") || namesSize)
 	})
 }
 

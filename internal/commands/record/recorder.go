@@ -45,7 +45,8 @@ func (r *recorder) answer(ctx context.Context, q front.Query) ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(q.SQL) > tree.MaxFileSize {
-		r.fault = cmp.Or(r.fault, fmt.Errorf("the command sent a statement larger than the limit of %d MiB", tree.MaxFileSize>>20))
+		r.fault = cmp.Or(r.fault,
+			fmt.Errorf("the command sent a statement larger than the limit of %d MiB", tree.MaxFileSize>>20))
 		return nil, front.TooLarge(tree.MaxFileSize)
 	}
 	sql := q.SQL
@@ -207,11 +208,15 @@ func (r *recorder) definitions(ctx context.Context, st *sent) ([]string, error) 
 	return definitionsIn(model, st.Objects()), nil
 }
 
-// mayRedefine leaves out rights and named collections. The sandbox only parses those, and so cannot tell.
+// isOnHeldObject leaves out rights and named collections. The sandbox only parses those, and so cannot tell what they do.
+func (st *sent) isOnHeldObject() bool {
+	return len(st.Objects()) > 0 && st.Stmt.Kind != ddl.Access && st.Stmt.Kind != ddl.NamedCollection
+}
+
 func mayRedefine(st *sent) bool {
-	isAboutDefinitions := func(e step.Effect) bool { return e.Kind != step.Maintains && !slices.Contains(step.RowKinds, e.Kind) }
-	isHeld := st.Stmt.Kind != ddl.Access && st.Stmt.Kind != ddl.NamedCollection
-	return isHeld && len(st.Objects()) > 0 && slices.ContainsFunc(st.Effects, isAboutDefinitions)
+	return st.isOnHeldObject() && slices.ContainsFunc(st.Effects, func(e step.Effect) bool {
+		return e.Kind != step.Maintains && !slices.Contains(step.RowKinds, e.Kind)
+	})
 }
 
 // definitionsIn has an empty text for a name that the model lacks.

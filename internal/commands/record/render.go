@@ -24,7 +24,8 @@ func render(marks migration.Recording, statements []*sent, database string) (str
 		sql := st.Source.SQL
 		if st.rows != nil {
 			if st.rows.unwritable != nil {
-				return "", fmt.Errorf("the rows that the command inserted into %s cannot be written as text: %w", st.Object, st.rows.unwritable)
+				return "", fmt.Errorf("the rows that the command inserted into %s cannot be written as text: %w",
+					st.Object, st.rows.unwritable)
 			}
 			sql = st.rows.statement
 		}
@@ -33,7 +34,8 @@ func render(marks migration.Recording, statements []*sent, database string) (str
 	return out.String(), nil
 }
 
-// enter gives the lines that take a file's session to a statement's. In a file a SET lasts, so one that no longer holds is undone.
+// enter gives the lines that take a file's session to a statement's.
+// In a file a SET lasts, so one that no longer holds is undone.
 func enter(session *step.Session, st *sent) string {
 	isOver := func(name string) bool {
 		return !slices.ContainsFunc(st.Session.Settings, func(s ddl.Setting) bool { return s.Name == name })

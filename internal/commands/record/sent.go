@@ -36,8 +36,9 @@ type sent struct {
 }
 
 // clientSetting matches the settings that are about a client's connection and its answers, and not about the statement.
-var clientSetting = regexp.MustCompile(`^((param|send|http|log|network|output_format|enable_http|cancel_http)_.*|.*_timeout(_ms)?|` +
-	`max_execution_time|date_time_output_format|use_client_time_zone|low_cardinality_allow_in_native_format|readonly)$`)
+var clientSetting = regexp.MustCompile(`^((param|send|http|log|network|output_format|enable_http|cancel_http)_.*|` +
+	`.*_timeout(_ms)?|max_execution_time|date_time_output_format|use_client_time_zone|` +
+	`low_cardinality_allow_in_native_format|readonly)$`)
 
 // newSent takes a statement's text, without any data, and its session. It reports false for one with no code.
 func newSent(sql string, q front.Query) (*sent, bool) {

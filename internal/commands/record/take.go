@@ -48,7 +48,8 @@ func (s *studio) prepare(ctx context.Context, withRows bool) (*deploy.Deployment
 	}
 	for _, fault := range faults {
 		if !fault.Tolerated {
-			return nil, fmt.Errorf("%s:%d: the server refuses this earlier statement: %s", fault.Place.File, fault.Place.Line, fault.Message)
+			return nil, fmt.Errorf("%s:%d: the server refuses this earlier statement: %s",
+				fault.Place.File, fault.Place.Line, fault.Message)
 		}
 	}
 	if withRows {
@@ -69,7 +70,9 @@ func seed(ctx context.Context, d *deploy.Deployment) error {
 		return err
 	}
 	tables := schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && o.Unrun == "" && !o.Detached })
-	slices.SortStableFunc(tables, func(a, b *schema.Object) int { return len(model.Upstream(a.Name)) - len(model.Upstream(b.Name)) })
+	slices.SortStableFunc(tables, func(a, b *schema.Object) int {
+		return len(model.Upstream(a.Name)) - len(model.Upstream(b.Name))
+	})
 	for _, table := range tables {
 		counts, err := deploy.Rows[uint64](ctx, d.Server.Conn, "SELECT count() FROM "+table.Name.SQL())
 		if err := refusal.Ignore(err); err != nil {

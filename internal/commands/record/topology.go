@@ -10,10 +10,11 @@ import (
 )
 
 // emptyDDLQueue stands in for a table that needs Keeper. Nothing waits there, since ON CLUSTER is taken out of each statement.
-const emptyDDLQueue = "(SELECT * FROM null('entry String, entry_version Nullable(UInt8), initiator_host Nullable(String), " +
-	"initiator_port Nullable(UInt16), cluster String, query String, settings Map(String, String), query_create_time DateTime, " +
-	"host Nullable(String), port Nullable(UInt16), status Nullable(String), exception_code Nullable(UInt16), " +
-	"exception_text Nullable(String), query_finish_time Nullable(DateTime), query_duration_ms Nullable(UInt64)'))"
+const emptyDDLQueue = "(SELECT * FROM null('entry String, entry_version Nullable(UInt8), " +
+	"initiator_host Nullable(String), initiator_port Nullable(UInt16), cluster String, query String, " +
+	"settings Map(String, String), query_create_time DateTime, host Nullable(String), port Nullable(UInt16), " +
+	"status Nullable(String), exception_code Nullable(UInt16), exception_text Nullable(String), " +
+	"query_finish_time Nullable(DateTime), query_duration_ms Nullable(UInt64)'))"
 
 // withTopology answers a question about clusters as if each one that it names were the sandbox, at the
 // address that the command was given. Some tools connect to every node that they find there.

@@ -215,7 +215,9 @@ func (c *columnCopy) json(t *chtype.Type) copier {
 		c.length() // the limit on its paths
 	}
 	dynamicPaths := c.names()
-	typed := slices.SortedFunc(slices.Values(t.Elements), func(a, b chtype.Element) int { return strings.Compare(a.Name, b.Name) })
+	typed := slices.SortedFunc(slices.Values(t.Elements), func(a, b chtype.Element) int {
+		return strings.Compare(a.Name, b.Name)
+	})
 	paths := c.layouts(typesOf(typed))
 	for range dynamicPaths {
 		paths = append(paths, c.dynamic())

@@ -1,11 +1,7 @@
 package front
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -59,63 +55,18 @@ func (c *connection) insert(ctx context.Context, q Query, head lex.Tokens) error
 	return err
 }
 
-// insertedColumns are those that an INSERT lists, or else all that take a value.
+// insertedColumns is the block that tells a client which columns to send.
 func (c *connection) insertedColumns(ctx context.Context, q Query, head lex.Tokens) (block, error) {
-	table, listed := insertTarget(head)
-	q.SQL, q.Format = "DESCRIBE TABLE "+table.String(), "JSONEachRow"
-	q.Settings = q.Settings.With("print_pretty_type_names", "0")
-	result, err := c.session.run(ctx, c.server, q)
+	inSession := func(ctx context.Context, q Query) ([]byte, error) { return c.session.run(ctx, c.server, q) }
+	table, listed := Target(head)
+	all, err := Describe(ctx, inSession, q, table)
 	if err != nil {
 		return block{}, err
 	}
-	var all, ordinary []column
-	for line := range bytes.Lines(result) {
-		var described struct {
-			Name, Type  string
-			DefaultKind string `json:"default_type"`
-		}
-		if err := json.Unmarshal(line, &described); err != nil {
-			return block{}, fmt.Errorf("read the columns of %s: %w", table, err)
-		}
-		all = append(all, column{name: described.Name, typeName: described.Type})
-		if described.DefaultKind == "" || described.DefaultKind == "DEFAULT" {
-			ordinary = append(ordinary, all[len(all)-1])
-		}
-	}
-	if len(listed) == 0 || listed[0].At(0).Is("*") && len(listed[0]) == 1 {
-		return block{columns: ordinary}, nil
-	}
+	inserted, err := Inserted(all, listed)
 	var header block
-	for _, item := range listed {
-		var name strings.Builder
-		for _, part := range item {
-			name.WriteString(part.Value())
-		}
-		i := slices.IndexFunc(all, func(c column) bool { return c.name == name.String() })
-		if i < 0 {
-			return block{}, Exception(codeNoSuchColumn, "NO_SUCH_COLUMN_IN_TABLE", fmt.Sprintf("No such column %s in table %s", item, table))
-		}
-		header.columns = append(header.columns, all[i])
+	for _, described := range inserted {
+		header.columns = append(header.columns, column{name: described.Name, typeName: described.Type})
 	}
-	return header, nil
-}
-
-// insertTarget cuts INSERT INTO [TABLE] [FUNCTION] target [(columns)] [SETTINGS …].
-func insertTarget(head lex.Tokens) (table lex.Tokens, columns []lex.Tokens) {
-	rest := head.From(2)
-	if rest.At(0).Is("TABLE") && len(rest) > 1 && !rest[1].Is("(", ".") {
-		rest = rest[1:]
-	}
-	end := 0
-	if rest.At(0).Is("FUNCTION") && rest.At(2).Is("(") {
-		rest = rest[1:]
-		end = rest.Close(1)
-	}
-	for end = max(end, rest.Close(0)) + 1; rest.At(end).Is("."); {
-		end = rest.Close(end+1) + 1
-	}
-	if rest.At(end).Is("(") {
-		columns = rest.Inside(end).List()
-	}
-	return rest[:min(end, len(rest))], columns
+	return header, err
 }

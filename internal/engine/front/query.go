@@ -81,6 +81,33 @@ func rowSource(tokens lex.Tokens) int {
 	return len(tokens)
 }
 
+// Target reads INSERT INTO [TABLE] [FUNCTION] table [(columns)]. A star lists no columns.
+func Target(insert lex.Tokens) (table string, columns []string) {
+	rest := insert.From(2)
+	if rest.At(0).Is("TABLE") && len(rest) > 1 && !rest[1].Is("(", ".") {
+		rest = rest[1:]
+	}
+	last := rest.Close(0)
+	if rest.At(0).Is("FUNCTION") && rest.At(2).Is("(") {
+		rest = rest[1:]
+		last = rest.Close(1)
+	}
+	for rest.At(last + 1).Is(".") {
+		last = rest.Close(last + 2)
+	}
+	if list := rest.From(last + 1); list.At(0).Is("(") && !list.HasAt(1, "*", ")") {
+		for _, item := range list.Inside(0).List() {
+			// A Nested column's part is written with a dot.
+			var name strings.Builder
+			for _, part := range item {
+				name.WriteString(part.Value())
+			}
+			columns = append(columns, name.String())
+		}
+	}
+	return rest[:min(last+1, len(rest))].String(), columns
+}
+
 var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
 
 // setting is one that a protocol carries as bare text.

@@ -43,7 +43,8 @@ func (w *wire) spend(count, size uint64) bool {
 	return w.err == nil
 }
 
-// copyTo moves count items of a size, and gives their bytes, which last until out is written again. After an error it gives none.
+// copyTo moves count items of a size, and gives their bytes, which last until out is written again.
+// After an error it gives none.
 func (w *wire) copyTo(out *bytes.Buffer, count, size uint64) []byte {
 	start := out.Len()
 	if w.spend(count, size) {

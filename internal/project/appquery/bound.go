@@ -42,7 +42,8 @@ func Bind(sql string, settings ddl.Settings, binding Binding) string {
 			edits = append(edits, tokens[p.start:p.end].Replace(lex.Ident(value)))
 		case given && binding != OnlyNames:
 			needsLiteral := tokens.At(p.start-1).Is("SAMPLE", "TOP") || tokens[:p.start].Find("SETTINGS") >= 0
-			edits = append(edits, tokens[p.start:p.end].Replace(sentValue(value, p.typeName, binding == Readable || needsLiteral)))
+			sql := sentValue(value, p.typeName, binding == Readable || needsLiteral)
+			edits = append(edits, tokens[p.start:p.end].Replace(sql))
 		}
 	}
 	return lex.Apply(sql, edits)

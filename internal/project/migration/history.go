@@ -101,7 +101,7 @@ func (h History) Verify(base History) []Fault {
 
 // Gaps says what cannot be told about a new migration of the history.
 func (h History) Gaps(m Migration) []Gap {
-	if h.Tool.Gaps == nil || h.Tool.hasOwnRunner {
+	if h.Tool.Gaps == nil || h.Tool.hasOwnRunner && !h.Tool.TakesRecordings() {
 		return nil
 	}
 	return h.Tool.Gaps(h, m)

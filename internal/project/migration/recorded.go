@@ -107,11 +107,13 @@ func recordingGaps(_ History, m Migration) []Gap {
 	switch r, isRecorded := ReadRecording(m.Text); {
 	case isRecorded && r.Version != RecordingVersion:
 		gap.Consequence = fmt.Sprintf("what %s says of its own statements was not read", m.Path)
-		gap.Cause = fmt.Sprintf("It is a recording of version %d, and this chgate knows version %d.", r.Version, RecordingVersion)
+		gap.Cause = fmt.Sprintf("It is a recording of version %d, and this chgate knows version %d.",
+			r.Version, RecordingVersion)
 		gap.Fix = "Use the same release of chgate to record and to check."
 	case len(r.Chosen) > 0:
 		gap.Consequence = fmt.Sprintf("what the code does to the rows of %s was not tried", listNames(r.Chosen))
-		gap.Cause = "It chose its statements by the rows that the tables held while it was recorded, so production will get others."
+		gap.Cause = "It chose its statements by the rows that the tables held while it was recorded, " +
+			"so production will get others."
 	case len(r.Asked) > 0:
 		gap.Consequence = fmt.Sprintf("what the code sends when %s holds other rows was not tried", listNames(r.Asked))
 		gap.Cause = "It read rows before it acted. It sent these statements both with a few rows and with none."

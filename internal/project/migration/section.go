@@ -96,6 +96,10 @@ var anyMark = marksOf(regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s
 
 // ByAnyMarks reads a file whose tool is not known. It knows every tool's marks at once, so that no way back is run.
 func ByAnyMarks(text string, way Direction) Section {
+	if _, isRecorded := ReadRecording(text); isRecorded {
+		// The marks that a tool has sent along are mere comments: the server ran every statement.
+		return unmarked(text, way)
+	}
 	if isAtlasArchive(text) {
 		return byMarks(text, way, atlasArchiveMark)
 	}

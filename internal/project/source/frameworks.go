@@ -36,8 +36,9 @@ var frameworks = []struct {
 }
 
 // manifest matches the files that name a project's libraries or its database's driver.
-var manifest = regexp.MustCompile(`(^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*|pyproject\.toml|Pipfile|setup\.(py|cfg)|` +
-	`settings\.py|alembic\.ini|profiles\.yml|clickhouse\.config\.\w+|Gemfile|mix\.exs|composer\.json)$`)
+var manifest = regexp.MustCompile(`(^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*|pyproject\.toml|` +
+	`Pipfile|setup\.(py|cfg)|settings\.py|alembic\.ini|profiles\.yml|` +
+	`clickhouse\.config\.\w+|Gemfile|mix\.exs|composer\.json)$`)
 
 // FindFrameworks looks through the working tree. It finds none in a project that has recordings already.
 func FindFrameworks(ctx context.Context, dir string) ([]Framework, error) {
@@ -90,11 +91,14 @@ func nodeRunner(file, text string) []Framework {
 	if json.Unmarshal([]byte(text), &pkg) != nil || !strings.Contains(text, `"@clickhouse/client"`) {
 		return nil
 	}
-	scripts := slices.DeleteFunc(slices.Sorted(maps.Keys(pkg.Scripts)), func(name string) bool { return !migratingScript.MatchString(name) })
+	scripts := slices.DeleteFunc(slices.Sorted(maps.Keys(pkg.Scripts)), func(name string) bool {
+		return !migratingScript.MatchString(name)
+	})
 	if len(scripts) == 0 {
 		return nil
 	}
 	// Where there are several databases, ClickHouse's script says so.
-	best := max(slices.IndexFunc(scripts, func(name string) bool { return clickHouseWord.MatchString(name + pkg.Scripts[name]) }), 0)
+	saysSo := func(name string) bool { return clickHouseWord.MatchString(name + pkg.Scripts[name]) }
+	best := max(slices.IndexFunc(scripts, saysSo), 0)
 	return []Framework{{Name: "@clickhouse/client", File: file, Command: "npm run " + scripts[best]}}
 }

@@ -32,6 +32,9 @@ type folder struct {
 // decide lets runner: name the tool of a folder that holds migrations.
 func (r *reader) decide(f migration.Folder) decision {
 	guess := r.guess(f)
+	if guess.tool == migration.Recorded {
+		return guess // the key names the tool that was recorded
+	}
 	says := r.configFile + " says runner: " + r.config.Runner
 	if named := migration.Named(r.config.Runner); named != nil && r.config.Layout != config.Declarative {
 		// Files that only create tables pass for a declared schema. Where there is no other folder, the key means them.
