@@ -217,7 +217,7 @@ func valuesDeleted(p *Pass, loss survival.Loss) Finding {
 	f.Consequence = fmt.Sprintf("the stored values of %s are deleted", columnList(loss))
 	f.Fix = "If the values are still wanted, copy them to another column first. Otherwise accept the loss."
 	if loss.Measured() {
-		f.Measured = fmt.Sprintf("%d of %d seeded rows lost their value.", loss.Rows, loss.Seeded)
+		f.Measured = fmt.Sprintf("%d of %d seeded rows with a value there lost it.", loss.Rows, loss.Seeded)
 	}
 	if p.isWritten(loss.Step) {
 		f.Cause = fmt.Sprintf("They go with %s.", p.Steps[loss.Step])

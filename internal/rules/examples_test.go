@@ -183,7 +183,7 @@ var examples = map[*Rule]example{
 	valuesLost:    {change: editQuery, show: showValues(true), says: "shop.events.id will silently lose"},
 	valuesChanged: {change: editQuery, show: showValues(false), says: `stored "7" in shop.events.id now stores "0"`},
 	destructiveChange: {change: dropColumn, show: showLoss(survival.ValuesDeleted, "kind"),
-		says: "2 of 5 seeded rows lost their value"},
+		says: "2 of 5 seeded rows with a value there lost it"},
 	rowsCollapsed: {change: addColumn, show: showLoss(survival.RowsCollapsed),
 		says: "2 of 5 seeded rows were gone after a merge"},
 	rowsLeftBehind: {change: addColumn, show: showLoss(survival.LeftBehind),

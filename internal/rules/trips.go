@@ -82,6 +82,9 @@ func noun(trip tally.Trip) string {
 }
 
 func neverReached(trip tally.Trip) string {
+	if trip.LosesAll {
+		return fmt.Sprintf("none of the %s sent after the first step reached %s", words.Plural(trip.Lost, "row"), countedIn(trip))
+	}
 	return fmt.Sprintf("%d of %s never reached %s", trip.Lost, words.Plural(trip.Delivered+trip.Lost, "row"), countedIn(trip))
 }
 

@@ -54,6 +54,7 @@ type Loss struct {
 	// Columns is empty for a loss of whole rows.
 	Columns []string
 	// Rows of the Seeded ones were harmed. Both are 0 where no row could show it, and the loss is inferred from the step.
+	// Of deleted values, Seeded counts only the rows that had one.
 	Rows, Seeded int
 	// Before and After are a few columns of one harmed row. After is empty if the row is gone.
 	// For RowsCollapsed they are two rows that become one.
@@ -131,6 +132,11 @@ func (h *History) measure(tracked *TableHistory) []Loss {
 		if !counted[rowOfLoss{i, found.row}] {
 			counted[rowOfLoss{i, found.row}] = true
 			losses[i].Rows++
+		}
+	}
+	for i, loss := range losses {
+		if loss.Kind == ValuesDeleted {
+			losses[i].Seeded = max(loss.Rows, final.rowsWithValue(loss.Columns))
 		}
 	}
 	return oneForEachCause(losses)

@@ -202,14 +202,16 @@ func (s *comparison) findValues(row int, holders []*candidate) {
 			}
 		}
 		// An empty value counts as lost only if the column has no other that could show that it is gone.
-		if !hasColumn && !keptSomewhere && (compare.IsDistinctive(value) || s.isBlank(c)) {
+		if !hasColumn && !keptSomewhere && (compare.IsDistinctive(value) || s.rowsWithValue([]string{column.Name}) == 0) {
 			s.report(ValuesDeleted, row, holders[0], nil).column = column.Name
 		}
 	}
 }
 
-func (s *comparison) isBlank(c int) bool {
-	return !slices.ContainsFunc(s.base.Rows, func(row []string) bool { return compare.IsDistinctive(row[c]) })
+// rowsWithValue counts the base's rows in which one of these columns is not empty.
+func (s *comparison) rowsWithValue(columns []string) int {
+	hasValue := func(row []string) bool { return slices.ContainsFunc(row, compare.IsDistinctive) }
+	return len(s.base.Select(s.base.Indexes(columns)).Where(hasValue).Rows)
 }
 
 func (s *comparison) kindOf(in *candidate, row, c int, keptSomewhere bool) (kind Kind, harms bool) {

@@ -146,6 +146,7 @@ func (c *counter) countBy(s *sink, fold *fold, moved movement) Trip {
 	}
 	if trip.Lost > 0 {
 		trip.Gap = c.gap(s, expected, missing, most)
+		trip.LosesAll = trip.Delivered > 0 && trip.Delivered == expected[0].least.Size() && expected[0].least.Common(missing) == 0
 	}
 	return trip
 }

@@ -46,6 +46,8 @@ type Trip struct {
 	Refused bool
 	// NewTotal, if set, is the only column that lost or doubled them. The change adds it, and backfills it.
 	NewTotal string
+	// LosesAll says that only the rows from before the first step were delivered.
+	LosesAll bool
 	// Gap is set when rows are lost.
 	Gap *Gap
 	// Doubled says that the head alone stores each message twice, where the base stores it once.

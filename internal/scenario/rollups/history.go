@@ -125,6 +125,9 @@ func (h *history) compare(ctx context.Context, b *bench, t *trial) error {
 	for _, e.input = range h.inputs() {
 		// What a view with a cut-off never took is for the backfill to bring.
 		e.excused = now.Unchanged(before, !e.input.uncut)
+		if h.copiedNothing(after) {
+			e.excused = nil
+		}
 		found, err := e.solve(ctx)
 		switch {
 		case err != nil:
@@ -143,6 +146,14 @@ func (h *history) compare(ctx context.Context, b *bench, t *trial) error {
 		t.evidence.Mismatches = append(t.evidence.Mismatches, h.explain(nearest, e.stored))
 	}
 	return nil
+}
+
+// copiedNothing reports whether backfills of the source have left a live table as it was. Its rows then cannot plead
+// that they follow an older view. One that reads the table itself may have seen that nothing is missing.
+func (h *history) copiedNothing(after survival.Reading) bool {
+	isSure := func(b backfill) bool { return h.readsSource(b) && !slices.Contains(b.reads, h.table) }
+	keptRows := h.table.Base != nil && len(h.table.With(step.DeletesRows)) == 0
+	return keptRows && slices.ContainsFunc(h.backfills, isSure) && len(after.Stored.Rows) == len(h.before.Stored.Rows)
 }
 
 // checkCutOff finds the rows that will arrive before a cut-off which is still ahead. The seeds stand for them.
