@@ -21,6 +21,7 @@ import (
 	"chgate/internal/project/appquery"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
+	"chgate/internal/rows/trace"
 	"chgate/internal/rules"
 	"chgate/report"
 	"chgate/sandbox"
@@ -40,6 +41,9 @@ type Options struct {
 	Patient bool
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
+
+	// memory is shared by all the rehearsals of one check.
+	memory *trace.Memory
 }
 
 func (o Options) progress(stage string) {
@@ -62,6 +66,7 @@ type Result struct {
 // Run checks a change on each of its versions, and each variant of its history alone. An error means that it could not.
 func Run(ctx context.Context, files *source.Change, opts Options) (*Result, error) {
 	mask := PrivateMask(files)
+	opts.memory = &trace.Memory{}
 	result, err := runWithOwnInputs(ctx, files, opts)
 	if err != nil {
 		return nil, mask.Error(err)

@@ -75,7 +75,7 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 	// The scenarios get what the sandbox can run of the change, and the rules get all of it.
 	c := model.toJudge(s.survey)
 	progress := func(stage string) { s.opts.progress(host.Requested + ": " + stage) }
-	how := scenario.Options{Progress: progress, Stock: s.opts.Stock, WayThere: s.wayThere}
+	how := scenario.Options{Progress: progress, Stock: s.opts.Stock, Memory: s.opts.memory, WayThere: s.wayThere}
 	evidence, err := scenario.Run(ctx, host, model.toRehearse(c), how)
 	if err != nil {
 		return nil, err

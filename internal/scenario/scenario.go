@@ -35,6 +35,8 @@ type Options struct {
 	Progress func(doing string)
 	// Stock rehearses with ClickHouse's own consumer settings. The benchmark compares with it.
 	Stock bool
+	// Memory, if set, spares work that an earlier rehearsal with the same Memory has done.
+	Memory *trace.Memory
 	// WayThere, if set, is the evidence of a change that differs only in its way back. Only that is then rehearsed.
 	WayThere *Evidence
 }
@@ -107,7 +109,7 @@ func runRollback(ctx context.Context, env stage.Env, first steps.Outcome, e *Evi
 
 // Run puts a change through every scenario. Both of its sides must have only objects that the server accepts.
 func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options) (Evidence, error) {
-	env := stage.Env{Host: host, Progress: opts.Progress, Stock: opts.Stock}
+	env := stage.Env{Host: host, Progress: opts.Progress, Stock: opts.Stock, Memory: opts.Memory}
 	// Only the registry of the server that built a message knows its schema.
 	env.Alone = slices.ContainsFunc(slices.Concat(c.Base.Streams(), c.Head.Streams()), func(o *schema.Object) bool {
 		return strings.EqualFold(o.Stream.Format(), "AvroConfluent")

@@ -31,6 +31,11 @@ func newReference(t *trace.Trace, s Script) reference {
 
 // added is the rows that a table gained just before a reading. Where the full batch was not sent by itself, it was the opening one.
 func (r reference) added(table ddl.Name, label trace.Label) compare.Table {
+	for _, gains := range r.Recalled {
+		if rows, isKnown := gains[label][table]; isKnown {
+			return rows
+		}
+	}
 	if _, sent := r.Readings[Full]; label == Full && !sent {
 		label = BatchLabel(0)
 	}
@@ -59,6 +64,17 @@ func (r reference) stall(table ddl.Name) (refused *refusal.Refusal, onBacklog bo
 func (r reference) isStuck(table ddl.Name) bool {
 	refused, _ := r.stall(table)
 	return refused != nil
+}
+
+// GainsOfFull is what some tables gained in a reference from the full batch, each time that it was sent.
+func GainsOfFull(run *trace.Trace, s Script, tables []ddl.Name) trace.Gains {
+	r, gains := newReference(run, s), trace.Gains{Full: {}, Again: {}}
+	for label, rows := range gains {
+		for _, table := range tables {
+			rows[table] = r.added(table, label)
+		}
+	}
+	return gains
 }
 
 // AddedByLastBatch is the rows that the head alone stores for the batch in its own shape.

@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"maps"
 	"slices"
 
 	"chgate/internal/engine/adapt"
@@ -21,6 +22,8 @@ type Label string
 type Trace struct {
 	Readings map[Label]compare.Snapshot
 	Schemas  map[Label]*schema.Schema
+	// Recalled is what earlier runs showed of batches that this one was spared.
+	Recalled []Gains
 	// Stalls has, for each batch, the stream tables that were stuck on it and the tables that refused it to their clients.
 	Stalls map[Label]map[ddl.Name]*refusal.Refusal
 	// Resent has, for each batch, the tables that refused it and whose clients got it in under other names.
@@ -71,6 +74,15 @@ func (t *Trace) Failed(steps []step.Step, pipelines *scope.Pipelines, pipeline s
 		of := pipelines.OfStep(steps[f.Step])
 		return of == pipeline || of == scope.Every
 	})
+}
+
+// Stalled names the tables that refused some batch.
+func (t *Trace) Stalled() []ddl.Name {
+	var names []ddl.Name
+	for _, stalls := range t.Stalls {
+		names = slices.AppendSeq(names, maps.Keys(stalls))
+	}
+	return names
 }
 
 // TapName is a view of chgate's own on a stream table, which shows what the table has read.

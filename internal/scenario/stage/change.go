@@ -24,6 +24,8 @@ type Env struct {
 	Progress func(doing string)
 	// Stock keeps ClickHouse's own consumer settings, which are far slower.
 	Stock bool
+	// Memory, if set, has what the check's earlier runs have shown.
+	Memory *trace.Memory
 	// Alone keeps all work on Host.
 	Alone bool
 }

@@ -39,7 +39,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Outcome, error) 
 	}
 	env.Progress("running the steps")
 	run, err := stage.Run(ctx, env.Host, stage.FromBase(c, func(ctx context.Context, s *stage.Stage) (err error) {
-		out, err = play(ctx, s, c)
+		out, err = play(ctx, env, s, c)
 		return err
 	}))
 	if err != nil {
@@ -50,13 +50,13 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Outcome, error) 
 	return out, nil
 }
 
-func play(ctx context.Context, s *stage.Stage, c *change.Change) (out Outcome, err error) {
+func play(ctx context.Context, env stage.Env, s *stage.Stage, c *change.Change) (out Outcome, err error) {
 	builder, guards := messages.NewBuilder(c), &guards{change: c}
 	ofBase, err := builder.OnBase(ctx, s)
 	if err != nil {
 		return out, err
 	}
-	sent, err := traffic.RunSteps(ctx, s, ofBase, guards.exec)
+	sent, err := traffic.RunSteps(ctx, env, s, ofBase, guards.exec)
 	if err != nil {
 		return out, err
 	}

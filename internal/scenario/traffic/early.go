@@ -39,13 +39,18 @@ func (e Early) Follows(set messages.Set, table ddl.Name) bool {
 }
 
 // FirstRun is the first run of the steps, between its last step and its count.
-type FirstRun struct{ sent *traffic }
+type FirstRun struct {
+	env  stage.Env
+	sent *traffic
+}
 
 // RunSteps runs all of a change's steps through exec, with the base's inserts between them wherever that is enough.
 // The stage must hold the base.
-func RunSteps(ctx context.Context, s *stage.Stage, set messages.Set, exec func(round ...int) stage.Event) (FirstRun, error) {
+func RunSteps(
+	ctx context.Context, env stage.Env, s *stage.Stage, set messages.Set, exec func(round ...int) stage.Event,
+) (FirstRun, error) {
 	c := set.Change
-	t := newTraffic(c, set, func(f messages.Feed) bool { return isSimple(c, f.Pipeline) })
+	t := newTraffic(env, c, set, func(f messages.Feed) bool { return isSimple(c, f.Pipeline) })
 	// Where batches cannot share an insert, nothing is gained by reading them together.
 	grain := tally.Whole
 	if slices.ContainsFunc(t.feeds, keepsBlocks) {
@@ -71,13 +76,13 @@ func RunSteps(ctx context.Context, s *stage.Stage, set messages.Set, exec func(r
 	}
 	err = s.Play(ctx, empty, stage.Send(withoutTraffic, opening...), t.underway(exec), stage.Read(withoutTraffic, movedTo))
 	t.Changed, t.RowsWithoutTraffic = s.Trace, s.Trace.Readings[withoutTraffic]
-	return FirstRun{t}, err
+	return FirstRun{env, t}, err
 }
 
 // Count finishes the run, once the set has the head's messages too. A result that is in doubt is left to Run.
 func (r FirstRun) Count(ctx context.Context, s *stage.Stage, set messages.Set) (Early, error) {
 	c, early := set.Change, Early{rowsWithoutTraffic: r.sent.RowsWithoutTraffic}
-	t := newTraffic(c, set, func(f messages.Feed) bool {
+	t := newTraffic(r.env, c, set, func(f messages.Feed) bool {
 		return isSimple(c, f.Pipeline) && !s.Failed(f.Pipeline) && !set.Revised[f.Pipeline]
 	})
 	if len(t.feeds) == 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -35,29 +34,28 @@ func (t *traffic) runReferences(ctx context.Context, env stage.Env) error {
 	return t.runEachSide(ctx, env, setup)
 }
 
-func (t *traffic) runEachSide(ctx context.Context, env stage.Env, base stage.Setup) (err error) {
+func (t *traffic) runEachSide(ctx context.Context, env stage.Env, base stage.Setup) error {
 	head := base
 	head.Start, head.Side, head.Other = t.Head, &t.change.Source.Head, t.Base
 	base.Events, head.Events = []stage.Event{t.reference(messages.Base)}, []stage.Event{t.reference(messages.Head)}
 	t.BaseAlone = trace.New()
+	jobs := []stage.Job{playInto(&t.HeadAlone, head)}
 	if slices.ContainsFunc(t.feeds, func(f messages.Feed) bool { return len(f.InBase) > 0 }) {
-		if t.BaseAlone, err = play(ctx, env, base); err != nil {
-			return err
-		}
+		jobs = append(jobs, playInto(&t.BaseAlone, base))
 	}
-	t.HeadAlone, err = play(ctx, env, head)
-	return err
+	return env.SideBySide(ctx, jobs...)
+}
+
+func playInto(run **trace.Trace, setup stage.Setup) stage.Job {
+	return func(ctx context.Context, env stage.Env) (err error) {
+		*run, err = play(ctx, env, setup)
+		return err
+	}
 }
 
 // stalledAlone names the inlets that refused some batch in either reference.
 func (t *traffic) stalledAlone() []ddl.Name {
-	var names []ddl.Name
-	for _, reference := range []*trace.Trace{t.BaseAlone, t.HeadAlone} {
-		for _, stalls := range reference.Stalls {
-			names = slices.AppendSeq(names, maps.Keys(stalls))
-		}
-	}
-	return names
+	return append(t.BaseAlone.Stalled(), t.HeadAlone.Stalled()...)
 }
 
 func (t *traffic) isStream(name ddl.Name) bool {
@@ -119,12 +117,12 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 			}
 			rows.Tables = append(rows.Tables, taps...)
 		}
-		events := []stage.Event{stage.Settle}
+		events, recalled := []stage.Event{stage.Settle}, t.recallFull(s, on)
 		if s.Filled {
 			events = append(events, rows.Note(tally.Initial))
 		}
 		send := func(label trace.Label, phase *tally.Phase) {
-			if batches := t.referenceBatches(on, phase, hasConsumers); len(batches) > 0 {
+			if batches := t.referenceBatches(on, phase, hasConsumers, recalled); len(batches) > 0 {
 				events = append(events, stage.Send(label, batches...), stage.GiveUp, rows.Note(label))
 			}
 		}
@@ -142,17 +140,23 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 		if hasConsumers || slices.ContainsFunc(t.feeds, t.mayVary) {
 			send(tally.Again, nil)
 		}
-		return s.Play(ctx, append(events, rows.Read)...)
+		if err := s.Play(ctx, append(events, rows.Read)...); err != nil {
+			return err
+		}
+		recalled.exchange(t, s.Trace, rows.Tables)
+		return nil
 	}
 }
 
 // referenceBatches addresses the messages of a phase to one side, or the full batches if there is no phase.
-func (t *traffic) referenceBatches(on messages.Side, phase *tally.Phase, hasConsumers bool) []stage.Batch {
+func (t *traffic) referenceBatches(on messages.Side, phase *tally.Phase, hasConsumers bool, recalled recall) []stage.Batch {
 	var batches []stage.Batch
 	for i, f := range t.feeds {
 		lists := [][][]byte{t.Feeds[i].Full}
 		if phase != nil {
 			lists = t.Feeds[i].Batches[phase.From : phase.To+1]
+		} else if recalled.known[f.Pipeline] != nil {
+			continue
 		}
 		if !keepsBlocks(f) {
 			lists = [][][]byte{slices.Concat(lists...)}
@@ -185,9 +189,12 @@ var varying = regexp.MustCompile(`(?i)\b(generate|rand|fuzz|shuffle|\w+(Shuffle|
 // mayVary reports whether a feed's messages could store other values when they are sent a second time.
 func (t *traffic) mayVary(f messages.Feed) bool {
 	return slices.ContainsFunc(t.change.ObjectsIn(f.Pipeline), func(o *schema.Object) bool {
-		looksUp := o.Kind == ddl.MaterializedView && (!o.View.Known() || len(o.View.Lookups) > 0)
-		return looksUp || varying.MatchString(o.SQL())
+		return looksUp(o) || varying.MatchString(o.SQL())
 	})
+}
+
+func looksUp(o *schema.Object) bool {
+	return o.Kind == ddl.MaterializedView && (!o.View.Known() || len(o.View.Lookups) > 0)
 }
 
 // tapChanged gives a view to each changed stream table that may skip a message with no error, to count what it parses.

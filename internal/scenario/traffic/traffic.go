@@ -31,7 +31,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, set messages.Set,
 	evidence.Add(early.counted)
 
 	isPending := func(f messages.Feed) bool { return !early.done[f.Pipeline] && len(c.ObjectsIn(f.Pipeline)) > 0 }
-	t := newTraffic(c, set, isPending)
+	t := newTraffic(env, c, set, isPending)
 	if len(t.feeds) == 0 {
 		return evidence, early.covered, nil
 	}
@@ -72,12 +72,13 @@ type traffic struct {
 	// change has only the pipelines of the feeds.
 	change *change.Change
 	set    messages.Set
+	memory *trace.Memory
 	// feeds are the picked ones of the set. Traffic.Feeds has their batches, in the same order.
 	feeds []messages.Feed
 }
 
-func newTraffic(c *change.Change, set messages.Set, picks func(messages.Feed) bool) *traffic {
-	t, fed := &traffic{set: set}, map[scope.Pipeline]bool{}
+func newTraffic(env stage.Env, c *change.Change, set messages.Set, picks func(messages.Feed) bool) *traffic {
+	t, fed := &traffic{set: set, memory: env.Memory}, map[scope.Pipeline]bool{}
 	for _, f := range set.Feeds {
 		if picks(f) {
 			t.feeds, fed[f.Pipeline] = append(t.feeds, f), true

@@ -1,8 +1,10 @@
 package traffic_test
 
 import (
+	"reflect"
 	"testing"
 
+	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/scenario/steps"
 	"chgate/internal/scenario/traffic"
@@ -68,5 +70,31 @@ func TestAStandInDoesNotHideWhatItsEngineDoesWithAFailedBatch(t *testing.T) {
 		if got := (outcome{len(shown.Stalls), len(shown.GivenUp), len(covered.Gaps)}); got != want {
 			t.Errorf("%s: got %+v, want %+v", engine, got, want)
 		}
+	}
+}
+
+func TestARecalledBatchShowsWhatASentOneDoes(t *testing.T) {
+	env := scenariotest.Start(t)
+	c := scenariotest.Project{
+		Applied: `CREATE TABLE inlet (id UInt64, n UInt32) ENGINE = MergeTree ORDER BY id;
+			CREATE TABLE sink (id UInt64, n UInt64, token UUID) ENGINE = MergeTree ORDER BY id;
+			CREATE MATERIALIZED VIEW storing TO sink AS SELECT id, n, generateUUIDv4() AS token FROM inlet;`,
+		Up: `DROP VIEW storing;
+			CREATE MATERIALIZED VIEW storing TO sink AS SELECT id, n + 1 AS n, generateUUIDv4() AS token FROM inlet;`,
+	}.Change(t, env)
+	shown := func() traffic.Evidence {
+		first, err := steps.Run(t.Context(), env, c)
+		scenariotest.Must(t, err)
+		evidence, _, err := traffic.Run(t.Context(), env, first.Accepted, first.Messages, first.Traffic)
+		scenariotest.Must(t, err)
+		return evidence
+	}
+	want := shown()
+	if len(want.Values) != 1 || want.Values[0].Column != "n" {
+		t.Fatalf("want only n changed: %+v", want.Values)
+	}
+	env.Memory = &trace.Memory{}
+	if got := shown(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
