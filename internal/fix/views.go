@@ -76,7 +76,7 @@ func (d *draft) modifyQueryOnTheWayBack(view ddl.Name) {
 // differsOnlyInQuery reports whether two views lead from one table to another, so that an ALTER makes one of the other.
 func differsOnlyInQuery(old, next *ddl.Object) bool {
 	isHop := func(o *ddl.Object) bool {
-		return o.Kind == ddl.MaterializedView && o.Target != ddl.Name{} && o.Refresh == ""
+		return o.Kind == ddl.MaterializedView && o.Target != ddl.Name{} && o.Query != "" && o.Refresh == ""
 	}
 	return isHop(old) && isHop(next) && old.Target == next.Target && old.Comment == next.Comment
 }
