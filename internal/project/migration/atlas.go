@@ -195,14 +195,16 @@ var (
 	atlasStaleSum  = advice{"Atlas refuses the folder, since atlas.sum is not what it would write for these files", atlasRehash}
 )
 
-// verifyAtlasSum requires the whole of atlas.sum to be what Atlas would write. If the
-// base's is stale too, Atlas cannot be what deploys the folder as it is.
+// verifyAtlasSum requires the whole of atlas.sum to be what Atlas would write. If the base's is stale too,
+// and the change leaves it so, the project does not keep the file: Atlas cannot be what deploys the folder.
 func verifyAtlasSum(base, head History) []Fault {
 	if head.sums == nil && head.Tool == atlas && len(head.Migrations) > 0 && base.sums.areCurrent() {
 		return []Fault{atlasNoSum.in(head.Migrations[0].Path, 1, FolderRefused)}
 	}
-	isNotKept := base.sums != nil && !base.sums.areCurrent()
-	if head.sums == nil || isNotKept || head.sums.areCurrent() {
+	if head.sums == nil || head.sums.areCurrent() {
+		return nil
+	}
+	if isNotKept := base.sums != nil && !base.sums.areCurrent() && base.sums.recorded() == head.sums.recorded(); isNotKept {
 		return nil
 	}
 	recorded := map[string]bool{}

@@ -115,6 +115,7 @@ func TestAtlasSumCountsWhole(t *testing.T) {
 		"files added":       {current, current.with(files{"3_c.sql": "C", "4_d.sql": "D"}), "folder at 3_c.sql"},
 		"sum deleted":       {current, files{"1_a.sql": "A;\n", "2_b.sql": "B;\n"}, "folder at 1_a.sql"},
 		"stale in the base": {withSum("h1:old\n"), withSum("h1:old\n").with(files{"3_c.sql": "C"}), ""},
+		"stale anew":        {withSum("h1:old\n"), withSum("h1:other\n"), "folder at 1_a.sql"},
 	} {
 		if got := refusalsOf(mustLoad(t, c.base, c.head)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
