@@ -44,12 +44,13 @@ Exit codes: 0 no difference, 1 a difference, 2 wrong usage or configuration, 3 c
 			progress.done()
 			// Only a failure to compare has a JSON form.
 			_, isBadInput := errors.AsType[*source.InputError](err)
-			if err != nil && (isBadInput || isUsage(err) || format == "text") {
+			switch {
+			case err != nil && (isBadInput || isUsage(err) || format == "text"):
 				return err
-			} else if err != nil {
+			case err != nil:
 				drift = live.NewDrift(report.Errored)
 				drift.Error = err.Error()
-			} else if drift.Verdict == report.Fail {
+			case drift.Verdict == report.Fail:
 				err = errFindings
 			}
 			if err := writeDrift(cmd.OutOrStdout(), drift, format); err != nil {

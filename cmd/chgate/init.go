@@ -67,7 +67,7 @@ func chooseVersions(cmd *cobra.Command, flags *schemaFlags, found *source.Discov
 		return err
 	case err != nil:
 		say(cmd, "could not try which versions of ClickHouse take the schema: "+err.Error())
-		return nil
+		return nil //nolint:nilerr // the files are written all the same
 	case tooNew.File == "":
 		return nil
 	}

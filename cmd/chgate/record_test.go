@@ -67,9 +67,9 @@ func (r recording) record(steps []string, flags ...string) string {
 	return strings.SplitN(slices.Collect(maps.Values(after))[0], "\n", 3)[2]
 }
 
-func (r recording) wantFile(steps []string, want string, flags ...string) {
+func (r recording) wantFile(steps []string, want string) {
 	r.t.Helper()
-	if diff := cmp.Diff(want, r.record(steps, flags...)); diff != "" {
+	if diff := cmp.Diff(want, r.record(steps)); diff != "" {
 		r.t.Errorf("the file differs (-want +got):\n%s", diff)
 	}
 }

@@ -63,7 +63,8 @@ func leakFinding(p *Pass, group []rights.Leak) Finding {
 	if len(leak.Columns) > 0 {
 		f.Consequence = fmt.Sprintf("%s can read %s of %s, which the base kept from them",
 			fewOf(who), fewOf(leak.Columns), leak.Object)
-		f.Cause, f.Fix = whyColumnsShow(leak)
+		f.Cause = whyColumnsShow(leak)
+		f.Fix = "Revoke them on the new name first. If they are to be read, say so with a GRANT."
 		f.Measured = "a SELECT of them was let through."
 	} else {
 		f.Consequence = fmt.Sprintf("%s can read rows of %s that %s kept from them",
@@ -100,12 +101,11 @@ func leakFinding(p *Pass, group []rights.Leak) Finding {
 	return f
 }
 
-func whyColumnsShow(leak rights.Leak) (cause, fix string) {
-	fix = "Revoke them on the new name first. If they are to be read, say so with a GRANT."
+func whyColumnsShow(leak rights.Leak) string {
 	if leak.Continues {
-		return "A grant goes by name, and one on the whole table or database covers whatever gets a new name there.", fix
+		return "A grant goes by name, and one on the whole table or database covers whatever gets a new name there."
 	}
-	return fmt.Sprintf("They come from %s, and a grant on the whole table or database covers them here.", leak.From), fix
+	return fmt.Sprintf("They come from %s, and a grant on the whole table or database covers them here.", leak.From)
 }
 
 func whyRowsShow(p *Pass, leak rights.Leak) (cause, fix string) {

@@ -60,7 +60,7 @@ func lostCollections(p *Pass) []Finding {
 			continue
 		}
 		f := p.at(name, "")
-		f.Object, f.aliases = users[0], append(users, name)
+		f.Object, f.aliases = users[0], append([]ddl.Name{name}, users...)
 		for _, user := range users {
 			f.reach = append(f.reach, p.andBelow(user)...)
 		}

@@ -87,12 +87,14 @@ func (r *recorder) answer(ctx context.Context, q front.Query) ([]byte, error) {
 
 // worded is an error as the server would give it.
 func worded(err error) error {
-	const form = "Code: %d. DB::Exception: %s"
+	exceptionOf := func(code int32, message string) error {
+		return fmt.Errorf("Code: %d. DB::Exception: %s", code, message) //nolint:staticcheck // clients parse this spelling
+	}
 	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
-		return fmt.Errorf(form, refused.Code, refused.Raw)
+		return exceptionOf(refused.Code, refused.Raw)
 	}
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
-		return fmt.Errorf(form, exception.Code, exception.Message)
+		return exceptionOf(exception.Code, exception.Message)
 	}
 	return err
 }

@@ -70,17 +70,18 @@ func ReadRecording(text string) (r Recording, isRecorded bool) {
 
 // Header is the comments that ReadRecording reads.
 func (r Recording) Header() string {
-	header := fmt.Sprintf("-- %s: %d\n", recordingMark, r.Version) +
-		"-- To change these statements, change the code that sent them, delete this file, and record again.\n"
+	var header strings.Builder
+	fmt.Fprintf(&header, "-- %s: %d\n", recordingMark, r.Version)
+	header.WriteString("-- To change these statements, change the code that sent them, delete this file, and record again.\n")
 	for _, list := range []struct {
 		mark  string
 		names []ddl.Name
 	}{{askedMark, r.Asked}, {chosenMark, r.Chosen}, {rebuiltMark, r.Rebuilt}} {
 		if len(list.names) > 0 {
-			header += fmt.Sprintf("-- %s: %s\n", list.mark, listNames(list.names))
+			fmt.Fprintf(&header, "-- %s: %s\n", list.mark, listNames(list.names))
 		}
 	}
-	return header
+	return header.String()
 }
 
 func listNames(names []ddl.Name) string {

@@ -3,7 +3,6 @@
 package seeding
 
 import (
-	"chgate/internal/model/change"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"

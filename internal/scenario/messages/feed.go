@@ -59,7 +59,10 @@ const MaxRowByRow = 32
 type Blocks bool
 
 // A view that aggregates stores one row for each message only if each has a block of its own.
-const OneBlock, RowByRow Blocks = false, true
+const (
+	OneBlock Blocks = false
+	RowByRow Blocks = true
+)
 
 // OrdinaryBlocks is how to insert ordinary rows. Whole blocks are far quicker, and the sides can be compared on
 // them unless some view makes other rows or groups of the same block.

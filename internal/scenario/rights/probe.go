@@ -244,7 +244,7 @@ func (p *probe) outcomeOf(who string, answer readers.Answer, err error) (outcome
 	case answer.Gap != "":
 		return outcome{failure: refusal.New(0, answer.Gap)}, nil
 	case answer.Refusal != nil:
-		return outcome{failure: answer.Refusal, isUnsound: answer.Unsound, said: *answer.Refusal}, nil
+		return outcome{failure: answer.Refusal, isUnsound: answer.Unsound, said: *answer.Refusal}, nil //nolint:nilerr // it is the outcome
 	}
 	return outcome{}, nil
 }

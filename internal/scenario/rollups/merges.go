@@ -103,13 +103,13 @@ func totalling(function string) bool {
 // treatmentOf tells whether two sides fold a column alike: it has the view's functions, and whether merges add it up.
 func (m merger) treatmentOf(name string) string {
 	column, _ := m.Column(name)
-	treatment := fmt.Sprint(m.IsSum(name, column.Type))
+	treatment := []string{fmt.Sprint(m.IsSum(name, column.Type))}
 	for _, f := range m.formulas(name) {
 		for _, e := range f.aggregates() {
-			treatment += " " + e.Name
+			treatment = append(treatment, e.Name)
 		}
 	}
-	return treatment
+	return strings.Join(treatment, " ")
 }
 
 // rounding is the share by which a view that rounds each insert's total may miss the rounded whole.
