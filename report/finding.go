@@ -35,6 +35,8 @@ type Finding struct {
 	// Fixed says that the report's Fix removes the finding. NoFix says why one that was sought is not offered.
 	Fixed bool   `json:"fixed,omitempty"`
 	NoFix string `json:"no_fix,omitempty"`
+	// FixPlan is only in the stored reports of the first release, which offered these steps unrehearsed.
+	FixPlan []Step `json:"fix_plan,omitempty"`
 	// Accept is the text to paste to accept the finding: an allow line, or an entry for chgate.yml.
 	// Fix ends with it.
 	Accept string `json:"accept,omitempty"`

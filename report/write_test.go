@@ -153,3 +153,17 @@ func TestExcerptKeepsTheDifference(t *testing.T) {
 		t.Errorf("%q, %q", before, after)
 	}
 }
+
+func TestAStoredReportOfTheFirstReleaseOpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/first-release.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r Report
+	if err := json.Unmarshal(stored, &r); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(stored), render(t, JSON, &r, Options{})); diff != "" {
+		t.Errorf("written again, it differs (-stored +now):\n%s", diff)
+	}
+}

@@ -115,6 +115,9 @@ func refusedStatement(p *Pass, fault deploy.Fault) Finding {
 	case fault.IsMissingObject() && needsUnknownObject(p, fault):
 		f.Fix = "Correct the name. If something else creates that object, declare it under baseline: in " +
 			p.Source.ConfigFile + "."
+	case strings.Contains(fault.Message, "Invalid key size") && strings.Contains(fault.Message, "'${"):
+		f.Fix = "The key is a variable with no value. Give it a made-up one of the right length, under vars: in " +
+			p.Source.ConfigFile + "."
 	case strings.Contains(fault.Message, "doesn't support DEFAULT"):
 		f.Fix = "Put the default in the view, or on the column of the target table."
 	case strings.Contains(fault.Message, "kafka_auto_offset_reset"):
