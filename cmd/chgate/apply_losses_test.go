@@ -244,7 +244,7 @@ func TestARefreshableViewDoesNotEmptyATableUnasked(t *testing.T) {
 	wantParts(t, p.want(exitFindings, "apply", "--dsn", s.DSN, "--allow-replace").stderr, "destructive-change")
 
 	p.edit("schema.sql", "HOUR TO", "HOUR APPEND TO")
-	p.want(exitPass, "apply", "--dsn", s.DSN)
+	p.want(exitPass, "apply", "--dsn", s.DSN, "--allow", "rollup-mismatch")
 	s.exec("SYSTEM WAIT VIEW refill")
 	s.await("SELECT toString(count()) FROM totals", "3000")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -62,19 +64,24 @@ func (r repository) check(wantCode int, args ...string) string {
 	return string(out)
 }
 
-func onlyChild(t *testing.T, pid int) int {
+// childrenOf lists the processes that one has started, the oldest first.
+func childrenOf(t *testing.T, pid int) []int {
 	t.Helper()
-	var children []byte
+	var children []int
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list)
-		children = append(children, text...)
+		for field := range strings.FieldsSeq(string(text)) {
+			child, _ := strconv.Atoi(field)
+			children = append(children, child)
+		}
 	}
-	child, err := strconv.Atoi(strings.TrimSpace(string(children)))
-	if err != nil {
-		t.Fatalf("want one child, got %q", children)
+	if len(children) == 0 {
+		t.Fatalf("process %d has no child", pid)
 	}
-	return child
+	// Ids count up from the parent's, and wrap around.
+	slices.SortFunc(children, func(a, b int) int { return cmp.Compare(uint(a-pid), uint(b-pid)) })
+	return children
 }
 
 // disturb calls act with the engine's process once the rehearsal is under way, and returns what chgate then prints.
@@ -93,14 +100,15 @@ func (r repository) disturb(stage string, act func(chgate *os.Process, engine in
 			r.t.Fatalf("chgate ended before %q", stage)
 		}
 	}
-	engine := onlyChild(r.t, onlyChild(r.t, cmd.Process.Pid))
-	act(cmd.Process, engine)
+	engines := childrenOf(r.t, childrenOf(r.t, cmd.Process.Pid)[0])
+	act(cmd.Process, engines[0])
 	rest, _ := io.ReadAll(lines)
 	_ = cmd.Wait()
 	if code := cmd.ProcessState.ExitCode(); code != exitError {
 		r.t.Errorf("exit %d, want %d\n%s", code, exitError, stdout.Bytes())
 	}
-	if left, _ := os.ReadDir(r.tmp); len(left) > 0 || syscall.Kill(engine, 0) == nil {
+	isRunning := func(engine int) bool { return syscall.Kill(engine, 0) == nil }
+	if left, _ := os.ReadDir(r.tmp); len(left) > 0 || slices.ContainsFunc(engines, isRunning) {
 		r.t.Errorf("the engine or its folder is left: %v", left)
 	}
 	return string(rest)

@@ -25,7 +25,7 @@ func TestUpEndsWithItsEngine(t *testing.T) {
 		t.Fatalf("up printed no address: %v\n%s", cmd.Wait(), &stderr)
 	}
 	// The command runs in a worker, whose child is the engine.
-	engine := onlyChild(t, onlyChild(t, cmd.Process.Pid))
+	engine := childrenOf(t, childrenOf(t, cmd.Process.Pid)[0])[0]
 	if err := syscall.Kill(engine, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}

@@ -101,6 +101,9 @@ func newlyRepeating(c *change.Change) []repeater {
 	for _, r := range refreshed(c.Head) {
 		view := r.views[0]
 		former := diff.Predecessor(c.Base, c.Head, view)
+		if followed := c.Timeline.At(view.Name, c.Timeline.End()); former == nil && followed != nil {
+			former = followed.Base
+		}
 		keptRows, hadSameQuery := false, former != nil && former.Query == view.Query
 		for _, old := range refreshed(c.Base) {
 			keptRows = keptRows || old.views[0] == former && keepsRows(old) && (hadSameQuery || !readsClock(former.Query))

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,22 +26,28 @@ type recall struct {
 	unknown map[scope.Pipeline]string
 }
 
-func (t *traffic) recallFull(s *stage.Stage, on messages.Side) recall {
-	r := recall{memory: t.memory, known: map[scope.Pipeline]trace.Gains{}, unknown: map[scope.Pipeline]string{}}
-	keys := map[scope.Pipeline]string{}
-	for _, f := range t.feeds {
-		if _, isKeyed := keys[f.Pipeline]; !isKeyed && t.storesAlikeAtAnyTime(f.Pipeline) {
-			keys[f.Pipeline] = s.Server.Requested + t.fullKey(f.Pipeline, on)
+func (t *traffic) recallFull(ctx context.Context, s *stage.Stage, on messages.Side) (r recall, err error) {
+	r = recall{memory: t.memory, known: map[scope.Pipeline]trace.Gains{}, unknown: map[scope.Pipeline]string{}}
+	// What the steps have left need not be the head, as on a node that misses some.
+	var held *schema.Schema
+	for i, f := range t.feeds {
+		isDone := r.known[f.Pipeline] != nil || r.unknown[f.Pipeline] != ""
+		if isDone || len(t.Feeds[i].Full) == 0 || !t.storesAlikeAtAnyTime(f.Pipeline) {
+			continue
 		}
-	}
-	for pipeline, key := range keys {
+		if held == nil {
+			if held, err = s.Tables(ctx); err != nil {
+				return r, err
+			}
+		}
+		key := s.Server.Requested + t.fullKey(held, f.Pipeline, on)
 		if gains := r.memory.Recall(key); gains != nil {
-			r.known[pipeline] = gains
+			r.known[f.Pipeline] = gains
 		} else {
-			r.unknown[pipeline] = key
+			r.unknown[f.Pipeline] = key
 		}
 	}
-	return r
+	return r, nil
 }
 
 // storesAlikeAtAnyTime reports whether the rows that a pipeline makes of an insert are the same whatever came before it.
@@ -50,12 +57,12 @@ func (t *traffic) storesAlikeAtAnyTime(pipeline scope.Pipeline) bool {
 	})
 }
 
-// fullKey spells out one side of a pipeline, and its full batches.
-func (t *traffic) fullKey(pipeline scope.Pipeline, on messages.Side) string {
+// fullKey spells out what the server holds of a pipeline, and the full batches for one side.
+func (t *traffic) fullKey(held *schema.Schema, pipeline scope.Pipeline, on messages.Side) string {
 	var key strings.Builder
 	fmt.Fprintln(&key, on, t.change.Source.Base.Server.Settings, t.change.Source.Head.Server.Settings)
-	for _, o := range on.Schema(t.change).Objects() {
-		if t.Pipelines.Of(o.Name) == pipeline || o.Kind == ddl.Function {
+	for _, o := range held.Objects() {
+		if t.Pipelines.Of(o.Name) == pipeline {
 			fmt.Fprintln(&key, o.SQL(), o.Detached)
 		}
 	}

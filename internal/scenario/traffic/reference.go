@@ -117,7 +117,11 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 			}
 			rows.Tables = append(rows.Tables, taps...)
 		}
-		events, recalled := []stage.Event{stage.Settle}, t.recallFull(s, on)
+		recalled, err := t.recallFull(ctx, s, on)
+		if err != nil {
+			return err
+		}
+		events := []stage.Event{stage.Settle}
 		if s.Filled {
 			events = append(events, rows.Note(tally.Initial))
 		}
