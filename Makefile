@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build example test test-imitation test-engines test-broker test-containers tooltest oracle lint bench
+.PHONY: build example test test-all test-imitation test-engines test-broker test-containers tooltest oracle lint bench
 
 build:
 	go build -o chgate ./cmd/chgate
@@ -10,7 +10,11 @@ example: build
 	./chgate check --base testdata/example/base --head testdata/example/head; test $$? -eq 1
 
 test:
-	go test -timeout 14m ./...
+	go test -short -timeout 20m ./...
+
+# Adds the rest of the cases, and the long tests of apply.
+test-all:
+	go test -timeout 1h ./...
 
 # These four run every case on another version, or on real parts, which they install. SAMPLE=25 runs so many, spread over
 # all groups, and ONLY=REGEXP those whose names match.
@@ -35,8 +39,9 @@ test-broker:
 test-containers:
 	SAMPLE=$(SAMPLE) ONLY='$(ONLY)' bash .ci/docker-test
 
+# SKIP=REGEXP leaves tests out.
 tooltest:
-	go test -C tooltest -timeout 12m ./...
+	go test -C tooltest -timeout 20m -skip '$(SKIP)' ./...
 
 # `make test` runs a small sample of this. See docs/contributing.md.
 CHANGES ?= 1000

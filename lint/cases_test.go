@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"flag"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +65,9 @@ func TestCases(t *testing.T) {
 	kind := sandbox.Kind(cmp.Or(os.Getenv("CHGATE_SANDBOX"), string(sandbox.Embedded)))
 	pages := loadPages(t)
 	for _, c := range loadCases(t) {
+		if testing.Short() && !c.isInShortRun(pages) {
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			if c.want.Keeper && kind == sandbox.Embedded && !process.HasZooKeeper() {
@@ -84,6 +89,12 @@ func TestCases(t *testing.T) {
 			}
 		})
 	}
+}
+
+// isInShortRun picks the cases that the rules' pages name, and by their names a steady fifth of the rest.
+func (c testCase) isInShortRun(pages []page) bool {
+	namesIt := func(p page) bool { return c.name == p.failing || c.name == p.clean }
+	return slices.ContainsFunc(pages, namesIt) || crc32.ChecksumIEEE([]byte(c.name))%5 == 0
 }
 
 // check runs the case as the command does, and gives its exit code.

@@ -222,9 +222,6 @@ func (a *actRunner) run(base, head, comment string, wantSuccess bool) string {
 }
 
 func TestActionUnderAct(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds chgate and starts the engine")
-	}
 	a := newActRunner(t)
 	a.origin.Commit(".github/workflows/schema.yml", actWorkflow)
 	base := a.origin.Commit("my db/schema.sql", fmt.Sprintf(actSchema, "ingest"))

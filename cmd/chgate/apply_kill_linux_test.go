@@ -9,6 +9,7 @@ import (
 )
 
 func TestApplyAfterSIGKILL(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	binary := buildCommand(t)
 	p, s := aboutToRebuild(t)

@@ -61,6 +61,7 @@ func (s *upServer) running(statements ...string) func() {
 }
 
 func TestASecondApplyOfOneRebuildIsRefused(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	p, s := aboutToRebuild(t)
 	second := make(chan printed, 1)
@@ -76,6 +77,7 @@ func TestASecondApplyOfOneRebuildIsRefused(t *testing.T) {
 }
 
 func TestOnlyThisRunsCompleteCopyIsSwappedIn(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	p, s := aboutToRebuild(t)
 	// An apply that knows no lock does this.
@@ -188,6 +190,7 @@ func TestTheLateRowsOfTheFirstReleaseAreNamedAndKept(t *testing.T) {
 }
 
 func TestApplyChecksItsResult(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	const queue = `CREATE TABLE queue (id UInt64, kind String) ENGINE = Kafka('kafka.invalid', 'events', 'ingest', 'JSONEachRow');
 CREATE MATERIALIZED VIEW events_mv TO events AS SELECT id, kind FROM queue;

@@ -28,6 +28,7 @@ func (s *upServer) insertingBeforeEachStep(insert string) string {
 }
 
 func TestARebuildUndoesNothingThatHappensMeanwhile(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	const (
 		columns     = "CREATE TABLE t (id UInt64, n UInt64) ENGINE = "

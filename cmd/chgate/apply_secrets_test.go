@@ -74,6 +74,7 @@ CREATE NAMED COLLECTION brokers AS kafka_format = 'CSV', kafka_sasl_password = '
 }
 
 func TestColumnsWhoseArgumentsTheServerHides(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	s := upAsWritten(t, "CREATE DATABASE shop;")
 	p := newProject(t, "schema.sql", `CREATE DATABASE shop;

@@ -88,6 +88,7 @@ func (s *upServer) applyKilled(p project, n int) (steps int) {
 }
 
 func TestFromAServerToItsNextSchema(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	s := newProject(t, "schema.sql", shopSchema).up()
 	sent := 0
@@ -266,6 +267,7 @@ func TestApplyStopsIfTheServerChangesMeanwhile(t *testing.T) {
 }
 
 func TestApplyRebuildsAViewWithItsOwnStorageThroughTwoKills(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	p := newProject(t, "schema.sql", `CREATE TABLE queue (id UInt64, kind String) ENGINE = Kafka('kafka.invalid', 'events', 'ingest', 'JSONEachRow');
 CREATE MATERIALIZED VIEW events ENGINE = MergeTree ORDER BY (id) AS SELECT id, kind FROM queue`)

@@ -33,6 +33,7 @@ CREATE MATERIALIZED VIEW own REFRESH AFTER 1 YEAR APPEND ENGINE = MergeTree ORDE
 }
 
 func TestAViewReachesItsNewTargetThroughAKill(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	p := newProject(t, "schema.sql", `CREATE TABLE events (id UInt64) ENGINE = MergeTree ORDER BY id;
 CREATE TABLE a (id UInt64) ENGINE = MergeTree ORDER BY id;

@@ -139,3 +139,11 @@ func TestEveryKindOfDSN(t *testing.T) {
 		})
 	}
 }
+
+// takesLong leaves a test that runs the command many times over to `make test-all`.
+func takesLong(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("takes long; see make test-all")
+	}
+}

@@ -109,6 +109,7 @@ CREATE MATERIALIZED VIEW ${DB}.mv ON CLUSTER ${CLUSTER} TO ${DB}.${ENV}_events A
 }
 
 func TestTheWayBackLeadsToTheBase(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	to := strings.NewReplacer("kind String) ENGINE = MergeTree ORDER BY id", "kind String) ENGINE = MergeTree ORDER BY (kind, id)",
 		"position UInt64", "\n-- chgate:renamed-from position\nplace UInt64", "AS position", "AS place").Replace(shopSchema)
@@ -127,6 +128,7 @@ func TestTheWayBackLeadsToTheBase(t *testing.T) {
 }
 
 func TestAWrittenRebuildPassesTheCheck(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	const (
 		table  = "CREATE TABLE t (id UInt64, kind String, n UInt64, at DateTime) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id;"

@@ -23,13 +23,17 @@ var (
 )
 
 func TestRandomChanges(t *testing.T) {
+	count := *seeds
+	if testing.Short() {
+		count /= 3
+	}
 	// Each version has its own server, and takes every other seed.
 	for offset, version := range []string{"26.3", "25.3"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			opts := Options{Sandbox: sandbox.Embedded}
 			err := WithServer(t.Context(), version, &source.Change{}, opts, func(server *deploy.Host) error {
-				for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+				for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 					if seed%2 == uint64(offset) {
 						t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomChange(t, server, opts, seed) })
 					}

@@ -195,6 +195,16 @@ func curableFaults(_ pipeline, findings []rules.Finding) []rules.Finding {
 	return where(findings, func(f rules.Finding) bool { return len(f.Cures) > 0 })
 }
 
+// lastStatementOn is the last new statement in an object's pipeline, or else the last of all.
+func (d *draft) lastStatementOn(object ddl.Name) source.Statement {
+	for _, s := range slices.Backward(d.StepsIn(d.Pipelines.Of(object))) {
+		if s.Source.Migration {
+			return s.Source
+		}
+	}
+	return d.Source.Migrations[len(d.Source.Migrations)-1]
+}
+
 // addCures writes the statements that the rules have named.
 func addCures(_ context.Context, d *draft) error {
 	speller := d.newSpeller(nil)
@@ -209,7 +219,7 @@ func addCures(_ context.Context, d *draft) error {
 			text := commented(cure.Why, speller.spell(s))
 			switch {
 			case cure.At.File == "":
-				d.addAfter(d.Source.Migrations[len(d.Source.Migrations)-1], text)
+				d.addAfter(d.lastStatementOn(f.Object), text)
 			case cure.Where == rules.Before:
 				d.addBefore(cure.At, text)
 			case cure.Where == rules.Instead:

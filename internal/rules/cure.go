@@ -9,7 +9,7 @@ type Cure struct {
 	SQL string
 	// Why becomes the comment above it.
 	Why string
-	// At is the step that it goes with, as in step.Step.Source. With none it goes after the last step.
+	// At is the step that it goes with, as in step.Step.Source. With none it goes after the last step of its pipeline.
 	At    source.Statement
 	Where Where
 }

@@ -75,11 +75,12 @@ var rowsCollapsed = &Rule{
 	},
 }
 
-// isKeyedByID reports whether a Replacing table's key holds the rows' own id, so that only versions of one row meet.
+// isKeyedByID reports whether a table that replaced rows before keeps their own id in its key, so that only versions meet.
 // An old key that goes on after the id shows that it is not the row's.
 func isKeyedByID(before, after *schema.Object) bool {
 	isID := func(part string) bool { return strings.EqualFold(ddl.Literal(part), "id") }
 	oldKey := ddl.KeyParts(before.OrderBy)
 	idIsShared := slices.ContainsFunc(oldKey[:max(len(oldKey)-1, 0)], isID)
-	return after.Engine.Family() == "ReplacingMergeTree" && slices.ContainsFunc(ddl.KeyParts(after.OrderBy), isID) && !idIsShared
+	staysReplacing := before.Engine.Family() == "ReplacingMergeTree" && after.Engine.Family() == before.Engine.Family()
+	return staysReplacing && slices.ContainsFunc(ddl.KeyParts(after.OrderBy), isID) && !idIsShared
 }
