@@ -37,4 +37,5 @@ jobs:
         with:
           go-version-file: go.mod
       - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends zookeeper
-      - run: make test-all tooltest
+      # With CI set, a test fails for want of act, which the job above has run.
+      - run: env -u CI make test-all tooltest
