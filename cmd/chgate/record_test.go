@@ -49,12 +49,12 @@ func (r recording) run(code int, flags, steps []string) printed {
 }
 
 // record gives the one file that the steps add, without its first two lines, and holds that a second recording adds nothing.
-func (r recording) record(steps []string, flags ...string) string {
+func (r recording) record(steps []string) string {
 	r.t.Helper()
 	before := r.files()
-	r.run(exitPass, flags, steps)
+	r.run(exitPass, nil, steps)
 	after := r.files()
-	r.run(exitPass, flags, steps)
+	r.run(exitPass, nil, steps)
 	if diff := cmp.Diff(after, r.files()); diff != "" {
 		r.t.Errorf("recording twice changed the files:\n%s", diff)
 	}
