@@ -45,7 +45,7 @@ func TestTheOrderOfTheScenariosMakesNoDifference(t *testing.T) {
 		}
 	}
 	// The first order turns every pair round.
-	for _, order := range [][]int{{5, 4, 3, 2, 1, 0}, {3, 0, 5, 2, 1, 4}} {
+	for _, order := range [][]int{{7, 6, 5, 4, 3, 2, 1, 0}, {3, 6, 0, 7, 5, 2, 1, 4}} {
 		t.Run(fmt.Sprint(order), func(t *testing.T) {
 			scenario.Reorder(t, order...)
 			if got := checked(t); !reflect.DeepEqual(got, want) {

@@ -130,11 +130,12 @@ const routed = `CREATE TABLE queue (raw String, _error String MATERIALIZED '') E
 func TestChainReachesEverySink(t *testing.T) {
 	p := apply(t, "JSONAsString", routed)
 	batches, inserts := p.buildCounting()
-	if inserts != 2 || len(batches.Small[0]) != 2 {
+	// One row for each of the two routes, and one that the conditional total counts.
+	if inserts != 2 || len(batches.Small[0]) != 3 {
 		t.Errorf("took %d inserts, for small batches of %d", inserts, len(batches.Small[0]))
 	}
 	p.store(batches.Small[0])
-	p.holds("count() = 1 FROM orders", "count() = 1 FROM refunds", "count() = 2 FROM totals")
+	p.holds("count() = 2 FROM orders", "count() = 1 FROM refunds", "count() = 2 AND sum(answers) = 1 FROM totals")
 	p.store(batches.Full)
 	p.holds("max(amount) = 9223372036854775807 FROM orders", "min(amount) = -9223372036854775808 FROM refunds", "sum(answers) = 1 FROM totals")
 }
