@@ -79,12 +79,14 @@ func (h History) amendFile(splices []Splice) string {
 		return len(h.Tool.Parse.Faults(text, Up)) + len(h.Tool.Parse.Faults(text, Down))
 	}
 	text := h.spliced(splices)
+	faultsAsSaved := faults(splices[0].File.Saved)
+	hasNewFault := faults(text) > faultsAsSaved
 	for i, s := range slices.Backward(splices) {
 		runsSomething := func(other Splice) bool { return other.Way == s.Way && len(other.statements()) > 0 }
-		isTaken := slices.ContainsFunc(splices, runsSomething) && faults(text) <= faults(s.File.Saved)
-		if len(s.statements()) == 0 && !isTaken {
+		if isGap := len(s.statements()) == 0; isGap && (hasNewFault || !slices.ContainsFunc(splices, runsSomething)) {
 			splices[i].Instead = strings.TrimSpace(s.Note + "\n" + nothing)
 			text = h.spliced(splices)
+			hasNewFault = faults(text) > faultsAsSaved
 		}
 	}
 	return text
