@@ -35,6 +35,9 @@ type Evidence struct {
 	Rollback []WayBack
 	// OtherNode is nil unless a cluster's second node needed a run of its own. Its change has the Node.
 	OtherNode *Rehearsal
+
+	// first is what the scenarios started from, which another way back can start from too.
+	first steps.Outcome
 }
 
 // Rehearsal is a change that follows from another, and what the same scenarios showed of it.

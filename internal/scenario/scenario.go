@@ -47,8 +47,6 @@ type scenario struct {
 	run func(context.Context, stage.Env, steps.Outcome, *Evidence) (coverage.Coverage, error)
 	// onOtherNode and onWayBack say that it runs on those changes too.
 	onOtherNode, onWayBack bool
-	// rollsBack marks the one that runs the down statements.
-	rollsBack bool
 }
 
 // all are the scenarios that follow the first run of the steps.
@@ -60,7 +58,7 @@ var all = []scenario{
 	{run: runReaders},
 	{run: runRights},
 	{run: runRerun},
-	{run: runRollback, rollsBack: true},
+	{run: runRollback},
 }
 
 func runStored(ctx context.Context, env stage.Env, first steps.Outcome, e *Evidence) (covered coverage.Coverage, err error) {
@@ -117,15 +115,14 @@ func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options)
 	if env.Progress == nil {
 		env.Progress = func(string) {}
 	}
-	e, err := rehearse(ctx, env, c, func(s scenario) bool { return opts.WayThere == nil || s.rollsBack })
-	if err != nil {
-		return Evidence{}, err
-	}
+	var e Evidence
+	var err error
 	if opts.WayThere != nil {
-		known := *opts.WayThere
-		known.Rollback, known.Coverage = e.Rollback, coverage.Union(known.Coverage, e.Coverage)
-		e = known
-	} else if err := e.addOtherNode(ctx, env, c); err != nil {
+		e, err = withOtherWayBack(ctx, env, c, *opts.WayThere)
+	} else if e, err = rehearse(ctx, env, c, func(scenario) bool { return true }); err == nil {
+		err = e.addOtherNode(ctx, env, c)
+	}
+	if err != nil {
 		return Evidence{}, err
 	}
 	for i, way := range e.Rollback {
@@ -141,13 +138,21 @@ func Run(ctx context.Context, host *deploy.Host, c *change.Change, opts Options)
 	return e, nil
 }
 
+// withOtherWayBack keeps the evidence of the way there, and rolls back as this change does.
+func withOtherWayBack(ctx context.Context, env stage.Env, c *change.Change, e Evidence) (Evidence, error) {
+	e.Rollback = nil
+	covered, err := runRollback(ctx, env, e.first.For(c), &e)
+	e.Coverage = coverage.Union(e.Coverage, covered)
+	return e, err
+}
+
 // rehearse runs a change's steps, and then the scenarios that apply.
 func rehearse(ctx context.Context, env stage.Env, c *change.Change, applies func(scenario) bool) (Evidence, error) {
 	first, err := steps.Run(ctx, env, c)
 	if err != nil {
 		return Evidence{}, err
 	}
-	e := Evidence{Steps: first.Evidence, Messages: first.Messages.Evidence}
+	e := Evidence{Steps: first.Evidence, Messages: first.Messages.Evidence, first: first}
 	var jobs []stage.Job
 	covered := make([]coverage.Coverage, len(all))
 	for i, s := range all {

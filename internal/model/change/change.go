@@ -124,11 +124,10 @@ func (c *Change) Reversed(way WayBack) *Change {
 	})
 }
 
-// WithFixtures is the change with more INSERTs that fill each side's tables before any step.
+// WithFixtures is the change with other INSERTs that fill each side's tables before any step.
 func (c *Change) WithFixtures(base, head []source.Statement) *Change {
 	next, files := *c, *c.Source
-	files.Base.Fixtures = slices.Concat(files.Base.Fixtures, base)
-	files.Head.Fixtures = slices.Concat(files.Head.Fixtures, head)
+	files.Base.Fixtures, files.Head.Fixtures = base, head
 	next.Source = &files
 	return &next
 }

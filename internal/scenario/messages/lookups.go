@@ -71,7 +71,7 @@ func (b *Builder) keepLookups(on Side, lookups []generate.Lookup) {
 			b.set.NewLookups = append(b.set.NewLookups, insertOf(after, rows))
 		}
 	}
-	b.set.Change = c.WithFixtures(base, head)
+	b.set.Change = c.WithFixtures(slices.Concat(c.Source.Base.Fixtures, base), slices.Concat(c.Source.Head.Fixtures, head))
 }
 
 func insertOf(table *schema.Object, rows [][]byte) source.Statement {

@@ -31,6 +31,18 @@ type Outcome struct {
 	Readers readers.Early
 }
 
+// For is the outcome of a change that differs from the one that was run only in its way back.
+func (o Outcome) For(c *change.Change) Outcome {
+	withLookups := o.Messages.Change.Source
+	o.Messages.Change = c.WithFixtures(withLookups.Base.Fixtures, withLookups.Head.Fixtures)
+	o.Accepted = o.accepted()
+	return o
+}
+
+func (o Outcome) accepted() *change.Change {
+	return withoutUnloadable(stage.Accepted(o.Messages.Change, o.Refused), o.Evidence.Unloadable)
+}
+
 // Run runs the steps. It covers nothing by itself, since a step that is accepted may still do harm.
 func Run(ctx context.Context, env stage.Env, c *change.Change) (Outcome, error) {
 	out := Outcome{Accepted: c, Messages: messages.Set{Change: c}}
@@ -73,7 +85,7 @@ func play(ctx context.Context, env stage.Env, s *stage.Stage, c *change.Change) 
 	if out.Traffic, err = sent.Count(ctx, s, out.Messages); err != nil {
 		return out, err
 	}
-	out.Accepted = withoutUnloadable(stage.Accepted(out.Messages.Change, out.Refused), out.Evidence.Unloadable)
+	out.Accepted = out.accepted()
 	out.Readers, err = readers.Glance(ctx, s, out.Accepted, out.Evidence.Remaining)
 	return out, err
 }
