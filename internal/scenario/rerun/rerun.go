@@ -19,8 +19,9 @@ import (
 	"chgate/internal/scenario/stage"
 )
 
-// maxRowStops bounds the interruptions of one change that need seeded rows. Each costs about two runs of its pipeline.
-const maxRowStops = 12
+// maxRowStops bounds the interruptions of one change that need seeded rows. Each costs about two runs of its pipeline,
+// and the safe rebuild of a table has about seven.
+const maxRowStops = 24
 
 // Run interrupts each new migration wherever a second run is not safe by the effects of its statements.
 func Run(ctx context.Context, env stage.Env, c *change.Change) (Evidence, coverage.Coverage, error) {
