@@ -96,15 +96,20 @@ func (e *engine) touchesHistory(database string, was table, control string, head
 var wholeRowsTTL = regexp.MustCompile(` TTL (.*) SETTINGS `)
 
 // expiringEarly finds the tables with a part that the server will drop before its rows are past the table's TTL.
-func (e *engine) expiringEarly(database string, head catalog) (harms []harm) {
+//
+// An insert that overlaps any MODIFY TTL writes the old expiry. Its part lies among the newest, which merges soon renew,
+// so where inserts have overlapped, only the parts without new rows count.
+func (e *engine) expiringEarly(database string, head catalog, overlapped bool) (harms []harm) {
 	for _, t := range head {
 		ttl := wholeRowsTTL.FindStringSubmatch(t.definition)
 		if ttl == nil || strings.Contains(ttl[1], " WHERE ") {
 			continue
 		}
+		ts, _ := t.heir("ts")
+		onlyHistory := when(overlapped, fmt.Sprintf(" HAVING max(%s) < toDateTime(%d)", ts.name, e.start.Unix()-2*3600))
 		early, err := e.count(in(database, fmt.Sprintf(`SELECT count() FROM system.parts AS p
-			JOIN (SELECT _part AS name, min(%s) AS due FROM @.%s GROUP BY name) AS r USING (name)
-			WHERE database = '@' AND table = '%[2]s' AND delete_ttl_info_min BETWEEN 1 AND due - 1`, ttl[1], t.name)))
+			JOIN (SELECT _part AS name, min(%s) AS due FROM @.%s GROUP BY name%s) AS r USING (name)
+			WHERE database = '@' AND table = '%[2]s' AND delete_ttl_info_min BETWEEN 1 AND due - 1`, ttl[1], t.name, onlyHistory)))
 		e.must(err)
 		if early[0] > 0 {
 			harms = append(harms, harm{stem(t.name), true, "a part keeps an earlier expiry than its TTL gives"})

@@ -72,8 +72,8 @@ func (e *engine) drop(database string) {
 func (e *engine) harms(c change, want control) []harm {
 	base := e.load(c.database, c.family)
 	defer e.drop(c.database)
-	run := e.runBetweenInserts
-	if c.isByChgate && !c.paused {
+	run, overlaps := e.runBetweenInserts, c.isByChgate && !c.paused
+	if overlaps {
 		run = e.runDuringInserts
 	}
 	next, harms := run(c, base)
@@ -85,7 +85,7 @@ func (e *engine) harms(c change, want control) []harm {
 	}
 	head := e.catalog(c.database)
 	// A merge that meets an expired row works the expiry out anew.
-	early := e.expiringEarly(c.database, head)
+	early := e.expiringEarly(c.database, head, overlaps)
 	// Several inserts show what merges make of each one's totals.
 	for left := lastInserts; left > 0; left-- {
 		end := next + (allRows-next)/left
