@@ -81,7 +81,7 @@ func Run(ctx context.Context, files *source.Change, opts Options) (*Result, erro
 		result.Report.Fix = joinFixes(result.Report.Fix, other.Report)
 		result.Report = merge(result.Report, other.Report)
 	}
-	result.Report.Findings = joinRepeats(result.Report.Findings)
+	result.Report.Findings = joinRepeats(result.Report.Findings, files.VariantOf)
 	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
 	if fix := result.Report.Fix; fix != nil {
 		result.FixedFiles = maskFix(fix, mask)

@@ -30,13 +30,13 @@ func merge(first *report.Report, others ...*report.Report) *report.Report {
 
 // joinRepeats makes one finding of those that say the same at several places: in each variant of a history, or at
 // each statement of one backfill. The first names the places of the others.
-func joinRepeats(findings []report.Finding) []report.Finding {
+func joinRepeats(findings []report.Finding, variantOf func(file string) int) []report.Finding {
 	var joined []report.Finding
 	first := map[repeatKey]int{}
 	for _, f := range findings {
 		key := repeatKeyOf(f)
 		i, isRepeat := first[key]
-		if !isRepeat || tellsMore(f, joined[i]) {
+		if !isRepeat || variantOf(f.File) == variantOf(joined[i].File) && tellsMore(f, joined[i]) {
 			first[key], joined = len(joined), append(joined, f)
 			continue
 		}
@@ -64,11 +64,10 @@ func repeatKeyOf(f report.Finding) repeatKey {
 	}
 }
 
-// tellsMore reports whether a finding would lose something as a mere place in another. Within one history each refusal
-// has an error of its own, and each allow line a reason.
+// tellsMore reports whether a finding would lose something as a mere place in another of its variant. Each refusal
+// has an error of its own, each allow line a reason, and a file in another folder is another file.
 func tellsMore(f, first report.Finding) bool {
-	inOneHistory := path.Dir(f.File) == path.Dir(first.File)
-	return inOneHistory && (f.Rule == "apply-failed" || f.Allowed != first.Allowed || f.Remedy != first.Remedy)
+	return f.Rule == "apply-failed" || f.Allowed != first.Allowed || f.Remedy != first.Remedy || f.Consequence != first.Consequence
 }
 
 // mergeBy is a new list with the items of both. Two items with one key are joined. Where a list has several

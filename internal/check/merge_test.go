@@ -2,6 +2,7 @@ package check
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"chgate/report"
@@ -46,15 +47,17 @@ func TestOneFaultAtSeveralPlacesIsOneFinding(t *testing.T) {
 		return report.Finding{Rule: rule, File: file, Line: line, Consequence: file + " does harm", Allowed: allowed}
 	}
 	const deletes, refused = "destructive-change", "apply-failed"
-	got := joinRepeats([]report.Finding{at(deletes, "a/2.sql", 1, ""), at(deletes, "a/2.sql", 4, ""), at(deletes, "b/2.sql", 2, "")})
+	variantOf := func(file string) int { return strings.Count(file, "b/") }
+	got := joinRepeats([]report.Finding{at(deletes, "a/2.sql", 1, ""), at(deletes, "a/2.sql", 4, ""), at(deletes, "b/2.sql", 2, "")}, variantOf)
 	if len(got) != 1 || !reflect.DeepEqual(got[0].AlsoAt, []string{"a/2.sql:4", "b/2.sql:2"}) {
 		t.Errorf("got %+v", got)
 	}
 	for name, apart := range map[string][]report.Finding{
 		"one is accepted": {at(deletes, "a/2.sql", 1, "meant"), at(deletes, "b/2.sql", 1, "")},
 		"two refusals":    {at(refused, "a/2.sql", 1, ""), at(refused, "a/2.sql", 2, "")},
+		"two histories":   {at(deletes, "a/2.sql", 1, ""), at(deletes, "c/2.sql", 1, "")},
 	} {
-		if got := joinRepeats(apart); len(got) != 2 {
+		if got := joinRepeats(apart, variantOf); len(got) != 2 {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

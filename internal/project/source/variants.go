@@ -1,6 +1,7 @@
 package source
 
 import (
+	"path"
 	"slices"
 
 	"chgate/internal/project/migration"
@@ -93,4 +94,16 @@ func (s Side) historyNotIn(other Side) string {
 		}
 	}
 	return ""
+}
+
+// VariantOf is the number of the first variant that has a migration's file. That of the change itself is 0, as is any other file's.
+func (c *Change) VariantOf(file string) int {
+	holdsIt := func(h migration.History) bool {
+		return slices.ContainsFunc(h.Migrations, func(m migration.Migration) bool { return path.Dir(m.Path) == path.Dir(file) })
+	}
+	hasIt := func(variant *Change) bool { return slices.ContainsFunc(variant.Head.Histories, holdsIt) }
+	if hasIt(c) {
+		return 0
+	}
+	return 1 + slices.IndexFunc(c.Variants, hasIt)
 }
