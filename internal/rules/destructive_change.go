@@ -123,6 +123,8 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = fmt.Sprintf("%s has an inner join. Whether every row has a partner is not in the repository.", words.List(copies))
 		f.Fix = "Check that in production, or use LEFT JOIN."
 		f.Measured, f.Doubtful, f.reach = "", true, nil
+	case len(copies) > 0 && dropsOnlyItsCopy(p, loss):
+		f.Cause = fmt.Sprintf("An earlier statement takes them out of the table, and their copy goes with %s.", p.Steps[loss.Step])
 	case len(copies) > 0 && !isWhole:
 		f.Cause = fmt.Sprintf("They go with %s, and %s did not copy them.", p.Steps[loss.Step], words.List(copies))
 	default:
@@ -132,6 +134,12 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = sentences(f.Cause, p.Survey.Holds(loss.Table, ""))
 	}
 	return f
+}
+
+// dropsOnlyItsCopy reports whether a loss comes with the DROP of another table, while its own stays.
+func dropsOnlyItsCopy(p *Pass, loss survival.Loss) bool {
+	table := p.Timeline.At(loss.Table, 0)
+	return table != nil && table.Dropped == timeline.Never && p.Steps[loss.Step].Does(step.Drops)
 }
 
 func copiesThroughJoin(s step.Step) bool {

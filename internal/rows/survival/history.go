@@ -169,12 +169,14 @@ func (h *History) candidateTables(tracked *TableHistory) []*TableHistory {
 
 // isFilled reports whether the steps put rows into a table, directly or through its views.
 func (h *History) isFilled(tracked *TableHistory) bool {
-	seeded := tracked.At(Seeded).Stored
 	showsNewRows := func(r Reading) bool {
 		if r.Step == Seeded || len(r.Stored.Rows) == 0 {
 			return false
 		}
-		return tracked.isNew() || h.isCopy(r.Step) && len(r.Stored.Since(seeded).Rows) > 0
+		before := tracked.At(r.Step - 1).Stored
+		// A step that adds or retypes a column makes every row differ, and brings none.
+		hasOtherRows := slices.Equal(before.Columns, r.Stored.Columns) && len(r.Stored.Since(before).Rows) > 0
+		return tracked.isNew() || h.isCopy(r.Step) && (hasOtherRows || len(r.Stored.Rows) > len(before.Rows))
 	}
 	return len(tracked.With(step.Copies)) > 0 || slices.ContainsFunc(tracked.Readings, showsNewRows)
 }
