@@ -36,7 +36,12 @@ func readsElsewhere(p *Pass, r *readers.Reader) bool {
 	const unknownDatabase = 81
 	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
 	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
-	return isMissing && !lost && r.After.Kind != ddl.View
+	if !isMissing || lost || r.After.Kind == ddl.View {
+		return false
+	}
+	// A dictionary that loaded from a table of the schema reads from this server, as a view does.
+	loadedFromHere := r.Before != nil && r.Before.Kind == ddl.Dictionary && r.Before.StandIn == "" && r.Was.Works()
+	return !loadedFromHere || r.Is.Refusal.Code == unknownDatabase
 }
 
 // readCause is what in a change makes a reader or a query fail, or answer otherwise.
