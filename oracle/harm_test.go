@@ -37,10 +37,15 @@ func subjectOf(statement string) string {
 
 // atRoots leaves out each harm that may only follow from one as grave, in an object that the harmed one reads.
 func atRoots(harms []harm, objects catalog) []harm {
-	reads := func(reader, source string) bool {
+	readsItself := func(reader, source string) bool {
 		return slices.ContainsFunc(objects, func(t table) bool {
 			names := strings.Contains(t.definition, "@."+source) || strings.Contains(t.definition, "TABLE '"+source)
 			return stem(t.name) == reader && names
+		})
+	}
+	reads := func(reader, source string) bool {
+		return readsItself(reader, source) || slices.ContainsFunc(objects, func(t table) bool {
+			return t.engine == "Dictionary" && readsItself(reader, t.name) && readsItself(t.name, source)
 		})
 	}
 	return slices.DeleteFunc(slices.Clone(harms), func(h harm) bool {

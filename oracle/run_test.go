@@ -112,10 +112,14 @@ func (e *engine) step(c change, i int) []harm {
 }
 
 // runBetweenInserts runs the statements with an insert after each, and returns the number of the next row.
+// A migration that cannot run to its end is judged by that alone, since nobody deploys it as it is.
 func (e *engine) runBetweenInserts(c change, base catalog) (next int, harms []harm) {
 	next = storedRows
-	for i := 0; i < len(c.steps) && harms == nil; i++ {
-		if harms = e.step(c, i); harms == nil && !c.paused {
+	for i := range c.steps {
+		if refused := e.step(c, i); refused != nil {
+			return next, refused
+		}
+		if harms == nil && !c.paused {
 			harms, next = e.send(c.database, base, base, next, next+betweenRows), next+betweenRows
 		}
 	}
