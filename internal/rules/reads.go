@@ -82,7 +82,12 @@ func nearestChangeAmong(p *Pass, behind []ddl.Name, said string) readCause {
 		if change, ok := p.diffOf(name); ok && !change.Derived {
 			cause := readCause{object: name, step: lastStepWith(p, name, "", step.Renames, step.Creates)}
 			if len(change.Differences) > 0 {
-				named := slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(said, d.Name) })
+				reason := quotedQuery.ReplaceAllString(said, "")
+				named := slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return hasWord(reason, d.Name) })
+				if named < 0 {
+					// What is only added seldom breaks a reader.
+					named = slices.IndexFunc(change.Differences, func(d diff.Difference) bool { return d.Before != "" })
+				}
 				cause.statement = differs(name, change, max(named, 0))
 			}
 			if change.Has(diff.Query) {
