@@ -58,8 +58,9 @@ func (p *planner) alterEverywhere(o *schema.Object, why, actions string) {
 // markOld marks all of a table's rows as old, also those that an interrupted run marked as new.
 func (p *planner) markOld(o *schema.Object) {
 	p.alterEverywhere(o, "A hidden column tells the rows that are stored from those that arrive meanwhile.",
-		fmt.Sprintf("ADD COLUMN IF NOT EXISTS %[1]s %[2]s MATERIALIZED 'old', MODIFY COLUMN %[1]s MATERIALIZED 'old'",
-			Marker, markerType))
+		"ADD COLUMN IF NOT EXISTS "+Marker+" "+markerType+" MATERIALIZED 'old'")
+	// Older servers refuse to add and modify one column in one statement.
+	p.alterEverywhere(o, "An interrupted run may have left it marking rows as new.", "MODIFY COLUMN "+Marker+" MATERIALIZED 'old'")
 	p.awaitInserts(o, "An insert that began before would write its rows without the column.")
 	p.add(o, "Stored rows get their mark for good. Only this column is written.",
 		on("ALTER TABLE", o)+" MATERIALIZE COLUMN "+Marker+" SETTINGS mutations_sync = 2")
