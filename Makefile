@@ -51,6 +51,9 @@ oracle:
 	go test -count=1 -timeout 3h ./oracle -v -changes $(CHANGES) -slips 0 -seed $(SEED)
 	oracle/blind
 
+# golangci-lint finds cached results by a file's content, but they hold its path. Each checkout gets a cache of its own,
+# since a result from one that is gone is reported with no regard to its nolint comment.
+lint: export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chgate-lint$(CURDIR)
 lint:
 	go vet ./...
 	golangci-lint run
