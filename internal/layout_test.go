@@ -14,7 +14,7 @@ import (
 
 // order lists the folders as a check goes through them. The source of each may import only those before it.
 var order = []string{
-	"words", "sql", "project", "model", "engine", "rows", "scenario", "rules", "fix", "check", "commands", "testkit",
+	"lists", "words", "sql", "project", "model", "engine", "rows", "scenario", "rules", "fix", "check", "commands", "testkit",
 }
 
 // folderOf gives the folder under internal that a path from the module's root lies in, if there is one.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -142,7 +143,7 @@ func startOfHistory(pieces []piece) string {
 	var starts []string
 	for _, p := range pieces {
 		var own []string
-		for _, b := range where(p.bounds, func(b bound) bool { return b.start != "" }) {
+		for _, b := range lists.Where(p.bounds, func(b bound) bool { return b.start != "" }) {
 			own = append(own, b.start)
 		}
 		if len(own) == 0 {

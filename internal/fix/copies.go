@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -15,7 +16,7 @@ import (
 
 // filledTables are the pipeline's tables that end in the place of another with rows, or that a copy fills beside a view.
 func (p pipeline) filledTables() []*timeline.Table {
-	return where(p.Timeline.Tables(), func(t *timeline.Table) bool {
+	return lists.Where(p.Timeline.Tables(), func(t *timeline.Table) bool {
 		declared := p.Head.Get(t.Name)
 		if declared == nil || t.Dropped != timeline.Never || !declared.Stores() || p.Pipelines.Of(t.Name) != p.id {
 			return false
@@ -70,7 +71,7 @@ func (r *reordering) readCopies(table *timeline.Table) error {
 	r.freeViews(views, pieces)
 	for len(pieces) > 0 {
 		isAlike := func(other piece) bool { return other.rest.key() == pieces[0].rest.key() }
-		c, alike := whole, where(pieces, isAlike)
+		c, alike := whole, lists.Where(pieces, isAlike)
 		c.Columns, c.Select = alike[0].columns, alike[0].rest.and(startOfHistory(alike))
 		c.Database = r.Steps[alike[0].step].Source.Database
 		if r.byViews && len(views) == 1 && views[0].View.Known() && !slices.Contains(r.Timeline.Sources(alike[0].step), old) {
@@ -78,7 +79,7 @@ func (r *reordering) readCopies(table *timeline.Table) error {
 			r.sayf("The backfill of %s runs the query of %s.", table.Name, views[0].Name)
 		}
 		r.copies, r.copySteps = append(r.copies, c), append(r.copySteps, alike[0].step)
-		pieces = where(pieces, func(other piece) bool { return !isAlike(other) })
+		pieces = lists.Where(pieces, func(other piece) bool { return !isAlike(other) })
 	}
 	return nil
 }

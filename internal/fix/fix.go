@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/scope"
 	"chgate/internal/project/config"
 	"chgate/internal/project/migration"
@@ -116,7 +117,7 @@ func Propose(
 	if slices.ContainsFunc(repairs, func(r Repair) bool { return r.Obstacle == nil }) {
 		return repairs
 	}
-	return append(repairs, pipeline{Pass: pass, host: host}.propose(ctx, []method{wayBack}, where(findings, Counts), tried)...)
+	return append(repairs, pipeline{Pass: pass, host: host}.propose(ctx, []method{wayBack}, lists.Where(findings, Counts), tried)...)
 }
 
 func (p pipeline) propose(ctx context.Context, methods []method, findings []rules.Finding, tried map[Attempt]bool) []Repair {
@@ -145,14 +146,10 @@ func (p pipeline) propose(ctx context.Context, methods []method, findings []rule
 
 // ofRules are the findings of these rules.
 func ofRules(findings []rules.Finding, names ...string) []rules.Finding {
-	return where(findings, func(f rules.Finding) bool { return slices.Contains(names, f.Rule.Name) })
-}
-
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	return lists.Where(findings, func(f rules.Finding) bool { return slices.Contains(names, f.Rule.Name) })
 }
 
 // written are the indexes of the pipeline's steps that the new migrations hold.
 func (p pipeline) written() []int {
-	return where(p.Runs, func(i int) bool { return p.Steps[i].Source.Migration && p.PipelineOf(i) == p.id })
+	return lists.Where(p.Runs, func(i int) bool { return p.Steps[i].Source.Migration && p.PipelineOf(i) == p.id })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
@@ -33,7 +34,7 @@ func orderFaults(p pipeline, findings []rules.Finding) []rules.Finding {
 	if picked := ofRules(findings, lostRows, doubledRows, overlap, rollupMismatch); len(picked) > 0 {
 		return picked
 	}
-	return where(findings, func(f rules.Finding) bool {
+	return lists.Where(findings, func(f rules.Finding) bool {
 		declared := p.Head.Get(f.Object)
 		stallsForAWhile := f.Rule.Name == "ingestion-stalled" && declared != nil && !declared.Detached
 		return slices.ContainsFunc(p.written(), func(i int) bool {
@@ -137,7 +138,7 @@ func (r *reordering) movesRows(index int) bool {
 		return slices.ContainsFunc(r.mentioned(index), r.takesPart)
 	}
 	for _, t := range r.Timeline.Tables() {
-		for _, e := range where(t.Effects, func(e timeline.StepEffect) bool { return e.Step == index }) {
+		for _, e := range lists.Where(t.Effects, func(e timeline.StepEffect) bool { return e.Step == index }) {
 			comesOrGoes := slices.Contains([]step.Kind{step.Creates, step.Drops, step.Renames, step.Detaches, step.Attaches}, e.Kind)
 			refills := slices.Contains(r.filled, t) && (e.Kind == step.Copies || e.Kind == step.DeletesRows && !e.Partial)
 			reroutes := r.routes(t) && (comesOrGoes || e.Action == step.ModifyQuery)
@@ -170,12 +171,12 @@ func (r *reordering) sortSteps() error {
 			steps = append(steps, i)
 		}
 	}
-	moving := where(steps, r.movesRows)
+	moving := lists.Where(steps, r.movesRows)
 	if len(moving) == 0 {
 		return errNotApplicable
 	}
 	first, last := moving[0], moving[len(moving)-1]
-	for _, i := range where(steps, func(i int) bool { return first <= i && i <= last }) {
+	for _, i := range lists.Where(steps, func(i int) bool { return first <= i && i <= last }) {
 		s := r.Steps[i]
 		isMoving := slices.Contains(moving, i)
 		// A table that is to be replaced can still be read under its own name.
@@ -203,11 +204,11 @@ func (r *reordering) last() int  { return r.replaced[len(r.replaced)-1] }
 // request has the pipeline just before and just after the replaced steps. A copy and its original go by one name.
 func (r *reordering) request(ctx context.Context) (plan.Request, error) {
 	runsBefore := func(i int) bool { return i < r.first() || slices.Contains(r.kept, i) }
-	before, err := r.schemaAfter(ctx, where(r.written(), runsBefore), nil)
+	before, err := r.schemaAfter(ctx, lists.Where(r.written(), runsBefore), nil)
 	if err != nil {
 		return plan.Request{}, err
 	}
-	after, err := r.schemaAfter(ctx, where(r.written(), func(i int) bool { return i <= r.last() }), r.edited)
+	after, err := r.schemaAfter(ctx, lists.Where(r.written(), func(i int) bool { return i <= r.last() }), r.edited)
 	if err != nil {
 		return plan.Request{}, err
 	}

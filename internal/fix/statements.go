@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -20,7 +21,7 @@ import (
 
 // clusterFaults are the findings at a statement that lacks ON CLUSTER, where they come of that.
 func clusterFaults(p pipeline, findings []rules.Finding) []rules.Finding {
-	return where(findings, func(f rules.Finding) bool {
+	return lists.Where(findings, func(f rules.Finding) bool {
 		return slices.ContainsFunc(p.written(), func(i int) bool {
 			isBlamed := f.Rule.Name == "on-cluster-missing" || p.missesOtherNode(i)
 			return isBlamed && f.Place == p.Steps[i].Source.Place && lacksOnCluster(p.Steps[i].Stmt)
@@ -77,7 +78,7 @@ func (p pipeline) onClusterFor(s step.Step) string {
 // dimensionFaults are the findings on a rollup whose views group by a column that its key lacks.
 func dimensionFaults(p pipeline, findings []rules.Finding) []rules.Finding {
 	lacksDimension := func(f rules.Finding) bool { return len(p.dimensionsOutsideKey(f.Object)) > 0 }
-	return where(ofRules(findings, "rows-collapsed"), lacksDimension)
+	return lists.Where(ofRules(findings, "rows-collapsed"), lacksDimension)
 }
 
 func (p pipeline) dimensionsOutsideKey(name ddl.Name) []string {
@@ -135,7 +136,7 @@ func extendKeys(_ context.Context, d *draft) error {
 const whyInKey = "Merges fold the rows that share a sorting key, so the key has to hold %s too."
 
 func (d *draft) extendKeyOfCreate(s step.Step, missing []string) []string {
-	added := where(missing, func(name string) bool {
+	added := lists.Where(missing, func(name string) bool {
 		_, isDeclared := s.Stmt.Object.Column(name)
 		return isDeclared || len(s.Stmt.Object.Columns) == 0
 	})
@@ -192,7 +193,7 @@ func identifiers(names []string) []string {
 }
 
 func curableFaults(_ pipeline, findings []rules.Finding) []rules.Finding {
-	return where(findings, func(f rules.Finding) bool { return len(f.Cures) > 0 })
+	return lists.Where(findings, func(f rules.Finding) bool { return len(f.Cures) > 0 })
 }
 
 // lastStatementOn is the last new statement in an object's pipeline, or else the last of all.

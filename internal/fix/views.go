@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
 	"chgate/internal/rules"
@@ -65,7 +66,7 @@ func modifyQueries(_ context.Context, d *draft) error {
 // which holds the ALTER.
 func (d *draft) modifyQueryOnTheWayBack(view ddl.Name) {
 	isOnView := func(s step.Step) bool { return slices.Equal(s.Stmt.Names, []ddl.Name{view}) }
-	downs := where(step.All(d.Source.WaysBack()), isOnView)
+	downs := lists.Where(step.All(d.Source.WaysBack()), isOnView)
 	drop := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Drop })
 	create := slices.IndexFunc(downs, func(s step.Step) bool { return s.Stmt.Verb == ddl.Create && s.Stmt.Object.Query != "" })
 	if drop >= 0 && create >= 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
@@ -55,8 +56,8 @@ func (d *draft) replan(ctx context.Context, way scenario.WayBack) error {
 	isUndone := func(i int) bool {
 		return slices.ContainsFunc(way.Ups, func(up step.Step) bool { return up.Source.Slot() == d.Steps[i].Source.Slot() })
 	}
-	undone := where(d.written(), isUndone)
-	earlier := where(d.written(), func(i int) bool { return len(undone) > 0 && i < undone[0] })
+	undone := lists.Where(d.written(), isUndone)
+	earlier := lists.Where(d.written(), func(i int) bool { return len(undone) > 0 && i < undone[0] })
 	before, err := d.schemaAfter(ctx, earlier, nil)
 	if err != nil {
 		return err

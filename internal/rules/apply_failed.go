@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
@@ -168,7 +169,7 @@ func followsFromAnotherFault(p *Pass, index int) bool {
 		return false
 	}
 	for i, other := range p.HeadFaults {
-		if i == index || other.Tolerated || !overlap(other.Step.Objects(), fault.Step.Mentions()) {
+		if i == index || other.Tolerated || !lists.Overlap(other.Step.Objects(), fault.Step.Mentions()) {
 			continue
 		}
 		// An old fault does not excuse a new migration that fails for a reason of its own.
@@ -330,7 +331,7 @@ func refusedAtExtremes(p *Pass) []Finding {
 // parsedText finds the steps that parse stored text. The made-up rows were built to parse, so nothing shows that all do.
 func parsedText(p *Pass) []Finding {
 	var findings []Finding
-	parsed := where(generate.GivensOf(p.Change), func(g generate.Given) bool { return g.ParsesAs != nil })
+	parsed := lists.Where(generate.GivensOf(p.Change), func(g generate.Given) bool { return g.ParsesAs != nil })
 	for _, givens := range groupBy(parsed, func(g generate.Given) int { return g.Step }) {
 		first := givens[0]
 		var columns, tests []string

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/survival"
 	"chgate/internal/sql/ddl"
@@ -19,7 +20,7 @@ func discardedInserts(p *Pass) []Finding {
 	for _, index := range slices.Compact(discarded) {
 		s := p.Steps[index]
 		token := s.DeduplicationToken()
-		lost := where(lossesOf(p, survival.RowsDeleted), func(loss survival.Loss) bool {
+		lost := lists.Where(lossesOf(p, survival.RowsDeleted), func(loss survival.Loss) bool {
 			return slices.Contains(loss.Copies, index)
 		})
 		isRetry := slices.ContainsFunc(p.Steps[:index], func(earlier step.Step) bool {
@@ -94,5 +95,5 @@ func ownToken(s step.Step, index int) []Cure {
 
 // isDiscarded reports whether rows are lost because the server discarded a copy of them. discardedInserts reports that.
 func isDiscarded(p *Pass, loss survival.Loss) bool {
-	return loss.Kind == survival.RowsDeleted && overlap(loss.Copies, p.Evidence.Stored.Discarded)
+	return loss.Kind == survival.RowsDeleted && lists.Overlap(loss.Copies, p.Evidence.Stored.Discarded)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -46,7 +47,7 @@ func deletedData(p *Pass) []Finding {
 		case survival.ValuesDeleted:
 			findings = append(findings, valuesDeleted(p, loss))
 		case survival.ValuesOverwritten, survival.ValuesCrossed:
-			loss.Columns = where(loss.Columns, func(column string) bool { return !isReportedAsLost(p, loss.Table, column) })
+			loss.Columns = lists.Where(loss.Columns, func(column string) bool { return !isReportedAsLost(p, loss.Table, column) })
 			if len(loss.Columns) > 0 {
 				findings = append(findings, valuesOverwritten(p, loss))
 			}
@@ -108,7 +109,7 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
 	}
-	switch copies := p.StepsAt(where(loss.Copies, p.isWritten)); {
+	switch copies := p.StepsAt(lists.Where(loss.Copies, p.isWritten)); {
 	case !p.isWritten(loss.Step):
 		if renamed := likelyTable(p, loss.Table); renamed != nil {
 			suggestRename(&f, loss.Table.SQL(), renamed.Name.String())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/rows/survival"
 	"chgate/internal/sql/chtype"
@@ -34,7 +35,7 @@ func narrowedJSON(p *Pass) []Finding {
 
 func skippedPaths(p *Pass, change diff.Change, d diff.Difference) []Finding {
 	before := jsonIn(d.Before)
-	skipped := where(jsonIn(d.After).Skips, func(skip string) bool { return !slices.Contains(before.Skips, skip) })
+	skipped := lists.Where(jsonIn(d.After).Skips, func(skip string) bool { return !slices.Contains(before.Skips, skip) })
 	if len(skipped) == 0 {
 		return nil
 	}

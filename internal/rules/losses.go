@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/survival"
 	"chgate/internal/words"
@@ -12,7 +13,7 @@ import (
 
 // lossesOf lists what the stored rows showed of one kind.
 func lossesOf(p *Pass, kind survival.Kind) []survival.Loss {
-	return where(p.Evidence.Stored.Losses, func(loss survival.Loss) bool { return loss.Kind == kind })
+	return lists.Where(p.Evidence.Stored.Losses, func(loss survival.Loss) bool { return loss.Kind == kind })
 }
 
 // atLoss starts a finding at the statement that does the harm, or at a field of the declared table.
@@ -27,7 +28,7 @@ func atLoss(p *Pass, loss survival.Loss, field string) Finding {
 			f.Place, f.aliases = p.at(view.Name, "REFRESH").Place, append(f.aliases, view.Name)
 		}
 	}
-	f.allowSites = append(f.allowSites, p.statementsAt(where(slices.Concat(loss.Copies, loss.Also), p.isWritten))...)
+	f.allowSites = append(f.allowSites, p.statementsAt(lists.Where(slices.Concat(loss.Copies, loss.Also), p.isWritten))...)
 	return f
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/tally"
@@ -26,7 +27,7 @@ var messagesLost = &Rule{
 
 // lostBetweenSteps makes one finding of the gaps that touch. Detaching two views, one after the other, opens a gap for each.
 func lostBetweenSteps(p *Pass) []Finding {
-	trips := where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return trip.Lost > 0 && !p.explained(trip.Sink) })
+	trips := lists.Where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return trip.Lost > 0 && !p.explained(trip.Sink) })
 	// Of gaps that open together, the one furthest upstream leads.
 	slices.SortStableFunc(trips, func(a, b tally.Trip) int {
 		return cmp.Or(a.Gap.Opens-b.Gap.Opens, len(p.andBelow(b.Sink))-len(p.andBelow(a.Sink)))

@@ -3,11 +3,12 @@ package rules
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/source"
 )
 
 func editsOf(p *Pass, kinds ...source.EditKind) []source.Edit {
-	return where(p.Source.Edited, func(e source.Edit) bool { return slices.Contains(kinds, e.Kind) })
+	return lists.Where(p.Source.Edited, func(e source.Edit) bool { return slices.Contains(kinds, e.Kind) })
 }
 
 // unsendableFile is the finding on a file that its tool refuses, or cuts wrongly.

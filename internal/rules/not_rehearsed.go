@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/access"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
@@ -383,7 +384,7 @@ func whyUntried(p *Pass, u *readers.Use) (why, help string) {
 }
 
 func changedAmong(p *Pass, names []ddl.Name) []ddl.Name {
-	return where(names, func(name ddl.Name) bool {
+	return lists.Where(names, func(name ddl.Name) bool {
 		_, changed := p.diffOf(name)
 		return changed || p.lastStepOn(name) >= 0
 	})

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
 )
@@ -11,7 +12,7 @@ var offsetsUnavailable = &Rule{
 	Name: "offsets-unavailable", Level: config.Warning,
 	Summary: "--live-brokers was given, and production's offsets could not be read",
 	find: func(p *Pass) []Finding {
-		unanswered := where(risksWithOffsets(p), func(risk positionRisk) bool { return risk.unavailable != nil })
+		unanswered := lists.Where(risksWithOffsets(p), func(risk positionRisk) bool { return risk.unavailable != nil })
 		if len(unanswered) == 0 {
 			return nil
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/rows/compare"
@@ -38,7 +39,7 @@ func recomputedColumns(p *Pass, lost bool) []Finding {
 		table ddl.Name
 		step  int
 	}
-	matching := where(p.Evidence.Stored.Recomputed, func(r stored.Recomputed) bool {
+	matching := lists.Where(p.Evidence.Stored.Recomputed, func(r stored.Recomputed) bool {
 		before, _ := p.Base.Get(r.Table).Column(r.Column)
 		isDerived := before.DefaultKind == "MATERIALIZED" && !compare.IsEmpty(r.Example.After)
 		losesDefault := before.Default != r.Now.Default && !isDerived && !compare.IsEmpty(r.Example.Before)

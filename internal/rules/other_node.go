@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/cluster"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -17,7 +18,7 @@ func judgeOtherNode(p *Pass) []Finding {
 	if p.Evidence.OtherNode == nil {
 		return nil
 	}
-	measured := where(runRules(p.derive(p.Evidence.OtherNode)), func(f Finding) bool {
+	measured := lists.Where(runRules(p.derive(p.Evidence.OtherNode)), func(f Finding) bool {
 		return f.Rule.judgesOtherNode() && f.Measured != "" && !f.IsRemark() && f.Level != config.Off
 	})
 	return append(measured, swappedWithoutRows(p)...)
@@ -72,10 +73,10 @@ func missThatCauses(p *Pass, f Finding) (cluster.Miss, bool) {
 	near := slices.Concat(p.andBelow(f.Object), schema.Names(p.Head.Upstream(f.Object)),
 		schema.Names(p.Base.Upstream(f.Object)))
 	copiesLostRows := func(s step.Step) bool {
-		return f.Rule == destructiveChange && s.Does(step.Copies) && overlap(near, s.Mentions())
+		return f.Rule == destructiveChange && s.Does(step.Copies) && lists.Overlap(near, s.Mentions())
 	}
 	actsNearby := func(s step.Step) bool { return !s.Does(step.Copies) && slices.ContainsFunc(near, s.ActsOn) }
-	misses := where(p.Evidence.OtherNode.Change.Node.Misses, func(miss cluster.Miss) bool {
+	misses := lists.Where(p.Evidence.OtherNode.Change.Node.Misses, func(miss cluster.Miss) bool {
 		return p.PipelineOf(miss.Step) == p.Pipelines.Of(f.Object) || p.Steps[miss.Step].ActsOn(f.Object)
 	})
 	for _, fits := range []func(step.Step) bool{copiesLostRows, actsNearby, func(step.Step) bool { return true }} {

@@ -5,6 +5,7 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -65,7 +66,7 @@ func (p *Pass) diffOf(name ddl.Name) (diff.Change, bool) {
 func (p *Pass) migrationSteps(names ...ddl.Name) []int {
 	var steps []int
 	for i, s := range p.Steps {
-		if s.IsWritten() && overlap(s.Stmt.Names, names) {
+		if s.IsWritten() && lists.Overlap(s.Stmt.Names, names) {
 			steps = append(steps, i)
 		}
 	}

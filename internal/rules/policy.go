@@ -7,6 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
@@ -71,7 +72,7 @@ func allowSitesOf(p *Pass, f *Finding, siblings []Finding) []source.Statement {
 			sites = append(sites, s)
 		}
 	}
-	return where(sites, func(s source.Statement) bool {
+	return lists.Where(sites, func(s source.Statement) bool {
 		hasOwnFinding := slices.ContainsFunc(siblings, func(other Finding) bool { return other.isIn(s) })
 		return f.isIn(s) || !hasOwnFinding
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/project/source"
 	"chgate/internal/scenario/readers"
 	"chgate/internal/sql/ddl"
@@ -12,7 +13,7 @@ import (
 )
 
 func listedQueries(p *Pass, keep func(*readers.Use) bool) []*readers.Use {
-	return where(p.Evidence.Readers.Queries, keep)
+	return lists.Where(p.Evidence.Readers.Queries, keep)
 }
 
 // queryBreaks reports whether a query fails because of the change.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/readers"
@@ -99,17 +100,17 @@ func brokenReaders(p *Pass, readers []*readers.Reader) Finding {
 func failingWith(p *Pass, broken []ddl.Name) []string {
 	var names []string
 	for _, r := range p.Evidence.Readers.Readers {
-		if overlap(r.Behind[1:], broken) && r.Is.Refusal != nil {
+		if lists.Overlap(r.Behind[1:], broken) && r.Is.Refusal != nil {
 			names = append(names, r.After.Name.String())
 		}
 	}
 	for _, o := range p.Head.Objects() {
-		if isView(o) && o.Refresh == "" && overlap(lookedUpBy(p, o), broken) {
+		if isView(o) && o.Refresh == "" && lists.Overlap(lookedUpBy(p, o), broken) {
 			names = append(names, "the inserts that go through "+o.Name.String())
 		}
 	}
 	for _, u := range p.Evidence.Readers.Queries {
-		if overlap(u.Behind, broken) && u.InHead && u.Is.Refusal != nil {
+		if lists.Overlap(u.Behind, broken) && u.InHead && u.Is.Refusal != nil {
 			names = append(names, queryName(u))
 		}
 	}
@@ -118,7 +119,7 @@ func failingWith(p *Pass, broken []ddl.Name) []string {
 
 // lookedUpBy is what an object of the head needs, beside the table that triggers it and the one that it writes to.
 func lookedUpBy(p *Pass, o *schema.Object) []ddl.Name {
-	return where(schema.Names(p.Head.Needs(o)), func(name ddl.Name) bool { return name != o.Target && name != o.Trigger() })
+	return lists.Where(schema.Names(p.Head.Needs(o)), func(name ddl.Name) bool { return name != o.Target && name != o.Trigger() })
 }
 
 // stalledBy are the objects whose traffic stops because a view on their way looks up a broken reader.

@@ -33,15 +33,14 @@ func readerBreaks(p *Pass, r *readers.Reader) bool {
 
 // readsElsewhere reports whether a reader fails for a table that neither side declares. Another server may have it.
 func readsElsewhere(p *Pass, r *readers.Reader) bool {
-	const unknownDatabase = 81
-	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == unknownDatabase)
+	isMissing := r.Is.Refusal != nil && (r.Is.Refusal.Code == refusal.UnknownTable || r.Is.Refusal.Code == refusal.UnknownDatabase)
 	_, lost := lostNameAmong(p, r.Behind, r.Is.Said())
 	if !isMissing || lost || r.After.Kind == ddl.View {
 		return false
 	}
 	// A dictionary that loaded from a table of the schema reads from this server, as a view does.
 	loadedFromHere := r.Before != nil && r.Before.Kind == ddl.Dictionary && r.Before.StandIn == "" && r.Was.Works()
-	return !loadedFromHere || r.Is.Refusal.Code == unknownDatabase
+	return !loadedFromHere || r.Is.Refusal.Code == refusal.UnknownDatabase
 }
 
 // readCause is what in a change makes a reader or a query fail, or answer otherwise.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/compare"
@@ -62,7 +63,7 @@ func corruptedByRerun(p *Pass, file rerun.File) Finding {
 // table's rows, else the last that acts on any rows, else the one that the run stopped after.
 func stepThatActsTwice(p *Pass, file rerun.File, table ddl.Name) int {
 	stop := file.Corruption.After
-	suspects := where(file.Steps, func(i int) bool {
+	suspects := lists.Where(file.Steps, func(i int) bool {
 		return i <= stop && p.Steps[i].Does(step.Inserts, step.Copies, step.Overwrites, step.DeletesRows, step.Renames,
 			step.RenamesColumn)
 	})

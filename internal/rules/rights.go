@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/access"
 	"chgate/internal/model/step"
 	"chgate/internal/scenario/rights"
@@ -44,7 +45,7 @@ func denied(p *Pass, keep func(rights.Denial) bool) []Finding {
 		on            access.Target
 	}
 	all := p.Evidence.Rights.Denials
-	denials := where(all, func(d rights.Denial) bool {
+	denials := lists.Where(all, func(d rights.Denial) bool {
 		// What a REVOKE was meant to do is of no interest beside what else it does.
 		doesMore := func(other rights.Denial) bool { return other.Opens == d.Opens && !isDoubtfulDenial(p, other) }
 		return keep(d) && !holdersManage(p, d) && (!isRevoked(p, d) || !slices.ContainsFunc(all, doesMore))
@@ -78,7 +79,7 @@ func denialRank(p *Pass, d rights.Denial) int {
 // holdersManage reports whether declared users hold a role, and each gets by another role what that one lacks.
 func holdersManage(p *Pass, d rights.Denial) bool {
 	head := p.Evidence.Rights.Head
-	holders := where(head.Principals(), func(user access.Principal) bool {
+	holders := lists.Where(head.Principals(), func(user access.Principal) bool {
 		return user.Kind == access.User && user.Name != d.Who.Name && head.Holds(user.Name, d.Who.Name)
 	})
 	return len(holders) > 0 && !slices.ContainsFunc(p.Evidence.Rights.Denials, func(other rights.Denial) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
@@ -27,7 +28,7 @@ var rollbackFailed = &Rule{
 			// A rollback that stops misses the base for that reason alone.
 			refused := refusedOnTheWayBack(p, way)
 			found := slices.Concat(refused, lostOnTheWayBack(p, way))
-			missed := where(way.Missed, func(d diff.Change) bool {
+			missed := lists.Where(way.Missed, func(d diff.Change) bool {
 				return !d.Derived && !anyAbout(found, d.Name()) && !isWithdrawnGrant(way, d)
 			})
 			if len(refused) == 0 && len(missed) > 0 {
@@ -115,7 +116,7 @@ func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 		return nil
 	}
 	back := p.derive(way.Streams)
-	back.Evidence.Traffic.Trips = where(back.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return !trip.Clients })
+	back.Evidence.Traffic.Trips = lists.Where(back.Evidence.Traffic.Trips, func(trip tally.Trip) bool { return !trip.Clients })
 	var findings []Finding
 	for _, rule := range p.progress.rules {
 		if rule.onWayBack {
@@ -141,7 +142,7 @@ func lostOnTheWayBack(p *Pass, way scenario.WayBack) []Finding {
 // missesBase is one finding for all that a way back leaves otherwise than it was.
 func missesBase(way scenario.WayBack, missed []diff.Change) Finding {
 	// No query that names its columns sees a comment, or the order of columns.
-	harmful := where(missed, func(d diff.Change) bool {
+	harmful := lists.Where(missed, func(d diff.Change) bool {
 		cosmetic := d.Of(diff.Comment, diff.ColumnComment, diff.ColumnOrder)
 		return d.Before == nil || d.After == nil || len(cosmetic) < len(d.Differences)
 	})

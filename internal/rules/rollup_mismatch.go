@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/config"
 	"chgate/internal/rows/totals"
 	"chgate/internal/scenario/rollups"
@@ -65,7 +66,7 @@ func atMismatch(p *Pass, m rollups.Mismatch) Finding {
 	if m.Kind == rollups.PilesUp {
 		f = p.at(m.View, "REFRESH")
 	}
-	written := where(m.Steps, p.isWritten)
+	written := lists.Where(m.Steps, p.isWritten)
 	if len(written) > 0 {
 		f = p.atStep(m.Table, written[len(written)-1])
 	}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/config"
 	"chgate/internal/scenario/history"
 	"chgate/internal/words"
@@ -15,7 +16,7 @@ var schemaDiverged = &Rule{
 	find: func(p *Pass) []Finding {
 		var findings []Finding
 		for _, moved := range []history.Moved{history.Declaration, history.Migrations, history.Both} {
-			all := where(p.History.Diverged, func(d history.Divergence) bool { return d.Moved == moved })
+			all := lists.Where(p.History.Diverged, func(d history.Divergence) bool { return d.Moved == moved })
 			if len(all) > 0 {
 				findings = append(findings, divergedObjects(p, all))
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -17,7 +18,7 @@ import (
 
 // duplicatingTrips are the sinks that store messages twice, less those that only repeat a sink above them.
 func duplicatingTrips(p *Pass) []tally.Trip {
-	twice := where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool {
+	twice := lists.Where(p.Evidence.Traffic.Trips, func(trip tally.Trip) bool {
 		// A backfill that overlaps its view is how a Replacing table is filled with no gap.
 		mergesAway := trip.Clients && p.Head.Get(trip.Sink).Engine.Family() == "ReplacingMergeTree"
 		return trip.Duplicated > 0 && !mergesAway || hasSecondRoute(p, trip)
@@ -27,7 +28,7 @@ func duplicatingTrips(p *Pass) []tally.Trip {
 
 // topmost leaves out each item whose table gets its rows from that of another, and so only shows the same thing again.
 func topmost[T any](p *Pass, items []T, tableOf func(T) ddl.Name) []T {
-	return where(items, func(item T) bool {
+	return lists.Where(items, func(item T) bool {
 		return !slices.ContainsFunc(items, func(other T) bool { return p.isAbove(tableOf(other), tableOf(item)) })
 	})
 }
@@ -58,7 +59,7 @@ func backfillsNewTable(p *Pass, trip tally.Trip) bool {
 
 // insertsInto are the INSERT statements of migrations that name a table.
 func insertsInto(p *Pass, table ddl.Name) []step.Step {
-	return where(p.StepsAt(p.migrationSteps(table)), func(s step.Step) bool { return s.Stmt.Verb == ddl.Insert })
+	return lists.Where(p.StepsAt(p.migrationSteps(table)), func(s step.Step) bool { return s.Stmt.Verb == ddl.Insert })
 }
 
 // blameCopy moves a finding to the last INSERT that fills its table, if there is one.
@@ -119,7 +120,7 @@ func fateOfCopies(p *Pass, sink ddl.Name) string {
 func firstFilters(p *Pass) []tally.Filter {
 	filters := topmost(p, p.Evidence.Traffic.Filters, func(filter tally.Filter) ddl.Name { return filter.Sink })
 	for _, view := range newLimits(p) {
-		filters = where(filters, func(filter tally.Filter) bool { return !p.flowsInto(view.Name(), filter.Sink) })
+		filters = lists.Where(filters, func(filter tally.Filter) bool { return !p.flowsInto(view.Name(), filter.Sink) })
 	}
 	return filters
 }
@@ -160,7 +161,7 @@ func atFilter(p *Pass, filter tally.Filter) Finding {
 // newLimits are the views that the change gives a LIMIT. Rows cannot show one, since it depends on the size of
 // production's blocks.
 func newLimits(p *Pass) []diff.Change {
-	return where(p.Diff, func(change diff.Change) bool {
+	return lists.Where(p.Diff, func(change diff.Change) bool {
 		before, after := change.Before, change.After
 		runsOnInsert := after != nil && after.Trigger() != ddl.Name{}
 		if !runsOnInsert || !after.View.Known() || !after.View.Query.CutsRows() {

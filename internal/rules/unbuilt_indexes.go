@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/parts"
 	"chgate/internal/model/timeline"
 	"chgate/internal/scenario/readers"
@@ -33,7 +34,7 @@ func unbuiltIndexes(p *Pass) []Finding {
 			continue
 		}
 		for _, lack := range held[table].Lacks {
-			uses := where(queries, func(u *readers.Use) bool {
+			uses := lists.Where(queries, func(u *readers.Use) bool {
 				isHeir := slices.Contains(heirsOf(p, u), tableElement{table.Name, lack.Element})
 				return isHeir || slices.Contains(u.Behind, table.Name) && onlySeemsServed(u, lack, held[table])
 			})

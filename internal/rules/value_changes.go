@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
@@ -17,7 +18,7 @@ import (
 // Lost picks the values that are lost, or else those that only change.
 func valueFindings(p *Pass, lost bool) []Finding {
 	values := p.Evidence.Traffic.Values
-	picked := where(values, func(v tally.ValueChange) bool {
+	picked := lists.Where(values, func(v tally.ValueChange) bool {
 		// A column further down that is computed from a lost one is the same loss.
 		isLostBySameEdit := func(other tally.ValueChange) bool {
 			return other.Lost && other.Sink != v.Sink && atValue(p, other).Place == atValue(p, v).Place

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/step"
 	"chgate/internal/project/config"
@@ -101,7 +102,7 @@ func answersChange(p *Pass) []Finding {
 
 func answerDifference(p *Pass, u *readers.Use) (compare.Difference, bool) {
 	worksOnBoth := u.InBase && u.InHead && u.Was.Works() && u.Is.Works()
-	readsOtherRows := overlap(u.Behind, p.Evidence.Readers.OtherRows)
+	readsOtherRows := lists.Overlap(u.Behind, p.Evidence.Readers.OtherRows)
 	if !worksOnBoth || u.Unstable || readsOtherRows {
 		return compare.Difference{}, false
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/compare"
 	"chgate/internal/sql/ddl"
@@ -180,7 +181,7 @@ func (c *counter) routeSteps(s *sink) *Gap {
 	gap := &Gap{Opens: -1, Closes: -1}
 	for i, st := range c.Steps {
 		switch {
-		case !overlap(st.Objects(), route):
+		case !lists.Overlap(st.Objects(), route):
 		case gap.Opens < 0:
 			gap.Opens = i
 		default:

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -146,11 +147,7 @@ func (c *counter) failed(name ddl.Name) bool {
 
 // feedsOf are the feeds that any of these tables takes, on either side.
 func (c *counter) feedsOf(tables ...ddl.Name) []*Feed {
-	return slices.DeleteFunc(slices.Clone(c.Feeds), func(f *Feed) bool { return !overlap(tables, f.tables()) })
-}
-
-func overlap[T comparable](a, b []T) bool {
-	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
+	return slices.DeleteFunc(slices.Clone(c.Feeds), func(f *Feed) bool { return !lists.Overlap(tables, f.tables()) })
 }
 
 func anySampled(feeds []*Feed) bool {

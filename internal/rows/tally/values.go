@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/compare"
@@ -38,7 +39,7 @@ func (c *counter) compareValues(s *sink) {
 		}
 	}
 	// Where the sides read other topics, only the rows that are known to be alike can be compared.
-	if !s.headWorks || len(s.baseFull.Rows) == 0 || len(s.headFull.Rows) == 0 || !overlap(s.baseFeeds, s.headFeeds) {
+	if !s.headWorks || len(s.baseFull.Rows) == 0 || len(s.headFull.Rows) == 0 || !lists.Overlap(s.baseFeeds, s.headFeeds) {
 		return
 	}
 	sameRoute := slices.Equal(s.baseFeeds, s.headFeeds) && !c.refilters(s)

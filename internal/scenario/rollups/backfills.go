@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -67,7 +68,7 @@ func (l lineage) historyOf(r rollup) *history {
 	}
 	// A new view whose source no backfill reads has no history yet.
 	h.views = schema.Filter(r.views, func(view *schema.Object) bool {
-		return diff.Predecessor(l.Base, l.Head, view) != nil || overlap(copied, l.origins(l.sourceOf(view)))
+		return diff.Predecessor(l.Base, l.Head, view) != nil || lists.Overlap(copied, l.origins(l.sourceOf(view)))
 	})
 	for _, view := range h.views {
 		if !h.canRunAgain(view) {
@@ -76,7 +77,7 @@ func (l lineage) historyOf(r rollup) *history {
 		h.inlets = append(h.inlets, l.origins(l.sourceOf(view))...)
 	}
 	// Rows from elsewhere, such as an import, are in no view's definition.
-	isImport := func(b backfill) bool { return !overlap(l.origins(b.reads...), h.inlets) }
+	isImport := func(b backfill) bool { return !lists.Overlap(l.origins(b.reads...), h.inlets) }
 	if len(h.views) == 0 || slices.ContainsFunc(h.backfills, isImport) || h.isEditedByHand() {
 		return nil
 	}
@@ -84,10 +85,6 @@ func (l lineage) historyOf(r rollup) *history {
 		h.older = h.firstCopiedTable()
 	}
 	return h
-}
-
-func overlap[T comparable](a, b []T) bool {
-	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
 }
 
 func (l lineage) final(name ddl.Name) *timeline.Table {
@@ -186,7 +183,7 @@ func (h *history) isFilledAnew() bool {
 // readsSource reports whether a backfill reads what one of the views does, be it a table that has since been replaced.
 func (h *history) readsSource(b backfill) bool {
 	return slices.ContainsFunc(h.views, func(view *schema.Object) bool {
-		return overlap(b.reads, []*timeline.Table{h.sourceOf(view), h.Timeline.Storing(view.View.Source, b.Step)})
+		return lists.Overlap(b.reads, []*timeline.Table{h.sourceOf(view), h.Timeline.Storing(view.View.Source, b.Step)})
 	})
 }
 
@@ -240,6 +237,6 @@ func looksAtOwnRows(side *schema.Schema, view *schema.Object) bool {
 			return name != view.View.Source
 		}
 		table := behind(side, name)
-		return table != nil && overlap(flow, []ddl.Name{name, table.Name, table.DictionaryTable()})
+		return table != nil && lists.Overlap(flow, []ddl.Name{name, table.Name, table.DictionaryTable()})
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -265,7 +266,7 @@ func (h *history) readsOtherRows() bool {
 		if slices.Contains(known, t) || t.Base != nil && t.Base == diff.Predecessor(h.Base, h.Head, h.Object) {
 			return false
 		}
-		return !overlap(h.origins(t), h.inlets) || slices.ContainsFunc(h.Base.Upstream(t.Was), leavesRowsOut)
+		return !lists.Overlap(h.origins(t), h.inlets) || slices.ContainsFunc(h.Base.Upstream(t.Was), leavesRowsOut)
 	}
 	return slices.ContainsFunc(h.backfills, func(b backfill) bool { return slices.ContainsFunc(b.reads, isOther) })
 }
