@@ -79,11 +79,15 @@ func (h History) amendFile(splices []Splice) string {
 		return len(h.Tool.Parse.Faults(text, Up)) + len(h.Tool.Parse.Faults(text, Down))
 	}
 	text := h.spliced(splices)
+	isGap := func(s Splice) bool { return len(s.statements()) == 0 }
+	if !slices.ContainsFunc(splices, isGap) {
+		return text
+	}
 	faultsAsSaved := faults(splices[0].File.Saved)
 	hasNewFault := faults(text) > faultsAsSaved
 	for i, s := range slices.Backward(splices) {
-		runsSomething := func(other Splice) bool { return other.Way == s.Way && len(other.statements()) > 0 }
-		if isGap := len(s.statements()) == 0; isGap && (hasNewFault || !slices.ContainsFunc(splices, runsSomething)) {
+		runsSomething := func(other Splice) bool { return other.Way == s.Way && !isGap(other) }
+		if isGap(s) && (hasNewFault || !slices.ContainsFunc(splices, runsSomething)) {
 			splices[i].Instead = strings.TrimSpace(s.Note + "\n" + nothing)
 			text = h.spliced(splices)
 			hasNewFault = faults(text) > faultsAsSaved
