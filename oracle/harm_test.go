@@ -111,7 +111,7 @@ func (e *engine) expiringEarly(database string, head catalog, overlapped bool) (
 			continue
 		}
 		ts, _ := t.heir("ts")
-		onlyHistory := when(overlapped, fmt.Sprintf(" HAVING max(%s) < toDateTime(%d)", ts.name, e.start.Unix()-2*3600))
+		onlyHistory := when(overlapped, fmt.Sprintf(" HAVING max(%s) < toDateTime(%d)", ts.name, e.endOfHistory()))
 		early, err := e.count(in(database, fmt.Sprintf(`SELECT count() FROM system.parts AS p
 			JOIN (SELECT _part AS name, min(%s) AS due FROM @.%s GROUP BY name%s) AS r USING (name)
 			WHERE database = '@' AND table = '%[2]s' AND delete_ttl_info_min BETWEEN 1 AND due - 1`, ttl[1], t.name, onlyHistory)))
@@ -154,6 +154,9 @@ func (e *engine) offDefinition(c change, control, head catalog) (harms []harm) {
 	return harms
 }
 
+// endOfHistory is a Unix time before which no row is dated that was inserted during the change.
+func (e *engine) endOfHistory() int64 { return e.start.Unix() - 2*3600 }
+
 // offTotal lets a total's history start on any day, and be missing if no statement fills it.
 func (e *engine) offTotal(database string, view, target table, total string, isBackfilled bool) (_ harm, found bool) {
 	_, query, _ := strings.Cut(view.definition, " AS SELECT ")
@@ -165,7 +168,7 @@ func (e *engine) offTotal(database string, view, target table, total string, isB
 			SELECT day, %s AS quiet, sum(s) AS stored, sum(c) AS computed FROM (
 				SELECT day, toUInt64(%s) AS s, toUInt64(0) AS c FROM @.%s
 				UNION ALL SELECT day, toUInt64(0), toUInt64(%[3]s) FROM (SELECT %[5]s)
-			) GROUP BY day))`, e.start.Unix()-2*3600, e.isQuietDay("day"), total, target.name, query)))
+			) GROUP BY day))`, e.endOfHistory(), e.isQuietDay("day"), total, target.name, query)))
 	if err != nil {
 		return harmTo(target.name, "its view's query is refused: %v", err), true
 	}
