@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"slices"
 
 	"chgate/internal/project/source"
 	"chgate/internal/sql/refusal"
@@ -17,14 +18,17 @@ func Deployed(Fault) bool { return true }
 // their order. Declared statements may come in any, so they are tried until none more applies.
 func (d *Deployment) Apply(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {
 	var faults []Fault
-	for all := len(statements); len(statements) > 0; {
-		d.Server.Reach(all-len(statements), all)
-		// A migration is a group of its own.
-		n := 1
-		for n < len(statements) && !statements[0].Migration && !statements[n].Migration {
-			n++
+	for len(statements) > 0 {
+		n := len(statements)
+		isOtherKind := func(s source.Statement) bool { return s.Migration != statements[0].Migration }
+		if i := slices.IndexFunc(statements, isOtherKind); i >= 0 {
+			n = i
 		}
-		found, err := d.applyInAnyOrder(ctx, statements[:n], tolerate)
+		apply := d.applyInAnyOrder
+		if statements[0].Migration {
+			apply = d.applyInOrder
+		}
+		found, err := apply(ctx, statements[:n], tolerate)
 		if err != nil {
 			return nil, err
 		}
@@ -33,9 +37,32 @@ func (d *Deployment) Apply(ctx context.Context, statements []source.Statement, t
 	return faults, nil
 }
 
+func (d *Deployment) applyInOrder(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {
+	var faults []Fault
+	for at := 0; at < len(statements); {
+		n, ran, err := d.ExecTogether(ctx, statements[at:])
+		if err != nil {
+			return nil, err
+		}
+		for i := at; i < at+n && !ran; i++ {
+			d.Server.Reach(i, len(statements))
+			found, err := d.applyInAnyOrder(ctx, statements[i:i+1], tolerate)
+			if err != nil {
+				return nil, err
+			}
+			faults = append(faults, found...)
+		}
+		at += n
+	}
+	return faults, nil
+}
+
 func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {
 	var faults, pending []Fault
-	for _, s := range statements {
+	for i, s := range statements {
+		if !s.Migration {
+			d.Server.Reach(i, len(statements))
+		}
 		fault, err := d.try(ctx, s, tolerate, false)
 		if err != nil {
 			return nil, err

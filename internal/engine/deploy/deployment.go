@@ -107,12 +107,7 @@ func (d *Deployment) run(ctx context.Context, s source.Statement, how manner) er
 
 func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) error {
 	p, checks := d.Prepare(s), how.checks
-	if checks == Strict && d.Mode() == adapt.Idle {
-		if err := d.vet(ctx, p); err != nil {
-			return err
-		}
-	}
-	if err := d.before(ctx, p); err != nil {
+	if err := d.ready(ctx, p, checks); err != nil {
 		return err
 	}
 	var stored []string
@@ -169,8 +164,13 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) e
 	return nil
 }
 
-// before makes what a statement takes for granted, and refuses what only a real engine would.
-func (d *Deployment) before(ctx context.Context, p *adapt.Prepared) error {
+// ready makes what a statement takes for granted, and refuses what only production would.
+func (d *Deployment) ready(ctx context.Context, p *adapt.Prepared, checks Checks) error {
+	if checks == Strict && d.Mode() == adapt.Idle {
+		if err := d.vet(ctx, p); err != nil {
+			return err
+		}
+	}
 	if p.Refusal != "" {
 		return &refusal.Refusal{Code: refusal.BadArguments, Message: p.Refusal, Inferred: true}
 	}

@@ -57,6 +57,9 @@ func (a Action) Clears() bool { return a.verb() == "CLEAR" }
 // Materializes reports whether it computes a column, an index or the like for the rows that are stored.
 func (a Action) Materializes() bool { return a.verb() == "MATERIALIZE" }
 
+// Comments reports whether it sets the comment of a table or a column.
+func (a Action) Comments() bool { return a.verb() == "COMMENT" || a.Subject() == "COMMENT" }
+
 // IsMutation reports whether the ALTER returns before its work is done, unless mutations_sync is set.
 func (a Action) IsMutation() bool { return a == AlterUpdate || a == AlterDelete || a.Materializes() }
 

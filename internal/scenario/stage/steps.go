@@ -2,6 +2,8 @@ package stage
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -40,14 +42,7 @@ func Exec(steps ...int) Event {
 		}
 		var group errgroup.Group
 		for _, own := range byPipeline {
-			group.Go(func() error {
-				for _, i := range own {
-					if ran, err := s.exec(ctx, i); !ran {
-						return err
-					}
-				}
-				return nil
-			})
+			group.Go(func() error { return s.execInOrder(ctx, own) })
 		}
 		err := group.Wait()
 		for _, failures := range [][]trace.Failure{t.Failures, t.Relaxed} {
@@ -55,6 +50,27 @@ func Exec(steps ...int) Event {
 		}
 		return err
 	}
+}
+
+// execInOrder runs some steps up to the first that is refused.
+func (s *Stage) execInOrder(ctx context.Context, steps []int) error {
+	statements := make([]source.Statement, len(steps))
+	for n, i := range steps {
+		statements[n] = s.Setup.Steps[i].Source
+	}
+	for at := 0; at < len(steps); {
+		n, ranTogether, err := s.ExecTogether(ctx, statements[at:])
+		if err != nil {
+			return err
+		}
+		for i := at; i < at+n && !ranTogether; i++ {
+			if ran, err := s.exec(ctx, steps[i]); !ran {
+				return err
+			}
+		}
+		at += n
+	}
+	return nil
 }
 
 // exec runs a step as production will. If only the strict checks stand in its way, that is noted and the run goes on.
@@ -93,6 +109,25 @@ func (s *Stage) Failed(pipeline scope.Pipeline) bool {
 // Holds reports whether the sandbox has an object now, attached.
 func (s *Stage) Holds(name ddl.Name) bool {
 	return slices.ContainsFunc(s.Holdings(), func(h adapt.Held) bool { return h.Name == name && !h.Detached && !h.Unrun })
+}
+
+// Without plays events while some materialized views are detached. No step among them may act on those.
+func Without(views []ddl.Name, events ...Event) Event {
+	return func(ctx context.Context, s *Stage) error {
+		each := func(verb string) error {
+			for _, view := range views {
+				if err := s.Server.Exec(ctx, verb+" TABLE "+view.SQL()); err != nil {
+					// A refusal is chgate's own fault here, and must not pass for the change's.
+					return fmt.Errorf("%s %s in the sandbox: %s", verb, view, err.Error())
+				}
+			}
+			return nil
+		}
+		if err := each("DETACH"); err != nil {
+			return err
+		}
+		return errors.Join(s.Play(ctx, events...), each("ATTACH"))
+	}
 }
 
 // ReadSchema records the schema that the server has.
