@@ -37,7 +37,7 @@ func (p pipeline) schemaAfter(ctx context.Context, steps []int, edited map[int]s
 	if err != nil {
 		return nil, err
 	}
-	if _, err := d.Apply(ctx, p.Source.Base.Statements, deploy.Deployed); err != nil {
+	if err := d.Resume(ctx, p.Base.Only(p.holds), &p.Source.Base, p.Pipelines); err != nil {
 		return nil, err
 	}
 	if err := d.Begin(ctx, &p.Source.Head); err != nil {
@@ -60,8 +60,12 @@ func (p pipeline) schemaAfter(ctx context.Context, steps []int, edited map[int]s
 // cut is what the server holds of the pipeline. The databases are the head's, since the steps on those stay.
 func (p pipeline) cut(side *schema.Schema) *schema.Schema {
 	isDatabase := func(o *schema.Object) bool { return o.Kind == ddl.Database }
-	inPipeline := func(o *schema.Object) bool { return !isDatabase(o) && !o.Refused && p.Pipelines.Of(o.Name) == p.id }
-	return schema.New(slices.Concat(schema.Filter(p.Head.Objects(), isDatabase), schema.Filter(side.Objects(), inPipeline)))
+	return schema.New(slices.Concat(schema.Filter(p.Head.Objects(), isDatabase), schema.Filter(side.Objects(), p.holds)))
+}
+
+// holds reports whether an object is one of the pipeline's that the server takes.
+func (p pipeline) holds(o *schema.Object) bool {
+	return o.Kind != ddl.Database && !o.Refused && p.Pipelines.Of(o.Name) == p.id
 }
 
 // same asks the server whether two spellings mean the same. If it cannot say they differ, which at worst adds a step.

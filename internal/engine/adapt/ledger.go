@@ -3,6 +3,7 @@ package adapt
 import (
 	"slices"
 
+	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/source"
@@ -62,6 +63,18 @@ func (a *Adapter) Done(p *Prepared, stored string) {
 	case p.Verb == ddl.Attach && old != nil:
 		old.detached = ""
 	}
+}
+
+// Adopt gives an object that was created from a model the past that it has there. What the server never holds is added.
+func (a *Adapter) Adopt(o *schema.Object) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.records[o.Name]
+	if r == nil {
+		r = &record{declared: o.Object, side: a.side, textOnly: true}
+		a.records[o.Name] = r
+	}
+	r.origin, r.edits, r.derived, r.implicit, r.declared.Fill = o.Origin, slices.Clone(o.Edits), o.Derived, o.Implicit, o.Fill
 }
 
 // followNames moves the records past a DROP, a RENAME or an EXCHANGE.

@@ -57,6 +57,17 @@ func (d *Deployment) Clone(ctx context.Context, model *schema.Schema, side *sour
 	return nil
 }
 
+// Resume is Clone for a run whose schema is read back as a model: each object keeps the statements that made it.
+func (d *Deployment) Resume(ctx context.Context, model *schema.Schema, side *source.Side, pipelines *scope.Pipelines) error {
+	if err := d.Clone(ctx, model, side, pipelines); err != nil {
+		return err
+	}
+	for _, o := range model.Objects() {
+		d.Adopt(o)
+	}
+	return nil
+}
+
 func (d *Deployment) createAll(ctx context.Context, objects []*schema.Object, pipelines *scope.Pipelines) error {
 	grouped := map[scope.Pipeline][]*schema.Object{}
 	for _, o := range objects {
