@@ -15,12 +15,16 @@ var plainWord = regexp.MustCompile(`^[a-z]+$`)
 func PrivateMask(change *source.Change) *secret.Mask {
 	var found []secret.Private
 	var public []string
+	// The sides have most of their statements in common.
+	seen := map[string]bool{}
 	for _, variant := range append([]*source.Change{change}, change.Variants...) {
 		for _, side := range []*source.Side{&variant.Base, &variant.Head} {
 			for _, statement := range side.Statements {
-				private := secret.FindPrivate(lex.Code(statement.SQL))
-				found = append(found, private...)
-				public = append(public, statement.Database, secret.HideFound(statement.SQL, private))
+				if public = append(public, statement.Database); !seen[statement.SQL] {
+					private := secret.FindPrivate(lex.Code(statement.SQL))
+					found, public = append(found, private...), append(public, secret.HideFound(statement.SQL, private))
+					seen[statement.SQL] = true
+				}
 			}
 			for _, collection := range side.Server.Collections {
 				for _, entry := range collection.Entries {

@@ -5,7 +5,13 @@ import "slices"
 
 // Where is a new list of the items that keep accepts.
 func Where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // Overlap reports whether two lists have an item in common.

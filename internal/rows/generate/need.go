@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/sql/chtype"
 )
 
@@ -27,10 +28,11 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 	if all.allow(f, ordinary) {
 		return ordinary, true
 	}
+	all = lists.Where(all, func(need need) bool { return need.field == f })
 	var offers []value
 	var forwards, backwards string
 	for _, need := range all {
-		if need.field == f && need.offers != nil && !need.holds(ordinary) {
+		if need.offers != nil && !need.holds(ordinary) {
 			own := need.offers(n)
 			offers, forwards, backwards = append(offers, own...), forwards+own[0].text, own[0].text+backwards
 		}
@@ -40,7 +42,7 @@ func (all needs) pick(f *field, n int) (v value, ok bool) {
 		offers = append(offers, texts(forwards, backwards)...)
 	}
 	for _, need := range all {
-		if need.field == f && need.offers != nil && need.holds(ordinary) {
+		if need.offers != nil && need.holds(ordinary) {
 			offers = append(offers, need.offers(n)...)
 		}
 	}
@@ -108,8 +110,11 @@ func (all needs) merged() needs {
 // mayNotParse reports whether the needs put text that may not parse into a field that some view parses.
 func (all needs) mayNotParse() bool {
 	return slices.ContainsFunc(all, func(n need) bool {
+		if n.field.parsed == nil {
+			return false
+		}
 		v, _ := all.pick(n.field, 0)
-		return n.field.parsed != nil && v != n.field.ordinary(0) && n.field.measure(v.text) == nil
+		return v != n.field.ordinary(0) && n.field.measure(v.text) == nil
 	})
 }
 

@@ -76,15 +76,15 @@ func (p *plan) ordinary() []row {
 	for _, route := range slices.Concat(p.routes, p.cover(p.routes, p.other.views), p.counted()) {
 		rows = append(rows, row{needs: route})
 	}
-	rows = p.distinct(nil, rows)
+	rows = p.distinct(nil, rows, len(rows))
 	for len(rows) < minRows {
 		rows = append(rows, rows[0])
 	}
 	return rows
 }
 
-// distinct drops the rows that only repeat one before them, or one of those known.
-func (p *plan) distinct(known, rows []row) []row {
+// distinct gives the first rows that repeat neither one before them nor one of those known, up to a limit.
+func (p *plan) distinct(known, rows []row, limit int) []row {
 	seen := map[string]bool{}
 	repeats := func(r row) bool {
 		// Two serial numbers, since one may meet a need by chance.
@@ -97,7 +97,13 @@ func (p *plan) distinct(known, rows []row) []row {
 	for _, r := range known {
 		repeats(r)
 	}
-	return slices.DeleteFunc(rows, repeats)
+	var kept []row
+	for _, r := range rows {
+		if len(kept) < limit && !repeats(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // conditions gives rows on either side of every filter and branch that the known rows leave out.
@@ -123,8 +129,7 @@ func (p *plan) conditions(known []row) []row {
 			}
 		}
 	}
-	rows := p.distinct(known, append(firsts, rest...))
-	return rows[:min(len(rows), maxFilterRows)]
+	return p.distinct(known, append(firsts, rest...), maxFilterRows)
 }
 
 // boundaries gives the rows with boundary values. Each route gets those that its filters let

@@ -61,8 +61,7 @@ func (p *plan) guesses(target sink) []row {
 			rows = append(rows, row{needs: route, overrides: overrides})
 		}
 	}
-	rows = p.distinct(nil, rows)
-	return append(rows[:min(len(rows), maxGuesses)], slices.Repeat([]row{{needs: route}}, rowsForSampling)...)
+	return append(p.distinct(nil, rows, maxGuesses), slices.Repeat([]row{{needs: route}}, rowsForSampling)...)
 }
 
 func guessesFor(f *field, filters []*expr) []generator {

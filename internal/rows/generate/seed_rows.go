@@ -199,8 +199,7 @@ func (s *seedPlan) literals() []row {
 	for _, pins := range slices.Concat(choices, combinations) {
 		rows = append(rows, s.onRoutes(pins)...)
 	}
-	rows = s.distinct(nil, rows)
-	return rows[:min(len(rows), maxLiteralRows)]
+	return s.distinct(nil, rows, maxLiteralRows)
 }
 
 // onRoutes gives a row with these values for each route through the views that lets them pass, and at least one.

@@ -37,7 +37,7 @@ func (t Token) Is(texts ...string) bool {
 		return false
 	}
 	for _, text := range texts {
-		if strings.EqualFold(t.Text, text) {
+		if len(t.Text) == len(text) && strings.EqualFold(t.Text, text) {
 			return true
 		}
 	}
