@@ -156,6 +156,11 @@ func (v *View) Known() bool { return v != nil && v.Query != nil }
 // PerBlock reports whether a materialized view's result may depend on how rows fall into blocks.
 func (v *View) PerBlock() bool { return !v.Known() || v.Aggregates || len(v.Limit) > 0 }
 
+// LooksUp reports whether an object is a materialized view that may read more than the rows that are inserted.
+func (o *Object) LooksUp() bool {
+	return o.Kind == ddl.MaterializedView && (!o.View.Known() || len(o.View.Lookups) > 0)
+}
+
 // MayRead reports whether the view may read a column, by its name or through *.
 func (v *View) MayRead(table ddl.Name, column string) bool {
 	return !v.Known() || slices.ContainsFunc(v.Reads, func(r ColumnRef) bool { return r.Is(table, column) })

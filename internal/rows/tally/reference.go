@@ -31,13 +31,11 @@ func newReference(t *trace.Trace, s Script) reference {
 
 // added is the rows that a table gained just before a reading. Where the full batch was not sent by itself, it was the opening one.
 func (r reference) added(table ddl.Name, label trace.Label) compare.Table {
-	for _, gains := range r.Recalled {
-		if rows, isKnown := gains[label][table]; isKnown {
-			return rows
-		}
-	}
-	if _, sent := r.Readings[Full]; label == Full && !sent {
+	if _, sent := r.Readings[Full]; label == Full && !sent && r.Recalled[Full] == nil {
 		label = BatchLabel(0)
+	}
+	if rows, isKnown := r.Recalled[label][table]; isKnown {
+		return rows
 	}
 	now, sent := r.Readings[label][table]
 	if !sent {
@@ -66,22 +64,11 @@ func (r reference) isStuck(table ddl.Name) bool {
 	return refused != nil
 }
 
-// GainsOfFull is what some tables gained in a reference from the full batch, each time that it was sent.
-func GainsOfFull(run *trace.Trace, s Script, tables []ddl.Name) trace.Gains {
-	r, gains := newReference(run, s), trace.Gains{Full: {}, Again: {}}
-	for label, rows := range gains {
-		for _, table := range tables {
-			rows[table] = r.added(table, label)
-		}
+// Gains are the rows that some tables gained in a reference just before a reading.
+func Gains(run *trace.Trace, s Script, label trace.Label, tables []ddl.Name) compare.Snapshot {
+	r, gains := newReference(run, s), compare.Snapshot{}
+	for _, table := range tables {
+		gains[table] = r.added(table, label)
 	}
 	return gains
-}
-
-// AddedByLastBatch is the rows that the head alone stores for the batch in its own shape.
-func (t Traffic) AddedByLastBatch() compare.Snapshot {
-	head, added := newReference(t.HeadAlone, t.Script), compare.Snapshot{}
-	for name := range head.Readings[head.last] {
-		added[name] = head.added(name, head.last)
-	}
-	return added
 }

@@ -22,8 +22,8 @@ type Label string
 type Trace struct {
 	Readings map[Label]compare.Snapshot
 	Schemas  map[Label]*schema.Schema
-	// Recalled is what earlier runs showed of batches that this one was spared.
-	Recalled []Gains
+	// Recalled is what tables gained in earlier runs from the batches that this one was spared.
+	Recalled map[Label]compare.Snapshot
 	// Stalls has, for each batch, the stream tables that were stuck on it and the tables that refused it to their clients.
 	Stalls map[Label]map[ddl.Name]*refusal.Refusal
 	// Resent has, for each batch, the tables that refused it and whose clients got it in under other names.

@@ -73,6 +73,11 @@ func (f Feed) BoundaryBlocks(rows int) Blocks {
 	return Blocks(f.Views.Aggregate && f.Views.Changed && rows <= MaxRowByRow)
 }
 
+// Cut is how the server is to pass such an insert through the feed's views.
+func (f Feed) Cut(blocks Blocks) stage.Blocks {
+	return stage.Blocks{RowByRow: bool(blocks), BelowViews: f.Views.Cascade}
+}
+
 // Batch addresses messages to the feed's inlet, as a side's clients or producers send them.
 func (f Feed) Batch(from Side, messages [][]byte, blocks Blocks) stage.Batch {
 	if !f.FromClients() {
@@ -85,7 +90,7 @@ func (f Feed) Batch(from Side, messages [][]byte, blocks Blocks) stage.Batch {
 	if from == Head && len(f.InBase) > 0 {
 		messages = inHeadShape(messages, f.InBase[0], table)
 	}
-	client := stage.Client{Table: table.Name, Columns: table.InputColumns(), RowByRow: bool(blocks)}
+	client := stage.Client{Table: table.Name, Columns: table.InputColumns(), Blocks: f.Cut(blocks)}
 	return stage.Batch{Inlet: client, Messages: messages}
 }
 
@@ -126,39 +131,6 @@ func (f Feed) IsAffectedBy(c *change.Change, st step.Step) bool {
 	isOnRoute := func(name ddl.Name) bool { return slices.Contains(route, name) }
 	readsRoute := (st.Does(step.Copies) || !inHead) && slices.ContainsFunc(st.Mentions(), isOnRoute)
 	return movesScaffold || readsRoute || slices.ContainsFunc(route, st.ActsOn)
-}
-
-// Views is what a pipeline's materialized views do with a block, and how the change alters that.
-type Views struct {
-	// Aggregate says that some view, on either side, combines the rows of a block.
-	Aggregate bool
-	// Changed says that a sink of the base gets its rows from another query.
-	Changed bool
-	// PickOtherRows says that such a query makes other rows or groups of the same block, and Regroup that it aggregates too.
-	PickOtherRows, Regroup bool
-}
-
-// ViewsOf describes the views of one pipeline.
-func ViewsOf(c *change.Change, pipeline scope.Pipeline) Views {
-	views := Views{Aggregate: slices.ContainsFunc(c.ObjectsIn(pipeline), func(o *schema.Object) bool {
-		return o.Kind == ddl.MaterializedView && o.Refresh == "" && o.View.PerBlock()
-	})}
-	for _, d := range c.DiffIn(pipeline) {
-		if d.After == nil || d.After.Kind != ddl.MaterializedView || d.Before == nil && c.Base.Get(d.After.Target) == nil {
-			continue
-		}
-		after := d.After.View
-		picksOthers, aggregates := true, after.PerBlock()
-		if d.Before != nil {
-			before := d.Before.View
-			picksOthers = !before.PicksSameRows(after) || !slices.Equal(before.GroupBy, after.GroupBy)
-			aggregates = aggregates || before.PerBlock()
-		}
-		views.Changed = true
-		views.PickOtherRows = views.PickOtherRows || picksOthers
-		views.Regroup = views.Regroup || picksOthers && aggregates
-	}
-	return views
 }
 
 // inHeadShape gives the base's rows the names that the head has for their columns. A new member of a Nested column

@@ -81,7 +81,11 @@ func (b *Builder) channelFeed(channel string, pipeline scope.Pipeline) *draft {
 }
 
 func (b *Builder) start(feed Feed) *draft {
-	feed.Views = ViewsOf(b.set.Change, feed.Pipeline)
+	if i := slices.IndexFunc(b.feeds, func(f *draft) bool { return f.Pipeline == feed.Pipeline }); i >= 0 {
+		feed.Views = b.feeds[i].Views
+	} else {
+		feed.Views = viewsOf(b.set.Change, feed.Pipeline)
+	}
 	f := &draft{Feed: feed}
 	b.feeds = append(b.feeds, f)
 	return f

@@ -50,8 +50,7 @@ func (c Channel) send(_ context.Context, s *Stage, messages [][]byte) error {
 type Client struct {
 	Table   ddl.Name
 	Columns []string
-	// RowByRow gives each row a block of its own, so that a view which aggregates stores one row for each.
-	RowByRow bool
+	Blocks  Blocks
 }
 
 func (c Client) table() ddl.Name { return c.Table }
@@ -62,32 +61,45 @@ func (c Client) send(ctx context.Context, s *Stage, messages [][]byte) error {
 		names[i] = lex.Ident(column)
 	}
 	settings := clickhouse.Settings{"input_format_parallel_parsing": 0, "input_format_skip_unknown_fields": 1, "max_threads": 1}
-	maps.Copy(settings, blockSettings(c.RowByRow))
+	maps.Copy(settings, c.Blocks.settings())
 	sql := fmt.Sprintf("INSERT INTO %s (%s) FORMAT JSONEachRow\n%s",
 		c.Table.SQL(), strings.Join(names, ", "), bytes.Join(messages, []byte("\n")))
 	return s.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), sql)
 }
 
-func blockSettings(rowByRow bool) clickhouse.Settings {
-	if !rowByRow {
+// Blocks says how the server cuts an insert up. With the zero value it is one block.
+type Blocks struct {
+	// RowByRow gives each row a block of its own, so that a view which aggregates stores one row for each.
+	RowByRow bool
+	// BelowViews keeps the rows apart in what views write too. That costs a part for each, in every sink.
+	BelowViews bool
+}
+
+func (b Blocks) settings() clickhouse.Settings {
+	if !b.RowByRow {
 		return nil
 	}
-	return clickhouse.Settings{
+	settings := clickhouse.Settings{
 		"max_block_size": 1, "max_insert_block_size": 1, "min_insert_block_size_rows": 1, "min_insert_block_size_bytes": 1,
 	}
+	if !b.BelowViews {
+		const moreThanAnyBatch = 1 << 28
+		settings["min_insert_block_size_rows_for_materialized_views"] = moreThanAnyBatch
+		settings["min_insert_block_size_bytes_for_materialized_views"] = moreThanAnyBatch
+	}
+	return settings
 }
 
 // Bypass parses a stream table's messages and inserts them into the Null table that holds its name, with no broker.
 type Bypass struct {
-	Queue generate.Queue
-	// RowByRow is as for a Client.
-	RowByRow bool
+	Queue  generate.Queue
+	Blocks Blocks
 }
 
 func (b Bypass) table() ddl.Name { return b.Queue.Table.Name }
 
 func (b Bypass) send(ctx context.Context, s *Stage, messages [][]byte) error {
-	return generate.Insert(ctx, s.Server.Sandbox, b.Queue, messages, blockSettings(b.RowByRow))
+	return generate.Insert(ctx, s.Server.Sandbox, b.Queue, messages, b.Blocks.settings())
 }
 
 // Send delivers batches, and waits until they are stored or cannot be. What refuses them is in the trace's Stalls.

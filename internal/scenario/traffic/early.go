@@ -7,6 +7,7 @@ import (
 	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
+	"chgate/internal/model/step"
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
@@ -51,9 +52,12 @@ func RunSteps(
 ) (FirstRun, error) {
 	c := set.Change
 	t := newTraffic(env, c, set, func(f messages.Feed) bool { return isSimple(c, f.Pipeline) })
-	// Where batches cannot share an insert, nothing is gained by reading them together.
+	// Batches are read together where they can share an insert, and no step is likely to lose one, which must then be found.
 	grain := tally.Whole
-	if slices.ContainsFunc(t.feeds, keepsBlocks) {
+	mayLoseOne := func(st step.Step) bool {
+		return st.Does(step.Drops, step.Detaches, step.Renames, step.DropsColumn, step.RenamesColumn)
+	}
+	if slices.ContainsFunc(t.feeds, keepsBlocks) || slices.ContainsFunc(t.change.StepsAt(t.change.Runs), mayLoseOne) {
 		grain = tally.EachBatch
 	}
 	t.layOut(tally.NewScript(c.Rounds(), grain))
@@ -70,11 +74,12 @@ func RunSteps(
 
 	const withoutTraffic trace.Label = "without traffic"
 	empty := stage.Empty(c.Base, &c.Source.Base)
-	var err error
-	if t.BaseAlone, err = s.Aside(ctx, empty, t.reference(messages.Base)); err != nil {
-		return FirstRun{}, err
+	baseAlone := func(ctx context.Context, s *stage.Stage) (err error) {
+		t.BaseAlone, err = s.Aside(ctx, empty, t.reference(messages.Base))
+		return err
 	}
-	err = s.Play(ctx, empty, stage.Send(withoutTraffic, opening...), t.underway(exec), stage.Read(withoutTraffic, movedTo))
+	err := s.Play(ctx, stage.Without(t.bystanders,
+		baseAlone, empty, stage.Send(withoutTraffic, opening...), t.underway(exec), stage.Read(withoutTraffic, movedTo)))
 	t.Changed, t.RowsWithoutTraffic = s.Trace, s.Trace.Readings[withoutTraffic]
 	return FirstRun{env, t}, err
 }
@@ -91,7 +96,8 @@ func (r FirstRun) Count(ctx context.Context, s *stage.Stage, set messages.Set) (
 	t.layOut(r.sent.Script)
 	t.BaseAlone, t.Changed = r.sent.BaseAlone, r.sent.Changed
 	var err error
-	if t.HeadAlone, err = s.Aside(ctx, stage.Empty(c.Head, &c.Source.Head), t.reference(messages.Head)); err != nil {
+	headAlone := stage.Without(t.bystanders, t.reference(messages.Head))
+	if t.HeadAlone, err = s.Aside(ctx, stage.Empty(c.Head, &c.Source.Head), headAlone); err != nil {
 		return early, err
 	}
 	t.addLastBatch()
@@ -116,8 +122,11 @@ func isSimple(c *change.Change, pipeline scope.Pipeline) bool {
 func (t *traffic) addLastBatch() {
 	final, last := t.Changed.Readings[tally.Final], tally.BatchLabel(t.Last())
 	t.Changed.Stalls[last] = t.HeadAlone.Stalls[last]
-	for name, added := range t.AddedByLastBatch() {
-		added.Rows = append(added.Rows, final[name].Rows...)
+	for name, added := range tally.Gains(t.HeadAlone, t.Script, last, schema.Names(t.sinks(messages.Head))) {
+		if len(added.Columns) == 0 && added.Unread == "" {
+			continue // there was no last batch
+		}
+		added.Rows = slices.Concat(added.Rows, final[name].Rows)
 		added.Unread += final[name].Unread
 		final[name] = added
 	}

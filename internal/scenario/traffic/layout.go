@@ -18,7 +18,7 @@ func (t *traffic) layOut(script tally.Script) {
 	for _, f := range t.feeds {
 		laid := &tally.Feed{
 			Channel: f.Channel, InBase: schema.Names(f.InBase), InHead: schema.Names(f.InHead),
-			Full: t.fullBatch(f), Broken: f.Broken, Sampled: f.Sampled, Batches: make([][][]byte, t.Last()+1),
+			Full: fullBatch(f), Broken: f.Broken, Sampled: f.Sampled, Batches: make([][][]byte, t.Last()+1),
 		}
 		for batch := range min(t.Last(), len(f.Ordinary)) {
 			if !f.FromClients() || t.clientsWrite(f, batch) {
@@ -34,13 +34,13 @@ func (t *traffic) layOut(script tally.Script) {
 }
 
 // fullBatch is the messages on which the references' values are compared.
-func (t *traffic) fullBatch(f messages.Feed) [][]byte {
+func fullBatch(f messages.Feed) [][]byte {
 	const half = messages.MaxRowByRow / 2
 	switch {
 	case f.FromClients() && len(f.Full) > messages.MaxRowByRow && f.Views.Regroup:
 		// The two sides can be compared only row by row. The first rows are ordinary, and the last are at the edges.
 		return slices.Concat(f.Full[:half], f.Full[len(f.Full)-half:])
-	case len(f.Full) == 0 && t.mayVary(f):
+	case len(f.Full) == 0 && f.Views.MayVary:
 		// A new table has only its last batch by which to tell the columns that vary.
 		return f.Last
 	}
@@ -69,7 +69,15 @@ func (t *traffic) clientsWrite(f messages.Feed, batch int) bool {
 		return slices.ContainsFunc(tables, func(table ddl.Name) bool { return slices.Contains(st.Stops, table) })
 	}
 	areStopped := c.Source.Policy.WritersPaused || anyStep(t.Rounds[:batch], stopsThem) && anyStep(t.Rounds[batch:], stopsThem)
-	return !areStopped && anyStep(t.Rounds[batch-1:batch], func(st step.Step) bool { return f.IsAffectedBy(c, st) })
+	bearsOnThem := func(st step.Step) bool { return mayAlterInserts(st) && f.IsAffectedBy(c, st) }
+	return !areStopped && anyStep(t.Rounds[batch-1:batch], bearsOnThem)
+}
+
+// mayAlterInserts is false for a step that only sets comments, or writes stored parts again.
+func mayAlterInserts(st step.Step) bool {
+	return len(st.Effects) == 0 || slices.ContainsFunc(st.Effects, func(e step.Effect) bool {
+		return e.Kind != step.Rewrites && !e.Action.Comments()
+	})
 }
 
 // movesRows reports whether a pipeline's steps delete, change or copy rows, or give a table that holds some another name.

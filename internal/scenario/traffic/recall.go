@@ -2,50 +2,66 @@ package traffic
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
+	"chgate/internal/rows/compare"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
-	"chgate/internal/scenario/messages"
 	"chgate/internal/scenario/stage"
 	"chgate/internal/sql/ddl"
 )
 
-// The full batch is most of a reference's cost, since the server plans every view again for each block. What a side makes
-// of it does not depend on the steps, so a finer count, another node and a fix all take it from the first run that sent it.
+// The references are most of a rehearsal's cost, since the server plans every view again for each block. What a side makes
+// of a batch does not depend on the steps, so a finer count, another node and a fix all take it from the first run that sent it.
 
-// recall is what one reference need not send, and what it is to leave for later ones.
+// recall spares one reference the batches that an earlier one has sent, and keeps its own for later ones.
 type recall struct {
-	memory *trace.Memory
-	known  map[scope.Pipeline]trace.Gains
-	// unknown has the keys of the pipelines whose full batch is still to send.
-	unknown map[scope.Pipeline]string
+	memory    *trace.Memory
+	pipelines *scope.Pipelines
+	// held has a digest of what the server holds, for each pipeline whose batches may be recalled.
+	held  map[scope.Pipeline][]byte
+	known map[trace.Label]compare.Snapshot
+	sent  []sending
 }
 
-func (t *traffic) recallFull(ctx context.Context, s *stage.Stage, on messages.Side) (r recall, err error) {
-	r = recall{memory: t.memory, known: map[scope.Pipeline]trace.Gains{}, unknown: map[scope.Pipeline]string{}}
+// sending is one pipeline's batches at one moment of a reference.
+type sending struct {
+	pipeline scope.Pipeline
+	label    trace.Label
+	key      trace.Key
+}
+
+func (t *traffic) newRecall(ctx context.Context, s *stage.Stage) (*recall, error) {
+	r := &recall{
+		memory: t.memory, pipelines: t.Pipelines,
+		held: map[scope.Pipeline][]byte{}, known: map[trace.Label]compare.Snapshot{},
+	}
 	// What the steps have left need not be the head, as on a node that misses some.
 	var held *schema.Schema
-	for i, f := range t.feeds {
-		isDone := r.known[f.Pipeline] != nil || r.unknown[f.Pipeline] != ""
-		if isDone || len(t.Feeds[i].Full) == 0 || !t.storesAlikeAtAnyTime(f.Pipeline) {
+	for _, f := range t.feeds {
+		if r.held[f.Pipeline] != nil || !t.storesAlikeAtAnyTime(f.Pipeline) {
 			continue
 		}
 		if held == nil {
+			var err error
 			if held, err = s.Tables(ctx); err != nil {
-				return r, err
+				return nil, err
 			}
 		}
-		key := s.Server.Requested + t.fullKey(held, f.Pipeline, on)
-		if gains := r.memory.Recall(key); gains != nil {
-			r.known[f.Pipeline] = gains
-		} else {
-			r.unknown[f.Pipeline] = key
+		digest := sha256.New()
+		fmt.Fprintln(digest, s.Server.Requested, t.change.Source.Base.Server.Settings, t.change.Source.Head.Server.Settings)
+		for _, o := range held.Objects() {
+			if t.Pipelines.Of(o.Name) == f.Pipeline {
+				fmt.Fprintln(digest, o.SQL(), o.Detached)
+			}
 		}
+		r.held[f.Pipeline] = digest.Sum(nil)
 	}
 	return r, nil
 }
@@ -53,37 +69,44 @@ func (t *traffic) recallFull(ctx context.Context, s *stage.Stage, on messages.Si
 // storesAlikeAtAnyTime reports whether the rows that a pipeline makes of an insert are the same whatever came before it.
 func (t *traffic) storesAlikeAtAnyTime(pipeline scope.Pipeline) bool {
 	return !slices.ContainsFunc(t.change.ObjectsIn(pipeline), func(o *schema.Object) bool {
-		return o.Stream != nil || o.Kind == ddl.Dictionary || looksUp(o) || o.IsSink() && !o.IsMergeTree()
+		return o.Stream != nil || o.Kind == ddl.Dictionary || o.LooksUp() || o.IsSink() && !o.IsMergeTree()
 	})
 }
 
-// fullKey spells out what the server holds of a pipeline, and the full batches for one side.
-func (t *traffic) fullKey(held *schema.Schema, pipeline scope.Pipeline, on messages.Side) string {
-	var key strings.Builder
-	fmt.Fprintln(&key, on, t.change.Source.Base.Server.Settings, t.change.Source.Head.Server.Settings)
-	for _, o := range held.Objects() {
-		if t.Pipelines.Of(o.Name) == pipeline {
-			fmt.Fprintln(&key, o.SQL(), o.Detached)
-		}
+// unknown gives back a pipeline's batches, unless it is known what they store in these sinks.
+func (r *recall) unknown(pipeline scope.Pipeline, label trace.Label, batches []stage.Batch, sinks []ddl.Name) []stage.Batch {
+	if r.held[pipeline] == nil || len(batches) == 0 {
+		return batches
 	}
-	for i, f := range t.feeds {
-		if full := t.Feeds[i].Full; f.Pipeline == pipeline {
-			fmt.Fprintf(&key, "%v %v %v %q\n", schema.Names(f.Tables(on)), f.BoundaryBlocks(len(full)), t.mayVary(f), full)
-		}
+	digest := sha256.New()
+	// A batch is sent again to see what differs, so the first time cannot stand for the second.
+	fmt.Fprintln(digest, r.held[pipeline], label == tally.Again, r.own(pipeline, sinks))
+	for _, b := range batches {
+		fmt.Fprintf(digest, "%v %q\n", b.Inlet, b.Messages)
 	}
-	return key.String()
+	key := trace.Key(digest.Sum(nil))
+	gains, isKnown := r.memory.Recall(key)
+	if !isKnown {
+		r.sent = append(r.sent, sending{pipeline, label, key})
+		return batches
+	}
+	if r.known[label] == nil {
+		r.known[label] = compare.Snapshot{}
+	}
+	maps.Copy(r.known[label], gains)
+	return nil
+}
+
+func (r *recall) own(pipeline scope.Pipeline, tables []ddl.Name) []ddl.Name {
+	return lists.Where(tables, func(name ddl.Name) bool { return r.pipelines.Of(name) == pipeline })
 }
 
 // exchange adds what was known to a finished reference, and keeps what it has shown of the pipelines that refused nothing.
-func (r recall) exchange(t *traffic, run *trace.Trace, sinks []*schema.Object) {
-	for pipeline, key := range r.unknown {
-		isOwn := func(name ddl.Name) bool { return t.Pipelines.Of(name) == pipeline }
-		if !slices.ContainsFunc(run.Stalled(), isOwn) {
-			own := schema.Filter(sinks, func(o *schema.Object) bool { return isOwn(o.Name) })
-			r.memory.Keep(key, tally.GainsOfFull(run, t.Script, schema.Names(own)))
+func (r *recall) exchange(run *trace.Trace, script tally.Script, sinks []ddl.Name) {
+	for _, s := range r.sent {
+		if len(r.own(s.pipeline, run.Stalled())) == 0 {
+			r.memory.Keep(s.key, tally.Gains(run, script, s.label, r.own(s.pipeline, sinks)))
 		}
 	}
-	for _, gains := range r.known {
-		run.Recalled = append(run.Recalled, gains)
-	}
+	run.Recalled = r.known
 }

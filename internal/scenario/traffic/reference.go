@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/scope"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/tally"
 	"chgate/internal/rows/trace"
@@ -117,7 +117,7 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 			}
 			rows.Tables = append(rows.Tables, taps...)
 		}
-		recalled, err := t.recallFull(ctx, s, on)
+		recalled, err := t.newRecall(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -125,8 +125,14 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 		if s.Filled {
 			events = append(events, rows.Note(tally.Initial))
 		}
+		sinks := schema.Names(rows.Tables)
 		send := func(label trace.Label, phase *tally.Phase) {
-			if batches := t.referenceBatches(on, phase, hasConsumers, recalled); len(batches) > 0 {
+			var batches []stage.Batch
+			for _, pipeline := range t.fed {
+				own := t.referenceBatches(pipeline, on, phase, hasConsumers)
+				batches = append(batches, recalled.unknown(pipeline, label, own, sinks)...)
+			}
+			if len(batches) > 0 {
 				events = append(events, stage.Send(label, batches...), stage.GiveUp, rows.Note(label))
 			}
 		}
@@ -141,26 +147,27 @@ func (t *traffic) reference(on messages.Side) stage.Event {
 				send(tally.BatchLabel(phase.From), &phase)
 			}
 		}
-		if hasConsumers || slices.ContainsFunc(t.feeds, t.mayVary) {
+		if hasConsumers || slices.ContainsFunc(t.feeds, mayVary) {
 			send(tally.Again, nil)
 		}
 		if err := s.Play(ctx, append(events, rows.Read)...); err != nil {
 			return err
 		}
-		recalled.exchange(t, s.Trace, rows.Tables)
+		recalled.exchange(s.Trace, t.Script, sinks)
 		return nil
 	}
 }
 
-// referenceBatches addresses the messages of a phase to one side, or the full batches if there is no phase.
-func (t *traffic) referenceBatches(on messages.Side, phase *tally.Phase, hasConsumers bool, recalled recall) []stage.Batch {
+// referenceBatches addresses a pipeline's messages of a phase to one side, or the full batches if there is no phase.
+func (t *traffic) referenceBatches(pipeline scope.Pipeline, on messages.Side, phase *tally.Phase, hasConsumers bool) []stage.Batch {
 	var batches []stage.Batch
 	for i, f := range t.feeds {
+		if f.Pipeline != pipeline {
+			continue
+		}
 		lists := [][][]byte{t.Feeds[i].Full}
 		if phase != nil {
 			lists = t.Feeds[i].Batches[phase.From : phase.To+1]
-		} else if recalled.known[f.Pipeline] != nil {
-			continue
 		}
 		if !keepsBlocks(f) {
 			lists = [][][]byte{slices.Concat(lists...)}
@@ -169,7 +176,7 @@ func (t *traffic) referenceBatches(on messages.Side, phase *tally.Phase, hasCons
 			switch {
 			case len(list) == 0 || len(f.Tables(on)) == 0:
 			case !f.FromClients() && !hasConsumers:
-				bypass := stage.Bypass{Queue: f.Requests(on)[0], RowByRow: f.Views.Aggregate}
+				bypass := stage.Bypass{Queue: f.Requests(on)[0], Blocks: f.Cut(messages.Blocks(f.Views.Aggregate))}
 				batches = append(batches, stage.Batch{Inlet: bypass, Messages: list})
 			case phase == nil:
 				batches = append(batches, f.Batch(on, list, f.BoundaryBlocks(len(list))))
@@ -181,25 +188,11 @@ func (t *traffic) referenceBatches(on messages.Side, phase *tally.Phase, hasCons
 	return batches
 }
 
-// keepsBlocks reports whether batches must be inserted one by one, since a view would sum the rows of several up.
-func keepsBlocks(f messages.Feed) bool {
-	return f.FromClients() && f.Views.Aggregate && !f.Views.PickOtherRows
-}
+func mayVary(f messages.Feed) bool { return f.Views.MayVary }
 
-// varying matches the functions whose result differs from call to call, but for those that the sandbox freezes.
-var varying = regexp.MustCompile(`(?i)\b(generate|rand|fuzz|shuffle|\w+(Shuffle|Sample)|` +
-	`rowNumber|block|uptime|\w*queryID|\w*queryStartTime|dictGet|joinGet)\w*\(`)
-
-// mayVary reports whether a feed's messages could store other values when they are sent a second time.
-func (t *traffic) mayVary(f messages.Feed) bool {
-	return slices.ContainsFunc(t.change.ObjectsIn(f.Pipeline), func(o *schema.Object) bool {
-		return looksUp(o) || varying.MatchString(o.SQL())
-	})
-}
-
-func looksUp(o *schema.Object) bool {
-	return o.Kind == ddl.MaterializedView && (!o.View.Known() || len(o.View.Lookups) > 0)
-}
+// keepsBlocks reports whether batches are inserted one by one: a view would sum the rows of several up, or else gets
+// each row alone, so that nothing is gained by joining them.
+func keepsBlocks(f messages.Feed) bool { return f.FromClients() && f.Views.Aggregate }
 
 // tapChanged gives a view to each changed stream table that may skip a message with no error, to count what it parses.
 func (t *traffic) tapChanged(ctx context.Context, s *stage.Stage) ([]*schema.Object, error) {

@@ -69,22 +69,28 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, set messages.Set,
 // traffic is the messages of some pipelines, laid out over their steps, and the traces of the runs that got them.
 type traffic struct {
 	tally.Traffic
-	// change has only the pipelines of the feeds.
-	change *change.Change
-	set    messages.Set
-	memory *trace.Memory
-	// feeds are the picked ones of the set. Traffic.Feeds has their batches, in the same order.
+	// change has only the pipelines of the feeds, and lacks their bystanders.
+	change     *change.Change
+	bystanders []ddl.Name
+	set        messages.Set
+	memory     *trace.Memory
+	// feeds are the picked ones of the set, and fed their pipelines. Traffic.Feeds has their batches, in the same order.
 	feeds []messages.Feed
+	fed   []scope.Pipeline
 }
 
 func newTraffic(env stage.Env, c *change.Change, set messages.Set, picks func(messages.Feed) bool) *traffic {
 	t, fed := &traffic{set: set, memory: env.Memory}, map[scope.Pipeline]bool{}
 	for _, f := range set.Feeds {
-		if picks(f) {
-			t.feeds, fed[f.Pipeline] = append(t.feeds, f), true
+		if !picks(f) {
+			continue
 		}
+		if !fed[f.Pipeline] {
+			t.fed, t.bystanders = append(t.fed, f.Pipeline), append(t.bystanders, f.Views.Bystanders...)
+		}
+		t.feeds, fed[f.Pipeline] = append(t.feeds, f), true
 	}
-	t.change = c.Only(func(pipeline scope.Pipeline) bool { return fed[pipeline] })
+	t.change = c.Only(func(pipeline scope.Pipeline) bool { return fed[pipeline] }).Without(t.bystanders)
 	t.Base, t.Head, t.Changes, t.Steps, t.Pipelines = t.change.Base, t.change.Head, t.change.Diff, c.Steps, c.Pipelines
 	return t
 }

@@ -98,3 +98,26 @@ func TestARecalledBatchShowsWhatASentOneDoes(t *testing.T) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
+
+func TestBystandersAreLeftOutAndPutBack(t *testing.T) {
+	env := scenariotest.Start(t)
+	applied := "CREATE TABLE inlet (id UInt64) ENGINE = Null;\n" + sink
+	for _, name := range []string{"a", "b", "c"} {
+		applied += "CREATE MATERIALIZED VIEW " + name + " ENGINE = MergeTree ORDER BY n AS SELECT count() AS n FROM inlet;\n"
+	}
+	for up, loses := range map[string]bool{replaceView: true, modifyView: false} {
+		first, err := steps.Run(t.Context(), env, scenariotest.Project{Applied: applied, Up: up}.Change(t, env))
+		scenariotest.Must(t, err)
+		detached, err := env.Host.Strings(t.Context(), "SELECT table FROM system.detached_tables")
+		if err != nil || len(detached) > 0 {
+			t.Errorf("%s: still detached: %v, %v", up, detached, err)
+		}
+		for _, early := range []traffic.Early{first.Traffic, {}} {
+			got, _, err := traffic.Run(t.Context(), env, first.Accepted, first.Messages, early)
+			scenariotest.Must(t, err)
+			if len(got.Trips) != 1 || got.Trips[0].Sink != scenariotest.Name("events") || got.Trips[0].Lost > 0 != loses {
+				t.Errorf("%s: %+v", up, got.Trips)
+			}
+		}
+	}
+}
