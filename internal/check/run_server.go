@@ -81,10 +81,8 @@ func (s servers) close() error {
 	var group errgroup.Group
 	for _, host := range s {
 		if host.Host != nil {
-			group.Go(func() error {
-				host.dismiss()
-				return host.Close()
-			})
+			group.Go(func() error { host.dismiss(); return nil })
+			group.Go(host.Close)
 		}
 	}
 	return group.Wait()

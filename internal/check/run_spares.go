@@ -12,15 +12,12 @@ import (
 	"chgate/sandbox"
 )
 
-const (
-	// spareAfter is how long a server works alone. Most checks are over before a spare would be ready.
-	spareAfter = 400 * time.Millisecond
-	// maxSpares keeps the engines of one version within 2 GB.
-	maxSpares = 2
+// sparesAfter says how long a server has worked when each of its spares starts. The smallest checks are over before
+// the first would be ready. Two keep the engines of one version within 2 GB.
+var sparesAfter = []time.Duration{100 * time.Millisecond, 800 * time.Millisecond}
 
-	// A check says how far it is once it has taken slowAfter, and then at each interval.
-	slowAfter, slowInterval = 10 * time.Second, 5 * time.Second
-)
+// A check says how far it is once it has taken slowAfter, and then at each interval.
+const slowAfter, slowInterval = 10 * time.Second, 5 * time.Second
 
 // engines counts the servers of this process, so that spares take only the cores that are left.
 var engines atomic.Int32
@@ -39,9 +36,9 @@ func attend(ctx context.Context, host *deploy.Host, with sandbox.Options, opts O
 	// Containers and ZooKeeper take too long to start.
 	if host.Kind == sandbox.Embedded && !with.ObjectStore {
 		with.Kind, with.Progress = host.Kind, nil
-		for n := range maxSpares {
+		for _, wait := range sparesAfter {
 			attendants.Go(func() {
-				if sleep(ctx, time.Duration(n+1)*spareAfter) {
+				if sleep(ctx, wait) {
 					runSpare(ctx, host, with)
 				}
 			})

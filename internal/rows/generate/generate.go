@@ -95,8 +95,10 @@ func Build(ctx context.Context, sb *sandbox.Sandbox, q Queue, first, small int) 
 		written = append(written, l.table)
 	}
 	defer claim(sb, append(definitions(written), q.Table))()
-	if err := loadDictionariesOf(ctx, sb, q.downstream()); err != nil {
-		return Batches{}, fmt.Errorf("make test messages for %s: %w", q.Table.Name, err)
+	if slices.ContainsFunc(q.Schema.Objects(), func(o *schema.Object) bool { return o.Kind == ddl.Dictionary }) {
+		if err := loadDictionariesOf(ctx, sb, q.downstream()); err != nil {
+			return Batches{}, fmt.Errorf("make test messages for %s: %w", q.Table.Name, err)
+		}
 	}
 	batches, err := build(ctx, newCodec(sb, q), first, small)
 	if err != nil {

@@ -18,9 +18,9 @@ import (
 // transports picks the channels that are read with their real engine, and names the other tables, for which a Kafka
 // table stands in. FileLog and S3Queue report no exceptions and cannot take one message a block, so a pipeline that
 // needs either keeps its stand-in.
-func (t *traffic) transports(target adapt.Target) (transports map[string]adapt.Transport, standIns []ddl.Name) {
+func (t *traffic) transports(target adapt.Target, stalled []ddl.Name) (transports map[string]adapt.Transport, standIns []ddl.Name) {
 	needsKafka := map[scope.Pipeline]bool{}
-	for _, name := range t.stalledAlone() {
+	for _, name := range stalled {
 		needsKafka[t.Pipelines.Of(name)] = true
 	}
 	for _, f := range t.feeds {

@@ -43,11 +43,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, set messages.Set,
 	t.layOut(tally.NewScript(t.change.Rounds(), grain))
 	t.RowsWithoutTraffic = early.rowsWithoutTraffic
 
-	if err := t.runReferences(ctx, env); err != nil {
-		return Evidence{}, coverage.Coverage{}, err
-	}
-	standIns, err := t.runChange(ctx, env)
-	if err != nil {
+	if err := t.runAll(ctx, env); err != nil {
 		return Evidence{}, coverage.Coverage{}, err
 	}
 	counted := tally.Count(t.Traffic)
@@ -61,7 +57,7 @@ func Run(ctx context.Context, env stage.Env, c *change.Change, set messages.Set,
 	}
 	counted, covered := t.conclude(counted)
 	evidence.Add(counted)
-	evidence.StandIns, evidence.Refused = standIns, t.Changed.Failures
+	evidence.StandIns, evidence.Refused = t.standIns, t.Changed.Failures
 	covered.Gaps = append(covered.Gaps, evidence.correctForRealEngines(t.change)...)
 	return evidence, coverage.Union(early.covered, covered), nil
 }
@@ -77,6 +73,8 @@ type traffic struct {
 	// feeds are the picked ones of the set, and fed their pipelines. Traffic.Feeds has their batches, in the same order.
 	feeds []messages.Feed
 	fed   []scope.Pipeline
+	// standIns are the stream tables that a Kafka table stands in for in the run with the steps.
+	standIns []ddl.Name
 }
 
 func newTraffic(env stage.Env, c *change.Change, set messages.Set, picks func(messages.Feed) bool) *traffic {
@@ -123,16 +121,27 @@ func play(ctx context.Context, env stage.Env, setup stage.Setup) (*trace.Trace, 
 	return run, err
 }
 
-// runChange sends the messages between the steps, and names the tables that a Kafka table stood in for.
-func (t *traffic) runChange(ctx context.Context, env stage.Env) (standIns []ddl.Name, err error) {
-	env.Progress("running the change under traffic")
+// runAll makes the references, and the run that sends the messages between the steps.
+func (t *traffic) runAll(ctx context.Context, env stage.Env) error {
 	setup := t.setup(env)
-	if setup.Streams != nil {
-		setup.Streams.Transports, standIns = t.transports(env.Host.Target)
-	}
 	setup.Events = []stage.Event{t.underway(stage.Exec)}
-	t.Changed, err = play(ctx, env, setup)
-	return standIns, err
+	runChange := func(ctx context.Context, env stage.Env) (err error) {
+		env.Progress("running the change under traffic")
+		t.Changed, err = play(ctx, env, setup)
+		return err
+	}
+	if setup.Streams != nil {
+		setup.Streams.Transports, t.standIns = t.transports(env.Host.Target, nil)
+	}
+	if setup.Streams == nil || len(setup.Streams.Transports) == 0 {
+		return env.SideBySide(ctx, runChange, t.runReferences)
+	}
+	// The references show which tables cannot run with their real engine.
+	if err := t.runReferences(ctx, env); err != nil {
+		return err
+	}
+	setup.Streams.Transports, t.standIns = t.transports(env.Host.Target, t.stalledAlone())
+	return runChange(ctx, env)
 }
 
 // underway sends the opening batch, runs each round of steps with a batch after it, and ends with the head's batch.
