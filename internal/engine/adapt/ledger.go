@@ -30,11 +30,11 @@ func (a *Adapter) Begin(side *source.Side) {
 	}
 }
 
-// Released lists what has been dropped or detached since Begin.
+// Released lists what has been dropped or detached since Begin, by name, since pipelines take their steps side by side.
 func (a *Adapter) Released() []Release {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.Clone(a.released)
+	return slices.SortedStableFunc(slices.Values(a.released), func(x, y Release) int { return x.Name.Compare(y.Name) })
 }
 
 // Done records a statement that the server has accepted. For a DETACH, stored is the
