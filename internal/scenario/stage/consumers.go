@@ -66,6 +66,9 @@ SELECT database, table, toBool(notEmpty(assignments.topic)) AS assigned, toBool(
 FROM system.kafka_consumers`
 
 func (f *flow) states(ctx context.Context) (map[ddl.Name]state, error) {
+	if len(f.Consumers()) == 0 {
+		return nil, nil
+	}
 	var list []state
 	if err := f.Server.Conn.Select(ctx, &list, stateQuery); err != nil {
 		return nil, err

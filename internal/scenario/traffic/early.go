@@ -75,7 +75,9 @@ func RunSteps(
 	const withoutTraffic trace.Label = "without traffic"
 	empty := stage.Empty(c.Base, &c.Source.Base)
 	baseAlone := func(ctx context.Context, s *stage.Stage) (err error) {
-		t.BaseAlone, err = s.Aside(ctx, empty, t.reference(messages.Base))
+		if t.BaseAlone = trace.New(); len(t.feeds) > 0 {
+			t.BaseAlone, err = s.Aside(ctx, empty, t.reference(messages.Base))
+		}
 		return err
 	}
 	err := s.Play(ctx, stage.Without(t.bystanders,

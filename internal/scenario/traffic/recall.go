@@ -80,7 +80,7 @@ func (r *recall) unknown(pipeline scope.Pipeline, label trace.Label, batches []s
 	}
 	digest := sha256.New()
 	// A batch is sent again to see what differs, so the first time cannot stand for the second.
-	fmt.Fprintln(digest, r.held[pipeline], label == tally.Again, r.own(pipeline, sinks))
+	fmt.Fprintf(digest, "%x %t %v\n", r.held[pipeline], label == tally.Again, r.own(pipeline, sinks))
 	for _, b := range batches {
 		fmt.Fprintf(digest, "%v %q\n", b.Inlet, b.Messages)
 	}

@@ -101,10 +101,9 @@ func TestARecalledBatchShowsWhatASentOneDoes(t *testing.T) {
 
 func TestBystandersAreLeftOutAndPutBack(t *testing.T) {
 	env := scenariotest.Start(t)
-	applied := "CREATE TABLE inlet (id UInt64) ENGINE = Null;\n" + sink
-	for _, name := range []string{"a", "b", "c"} {
-		applied += "CREATE MATERIALIZED VIEW " + name + " ENGINE = MergeTree ORDER BY n AS SELECT count() AS n FROM inlet;\n"
-	}
+	const applied = "CREATE TABLE inlet (id UInt64) ENGINE = Null;" + sink + `
+		CREATE MATERIALIZED VIEW counting ENGINE = MergeTree ORDER BY n AS SELECT count() AS n FROM inlet;
+		CREATE MATERIALIZED VIEW summing ENGINE = MergeTree ORDER BY n AS SELECT sum(id) AS n FROM inlet;`
 	for up, loses := range map[string]bool{replaceView: true, modifyView: false} {
 		first, err := steps.Run(t.Context(), env, scenariotest.Project{Applied: applied, Up: up}.Change(t, env))
 		scenariotest.Must(t, err)
