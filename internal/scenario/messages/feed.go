@@ -75,7 +75,7 @@ func (f Feed) BoundaryBlocks(rows int) Blocks {
 
 // Cut is how the server is to pass such an insert through the feed's views.
 func (f Feed) Cut(blocks Blocks) stage.Blocks {
-	return stage.Blocks{RowByRow: bool(blocks), BelowViews: f.Views.Cascade}
+	return stage.Blocks{RowByRow: bool(blocks), BelowViews: f.Views.Chained}
 }
 
 // Batch addresses messages to the feed's inlet, as a side's clients or producers send them.

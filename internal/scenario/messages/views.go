@@ -17,8 +17,9 @@ type Views struct {
 	// Bystanders are left out of the traffic, since the server plans every view again for each block. See Change.Bystanders.
 	Bystanders []ddl.Name
 	// Aggregate says that some other view, on either side, combines the rows of a block.
-	// Cascade says that such a view gets its rows from a view.
-	Aggregate, Cascade bool
+	Aggregate bool
+	// Chained says that a view may depend on how another writes its rows: it aggregates those, or looks any up.
+	Chained bool
 	// Changed says that a sink of the base gets its rows from another query.
 	Changed bool
 	// PickOtherRows says that such a query makes other rows or groups of the same block, and Regroup that it aggregates too.
@@ -37,10 +38,10 @@ func viewsOf(c *change.Change, pipeline scope.Pipeline) Views {
 		views.Bystanders = bystanders
 	}
 	for _, o := range c.Without(views.Bystanders).ObjectsIn(pipeline) {
-		views.MayVary = views.MayVary || o.LooksUp() || callsVarying(o)
+		views.MayVary, views.Chained = views.MayVary || o.LooksUp() || callsVarying(o), views.Chained || o.LooksUp()
 		if isMaterializedView(o) && o.Refresh == "" && o.View.PerBlock() {
 			above := slices.Concat(c.Base.Upstream(o.Name), c.Head.Upstream(o.Name))
-			views.Aggregate, views.Cascade = true, views.Cascade || slices.ContainsFunc(above, isMaterializedView)
+			views.Aggregate, views.Chained = true, views.Chained || slices.ContainsFunc(above, isMaterializedView)
 		}
 	}
 	for _, d := range c.DiffIn(pipeline) {

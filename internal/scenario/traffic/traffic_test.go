@@ -120,3 +120,23 @@ func TestBystandersAreLeftOutAndPutBack(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsStayApartForAViewThatAggregatesAnothersRows(t *testing.T) {
+	env := scenariotest.Start(t)
+	const query = "SELECT 1 AS one, count() AS n FROM copied"
+	c := scenariotest.Project{
+		Applied: `CREATE TABLE inlet (id UInt64) ENGINE = Null;
+			CREATE TABLE copied (id UInt64) ENGINE = Null;
+			CREATE TABLE totals (one UInt8, n UInt64) ENGINE = SummingMergeTree ORDER BY one;
+			CREATE MATERIALIZED VIEW copying TO copied AS SELECT id FROM inlet;
+			CREATE MATERIALIZED VIEW counting TO totals AS ` + query + " GROUP BY one;",
+		Up: "ALTER TABLE counting MODIFY QUERY " + query + " GROUP BY one, id;",
+	}.Change(t, env)
+	first, err := steps.Run(t.Context(), env, c)
+	scenariotest.Must(t, err)
+	got, _, err := traffic.Run(t.Context(), env, first.Accepted, first.Messages, first.Traffic)
+	scenariotest.Must(t, err)
+	if len(got.Trips) != 1 || got.Trips[0].Delivered != got.Trips[0].Sent || len(got.Values) > 0 {
+		t.Errorf("want a row for each message, with the same values: %+v, %+v", got.Trips, got.Values)
+	}
+}
