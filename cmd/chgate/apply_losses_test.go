@@ -136,6 +136,24 @@ func TestInsertsGoOnDuringARebuild(t *testing.T) {
 	}
 }
 
+func TestAnInsertThatOutlastsTheMarkerFailsNoLaterMutation(t *testing.T) {
+	t.Parallel()
+	p, s := aboutToRebuild(t)
+	var slow sync.WaitGroup
+	dsn := s.interfering("ALTER TABLE default.events DROP COLUMN", func() {
+		// The new partition has one part, which no merge writes again.
+		slow.Go(s.running("INSERT INTO events SELECT 3000 + sleepEachRow(1), 'slow' FROM numbers(1)"))
+		s.await("SELECT toString(count()) FROM system.processes WHERE query_kind = 'Insert' AND read_rows > 0", "1")
+	})
+	p.edit("schema.sql", "id % 2", "intDiv(id, 1000)")
+	p.want(exitPass, "apply", "--dsn", dsn, "--allow-destructive")
+	slow.Wait()
+	p.want(exitPass, "drift", "--dsn", s.DSN)
+	s.exec("ALTER TABLE events ADD INDEX by_kind kind TYPE bloom_filter")
+	s.exec("ALTER TABLE events MATERIALIZE INDEX by_kind SETTINGS mutations_sync = 2")
+	s.wantRows(3001)
+}
+
 func TestInsertsThatNoViewCanBringStopTheRebuild(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "schema.sql", "CREATE TABLE t (id UInt64, sign Int8) ENGINE = CollapsingMergeTree(sign) ORDER BY id")

@@ -257,18 +257,20 @@ func (r *run) cleanUp(ctx context.Context) {
 	}
 }
 
-// ends reports whether a step ends a burden that an earlier one put on a table's clients: held merges, or the view
+// ends reports whether a step ends a burden that an earlier one put on a table's clients: a held setting, or the view
 // that feeds a copy.
 func ends(s, earlier step.Step) bool {
-	if limitsMerges(earlier) {
-		return limitsMerges(s) && s.Object == earlier.Object
+	for _, setting := range plan.HeldSettings {
+		if alters(earlier, setting) && alters(s, setting) {
+			return s.Object == earlier.Object
+		}
 	}
 	view := earlier.Stmt.Name()
 	return plan.IsFeed(view) && earlier.Stmt.Verb == ddl.Create && s.Stmt.Verb == ddl.Drop && s.Stmt.Name() == view
 }
 
-func limitsMerges(s step.Step) bool {
-	return s.Stmt.Verb == ddl.Alter && s.Stmt.Body.Mentions(plan.MergeLimit)
+func alters(s step.Step, setting string) bool {
+	return s.Stmt.Verb == ddl.Alter && s.Stmt.Body.Mentions(setting)
 }
 
 const summaryLength = 100

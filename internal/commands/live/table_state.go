@@ -42,7 +42,7 @@ func (p part) isPatch() bool { return strings.HasPrefix(p.partition, "patch-") }
 func (s *Server) stateOf(ctx context.Context, d *definition) (*tableState, error) {
 	unnamed := d.Object
 	unnamed.Name = ddl.Name{}
-	unnamed.Settings = unnamed.Settings.Without(func(name string) bool { return name == plan.MergeLimit })
+	unnamed.Settings = unnamed.Settings.Without(func(name string) bool { return slices.Contains(plan.HeldSettings, name) })
 	state := &tableState{definition: unnamed.SQL(), keepsRows: keepsRows(&d.Object)}
 	var err error
 	if state.storageUUID, err = s.uuid(ctx, d.storage()); err != nil {

@@ -106,7 +106,7 @@ func (p *planner) onDeclaredNodes(o *schema.Object) *schema.Object {
 // keepOldRows ends a rebuild that was interrupted after its exchange.
 func (p *planner) keepOldRows(old *schema.Object) {
 	if hasMarker(old) {
-		p.as(ownerOf(old), func() { p.unmark(old) })
+		p.as(ownerOf(old), func() { p.dropMarker(old) })
 	}
 	p.add(old, "An interrupted plan left the old rows here.", renameSQL(old.Name, KeptName(p.base, ownerOf(old)), old))
 }

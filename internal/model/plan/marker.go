@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -18,9 +19,15 @@ import (
 // Marker is the name of the marker column.
 const Marker = "chgate_row"
 
-// MergeLimit is the setting by which a plan holds a table's merges. Unlike SYSTEM STOP MERGES, it outlasts a restart
+// mergeLimit is the setting by which a plan holds a table's merges. Unlike SYSTEM STOP MERGES, it outlasts a restart
 // and lets a mutation run.
-const MergeLimit = "max_bytes_to_merge_at_max_space_in_pool"
+const mergeLimit = "max_bytes_to_merge_at_max_space_in_pool"
+
+// wideFrom are the settings below which a part is compact. Only the first is above 0 by default.
+var wideFrom = []string{"min_bytes_for_wide_part", "min_rows_for_wide_part", "min_level_for_wide_part"}
+
+// HeldSettings are those that a plan may set to 0 on a table, and give back later.
+var HeldSettings = append([]string{mergeLimit}, wideFrom...)
 
 const (
 	// An enum is a type that no Summing table adds up. 'live' is for the table that a rebuild makes: once that
@@ -70,7 +77,7 @@ func (p *planner) markOld(o *schema.Object) {
 func (p *planner) markNew(o *schema.Object) {
 	if foldsMarks(o) {
 		p.add(o, "Until the copy ends, no merge may fold an old row with a new one.",
-			on("ALTER TABLE", o)+" MODIFY SETTING "+MergeLimit+" = 0")
+			on("ALTER TABLE", o)+" MODIFY SETTING "+mergeLimit+" = 0")
 	}
 	p.alterEverywhere(o, "From here on each insert is marked as new, and goes through the view.",
 		"MODIFY COLUMN "+Marker+" MATERIALIZED 'new'")
@@ -79,17 +86,40 @@ func (p *planner) markNew(o *schema.Object) {
 
 // afterCopy lets a marked table merge again.
 func (p *planner) afterCopy(o *schema.Object) {
-	if !foldsMarks(o) {
-		return
+	if foldsMarks(o) {
+		p.restoreSetting(o, "Merges go on.", mergeLimit)
 	}
-	action := "RESET SETTING " + MergeLimit
-	if declared := p.head.Get(o.Name); declared != nil && declared.Settings.Get(MergeLimit) != "" {
-		action = "MODIFY SETTING " + MergeLimit + " = " + declared.Settings.Get(MergeLimit)
-	}
-	p.add(o, "Merges go on.", on("ALTER TABLE", o)+" "+action)
 }
 
+// restoreSetting gives a setting that a plan has held the value that the head declares.
+func (p *planner) restoreSetting(o *schema.Object, why, name string) {
+	action := "RESET SETTING " + name
+	if declared := p.head.Get(o.Name); declared != nil && declared.Settings.Get(name) != "" {
+		action = "MODIFY SETTING " + name + " = " + declared.Settings.Get(name)
+	}
+	p.add(o, why, on("ALTER TABLE", o)+" "+action)
+}
+
+// unmark drops the marker of a table that takes inserts. One that overlaps the DROP stores the column all the same.
+// A compact part with a column that its table lacks then fails every mutation, unless the table is replicated, where
+// a part knows its version of the table. A wide part comes to no harm, so those inserts are made to write such parts.
 func (p *planner) unmark(o *schema.Object, others ...string) {
+	if o.Engine.Replicated() || p.catalog.IsCloud() {
+		p.dropMarker(o, others...)
+		return
+	}
+	held := lists.Where(wideFrom, func(name string) bool { return name == wideFrom[0] || o.Settings.Get(name) != "" })
+	p.add(o, "A compact part that kept the dropped column would fail every later mutation.",
+		on("ALTER TABLE", o)+" MODIFY SETTING "+strings.Join(held, " = 0, ")+" = 0")
+	p.awaitInserts(o, "An insert that began before may still write one.")
+	p.dropMarker(o, others...)
+	p.awaitInserts(o, "An insert that began before still writes the column.")
+	for _, name := range held {
+		p.restoreSetting(o, "Small parts are compact again.", name)
+	}
+}
+
+func (p *planner) dropMarker(o *schema.Object, others ...string) {
 	var actions []string
 	for _, column := range append(others, Marker) {
 		actions = append(actions, "DROP COLUMN IF EXISTS "+lex.Ident(column))

@@ -194,7 +194,7 @@ func (p *planner) swapWithItself(s *swap) {
 	p.settleMisrouted(s)
 	p.dropFronts(s.transfer)
 	if s.keep != (ddl.Name{}) {
-		p.as(o.Name, func() { p.unmark(aside) })
+		p.as(o.Name, func() { p.dropMarker(aside) })
 	}
 	p.retire(s)
 	p.unmark(o, standIns...)
