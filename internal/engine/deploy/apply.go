@@ -39,22 +39,13 @@ func (d *Deployment) Apply(ctx context.Context, statements []source.Statement, t
 
 func (d *Deployment) applyInOrder(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {
 	var faults []Fault
-	for at := 0; at < len(statements); {
-		n, ran, err := d.ExecTogether(ctx, statements[at:])
-		if err != nil {
-			return nil, err
-		}
-		for i := at; i < at+n && !ran; i++ {
-			d.Server.Reach(i, len(statements))
-			found, err := d.applyInAnyOrder(ctx, statements[i:i+1], tolerate)
-			if err != nil {
-				return nil, err
-			}
-			faults = append(faults, found...)
-		}
-		at += n
-	}
-	return faults, nil
+	err := d.InOrder(ctx, statements, func(i int) (goOn bool, err error) {
+		d.Server.Reach(i, len(statements))
+		found, err := d.applyInAnyOrder(ctx, statements[i:i+1], tolerate)
+		faults = append(faults, found...)
+		return true, err
+	})
+	return faults, err
 }
 
 func (d *Deployment) applyInAnyOrder(ctx context.Context, statements []source.Statement, tolerate Tolerance) ([]Fault, error) {

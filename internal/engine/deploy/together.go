@@ -17,21 +17,38 @@ import (
 // add to a table are therefore sent as one. It does all of them or none, and its refusal is never reported: they are
 // then run one by one.
 
-// ExecTogether looks at the first n statements, at least one. If they may be one ALTER, it runs that with the
-// strict checks. Unless ran is set, nothing has changed, and the caller is to run each of the n.
-func (d *Deployment) ExecTogether(ctx context.Context, statements []source.Statement) (n int, ran bool, err error) {
-	if n = joinable(statements); n < 2 {
-		return 1, false, nil
+// InOrder runs statements, as one ALTER where it can. It leaves each of the others to alone, until that says not to go on.
+func (d *Deployment) InOrder(ctx context.Context, statements []source.Statement, alone func(i int) (goOn bool, err error)) error {
+	for from := 0; from < len(statements); {
+		to := from + max(1, joinable(statements[from:]))
+		ran, err := d.execTogether(ctx, statements[from:to])
+		if err != nil {
+			return err
+		}
+		for i := from; i < to && !ran; i++ {
+			if goOn, err := alone(i); !goOn || err != nil {
+				return err
+			}
+		}
+		from = to
+	}
+	return nil
+}
+
+// execTogether runs two or more statements as one ALTER, with the strict checks. Unless ran is set, nothing has changed.
+func (d *Deployment) execTogether(ctx context.Context, statements []source.Statement) (ran bool, err error) {
+	if len(statements) < 2 {
+		return false, nil
 	}
 	var start string
-	actions := make([]string, n)
-	for i, s := range statements[:n] {
+	actions := make([]string, len(statements))
+	for i, s := range statements {
 		p := d.Prepare(s)
 		if p.SyntaxOnly || p.Then != "" {
-			return n, false, nil
+			return false, nil
 		}
 		if err := d.ready(ctx, p, Strict); err != nil {
-			return n, false, refusal.Ignore(err)
+			return false, refusal.Ignore(err)
 		}
 		body := ddl.Parse(p.Run, s.Database).Body
 		start, actions[i] = p.Run[:body[0].Pos], body.String()
@@ -41,16 +58,19 @@ func (d *Deployment) ExecTogether(ctx context.Context, statements []source.State
 		err = session.Exec(ctx, d.Server, start+strings.Join(actions, ", "))
 	}
 	if err != nil {
-		return n, false, refusal.Ignore(err)
+		return false, refusal.Ignore(err)
 	}
-	for _, s := range statements[:n] {
+	for _, s := range statements {
 		d.Done(d.Prepare(s), "")
 	}
-	return n, true, nil
+	return true, nil
 }
 
 // joinable counts the statements at the start of a list that the server takes together only if it takes each in turn.
 func joinable(statements []source.Statement) int {
+	if len(statements) == 1 {
+		return 1 // most rounds have one step, which need not be parsed again
+	}
 	var table ddl.Name
 	// used has the names that earlier statements read, and added those that they add.
 	used, added := map[string]bool{}, map[string]bool{}

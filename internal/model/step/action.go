@@ -71,10 +71,10 @@ func (a Action) Reverses(other Action) bool {
 // StaysOnReplica reports whether a replicated table leaves the action out of its replication log.
 func (a Action) StaysOnReplica() bool {
 	switch a.Subject() {
-	case "SETTING", "COMMENT", "QUERY", "REFRESH":
+	case "SETTING", "QUERY", "REFRESH":
 		return true
 	}
-	return a.verb() == "COMMENT" || a.verb() == "FREEZE" || a.verb() == "UNFREEZE"
+	return a.Comments() || a.verb() == "FREEZE" || a.verb() == "UNFREEZE"
 }
 
 // ChangesSharedDefinition reports whether an action on a table's definition changes what its replicas share.

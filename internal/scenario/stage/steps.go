@@ -58,19 +58,7 @@ func (s *Stage) execInOrder(ctx context.Context, steps []int) error {
 	for n, i := range steps {
 		statements[n] = s.Setup.Steps[i].Source
 	}
-	for at := 0; at < len(steps); {
-		n, ranTogether, err := s.ExecTogether(ctx, statements[at:])
-		if err != nil {
-			return err
-		}
-		for i := at; i < at+n && !ranTogether; i++ {
-			if ran, err := s.exec(ctx, steps[i]); !ran {
-				return err
-			}
-		}
-		at += n
-	}
-	return nil
+	return s.InOrder(ctx, statements, func(n int) (bool, error) { return s.exec(ctx, steps[n]) })
 }
 
 // exec runs a step as production will. If only the strict checks stand in its way, that is noted and the run goes on.

@@ -42,26 +42,24 @@ func (t *traffic) newRecall(ctx context.Context, s *stage.Stage) (*recall, error
 		memory: t.memory, pipelines: t.Pipelines,
 		held: map[scope.Pipeline][]byte{}, known: map[trace.Label]compare.Snapshot{},
 	}
+	recallable := lists.Where(t.fed, t.storesAlikeAtAnyTime)
+	if len(recallable) == 0 {
+		return r, nil
+	}
 	// What the steps have left need not be the head, as on a node that misses some.
-	var held *schema.Schema
-	for _, f := range t.feeds {
-		if r.held[f.Pipeline] != nil || !t.storesAlikeAtAnyTime(f.Pipeline) {
-			continue
-		}
-		if held == nil {
-			var err error
-			if held, err = s.Tables(ctx); err != nil {
-				return nil, err
-			}
-		}
+	held, err := s.Tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, pipeline := range recallable {
 		digest := sha256.New()
 		fmt.Fprintln(digest, s.Server.Requested, t.change.Source.Base.Server.Settings, t.change.Source.Head.Server.Settings)
 		for _, o := range held.Objects() {
-			if t.Pipelines.Of(o.Name) == f.Pipeline {
+			if t.Pipelines.Of(o.Name) == pipeline {
 				fmt.Fprintln(digest, o.SQL(), o.Detached)
 			}
 		}
-		r.held[f.Pipeline] = digest.Sum(nil)
+		r.held[pipeline] = digest.Sum(nil)
 	}
 	return r, nil
 }
