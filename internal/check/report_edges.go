@@ -62,10 +62,9 @@ func withFault(edge report.Edge, findings []report.Finding) report.Edge {
 
 // inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.
 func (r *Rehearsal) inlets(side *schema.Schema) []*schema.Object {
-	isView := func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }
 	return schema.Filter(side.Objects(), func(o *schema.Object) bool {
 		isInlet := o.Stream != nil || o.Kind == ddl.Table && len(side.Prev(o.Name)) == 0
-		return isInlet && slices.ContainsFunc(side.Downstream(o.Name), isView) && r.concerns(o.Name)
+		return isInlet && slices.ContainsFunc(side.Downstream(o.Name), (*schema.Object).IsMaterializedView) && r.concerns(o.Name)
 	})
 }
 

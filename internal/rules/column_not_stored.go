@@ -47,7 +47,7 @@ func reachesATable(p *Pass, table *schema.Object, column string, depth int) bool
 	}
 	for _, next := range p.Head.Next(table.Name) {
 		target := next
-		if isView(next) && !next.OwnsStorage() {
+		if next.IsMaterializedView() && !next.OwnsStorage() {
 			target = p.Head.Get(next.Target)
 		}
 		if target == nil {
@@ -57,7 +57,7 @@ func reachesATable(p *Pass, table *schema.Object, column string, depth int) bool
 		if next.Reads(column) && !hasColumn(next, column) {
 			return true
 		}
-		isSelected := !isView(next) || next.View.MayRead(table.Name, column)
+		isSelected := !next.IsMaterializedView() || next.View.MayRead(table.Name, column)
 		endsThere := len(p.Head.Next(target.Name)) == 0 && target.Engine.Name != "Null"
 		if isSelected && hasColumn(target, column) && (endsThere || reachesATable(p, target, column, depth+1)) {
 			return true

@@ -50,7 +50,7 @@ func linkFault(p *Pass, side *schema.Schema, o *schema.Object) (fault string, ab
 	missing := func(name ddl.Name) bool {
 		return name != ddl.Name{} && side.Get(name) == nil && name.Database != "system"
 	}
-	isOnARoute := isView(o) || o.Stream != nil || len(side.Prev(o.Name)) > 0
+	isOnARoute := o.IsMaterializedView() || o.Stream != nil || len(side.Prev(o.Name)) > 0
 	switch {
 	case o.Detached && isOnARoute:
 		return "is left detached", o.Name

@@ -171,5 +171,3 @@ func (p *Pass) TriedOn(name ddl.Name) []report.Trial {
 	}
 	return report.TrialsOf(tried...).List()
 }
-
-func isView(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }

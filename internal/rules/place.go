@@ -86,7 +86,7 @@ func (p *Pass) culprit(sink ddl.Name, match func(diff.Change) bool) (diff.Change
 
 func anyChange(diff.Change) bool { return true }
 
-func changesView(change diff.Change) bool { return isView(change.Object()) }
+func changesView(change diff.Change) bool { return change.Object().IsMaterializedView() }
 
 // atShape starts a finding at the difference that most likely makes a stream table parse its messages in another way.
 func atShape(p *Pass, queue ddl.Name, serverError string) Finding {

@@ -105,7 +105,7 @@ func failingWith(p *Pass, broken []ddl.Name) []string {
 		}
 	}
 	for _, o := range p.Head.Objects() {
-		if isView(o) && o.Refresh == "" && lists.Overlap(lookedUpBy(p, o), broken) {
+		if o.IsMaterializedView() && o.Refresh == "" && lists.Overlap(lookedUpBy(p, o), broken) {
 			names = append(names, "the inserts that go through "+o.Name.String())
 		}
 	}

@@ -21,7 +21,7 @@ var sinkStarved = &Rule{
 				return false
 			}
 			lostStreams := len(p.Base.Feeders(before.Name)) > 0 && len(p.Head.Feeders(o.Name)) == 0
-			lostViews := slices.ContainsFunc(p.Base.Prev(before.Name), isView) && p.Head.IsClientTable(o)
+			lostViews := slices.ContainsFunc(p.Base.Prev(before.Name), (*schema.Object).IsMaterializedView) && p.Head.IsClientTable(o)
 			return lostStreams || lostViews
 		})
 		var findings []Finding

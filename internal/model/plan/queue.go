@@ -184,8 +184,7 @@ func (p *planner) isCreated(o *schema.Object) bool {
 
 // startsAtOnce reports whether a table can be created before its views: it has none yet, and will have one at most.
 func (p *planner) startsAtOnce(o *schema.Object) bool {
-	isView := func(next *schema.Object) bool { return next.Kind == ddl.MaterializedView }
-	views := schema.Filter(p.head.Downstream(o.Name), isView)
+	views := schema.Filter(p.head.Downstream(o.Name), (*schema.Object).IsMaterializedView)
 	if len(views) != 1 {
 		return len(views) == 0
 	}

@@ -54,6 +54,9 @@ func (o *Object) FormerColumn(name string) string {
 	return name
 }
 
+// IsMaterializedView is true for a refreshable one too.
+func (o *Object) IsMaterializedView() bool { return o.Kind == ddl.MaterializedView }
+
 // OwnsStorage reports whether the object is a materialized view with a table inside it.
 func (o *Object) OwnsStorage() bool { return o.Kind == ddl.MaterializedView && o.Target == ddl.Name{} }
 

@@ -193,7 +193,7 @@ func Inlets(s *schema.Schema, table *schema.Object) []*schema.Object {
 }
 
 func isFed(s *schema.Schema, table *schema.Object) bool {
-	return slices.ContainsFunc(s.Upstream(table.Name), func(o *schema.Object) bool { return o.Kind == ddl.MaterializedView })
+	return slices.ContainsFunc(s.Upstream(table.Name), (*schema.Object).IsMaterializedView)
 }
 
 // For says which rows to insert into a table of the base. Takes, if set, narrows the extreme values among them.

@@ -39,9 +39,9 @@ func viewsOf(c *change.Change, pipeline scope.Pipeline) Views {
 	}
 	for _, o := range c.Without(views.Bystanders).ObjectsIn(pipeline) {
 		views.MayVary, views.Chained = views.MayVary || o.LooksUp() || callsVarying(o), views.Chained || o.LooksUp()
-		if isMaterializedView(o) && o.Refresh == "" && o.View.PerBlock() {
+		if o.IsMaterializedView() && o.Refresh == "" && o.View.PerBlock() {
 			above := slices.Concat(c.Base.Upstream(o.Name), c.Head.Upstream(o.Name))
-			views.Aggregate, views.Chained = true, views.Chained || slices.ContainsFunc(above, isMaterializedView)
+			views.Aggregate, views.Chained = true, views.Chained || slices.ContainsFunc(above, (*schema.Object).IsMaterializedView)
 		}
 	}
 	for _, d := range c.DiffIn(pipeline) {
@@ -75,5 +75,3 @@ func callsVarying(o *schema.Object) bool {
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Keys(called)), varying.MatchString)
 }
-
-func isMaterializedView(o *schema.Object) bool { return o.Kind == ddl.MaterializedView }
