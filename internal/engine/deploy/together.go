@@ -89,7 +89,8 @@ func joinable(statements []source.Statement) int {
 		for _, e := range st.Effects {
 			// In one ALTER an expression may read a column that comes after it, and a guard sees only the old columns.
 			name := cmp.Or(e.Element.Name, e.Column)
-			if !onlyAdds(e) || e.Action.Adds() && (used[rootOf(name)] || added[name]) {
+			guardMissesIt := e.Guarded && e.Action.Comments() && (added[name] || added[rootOf(name)])
+			if !onlyAdds(e) || e.Action.Adds() && (used[rootOf(name)] || added[name]) || guardMissesIt {
 				return i
 			}
 			added[name] = added[name] || e.Action.Adds()
@@ -104,7 +105,7 @@ func joinable(statements []source.Statement) int {
 // onlyAdds reports whether an effect adds a plain column, an index or a comment.
 func onlyAdds(e step.Effect) bool {
 	isPlainColumn := e.Action == step.AddColumn && e.Definition.Type != "" && e.TTL == ""
-	return isPlainColumn || e.Action == step.AddIndex || e.Action.Comments() && !e.Guarded
+	return isPlainColumn || e.Action == step.AddIndex || e.Action.Comments()
 }
 
 // rootOf is the Nested column that a name is a member of, or else the name.

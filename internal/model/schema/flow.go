@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -163,4 +164,25 @@ func (s *Schema) Ordered() []*Object {
 		}
 	}
 	return ordered
+}
+
+// KeepsApart reports whether rows that come to an object fare the same together as one by one, if each has its own
+// value of this type in a column. No view on their way may look rows up.
+func (s *Schema) KeepsApart(o *Object, column string, values *chtype.Type) bool {
+	if o.Kind == ddl.MaterializedView {
+		if !o.View.Known() || !o.View.Query.KeepsApart(o.View.Source, column) {
+			return false
+		}
+		column = o.View.Query.OutputOf(o.View.Source, column)
+	}
+	below := s.Downstream(o.Name)
+	if !slices.ContainsFunc(below, func(view *Object) bool { return view.Kind == ddl.MaterializedView && view.View.PerBlock() }) {
+		return true
+	}
+	stored, has := o.Column(column)
+	isInCircle := slices.ContainsFunc(s.Prev(o.Name), func(above *Object) bool { return slices.Contains(below, above) })
+	if !has || !chtype.Parse(stored.Type).Holds(values) || isInCircle {
+		return false
+	}
+	return !slices.ContainsFunc(s.Next(o.Name), func(next *Object) bool { return !s.KeepsApart(next, column, values) })
 }

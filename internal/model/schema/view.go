@@ -50,10 +50,6 @@ type Output struct {
 	From []ColumnRef
 }
 
-// blockFunctions are the ordinary functions whose result depends on the other rows of a block.
-var blockFunctions = []string{"rowNumberInBlock", "rowNumberInAllBlocks", "blockSize", "blockNumber", "neighbor",
-	"runningDifference", "runningDifferenceStartingWithFirstValue", "runningAccumulate", "runningConcurrency"}
-
 // NewView sums up the query of a view in a database.
 func NewView(q *query.Query, database string) *View {
 	v := &View{Query: q}
@@ -83,8 +79,7 @@ type summary struct {
 
 // query adds a query. One that is looked up sees whole tables, and not a block of inserted rows.
 func (s summary) query(q *query.Query, lookedUp bool) {
-	comparesRows := q.Operator != "" && q.Operator != "UNION_ALL"
-	s.Aggregates = s.Aggregates || comparesRows && !lookedUp
+	s.Aggregates = s.Aggregates || q.ComparesRows() && !lookedUp
 	for _, part := range q.Parts {
 		s.query(part, lookedUp)
 	}
@@ -112,7 +107,7 @@ func (s summary) query(q *query.Query, lookedUp bool) {
 	if !lookedUp {
 		s.Filter, s.GroupBy = append(s.Filter, query.Strings(q.Filter)...), append(s.GroupBy, query.Strings(q.GroupBy)...)
 		s.Limit = append(s.Limit, query.Strings(q.Limit)...)
-		s.Aggregates = s.Aggregates || q.Distinct || len(q.GroupBy) > 0 || slices.ContainsFunc(q.Exprs(), combinesRows)
+		s.Aggregates = s.Aggregates || q.Combines()
 	}
 }
 
@@ -127,11 +122,6 @@ func (s summary) source(from *query.Source, lookedUp bool) {
 			s.Lookups = addOnce(s.Lookups, from.Table)
 		}
 	}
-}
-
-func combinesRows(e *query.Expr) bool {
-	readsBlock := e.Kind == query.Call && slices.Contains(blockFunctions, e.Name)
-	return e.Kind == query.Aggregate || readsBlock || slices.ContainsFunc(e.Args, combinesRows)
 }
 
 func columnsOf(refs []ColumnRef, exprs []*query.Expr) []ColumnRef {

@@ -39,6 +39,7 @@ type field struct {
 
 	key     bool // feeds a sorting key
 	expires bool // feeds a TTL
+	shared  bool // picks the partition, and has one value in many rows
 	daily   bool // is a time whose values must differ in their day
 	filler  bool // is only there to make a payload unique
 	// ofOtherSide marks a path that only the other side of the change reads. It is left

@@ -33,6 +33,8 @@ type flow struct {
 	counted []*relation
 	// rules are the conditions that a table sets: its constraints, and signs of 1.
 	rules []*expr
+	// partitioning are the fields that feed some table's partition key.
+	partitioning []*field
 }
 
 type sink struct {
@@ -248,6 +250,7 @@ func (fl *flow) readKeys(stored *relation, table *ddl.Object) {
 	for _, f := range feeding(cmp.Or(table.OrderBy, table.PrimaryKey)) {
 		f.key = f.key || !fl.shape.readingOtherSide
 	}
+	fl.partitioning = append(fl.partitioning, feeding(table.PartitionBy)...)
 	for _, f := range feeding(strings.Join(expiries(table), ", ")) {
 		f.expires = true
 	}

@@ -181,5 +181,7 @@ func planFor(s *shape, q Queue, read clauses) *plan {
 	s.fillObjects()
 	s.spreadKey(q.Table)
 	s.readingOtherSide = true
-	return newPlan(s, own, follow(s, q.Table, q.Topic, q.other(), read))
+	p := newPlan(s, own, follow(s, q.Table, q.Topic, q.other(), read))
+	p.sharePartitions(nil)
+	return p
 }

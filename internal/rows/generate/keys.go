@@ -3,6 +3,7 @@ package generate
 import (
 	"slices"
 
+	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 )
 
@@ -25,6 +26,19 @@ func (s *shape) spreadKey(table *ddl.Object) {
 	}
 	for _, f := range s.mergeKey {
 		f.daily = !apart && (f.valueType().IsDated() || f.ticks > 0)
+	}
+}
+
+// sharePartitions lets rows share the value that picks their partition, as real rows do. Each partition costs a part in
+// every insert, copy, mutation and reading. The values stay unique where a view or a step could tell rows apart by them.
+func (p *plan) sharePartitions(tested []*field) {
+	partitioning := slices.Concat(p.own.partitioning, p.other.partitioning)
+	tellsRowsApart := func(f *field) bool { return f.key && f.isUnique() && !f.isTime() && !slices.Contains(partitioning, f) }
+	if len(p.own.views)+len(p.other.views) > 0 || !slices.ContainsFunc(p.shape.columns, tellsRowsApart) {
+		return
+	}
+	for _, f := range partitioning {
+		f.shared = f.valueType().Is(chtype.String, chtype.UUID) && !f.isTime() && !slices.Contains(tested, f)
 	}
 }
 

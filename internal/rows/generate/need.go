@@ -1,7 +1,10 @@
 package generate
 
 import (
+	"net"
 	"slices"
+
+	"github.com/google/uuid"
 
 	"chgate/internal/lists"
 	"chgate/internal/sql/chtype"
@@ -146,6 +149,10 @@ func (f *field) fits(v value) bool {
 		return slices.ContainsFunc(t.Members, func(m chtype.Member) bool { return m.Name == v.text })
 	case f.typ.Is(chtype.String) && f.typ.Size > 0:
 		return len(v.text) <= f.typ.Size
+	case f.typ.Is(chtype.UUID):
+		return uuid.Validate(v.text) == nil
+	case f.typ.Is(chtype.IPv4, chtype.IPv6):
+		return net.ParseIP(v.text) != nil
 	case f.typ.IsNumber():
 		n := parseNumber(v.text)
 		least, greatest := f.span(t)

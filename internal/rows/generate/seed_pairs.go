@@ -55,6 +55,9 @@ func (s *seedPlan) pairs(nextSerial func() int) (firsts, seconds []row) {
 
 // another is a value close to v that the route lets through, or v if there is none.
 func (s *seedPlan) another(route needs, f *field, v value, serial int) value {
+	if f.shared {
+		serial += serialsPerRound
+	}
 	next, _ := route.pick(f, serial)
 	candidates := []value{next}
 	switch t := f.valueType(); {

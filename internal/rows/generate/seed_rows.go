@@ -56,11 +56,16 @@ func newSeedPlan(ctx context.Context, conn clickhouse.Conn, p *plan, seeding See
 	for _, rule := range s.ttlRules {
 		tests = append(append(tests, rule.moment), rule.where...)
 	}
+	var tested []*field
 	for _, t := range tests {
-		for _, f := range s.fieldsNamed(t.names) {
-			// Filters and TTLs are not written for the first and last day of a type, so those get no rows.
-			f.expires = f.expires || f.isTime()
-		}
+		tested = append(tested, s.fieldsNamed(t.names)...)
+	}
+	for _, f := range tested {
+		// Filters and TTLs are not written for the first and last day of a type, so those get no rows.
+		f.expires = f.expires || f.isTime()
+	}
+	if !seeding.ForTotals {
+		p.sharePartitions(tested)
 	}
 	return s, nil
 }

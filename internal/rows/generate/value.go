@@ -44,6 +44,9 @@ func (f *field) ordinary(n int) value {
 	if !f.leaf() {
 		return value{kind: filled}
 	}
+	if f.shared {
+		n -= n % serialsPerRound
+	}
 	return f.ordinaryOf(f.valueType(), n)
 }
 
@@ -159,7 +162,7 @@ func (f *field) epoch(at time.Time) value {
 func (f *field) isUnique() bool {
 	t := f.valueType()
 	switch {
-	case !f.leaf() || f.filler:
+	case !f.leaf() || f.filler || f.shared:
 		return false
 	case t.Is(chtype.Int):
 		return t.Size > 8

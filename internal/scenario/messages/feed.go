@@ -34,8 +34,12 @@ type Feed struct {
 	Sampled bool
 	// Broken counts the messages at the start of Full that do not parse.
 	Broken int
+	// Mixes says that a view may combine the messages of a block: any two of a channel, or two ordinary ones of clients.
+	Mixes bool
 
 	requests [2][]generate.Queue
+	// separators are the columns by which every view keeps rows apart.
+	separators []string
 }
 
 // FromClients reports whether the messages are inserts.
@@ -52,34 +56,8 @@ func (f Feed) Tables(on Side) []*schema.Object {
 // Requests say, for each table of a side that messages were built for, how it parses them.
 func (f Feed) Requests(on Side) []generate.Queue { return f.requests[on] }
 
-// MaxRowByRow bounds the batches that are inserted one row a block. Each such row costs a part in every sink.
-const MaxRowByRow = 32
-
-// Blocks says how a client's insert is cut up.
-type Blocks bool
-
-// A view that aggregates stores one row for each message only if each has a block of its own.
-const (
-	OneBlock Blocks = false
-	RowByRow Blocks = true
-)
-
-// OrdinaryBlocks is how to insert ordinary rows. Whole blocks are far quicker, and the sides can be compared on
-// them unless some view makes other rows or groups of the same block.
-func (f Feed) OrdinaryBlocks() Blocks { return Blocks(f.Views.Aggregate && f.Views.PickOtherRows) }
-
-// BoundaryBlocks is how to insert this many rows with boundary values.
-func (f Feed) BoundaryBlocks(rows int) Blocks {
-	return Blocks(f.Views.Aggregate && f.Views.Changed && rows <= MaxRowByRow)
-}
-
-// Cut is how the server is to pass such an insert through the feed's views.
-func (f Feed) Cut(blocks Blocks) stage.Blocks {
-	return stage.Blocks{RowByRow: bool(blocks), BelowViews: f.Views.Chained}
-}
-
 // Batch addresses messages to the feed's inlet, as a side's clients or producers send them.
-func (f Feed) Batch(from Side, messages [][]byte, blocks Blocks) stage.Batch {
+func (f Feed) Batch(from Side, messages [][]byte, blocks stage.Blocks) stage.Batch {
 	if !f.FromClients() {
 		return stage.Batch{Inlet: stage.Channel(f.Channel), Messages: messages}
 	}
@@ -90,12 +68,12 @@ func (f Feed) Batch(from Side, messages [][]byte, blocks Blocks) stage.Batch {
 	if from == Head && len(f.InBase) > 0 {
 		messages = inHeadShape(messages, f.InBase[0], table)
 	}
-	client := stage.Client{Table: table.Name, Columns: table.InputColumns(), Blocks: f.Cut(blocks)}
+	client := stage.Client{Table: table.Name, Columns: table.InputColumns(), Blocks: blocks}
 	return stage.Batch{Inlet: client, Messages: messages}
 }
 
 // Opening is the first ordinary batch, addressed to each table of the base that takes it. It needs no broker.
-func (f Feed) Opening(blocks Blocks) []stage.Batch {
+func (f Feed) Opening(blocks stage.Blocks) []stage.Batch {
 	if len(f.Ordinary) == 0 {
 		return nil
 	}

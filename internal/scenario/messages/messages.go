@@ -145,6 +145,7 @@ func (b *Builder) snapshot() Set {
 		if len(f.Full) > 0 || f.FromClients() && len(f.Last) > 0 {
 			feed := f.Feed
 			feed.Full, feed.Ordinary = slices.Clone(feed.Full), slices.Clone(feed.Ordinary)
+			feed.Mixes = feed.mixes(feed.mayShareBlock())
 			set.Feeds = append(set.Feeds, feed)
 		}
 	}

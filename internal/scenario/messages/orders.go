@@ -86,6 +86,7 @@ func (b *Builder) start(feed Feed) *draft {
 	} else {
 		feed.Views = viewsOf(b.set.Change, feed.Pipeline)
 	}
+	feed.separators = separatorsOf(b.set.Change, feed)
 	f := &draft{Feed: feed}
 	b.feeds = append(b.feeds, f)
 	return f

@@ -82,7 +82,7 @@ func (s *Stage) readInto(ctx context.Context, read []compare.Table, tables []sel
 		texts = append(texts, lex.Quote(strconv.Itoa(i)))
 		selects[i] = fmt.Sprintf("SELECT CAST([%s], 'Array(String)') FROM %s", strings.Join(texts, ", "), table.from)
 	}
-	query := "SELECT * FROM (" + strings.Join(selects, " UNION ALL ") + ") SETTINGS max_threads = 1"
+	query := "SELECT * FROM (" + strings.Join(selects, " UNION ALL ") + ") SETTINGS max_threads = 1, query_plan_enable_optimizations = 0"
 	rows, err := deploy.Rows[[]string](ctx, s.Server.Conn, query)
 	refused, isRefusal := refusal.Of(err)
 	switch half := len(tables) / 2; {
@@ -107,7 +107,7 @@ func (s *Stage) readInto(ctx context.Context, read []compare.Table, tables []sel
 	return nil
 }
 
-// asText is the expression that reads a column as a String.
+// asText is the expression that reads a column as a String. The server takes long to plan each function, so it has no needless one.
 func asText(column string, t *chtype.Type) string {
 	value := lex.Ident(column)
 	switch t.Family {
@@ -121,12 +121,17 @@ func asText(column string, t *chtype.Type) string {
 	case chtype.AggregateState:
 		value = "finalizeAggregation(" + value + ")"
 	case chtype.DateTime:
-		value = "toTimeZone(" + value + ", 'UTC')"
+		if t.Timezone != "" && t.Timezone != "UTC" {
+			value = "toTimeZone(" + value + ", 'UTC')"
+		}
+	}
+	if !t.IsFreeText() {
+		value = "toString(" + value + ")"
 	}
 	if !t.TakesNull() && !t.Is(chtype.AggregateState, chtype.Unknown) {
-		return "toString(" + value + ")"
+		return value
 	}
-	return "ifNull(toString(" + value + "), " + lex.Quote(compare.Null) + ")"
+	return "ifNull(" + value + ", " + lex.Quote(compare.Null) + ")"
 }
 
 var (

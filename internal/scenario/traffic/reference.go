@@ -176,10 +176,10 @@ func (t *traffic) referenceBatches(pipeline scope.Pipeline, on messages.Side, ph
 			switch {
 			case len(list) == 0 || len(f.Tables(on)) == 0:
 			case !f.FromClients() && !hasConsumers:
-				bypass := stage.Bypass{Queue: f.Requests(on)[0], Blocks: f.Cut(messages.Blocks(f.Views.Aggregate))}
+				bypass := stage.Bypass{Queue: f.Requests(on)[0], Blocks: f.ConsumerBlocks()}
 				batches = append(batches, stage.Batch{Inlet: bypass, Messages: list})
 			case phase == nil:
-				batches = append(batches, f.Batch(on, list, f.BoundaryBlocks(len(list))))
+				batches = append(batches, f.Batch(on, list, f.BoundaryBlocks(list)))
 			default:
 				batches = append(batches, f.Batch(on, list, t.blocksOf(f, phase.From, list)))
 			}
@@ -192,7 +192,7 @@ func mayVary(f messages.Feed) bool { return f.Views.MayVary }
 
 // keepsBlocks reports whether batches are inserted one by one: a view would sum the rows of several up, or else gets
 // each row alone, so that nothing is gained by joining them.
-func keepsBlocks(f messages.Feed) bool { return f.FromClients() && f.Views.Aggregate }
+func keepsBlocks(f messages.Feed) bool { return f.FromClients() && f.Mixes }
 
 // tapChanged gives a view to each changed stream table that may skip a message with no error, to count what it parses.
 func (t *traffic) tapChanged(ctx context.Context, s *stage.Stage) ([]*schema.Object, error) {

@@ -103,7 +103,7 @@ func (t *traffic) isConclusive(counted tally.Evidence) bool {
 func (t *traffic) setup(env stage.Env) stage.Setup {
 	setup, aggregating := stage.FromBase(t.change), map[scope.Pipeline]bool{}
 	for _, f := range t.feeds {
-		aggregating[f.Pipeline] = f.Views.Aggregate
+		aggregating[f.Pipeline] = aggregating[f.Pipeline] || f.Mixes
 		if !f.FromClients() {
 			oneByOne := func(table *stream.Table) bool { return aggregating[t.Pipelines.Of(table.Name)] }
 			setup.Streams = &stage.Streams{Stock: env.Stock, OneByOne: oneByOne}
@@ -186,7 +186,7 @@ func (t *traffic) batchesAt(batch int) []stage.Batch {
 }
 
 // blocksOf says how clients insert one of the batches. Only a long last one has boundary values.
-func (t *traffic) blocksOf(f messages.Feed, batch int, sent [][]byte) messages.Blocks {
+func (t *traffic) blocksOf(f messages.Feed, batch int, sent [][]byte) stage.Blocks {
 	if batch == t.Last() && len(sent) > messages.MaxRowByRow {
 		return messages.OneBlock
 	}

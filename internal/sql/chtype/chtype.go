@@ -137,5 +137,5 @@ func (t *Type) Holds(other *Type) bool {
 		otherLeast, otherGreatest := other.Range()
 		return least.Cmp(otherLeast) <= 0 && greatest.Cmp(otherGreatest) >= 0
 	}
-	return t.IsFreeText() && other.IsFreeText()
+	return t.Is(String, UUID) && t.Family == other.Family && t.Size == other.Size
 }

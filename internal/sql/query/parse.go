@@ -49,6 +49,9 @@ func (p *parser) giveUp(l *line) { p.unknown = cmp.Or(p.unknown, l.kind, l.text,
 
 func (p *parser) query(l *line) *Query {
 	q := &Query{Operator: l.attribute("union_mode", ","), Distinct: l.attribute("is_distinct", ",") == "1"}
+	fills := func(sort *line) bool { return sort.attribute("with_fill", ",") == "1" }
+	q.SpansGroups = l.attribute("group_by_type") != "" || l.attribute("is_group_by_with_totals") != "" ||
+		slices.ContainsFunc(l.heading("ORDER BY").under, func(list *line) bool { return slices.ContainsFunc(list.under, fills) })
 	for _, clause := range l.under {
 		switch name := strings.TrimSpace(clause.text); {
 		case name == "QUERIES":
@@ -178,8 +181,8 @@ func (p *parser) newExpr(l *line) *Expr {
 	switch l.kind {
 	case "FUNCTION":
 		e.Kind, e.Name, e.Args = Call, l.attribute("function_name", ","), p.list(l.heading("ARGUMENTS"))
-		if l.attribute("function_type", ",") != "ordinary" {
-			e.Kind = Aggregate
+		if kind := l.attribute("function_type", ","); kind != "ordinary" {
+			e.Kind, e.IsWindow = Aggregate, kind == "window"
 			e.Args = append(e.Args, p.list(l.heading("WINDOW"))...)
 		}
 	case "LAMBDA":

@@ -26,6 +26,8 @@ type Query struct {
 	// Others are the expressions of the remaining clauses, such as ORDER BY and ARRAY JOIN.
 	Others   []*Expr
 	Distinct bool
+	// SpansGroups says that the result has rows which belong to no single group: by ROLLUP, CUBE, GROUPING SETS, TOTALS or WITH FILL.
+	SpansGroups bool
 	// Limit has the expressions of LIMIT, OFFSET and LIMIT BY.
 	Limit []*Expr
 }
@@ -71,6 +73,8 @@ type Expr struct {
 	Type   *chtype.Type
 	Args   []*Expr
 	Source *Source
+	// IsWindow marks an Aggregate that has an OVER clause.
+	IsWindow bool
 }
 
 // Selects lists the plain SELECTs that the query combines, or the query itself.
