@@ -23,6 +23,7 @@ import (
 	"chgate/internal/project/source"
 	"chgate/internal/rows/trace"
 	"chgate/internal/rules"
+	"chgate/internal/sql/secret"
 	"chgate/report"
 	"chgate/sandbox"
 )
@@ -65,18 +66,18 @@ type Result struct {
 
 // Run checks a change on each of its versions, and each variant of its history alone. An error means that it could not.
 func Run(ctx context.Context, files *source.Change, opts Options) (*Result, error) {
-	mask := PrivateMask(files)
+	mask := meanwhile(func() *secret.Mask { return PrivateMask(files) })
 	opts.memory = &trace.Memory{}
 	result, err := runWithOwnInputs(ctx, files, opts)
 	if err != nil {
-		return nil, mask.Error(err)
+		return nil, mask().Error(err)
 	}
 	// A server runs one variant, so the plan stays the first one's.
 	for _, variant := range files.Variants {
 		variant.Policy = files.Policy // flags have been laid over it
 		other, err := runWithOwnInputs(ctx, variant, opts)
 		if err != nil {
-			return nil, mask.Error(err)
+			return nil, mask().Error(err)
 		}
 		result.Report.Fix = joinFixes(result.Report.Fix, other.Report)
 		result.Report = merge(result.Report, other.Report)
@@ -84,9 +85,9 @@ func Run(ctx context.Context, files *source.Change, opts Options) (*Result, erro
 	result.Report.Findings = joinRepeats(result.Report.Findings, files.VariantOf)
 	result.Report.Verdict = verdict(result.Report.Findings, files.Policy.FailOn)
 	if fix := result.Report.Fix; fix != nil {
-		result.FixedFiles = maskFix(fix, mask)
+		result.FixedFiles = maskFix(fix, mask())
 	}
-	mask.Report(result.Report)
+	mask().Report(result.Report)
 	return result, nil
 }
 
@@ -102,7 +103,7 @@ func runVersions(ctx context.Context, files *source.Change, opts Options) (_ *Re
 	if _, err := appquery.Of(&files.Head); err != nil {
 		return nil, err
 	}
-	servers, err := startServers(ctx, files.Policy.ClickHouse, s.reachable, opts)
+	servers, err := startServers(ctx, files.Policy.ClickHouse, hasObjectQueue(files) && hasObjectQueue(s.reachable()), opts)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func newReport(files *source.Change) *report.Report {
 
 // description is the part of a report that says what the change is, and what was tried. One server gives it for all.
 func (r *Rehearsal) description(steps []step.Step) *report.Report {
-	described := newReport(r.subject.reachable)
+	described := newReport(r.subject.reachable())
 	described.Changes = r.withUses(r.changes())
 	described.Coverage = r.coverage(described.Changes)
 	described.Plan, described.WritersToStop, described.NeedsPlan = r.shownPlan(steps), writersToStop(steps), r.needsPlan()

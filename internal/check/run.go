@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/scope"
@@ -39,10 +40,11 @@ func Rehearse(ctx context.Context, host *deploy.Host, files *source.Change, opts
 
 // subject is what every server checks.
 type subject struct {
-	// reachable has only the statements that the change can reach, and whole has them all.
-	reachable, whole *source.Change
-	survey           *production.Survey
-	opts             Options
+	// whole has all the statements, and reachable only those that the change can reach.
+	whole     *source.Change
+	reachable func() *source.Change
+	survey    *production.Survey
+	opts      Options
 	// wayThere, if set, is the evidence of the same files with another way back.
 	wayThere *scenario.Evidence
 }
@@ -52,7 +54,15 @@ func newSubject(files *source.Change, opts Options) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &subject{reachable: scope.Narrow(files), whole: files, survey: survey, opts: opts}, nil
+	reachable := meanwhile(func() *source.Change { return scope.Narrow(files) })
+	return &subject{reachable: reachable, whole: files, survey: survey, opts: opts}, nil
+}
+
+// meanwhile starts to work a value out, and gives the function that waits for it. That fills the time in which servers start.
+func meanwhile[T any](work func() T) func() T {
+	value := sync.OnceValue(work)
+	go value()
+	return value
 }
 
 func parseSurvey(file source.File) (*production.Survey, error) {
@@ -68,7 +78,7 @@ func parseSurvey(file source.File) (*production.Survey, error) {
 
 func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, error) {
 	s.opts.progress(host.Requested + ": applying the base and the head")
-	model, err := Read(ctx, host, s.reachable)
+	model, err := Read(ctx, host, s.reachable())
 	if err != nil {
 		return nil, err
 	}

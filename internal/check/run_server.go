@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,7 +18,7 @@ import (
 
 // WithServer starts a sandbox that suits a change, and stops it when use returns.
 func WithServer(ctx context.Context, version string, files *source.Change, opts Options, use func(*deploy.Host) error) error {
-	one, err := startServers(ctx, []string{version}, files, opts)
+	one, err := startServers(ctx, []string{version}, hasObjectQueue(files), opts)
 	if err != nil {
 		return err
 	}
@@ -34,8 +35,7 @@ type server struct {
 type servers []server
 
 // startServers starts them side by side.
-func startServers(ctx context.Context, versions []string, files *source.Change, opts Options) (servers, error) {
-	usesBuckets := slices.ContainsFunc(slices.Concat(files.Base.Statements, files.Head.Statements), namesObjectQueue)
+func startServers(ctx context.Context, versions []string, usesBuckets bool, opts Options) (servers, error) {
 	started := make(servers, len(versions))
 	var group errgroup.Group
 	for i, version := range versions {
@@ -88,6 +88,9 @@ func (s servers) close() error {
 	return group.Wait()
 }
 
-func namesObjectQueue(s source.Statement) bool {
-	return slices.ContainsFunc(lex.Code(s.SQL), func(t lex.Token) bool { return t.Is(stream.S3Queue, stream.AzureQueue) })
+func hasObjectQueue(files *source.Change) bool {
+	isEngine := func(t lex.Token) bool { return t.Is(stream.S3Queue, stream.AzureQueue) }
+	return slices.ContainsFunc(slices.Concat(files.Base.Statements, files.Head.Statements), func(s source.Statement) bool {
+		return strings.Contains(strings.ToLower(s.SQL), "queue") && slices.ContainsFunc(lex.Code(s.SQL), isEngine)
+	})
 }

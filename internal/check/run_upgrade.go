@@ -43,7 +43,7 @@ func (r *Rehearsal) upgrade(ctx context.Context) (*report.Report, error) {
 
 // dropFaultsOn takes out of a rehearsal what an older version finds too. A statement that both refuse stays as a notice.
 func (r *Rehearsal) dropFaultsOn(ctx context.Context, version string) error {
-	return WithServer(ctx, version, r.subject.reachable, r.subject.opts, func(host *deploy.Host) error {
+	return WithServer(ctx, version, r.subject.reachable(), r.subject.opts, func(host *deploy.Host) error {
 		old, err := r.subject.rehearse(ctx, host)
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (s *subject) asFirstSchema() *subject {
 	first := &source.Change{Base: empty, Head: head, Policy: s.whole.Policy, ConfigFile: s.whole.ConfigFile}
 	opts := s.opts
 	opts.Positions = nil
-	return &subject{reachable: first, whole: first, opts: opts}
+	return &subject{reachable: func() *source.Change { return first }, whole: first, opts: opts}
 }
 
 // gapRule is the rule whose findings say what was not tried.

@@ -106,8 +106,8 @@ func (d *Deployment) create(ctx context.Context, o *schema.Object) error {
 // Refill empties a model's tables, and then fills them as Clone does.
 func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *source.Side) error {
 	// Not every engine counts its rows.
-	rows, err := Rows[[]string](ctx, d.Server.Conn, fmt.Sprintf("SELECT [database, name, if(active_parts > %d, create_table_query, '')] "+
-		"FROM system.tables WHERE database != 'system' AND ifNull(total_rows, 1) > 0", fewParts))
+	rows, err := Rows[[]string](ctx, d.Server.Conn, fmt.Sprintf("SELECT [database, name, if(active_parts > %d, 'many', '')] "+
+		"FROM system.tables WHERE %s AND ifNull(total_rows, 1) > 0", fewParts, isUsers))
 	if err != nil {
 		return err
 	}
@@ -116,8 +116,12 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 		if o == nil {
 			continue
 		}
-		if standsInForOutsideTable := o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil; o.Stores() || standsInForOutsideTable {
-			err = errors.Join(err, d.empty(ctx, o, row[2]))
+		switch standsInForOutsideTable := o.Kind == ddl.Table && o.StandIn != "" && o.Stream == nil; {
+		case !o.Stores() && !standsInForOutsideTable:
+		case row[2] != "" && o.Kind == ddl.Table:
+			err = errors.Join(err, d.makeAnew(ctx, o))
+		default:
+			err = errors.Join(err, d.truncate(ctx, o.Name))
 		}
 	}
 	if err := errors.Join(err, d.fill(ctx, model, side)); err != nil {
@@ -134,14 +138,18 @@ func (d *Deployment) Refill(ctx context.Context, model *schema.Schema, side *sou
 // fewParts is the number of parts up to which TRUNCATE, which writes an empty part for each, is quicker than a new table.
 const fewParts = 3
 
-// empty takes a table's rows away. Given the definition that the server stores, it makes the table anew.
-// Views know it by its name, and stay attached.
-func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition string) error {
-	if definition == "" || table.Kind != ddl.Table {
-		return refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+table.Name.SQL()))
+func (d *Deployment) truncate(ctx context.Context, table ddl.Name) error {
+	return refusal.Ignore(d.Server.Exec(ctx, "TRUNCATE TABLE "+table.SQL()))
+}
+
+// makeAnew drops a table, and creates it as the server had it. Views know it by its name, and stay attached.
+func (d *Deployment) makeAnew(ctx context.Context, table *schema.Object) error {
+	definition, err := d.definition(ctx, table.Name)
+	if err != nil {
+		return err
 	}
 	if d.Server.Exec(clickhouse.Context(ctx, clickhouse.WithSettings(dropAtOnce)), "DROP TABLE "+table.Name.SQL()) != nil {
-		return d.empty(ctx, table, "")
+		return d.truncate(ctx, table.Name)
 	}
 	create := func(sql string, checks Checks) error {
 		session, err := d.Session(ctx, table.Origin, checks)
@@ -152,7 +160,7 @@ func (d *Deployment) empty(ctx context.Context, table *schema.Object, definition
 		session.Settings = session.Settings.With("flatten_nested", "0").With("data_type_default_nullable", "0")
 		return session.Exec(ctx, d.Server, sql)
 	}
-	err := create(definition, Strict)
+	err = create(definition, Strict)
 	if err != nil {
 		err = create(definition, Lenient)
 	}

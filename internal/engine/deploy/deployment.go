@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -110,11 +109,10 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) e
 	if err := d.ready(ctx, p, checks); err != nil {
 		return err
 	}
-	var stored []string
+	var stored string
 	if p.Verb == ddl.Detach {
 		var err error
-		stored, err = d.Server.Strings(ctx, fmt.Sprintf("SELECT create_table_query FROM system.tables WHERE database = %s AND name = %s",
-			lex.Quote(p.Name().Database), lex.Quote(p.Name().Object)))
+		stored, err = d.definition(ctx, p.Name())
 		if err := errors.Join(err, d.noteDictionaries(ctx, p.Name())); err != nil {
 			return err
 		}
@@ -157,7 +155,7 @@ func (d *Deployment) exec(ctx context.Context, s source.Statement, how manner) e
 	if err != nil {
 		return err
 	}
-	d.Done(p, strings.Join(stored, ""))
+	d.Done(p, stored)
 	if p.Then != "" {
 		return d.Server.Conn.Exec(ctx, p.Then)
 	}

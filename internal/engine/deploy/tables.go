@@ -28,8 +28,17 @@ func (d *Deployment) Tables(ctx context.Context, only ...ddl.Name) (*schema.Sche
 	return d.Restore(held), nil
 }
 
-const storedTables = "SELECT [toString(uuid), create_table_query] FROM system.tables " +
-	"WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
+const (
+	isUsers      = "database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA')"
+	storedTables = "SELECT [toString(uuid), create_table_query] FROM system.tables WHERE " + isUsers
+)
+
+// definition is the CREATE that the server stores for a table, if it has one. It parses each that it is asked for.
+func (d *Deployment) definition(ctx context.Context, table ddl.Name) (string, error) {
+	stored, err := d.Server.Strings(ctx, fmt.Sprintf("SELECT create_table_query FROM system.tables WHERE database = %s AND name = %s",
+		lex.Quote(table.Database), lex.Quote(table.Object)))
+	return strings.Join(stored, ""), err
+}
 
 // stored parses the definitions that a query lists, each after its UUID.
 func (d *Deployment) stored(ctx context.Context, query string) ([]*ddl.Object, error) {

@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/project/migration"
 )
 
@@ -44,6 +45,15 @@ func checkHistory(history []Script) []ToolFault {
 	isTemplate := func(s Script) bool { return s.IsTemplate }
 	setups := history[0].Tool.Setups()
 	history = slices.DeleteFunc(slices.Clone(history), isTemplate)
+	// The applied migrations can only excuse a fault or tell the set-up, so they are not read where the others have none.
+	changed := lists.Where(history, Script.isNewOrEdited)
+	isFaulty := func(parse migration.Parser) bool {
+		fit := trySetup(parse, changed)
+		return len(fit.ups)+len(fit.downs) > 0
+	}
+	if !slices.ContainsFunc(setups, isFaulty) {
+		return nil
+	}
 	var best setupFit
 	for i, parse := range setups {
 		if fit := trySetup(parse, history); i == 0 || fit.isBetterThan(best) {

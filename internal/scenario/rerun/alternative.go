@@ -15,15 +15,17 @@ func Alternative(ctx context.Context, env stage.Env, own, other *change.Change) 
 	if err != nil {
 		return nil, err
 	}
-	r := &retrial{env: env}
-	once, err := r.play(ctx, own, plan, own.Runs, nil)
-	if err != nil {
-		return nil, err
+	var once, instead outcome
+	playInto := func(result *outcome, c *change.Change) stage.Job {
+		return func(ctx context.Context, env stage.Env) (err error) {
+			*result, err = play(ctx, env.Host, c, plan, c.Runs, nil)
+			return err
+		}
 	}
-	instead, err := r.play(ctx, other, plan, other.Runs, nil)
+	err = env.SideBySide(ctx, playInto(&once, own), playInto(&instead, other))
 	if err != nil || len(rowDifferences(once.rows, instead.rows, once.rows)) == 0 {
 		return nil, err
 	}
-	onceMore, err := r.play(ctx, own, plan, own.Runs, nil)
+	onceMore, err := play(ctx, env.Host, own, plan, own.Runs, nil)
 	return rowDifferences(once.rows, instead.rows, onceMore.rows), err
 }

@@ -6,16 +6,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
+	"chgate/internal/engine/deploy"
 	"chgate/internal/model/change"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/step"
 	"chgate/internal/project/source"
-	"chgate/internal/rows/compare"
 	"chgate/internal/rows/seeding"
-	"chgate/internal/rows/trace"
 	"chgate/internal/scenario/coverage"
-	"chgate/internal/scenario/seeds"
 	"chgate/internal/scenario/stage"
 )
 
@@ -33,8 +32,8 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Evidence, covera
 		if _, isRecorded := migration.Recording(); isRecorded || !migration.Complete {
 			continue
 		}
-		r := &retrial{env: env, change: c, migration: migration, budget: budget, cleanRuns: map[string]outcome{}}
-		file, err := r.tryStops(ctx)
+		r := &retrial{change: c, migration: migration, budget: budget, cleanRuns: map[string]func() (outcome, error){}}
+		file, err := r.tryStops(ctx, env)
 		if err != nil {
 			return Evidence{}, coverage.Coverage{}, err
 		}
@@ -48,55 +47,99 @@ func Run(ctx context.Context, env stage.Env, c *change.Change) (Evidence, covera
 
 // retrial is the second runs of one migration.
 type retrial struct {
-	env       stage.Env
 	change    *change.Change
 	migration change.Migration
 	// budget is how many more interruptions may have seeded rows.
 	budget int
+	gaps   []coverage.Gap
+
+	// mu guards cleanRuns and each trial's found.
+	mu sync.Mutex
 	// cleanRuns are the runs with no interruption, by the list of their steps.
-	cleanRuns map[string]outcome
-	gaps      []coverage.Gap
+	cleanRuns map[string]func() (outcome, error)
 }
 
-// tryStops interrupts the migration at each of its stops, until one corrupts rows.
-func (r *retrial) tryStops(ctx context.Context) (File, error) {
+// trial is one stop of a migration, in the pipelines that it is about.
+type trial struct {
+	Stop
+	picked func(scope.Pipeline) bool
+	found  Interruption
+}
+
+func (t trial) corrupts() bool { return len(t.found.Differences) > 0 }
+
+func (t trial) isRefused() bool { return t.found.Refused != nil }
+
+// tryStops interrupts the migration at its stops, side by side, and gives the first refusal and the first corruption.
+func (r *retrial) tryStops(ctx context.Context, env stage.Env) (File, error) {
 	c, runs := r.change, r.migration.Runs
-	file, stops := File{File: r.migration.File, Steps: runs}, Stops(c.StepsAt(runs))
-	file.GuardsAreCustom = historyGuards(c.Source.Scripts, r.migration.Folder)
+	file := File{File: r.migration.File, Steps: runs, GuardsAreCustom: historyGuards(c.Source.Scripts, r.migration.Folder)}
 	// A lone statement cannot stop halfway, and its refusal is worth a notice only where guards are the custom.
-	seeksRefusal := len(stops) > 0 && (len(runs) > 1 || file.GuardsAreCustom)
-	from := 0
-	for _, stop := range stops {
-		// The pipelines that only earlier stops are about have been tried by those.
-		picked := c.PipelinesOf(runs[from : stop.After+1])
-		from = stop.After + 1
-		if !stop.RisksRows && !seeksRefusal {
-			continue
-		}
-		if stop.RisksRows {
-			if r.budget == 0 {
-				r.noteUntried(stop)
-				break
-			}
+	seeksRefusal := len(runs) > 1 || file.GuardsAreCustom
+	trials, untried := r.trials(seeksRefusal)
+	jobs := make([]stage.Job, len(trials))
+	for i := range trials {
+		jobs[i] = func(ctx context.Context, env stage.Env) error { return r.try(ctx, env, &trials[i], trials[:i]) }
+	}
+	if err := env.SideBySide(ctx, jobs...); err != nil {
+		return file, err
+	}
+	// A trial after the first corruption may or may not have run, so it counts for nothing.
+	for _, t := range trials {
+		if t.RisksRows {
 			r.budget--
 		}
-		r.env.Progress("running an interrupted migration again")
-		found, err := r.interrupt(ctx, stop, picked)
-		// A refusal in another pipeline may keep the second run from getting that far.
-		if err == nil && len(found.Differences) > 0 && len(c.Within(picked, runs)) < len(runs) {
-			found, err = r.interrupt(ctx, stop, c.PipelinesOf(runs))
-		}
-		switch {
-		case err != nil:
-			return file, err
-		case len(found.Differences) > 0:
-			file.Corruption = &found
+		if t.corrupts() {
+			file.Corruption = &t.found
 			return file, nil
-		case found.Refused != nil && seeksRefusal:
-			file.Refusal, seeksRefusal = &found, false
+		}
+		if t.isRefused() && seeksRefusal && file.Refusal == nil {
+			file.Refusal = &t.found
 		}
 	}
+	if untried != nil {
+		r.noteUntried(*untried)
+	}
 	return file, nil
+}
+
+// trials lists the stops that are worth trying, as far as the budget goes. Untried is the first one beyond that.
+func (r *retrial) trials(seeksRefusal bool) (trials []trial, untried *Stop) {
+	runs, from, left := r.migration.Runs, 0, r.budget
+	for _, stop := range Stops(r.change.StepsAt(runs)) {
+		if stop.RisksRows {
+			if left--; left < 0 {
+				return trials, &stop
+			}
+		}
+		if stop.RisksRows || seeksRefusal {
+			// The pipelines that only earlier stops are about have been tried by those.
+			trials = append(trials, trial{Stop: stop, picked: r.change.PipelinesOf(runs[from : stop.After+1])})
+		}
+		from = stop.After + 1
+	}
+	return trials, nil
+}
+
+// try fills in what a trial finds, unless earlier ones have found all that it could.
+func (r *retrial) try(ctx context.Context, env stage.Env, t *trial, earlier []trial) error {
+	r.mu.Lock()
+	isNeedless := slices.ContainsFunc(earlier, trial.corrupts) || !t.RisksRows && slices.ContainsFunc(earlier, trial.isRefused)
+	r.mu.Unlock()
+	if isNeedless {
+		return nil
+	}
+	env.Progress("running an interrupted migration again")
+	c, runs := r.change, r.migration.Runs
+	found, err := r.interrupt(ctx, env.Host, t.Stop, t.picked)
+	// A refusal in another pipeline may keep the second run from getting that far.
+	if err == nil && len(found.Differences) > 0 && len(c.Within(t.picked, runs)) < len(runs) {
+		found, err = r.interrupt(ctx, env.Host, t.Stop, c.PipelinesOf(runs))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t.found = found
+	return err
 }
 
 // historyGuards reports whether the applied migrations of a folder mostly use IF EXISTS and IF NOT EXISTS.
@@ -123,7 +166,7 @@ func (r *retrial) noteUntried(stop Stop) {
 }
 
 // interrupt stops the migration in some pipelines, runs it again, and compares the rows with those of one clean run.
-func (r *retrial) interrupt(ctx context.Context, stop Stop, picked func(scope.Pipeline) bool) (Interruption, error) {
+func (r *retrial) interrupt(ctx context.Context, host *deploy.Host, stop Stop, picked func(scope.Pipeline) bool) (Interruption, error) {
 	m := r.migration
 	found := Interruption{After: m.Runs[stop.After]}
 	// part runs the migrations up to the end of this one.
@@ -132,73 +175,38 @@ func (r *retrial) interrupt(ctx context.Context, stop Stop, picked func(scope.Pi
 	stopped := part.Within(picked, slices.Concat(m.Earlier, done))
 	if !stop.RisksRows {
 		// Only a statement that has run before can be refused for it.
-		twice, err := r.play(ctx, part, nil, stopped, part.Within(picked, done))
+		twice, err := play(ctx, host, part, nil, stopped, part.Within(picked, done))
 		found.Refused = twice.refused
 		return found, err
 	}
 
-	plan, err := seeding.New(ctx, r.env.Host.Conn, part, nil)
+	plan, err := seeding.New(ctx, host.Conn, part, nil)
 	if err != nil {
 		return found, err
 	}
-	twice, err := r.play(ctx, part, plan, stopped, part.Within(picked, m.Runs))
+	twice, err := play(ctx, host, part, plan, stopped, part.Within(picked, m.Runs))
 	if found.Refused = twice.refused; err != nil || twice.rows == nil {
 		return found, err
 	}
 	clean := part.Within(picked, slices.Concat(m.Earlier, m.Runs))
-	once, known := r.cleanRuns[fmt.Sprint(clean)]
-	if !known {
-		once, err = r.play(ctx, part, plan, clean, nil)
-		r.cleanRuns[fmt.Sprint(clean)] = once
-	}
+	once, err := r.cleanRun(clean, func() (outcome, error) { return play(ctx, host, part, plan, clean, nil) })
 	if err != nil || len(rowDifferences(once.rows, twice.rows, once.rows)) == 0 {
 		return found, err
 	}
 	// What differs between two clean runs, such as a generated UUID, is not the interruption's doing.
-	onceMore, err := r.play(ctx, part, plan, clean, nil)
+	onceMore, err := play(ctx, host, part, plan, clean, nil)
 	found.Differences = rowDifferences(once.rows, twice.rows, onceMore.rows)
 	return found, err
 }
 
-// outcome is what a migration left.
-type outcome struct {
-	// refused is the step that the server refused in the second run.
-	refused *trace.Failure
-	// rows is nil unless the tables were seeded and every step ran.
-	rows compare.Snapshot
-}
-
-// play runs some steps from the base, and then others as a tool does: in order, up to the first that is refused.
-// With a plan, the tables hold its seeds.
-func (r *retrial) play(ctx context.Context, c *change.Change, plan *seeding.Plan, first, second []int) (outcome, error) {
-	var result outcome
-	setup := stage.FromBase(c)
-	if plan != nil {
-		setup.Clock = plan.Clock
-		setup.Events = append(setup.Events, func(ctx context.Context, s *stage.Stage) error {
-			_, err := seeds.Store(ctx, s, plan, seeds.NoExtremes)
-			return err
-		})
+// cleanRun gives the outcome of some steps. Only the first to ask for those has to run them.
+func (r *retrial) cleanRun(steps []int, run func() (outcome, error)) (outcome, error) {
+	key := fmt.Sprint(steps)
+	r.mu.Lock()
+	if r.cleanRuns[key] == nil {
+		r.cleanRuns[key] = sync.OnceValues(run)
 	}
-	again := func(ctx context.Context, s *stage.Stage) (err error) {
-		if len(s.Trace.Failures) > 0 {
-			return nil
-		}
-		for _, i := range second {
-			if err := s.Play(ctx, stage.Exec(i)); err != nil {
-				return err
-			}
-			if len(s.Trace.Failures) > 0 {
-				result.refused = &s.Trace.Failures[0]
-				return nil
-			}
-		}
-		if plan != nil {
-			result.rows, err = mergedRows(ctx, s)
-		}
-		return err
-	}
-	setup.Events = append(setup.Events, stage.Begin(&c.Source.Head), stage.ExecAll(first), again)
-	_, err := stage.Run(ctx, r.env.Host, setup)
-	return result, err
+	first := r.cleanRuns[key]
+	r.mu.Unlock()
+	return first()
 }
