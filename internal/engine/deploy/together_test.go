@@ -33,6 +33,8 @@ func TestAdditionsThatRunTogetherDoWhatTheyDoInTurn(t *testing.T) {
 	for actions, refused := range map[string]int{
 		"ADD COLUMN a UInt8; ADD COLUMN b UInt8 DEFAULT a FIRST; ADD INDEX i b TYPE minmax; COMMENT COLUMN b 'x' -- why": 0,
 		"ADD COLUMN a UInt8; COMMENT COLUMN IF EXISTS a 'x'":                                                             0,
+		"ADD COLUMN n Nested(a UInt8); COMMENT COLUMN IF EXISTS `n.a` 'x'":                                               0,
+		"COMMENT COLUMN IF EXISTS a 'x'; ADD COLUMN a UInt8; COMMENT COLUMN IF EXISTS id 'y'":                            0,
 		"ADD COLUMN IF NOT EXISTS a UInt8; ADD COLUMN IF NOT EXISTS a String":                                            0,
 		"ADD COLUMN n Nested(a UInt8); ADD COLUMN IF NOT EXISTS `n.a` Array(String)":                                     0,
 		"ADD COLUMN a UInt8 DEFAULT b; ADD COLUMN b UInt8":                                                               1,

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -72,6 +73,18 @@ func TestStoreBuildsRowsAgainstTheChange(t *testing.T) {
 		"countIf(at = '2025-01-01') > 0 AND countIf(kind = 'refund' AND n > 100 AND at < '2025-01-01') > 0 FROM events",
 		"countIf(addDays(at, 89) < '2040-06-15 12:00:00' AND addDays(at, 90) > '2040-06-15 12:00:00') > 0 FROM events",
 		"uniqExact(kind, id) < count() AND uniqExact(id) < uniqExact(kind, id) AND uniqExact(_part) = 2 FROM events")
+}
+
+func TestSeedsSharePartitionsUnlessThatCouldHideSomething(t *testing.T) {
+	for _, c := range []struct {
+		key, condition string
+		shares         bool
+	}{{key: "(network, id)", shares: true}, {key: "network"}, {key: "(network, id)", condition: "network > 'a'"}} {
+		p := apply(t, "", "CREATE TABLE events (network String, id UInt64) ENGINE = MergeTree PARTITION BY network ORDER BY "+c.key)
+		_, err := Store(t.Context(), p.sb, Seeding{Table: p.object("events"), Clock: Now, Conditions: []string{cmp.Or(c.condition, "1"), "id > 5"}})
+		must(t, err)
+		p.holds(fmt.Sprintf("(uniqExact(network) < count()) = %t AND uniqExact(network, id) = count() FROM events", c.shares))
+	}
 }
 
 func (p *pipeline) seed(table string) {

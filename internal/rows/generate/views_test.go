@@ -74,6 +74,14 @@ func TestBothSidesOfEachFilter(t *testing.T) {
 	}
 }
 
+func TestATestOfTextPinsNoTextThatTheTypeRefuses(t *testing.T) {
+	p := apply(t, "JSONEachRow", `CREATE TABLE queue (id UInt64, session UUID, ip IPv6) ENGINE = Null;
+		CREATE MATERIALIZED VIEW events ENGINE = Memory AS SELECT id FROM queue WHERE toString(session) != '' AND toString(ip) != 'none'`)
+	if _, inserts := p.buildCounting(); inserts != 2 {
+		t.Errorf("took %d inserts", inserts)
+	}
+}
+
 func TestPayloadSuitsTheViews(t *testing.T) {
 	const recent = " BETWEEN '2040-06-15 08:00:00' AND '2040-06-15 12:00:00'"
 	for _, tc := range []struct{ name, format, queue, events, query, holds string }{

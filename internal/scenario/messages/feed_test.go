@@ -35,3 +35,22 @@ func TestASetDoesNotChangeAsMoreIsBuilt(t *testing.T) {
 		t.Errorf("got %+v", set)
 	}
 }
+
+func TestMessagesShareABlockOnlyIfAllDifferInASeparator(t *testing.T) {
+	feed := Feed{Views: Views{Aggregate: true}, separators: []string{"tenant", "id"}}
+	for messages, want := range map[string]bool{
+		`{"tenant":"a","id":1} {"tenant":"b","id":1}`:                       false,
+		`{"tenant":"a","id":1} {"tenant":"a","id":2}`:                       false,
+		`{"tenant":"a","id":1} {"tenant":"a","id":2} {"tenant":"b","id":2}`: true,
+		`{"id":0} {"id":null}`:                                              true,
+		`{"id":0} {}`:                                                       true,
+		`{"id":0} 1,a`:                                                      true,
+	} {
+		if got := feed.mixes(bytes.Fields([]byte(messages))); got != want {
+			t.Errorf("%s: got %t", messages, got)
+		}
+	}
+	if feed.Sampled = true; !feed.mixes(bytes.Fields([]byte(`{"id":1} {"id":"1"}`))) {
+		t.Error("samples share a block")
+	}
+}

@@ -78,6 +78,7 @@ func TestHolds(t *testing.T) {
 	}{
 		{"UInt64", "UInt32", true}, {"Int64", "UInt32", true}, {"Int64", "UInt64", false}, {"UInt64", "Int8", false},
 		{"LowCardinality(String)", "String", true}, {"String", "Nullable(String)", false}, {"FixedString(4)", "String", false},
+		{"FixedString(4)", "FixedString(4)", true}, {"FixedString(5)", "FixedString(4)", false}, {"UUID", "UUID", true}, {"String", "UUID", false},
 	} {
 		if got := Parse(c.wide).Holds(Parse(c.narrow)); got != c.want {
 			t.Errorf("%s holds %s: got %t", c.wide, c.narrow, got)
