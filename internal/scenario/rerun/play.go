@@ -2,6 +2,7 @@ package rerun
 
 import (
 	"context"
+	"slices"
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/change"
@@ -18,6 +19,8 @@ type outcome struct {
 	refused *trace.Failure
 	// rows is nil unless the tables were seeded and every step ran.
 	rows compare.Snapshot
+	// between is the rows before a second run that only repeats steps: the first was then a clean one.
+	between compare.Snapshot
 }
 
 // play runs some steps from the base, and then others as a tool does: in order, up to the first that is refused.
@@ -35,6 +38,12 @@ func play(ctx context.Context, host *deploy.Host, c *change.Change, plan *seedin
 	again := func(ctx context.Context, s *stage.Stage) (err error) {
 		if len(s.Trace.Failures) > 0 {
 			return nil
+		}
+		isNew := func(i int) bool { return !slices.Contains(first, i) }
+		if plan != nil && len(second) > 0 && !slices.ContainsFunc(second, isNew) {
+			if result.between, err = mergedRows(ctx, s); err != nil {
+				return err
+			}
 		}
 		for _, i := range second {
 			if err := s.Play(ctx, stage.Exec(i)); err != nil {

@@ -189,7 +189,10 @@ func (r *retrial) interrupt(ctx context.Context, host *deploy.Host, stop Stop, p
 		return found, err
 	}
 	clean := part.Within(picked, slices.Concat(m.Earlier, m.Runs))
-	once, err := r.cleanRun(clean, func() (outcome, error) { return play(ctx, host, part, plan, clean, nil) })
+	once := outcome{rows: twice.between}
+	if once.rows == nil {
+		once, err = r.cleanRun(clean, func() (outcome, error) { return play(ctx, host, part, plan, clean, nil) })
+	}
 	if err != nil || len(rowDifferences(once.rows, twice.rows, once.rows)) == 0 {
 		return found, err
 	}

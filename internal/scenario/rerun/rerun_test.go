@@ -31,3 +31,22 @@ func TestASecondRunIsRefusedOrCorruptsOrIsSafe(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEarliestStopThatCorruptsIsReported(t *testing.T) {
+	env := scenariotest.Start(t)
+	project := scenariotest.Project{
+		Applied: "CREATE TABLE a (id UInt64) ENGINE = MergeTree ORDER BY id; CREATE TABLE b AS a; CREATE TABLE c AS a",
+		Up: `ALTER TABLE a DELETE WHERE id = 7; INSERT INTO b SELECT * FROM b;
+			RENAME TABLE a TO old; RENAME TABLE old TO a; INSERT INTO c SELECT * FROM c`,
+	}
+	c := project.Change(t, env)
+	go scenariotest.Start(t).Host.Assist(t.Context(), env.Host)
+	evidence, _, err := rerun.Run(t.Context(), env, c)
+	scenariotest.Must(t, err)
+	if len(evidence.Files) != 1 || evidence.Files[0].Corruption == nil {
+		t.Fatalf("got %+v", evidence)
+	}
+	if found := evidence.Files[0].Corruption; found.After != 1 || len(found.Differences) != 1 || found.Differences[0].Table.Object != "b" {
+		t.Errorf("got %+v", found)
+	}
+}

@@ -35,10 +35,5 @@ func mergedRows(ctx context.Context, s *stage.Stage) (compare.Snapshot, error) {
 		return nil, err
 	}
 	holdsRows := func(o *schema.Object) bool { return o.IsSink() && !o.Detached && o.Unrun == "" }
-	readings, err := s.Readings(ctx, schema.Filter(model.Objects(), holdsRows))
-	rows := compare.Snapshot{}
-	for _, reading := range readings {
-		rows[reading.Table.Name] = reading.Merged
-	}
-	return rows, err
+	return s.MergedRows(ctx, schema.Filter(model.Objects(), holdsRows))
 }

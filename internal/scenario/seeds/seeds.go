@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/rows/generate"
@@ -31,14 +32,17 @@ type Stored struct {
 // Store fills a plan's watched tables through their views, and directly where no row gets through those.
 // Takes, if set, picks the extreme values.
 func Store(ctx context.Context, s *stage.Stage, plan *seeding.Plan, takes func(generate.Extreme) bool) (Stored, error) {
-	var stored Stored
-	fill := func(tables ...*schema.Object) error {
+	stored := Stored{Readings: make([]survival.Reading, len(plan.Watched))}
+	fill := func(tables, reached []*schema.Object) error {
 		extremes, err := insert(ctx, s, plan, tables, takes)
 		if err != nil {
 			return err
 		}
 		stored.Extremes = append(stored.Extremes, extremes...)
-		stored.Readings, err = s.Readings(ctx, plan.Watched)
+		readings, err := s.Readings(ctx, reached)
+		for _, reading := range readings {
+			stored.Readings[slices.Index(plan.Watched, reading.Table)] = reading
+		}
 		return err
 	}
 	var inlets []*schema.Object
@@ -49,13 +53,15 @@ func Store(ctx context.Context, s *stage.Stage, plan *seeding.Plan, takes func(g
 			}
 		}
 	}
-	if err := fill(inlets...); err != nil {
+	if err := fill(inlets, plan.Watched); err != nil {
 		return Stored{}, err
 	}
 	// Each table that is filled directly may fill others below it.
 	for i, table := range plan.Watched {
 		if len(stored.Readings[i].Stored.Rows) == 0 && !slices.Contains(inlets, table) {
-			if err := fill(table); err != nil {
+			below := schema.Names(plan.Base.Downstream(table.Name))
+			reached := lists.Where(plan.Watched, func(o *schema.Object) bool { return o == table || slices.Contains(below, o.Name) })
+			if err := fill([]*schema.Object{table}, reached); err != nil {
 				return Stored{}, err
 			}
 		}

@@ -18,6 +18,8 @@ import (
 // MaxFollowed is how many rows of a table can be compared. A reading with more is cut short.
 const MaxFollowed = 5000
 
+var limit = " LIMIT " + strconv.Itoa(MaxFollowed+1)
+
 // Readings reads tables as they are and as merges will leave them. FINAL merges as it reads, so the parts stay as they
 // are for the steps to come. A TTL acts as it would at the scenario's clock: the server works out what it has passed.
 func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]survival.Reading, error) {
@@ -28,13 +30,13 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 		r := &readings[i]
 		r.Table = table
 		add := func(rows *compare.Table, from string) {
-			selections = append(selections, selection{table, from + " LIMIT " + strconv.Itoa(MaxFollowed+1)})
+			selections = append(selections, selection{table, from + limit})
 			into = append(into, rows)
 		}
 		name, expired := table.Name.SQL(), s.expired(table.TTL)
 		add(&r.Stored, s.unexpired(table, name))
 		if table.Folds() {
-			add(&r.Merged, s.unexpired(table, name+" FINAL"))
+			add(&r.Merged, s.merged(table))
 		}
 		if expired != "" {
 			add(&r.Expired, name+" WHERE "+expired)
@@ -53,6 +55,18 @@ func (s *Stage) Readings(ctx context.Context, tables []*schema.Object) ([]surviv
 		}
 	}
 	return readings, nil
+}
+
+// MergedRows reads tables only as merges will leave them.
+func (s *Stage) MergedRows(ctx context.Context, tables []*schema.Object) (compare.Snapshot, error) {
+	return s.snapshot(ctx, tables, func(table *schema.Object) string { return s.merged(table) + limit })
+}
+
+func (s *Stage) merged(table *schema.Object) string {
+	if table.Folds() {
+		return s.unexpired(table, table.Name.SQL()+" FINAL")
+	}
+	return s.unexpired(table, table.Name.SQL())
 }
 
 func (s *Stage) expired(ttl string) string {

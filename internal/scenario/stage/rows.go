@@ -37,9 +37,13 @@ const tablesPerQuery = 25
 
 // Rows reads the stored columns of some tables.
 func (s *Stage) Rows(ctx context.Context, tables []*schema.Object) (compare.Snapshot, error) {
+	return s.snapshot(ctx, tables, func(table *schema.Object) string { return table.Name.SQL() })
+}
+
+func (s *Stage) snapshot(ctx context.Context, tables []*schema.Object, from func(*schema.Object) string) (compare.Snapshot, error) {
 	selections := make([]selection, len(tables))
 	for i, table := range tables {
-		selections[i] = selection{table, table.Name.SQL()}
+		selections[i] = selection{table, from(table)}
 	}
 	read, err := s.readAll(ctx, selections)
 	all := compare.Snapshot{}
