@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
 	"chgate/internal/model/schema"
@@ -24,23 +25,41 @@ func Read(ctx context.Context, server *deploy.Host, change *source.Change) (*Mod
 		r.err = errors.Join(r.err, err)
 		return same
 	}
-	var baseCopy, headCopy []source.Statement
-	r.Change, baseCopy, headCopy = change.SplitCopies()
-	if err := r.readHistory(ctx); err != nil {
+	var baseCopy, headCopy build
+	r.Change, baseCopy.statements, headCopy.statements = change.SplitCopies()
+	baseCopy.side, headCopy.side = &r.Change.Base, &r.Change.Head
+	fresh := build{side: &r.Change.Head, statements: r.Change.Head.Statements}
+	differs, mayRunLate := r.differsBesideMigrations(), slices.ContainsFunc(r.Change.Misordered, source.Misorder.MayRunLate)
+	hasCopies := len(baseCopy.statements)+len(headCopy.statements) > 0
+
+	historyRead := make(chan struct{})
+	jobs := []deploy.Job{func(ctx context.Context, host *deploy.Host) error {
+		defer close(historyRead)
+		return r.readHistory(ctx, host)
+	}}
+	if differs || mayRunLate {
+		jobs = append(jobs, fresh.job(func(fault deploy.Fault) bool {
+			<-historyRead
+			return r.toleratedInBase(fault)
+		}))
+	}
+	if hasCopies {
+		jobs = append(jobs, baseCopy.job(deploy.Deployed), headCopy.job(deploy.Deployed))
+	}
+	if err := server.SideBySide(ctx, jobs...); err != nil {
 		return nil, err
 	}
-	if r.differsBesideMigrations() {
-		if err := r.readHead(ctx); err != nil {
+
+	if differs {
+		if err := r.takeHead(ctx, fresh); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.judgeOrder(ctx); err != nil {
-		return nil, err
+	if mayRunLate {
+		r.judgeOrder(fresh)
 	}
-	if len(baseCopy)+len(headCopy) > 0 {
-		if err := r.readCopies(ctx, baseCopy, headCopy); err != nil {
-			return nil, err
-		}
+	if hasCopies {
+		r.judgeCopies(baseCopy, headCopy)
 		r.Change.Head.Statements = change.Head.Statements // the copy may hold allow lines
 	}
 	r.Changes = r.compare(r.Base, r.Head)
@@ -72,8 +91,8 @@ func (r *reader) compare(base, head *schema.Schema) []diff.Change {
 }
 
 // readHistory applies the base, and then the new migrations as production will.
-func (r *reader) readHistory(ctx context.Context) error {
-	d, err := r.server.Deploy(ctx, &r.Change.Base, adapt.Options{})
+func (r *reader) readHistory(ctx context.Context, host *deploy.Host) error {
+	d, err := host.Deploy(ctx, &r.Change.Base, adapt.Options{})
 	if err != nil {
 		return err
 	}
@@ -116,36 +135,43 @@ func (r *reader) differsBesideMigrations() bool {
 	return !rest.Unchanged()
 }
 
-// build applies statements to an empty server.
-func (r *reader) build(ctx context.Context, side *source.Side, statements []source.Statement, tolerate deploy.Tolerance) (*schema.Schema, []deploy.Fault, error) {
-	d, err := r.server.Deploy(ctx, side, adapt.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	faults, err := d.Apply(ctx, statements, tolerate)
-	if err != nil {
-		return nil, nil, err
-	}
-	built, err := d.Schema(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return built, withoutCopies(faults, built), nil
+// build is what some statements make of an empty server.
+type build struct {
+	side       *source.Side
+	statements []source.Statement
+
+	made   *schema.Schema
+	faults []deploy.Fault
 }
 
-// readHead applies the head to an empty server.
-func (r *reader) readHead(ctx context.Context) error {
-	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.toleratedInBase)
-	if err != nil {
-		return err
+// job fills in made and faults.
+func (b *build) job(tolerate deploy.Tolerance) deploy.Job {
+	return func(ctx context.Context, host *deploy.Host) error {
+		d, err := host.Deploy(ctx, b.side, adapt.Options{})
+		if err != nil {
+			return err
+		}
+		faults, err := d.Apply(ctx, b.statements, tolerate)
+		if err != nil {
+			return err
+		}
+		if b.made, err = d.Schema(ctx); err != nil {
+			return err
+		}
+		b.faults = withoutCopies(faults, b.made)
+		return nil
 	}
+}
+
+// takeHead goes by the head as it is built from empty.
+func (r *reader) takeHead(ctx context.Context, fresh build) error {
 	if len(r.Change.Edited) > 0 {
-		return r.judgeHistory(ctx, fresh, faults)
+		return r.judgeHistory(ctx, fresh.made, fresh.faults)
 	}
 	// A new migration's faults are known already, from where it will really run.
-	isKnown := func(f deploy.Fault) bool { return r.Change.IsStep(f.Statement) }
-	r.HeadFaults = append(r.HeadFaults, slices.DeleteFunc(faults, isKnown)...)
-	r.Head = r.withRefused(r.withPast(fresh))
+	isNew := func(f deploy.Fault) bool { return !r.Change.IsStep(f.Statement) }
+	r.HeadFaults = append(r.HeadFaults, lists.Where(fresh.faults, isNew)...)
+	r.Head = r.withRefused(r.withPast(fresh.made))
 	return nil
 }
 

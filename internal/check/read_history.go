@@ -7,7 +7,6 @@ import (
 	"chgate/internal/engine/deploy"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
-	"chgate/internal/project/source"
 	"chgate/internal/scenario/history"
 	"chgate/internal/sql/ddl"
 )
@@ -17,7 +16,7 @@ import (
 func (r *reader) judgeHistory(ctx context.Context, fresh *schema.Schema, faults []deploy.Fault) error {
 	if repaired := history.Repair(r.Change, r.BaseFaults, faults); repaired != r.Change {
 		r.Change, r.HeadFaults = repaired, nil
-		if err := r.readHistory(ctx); err != nil {
+		if err := r.readHistory(ctx, r.server); err != nil {
 			return err
 		}
 	}
@@ -43,17 +42,9 @@ func (r *reader) judgeHistory(ctx context.Context, fresh *schema.Schema, faults 
 }
 
 // judgeOrder compares a new server with an old one, where the two run the new migrations at different times.
-func (r *reader) judgeOrder(ctx context.Context) error {
-	if !slices.ContainsFunc(r.Change.Misordered, source.Misorder.MayRunLate) {
-		return nil
-	}
-	fresh, faults, err := r.build(ctx, &r.Change.Head, r.Change.Head.Statements, r.toleratedInBase)
-	if err != nil {
-		return err
-	}
-	evidence := history.Evidence{Differences: r.compare(r.Head, r.withPast(fresh)), BaseFaults: r.BaseFaults, FreshFaults: faults}
+func (r *reader) judgeOrder(fresh build) {
+	evidence := history.Evidence{Differences: r.compare(r.Head, r.withPast(fresh.made)), BaseFaults: r.BaseFaults, FreshFaults: fresh.faults}
 	r.History.Reordered = history.JudgeOrder(r.Change, evidence, r.HeadFaults)
-	return nil
 }
 
 // isDeclared is also true for an object that a side lacks.
@@ -67,24 +58,17 @@ func (r *reader) isRefusedStepsObject(c diff.Change, freshFaults []deploy.Fault)
 	return c.After == nil && slices.ContainsFunc(r.HeadFaults, names) && slices.ContainsFunc(freshFaults, names)
 }
 
-// readCopies compares the migrations with the schema that the repository declares beside them.
+// judgeCopies compares the migrations with the schema that the repository declares beside them.
 // What moves in the declaration alone is planned, so that its risks show and plan can write its migration.
-func (r *reader) readCopies(ctx context.Context, baseCopy, headCopy []source.Statement) error {
-	base, baseFaults, err := r.build(ctx, &r.Change.Base, baseCopy, deploy.Deployed)
-	if err != nil {
-		return err
-	}
-	head, headFaults, err := r.build(ctx, &r.Change.Head, headCopy, deploy.Deployed)
-	if err != nil {
-		return err
-	}
+func (r *reader) judgeCopies(baseCopy, headCopy build) {
+	base, head := baseCopy.made, headCopy.made
 	refused := map[ddl.Name]bool{}
-	for _, fault := range slices.Concat(baseFaults, headFaults) {
+	for _, fault := range slices.Concat(baseCopy.faults, headCopy.faults) {
 		refused[fault.Object] = refused[fault.Object] || !fault.Tolerated
 	}
-	for _, fault := range headFaults {
+	for _, fault := range headCopy.faults {
 		isSame := func(old deploy.Fault) bool { return old.Object == fault.Object && old.Code == fault.Code }
-		if fault.Statement.Copy && !fault.Tolerated && !slices.ContainsFunc(baseFaults, isSame) {
+		if fault.Statement.Copy && !fault.Tolerated && !slices.ContainsFunc(baseCopy.faults, isSame) {
 			r.HeadFaults = append(r.HeadFaults, fault)
 		}
 	}
@@ -99,5 +83,4 @@ func (r *reader) readCopies(ctx context.Context, baseCopy, headCopy []source.Sta
 		}
 	}
 	r.Head = history.Overlay(r.Head, planned)
-	return nil
 }
