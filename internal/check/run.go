@@ -82,6 +82,8 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 	if err != nil {
 		return nil, err
 	}
+	wholeBase := rules.NewWholeBase(&s.whole.Base)
+	go wholeBase.Deployed() // the rules will need it
 	// The scenarios get what the sandbox can run of the change, and the rules get all of it.
 	c := model.toJudge(s.survey)
 	progress := func(stage string) { s.opts.progress(host.Requested + ": " + stage) }
@@ -91,7 +93,7 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 		return nil, err
 	}
 	pass := &rules.Pass{
-		Change: c, Evidence: evidence, WholeBase: &s.whole.Base, Target: host.Target,
+		Change: c, Evidence: evidence, WholeBase: wholeBase, Target: host.Target,
 		BaseFaults: model.BaseFaults, HeadFaults: model.HeadFaults, History: model.History,
 	}
 	if s.opts.Positions != nil {

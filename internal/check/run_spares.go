@@ -22,7 +22,7 @@ const slowAfter, slowInterval = 10 * time.Second, 5 * time.Second
 // engines counts the servers of this process, so that spares take only the cores that are left.
 var engines atomic.Int32
 
-// attend gives a server spares and reports on it if its work takes long, until stop is called.
+// attend reads ahead for a server, gives it spares and reports on it if its work takes long, until stop is called.
 func attend(ctx context.Context, host *deploy.Host, with sandbox.Options, opts Options) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var attendants sync.WaitGroup
@@ -33,6 +33,9 @@ func attend(ctx context.Context, host *deploy.Host, with sandbox.Options, opts O
 			opts.progress(fmt.Sprintf("%s: after %.0f s, %s", host.Requested, time.Since(began).Seconds(), host.HowFar()))
 		}
 	})
+	if host.Imitation != nil {
+		attendants.Go(func() { host.Imitation.ReadAhead(ctx) })
+	}
 	// Containers and ZooKeeper take too long to start.
 	if host.Kind == sandbox.Embedded && !with.ObjectStore {
 		with.Kind, with.Progress = host.Kind, nil

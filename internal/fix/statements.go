@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"chgate/internal/lists"
-	"chgate/internal/model/cluster"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/model/timeline"
@@ -59,7 +58,7 @@ func addOnCluster(_ context.Context, d *draft) error {
 // onClusterFor is the clause as the project writes it: for the step's own object, else for one that it mentions, else
 // for most of the schema.
 func (p pipeline) onClusterFor(s step.Step) string {
-	name := cluster.Deployed(p.WholeBase).UsualCluster()
+	name := p.WholeBase.Deployed().UsualCluster()
 	for _, mentioned := range slices.Backward(slices.Concat(s.Objects(), s.Mentions())) {
 		for _, o := range []*schema.Object{p.Head.Get(mentioned), p.Base.Get(mentioned)} {
 			if o != nil && o.Cluster != "" {
@@ -67,8 +66,11 @@ func (p pipeline) onClusterFor(s step.Step) string {
 			}
 		}
 	}
+	if name == "" {
+		return ""
+	}
 	for _, st := range slices.Backward(slices.Concat(p.WholeBase.Statements, p.Source.Migrations)) {
-		if parsed := ddl.Parse(st.SQL, st.Database); name != "" && ddl.Literal(parsed.Cluster()) == ddl.Literal(name) {
+		if parsed := ddl.Parse(st.SQL, st.Database); ddl.Literal(parsed.Cluster()) == ddl.Literal(name) {
 			return writtenPart(st, parsed.OnCluster)
 		}
 	}

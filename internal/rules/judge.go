@@ -2,10 +2,8 @@ package rules
 
 import (
 	"slices"
-	"sync"
 
 	"chgate/internal/model/change"
-	"chgate/internal/model/cluster"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
 	"chgate/internal/project/source"
@@ -29,15 +27,12 @@ type progress struct {
 	earlier []Finding
 	// blamed are the steps at which a finding on the other node has been put.
 	blamed []int
-	// deployed is the whole base as a cluster has it. It is built at most once, since that parses every statement.
-	deployed func() *cluster.Catalog
 }
 
 // Judge runs every rule, and applies the policy to what they find. It leaves the Pass as it is.
 func Judge(p *Pass) Judgement {
 	judged := *p
-	deployed := sync.OnceValue(func() *cluster.Catalog { return cluster.Deployed(p.WholeBase) })
-	judged.progress = progress{rules: All, deployed: deployed}
+	judged.progress = progress{rules: All}
 	var judgement Judgement
 	for _, f := range runRules(&judged) {
 		if f.Rule == notRehearsed {
@@ -53,8 +48,8 @@ func Judge(p *Pass) Judgement {
 // JudgeFiles judges a change that leaves every statement as it is. Its files may still have findings.
 func JudgeFiles(files *source.Change) []Finding {
 	empty := schema.New(nil)
-	return Judge(&Pass{Change: change.New(change.Change{Source: files, Base: empty, Head: empty}),
-		WholeBase: &files.Base}).Findings
+	c := change.New(change.Change{Source: files, Base: empty, Head: empty})
+	return Judge(&Pass{Change: c, WholeBase: NewWholeBase(&files.Base)}).Findings
 }
 
 // runRules gives the findings of each rule in turn, without those that repeat an earlier one or that one explains.

@@ -18,7 +18,7 @@ func newClusterNames(p *Pass) []Finding {
 	seen := map[string]bool{"": true}
 	for _, s := range step.All(p.newStatements()) {
 		name := s.Stmt.Cluster()
-		if !seen[name] && cluster.IsNewName(name, p.WholeBase) {
+		if !seen[name] && cluster.IsNewName(name, p.WholeBase.Side) {
 			findings = append(findings, Finding{
 				Object: s.Stmt.Name(), Place: s.Source.Place,
 				Consequence: fmt.Sprintf("whether production has the cluster %s was not tried", name),

@@ -2,11 +2,13 @@ package rules
 
 import (
 	"slices"
+	"sync"
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
 	"chgate/internal/lists"
 	"chgate/internal/model/change"
+	"chgate/internal/model/cluster"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -25,8 +27,7 @@ type Pass struct {
 	*change.Change
 	Evidence scenario.Evidence
 
-	// WholeBase has every statement of the base, also those that the change cannot reach.
-	WholeBase *source.Side
+	WholeBase WholeBase
 	// BaseFaults and HeadFaults are the statements that the server refused.
 	BaseFaults, HeadFaults []deploy.Fault
 	// History is the judgement of the edits of applied migrations, and of a declared copy of their result.
@@ -39,6 +40,18 @@ type Pass struct {
 
 	// progress is set by Judge, in the copy of the Pass that it gives to each rule.
 	progress progress
+}
+
+// WholeBase has every statement of the base, also those that the change cannot reach.
+type WholeBase struct {
+	*source.Side
+	// Deployed gives it as a cluster has it. That is built once, since it parses every statement, and must not be changed.
+	Deployed func() *cluster.Catalog
+}
+
+// NewWholeBase builds nothing yet.
+func NewWholeBase(base *source.Side) WholeBase {
+	return WholeBase{base, sync.OnceValue(func() *cluster.Catalog { return cluster.Deployed(base) })}
 }
 
 // derive is the Pass of a change that follows from this one: its share on the other node, or its way back.

@@ -77,7 +77,7 @@ func (s sketch) pass() *Pass {
 		statement.Migration = true
 		c.Steps, files.Migrations = append(c.Steps, step.Of(statement)), append(files.Migrations, statement)
 	}
-	p := &Pass{Change: change.New(c), WholeBase: &files.Base}
+	p := &Pass{Change: change.New(c), WholeBase: NewWholeBase(&files.Base)}
 	p.Evidence.Stored.Surveyed = schema.Names(c.Base.Objects())
 	p.Evidence.Coverage.Tried = map[ddl.Name][]report.Trial{}
 	for _, o := range slices.Concat(c.Base.Objects(), c.Head.Objects()) {

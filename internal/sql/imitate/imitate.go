@@ -19,18 +19,26 @@ type Imitation struct {
 	Version Version
 	conn    clickhouse.Conn
 
-	mu sync.Mutex
-	// dates has, for each query that has been needed, the names that came after Version.
-	dates map[string]map[string]Version
+	functions, settings catalogue
+}
+
+// catalogue is the first version of each name that a query lists. It is read once.
+type catalogue struct {
+	query string
+	mu    sync.Mutex
+	dates map[string]Version
 }
 
 // New gives nil if the server is no newer than the requested version.
 func New(conn clickhouse.Conn, requested, actual string) *Imitation {
 	if v := Parse(requested); v < Parse(actual) {
-		return &Imitation{Version: v, conn: conn, dates: map[string]map[string]Version{}}
+		return &Imitation{Version: v, conn: conn, functions: catalogue{query: functionDates}, settings: catalogue{query: settingDates}}
 	}
 	return nil
 }
+
+// ReadAhead asks for the dates of functions, which nearly every schema needs. If that fails, Check asks again.
+func (m *Imitation) ReadAhead(ctx context.Context) { _, _ = m.since(ctx, &m.functions, "") }
 
 // Check returns a *refusal.Refusal if the version lacks a feature, a function or a setting that a statement uses.
 func (m *Imitation) Check(ctx context.Context, s ddl.Statement) error {
@@ -44,7 +52,7 @@ func (m *Imitation) Check(ctx context.Context, s ddl.Statement) error {
 		case isCall(s.Tokens, i):
 			since, err = m.functionSince(ctx, token.Value())
 		case isSetting(s.Tokens, i):
-			since, err = m.since(ctx, settingDates, token.Value())
+			since, err = m.since(ctx, &m.settings, token.Value())
 		}
 		if err != nil {
 			return fmt.Errorf("ask the server what ClickHouse %s lacks: %w", m.Version, err)
@@ -79,9 +87,9 @@ var misdated = map[string]Version{
 var combinators = regexp.MustCompile(`(If|Array|Map|(Simple)?State|Merge|ForEach|Distinct|OrDefault|OrNull|Resample|ArgMin|ArgMax)$`)
 
 func (m *Imitation) functionSince(ctx context.Context, name string) (Version, error) {
-	since, err := m.since(ctx, functionDates, name)
+	since, err := m.since(ctx, &m.functions, name)
 	if since == 0 && err == nil {
-		since, err = m.since(ctx, functionDates, strings.ToLower(name))
+		since, err = m.since(ctx, &m.functions, strings.ToLower(name))
 	}
 	if plain := combinators.ReplaceAllString(name, ""); since == 0 && err == nil && plain != name {
 		return m.functionSince(ctx, plain)
@@ -90,17 +98,17 @@ func (m *Imitation) functionSince(ctx context.Context, name string) (Version, er
 }
 
 // since is the first version with a name, or 0 if the server does not say.
-func (m *Imitation) since(ctx context.Context, query, name string) (Version, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.dates[query] == nil {
-		dates, err := m.read(ctx, query)
+func (m *Imitation) since(ctx context.Context, c *catalogue, name string) (Version, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.dates == nil {
+		dates, err := m.read(ctx, c.query)
 		if err != nil {
 			return 0, err
 		}
-		m.dates[query] = dates
+		c.dates = dates
 	}
-	return m.dates[query][name], nil
+	return c.dates[name], nil
 }
 
 func (m *Imitation) read(ctx context.Context, query string) (map[string]Version, error) {
