@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,30 @@ func (r *reordering) run(ctx context.Context) error {
 	r.CorrectsRows = r.CorrectsRows || doublesStoredRows || len(ofRules(r.Solves, rollupMismatch)) > 0
 	r.write(planned, request.Head)
 	r.describe(request)
-	return r.keepsVariables()
+	return errors.Join(r.shieldMarks(ctx, planned), r.keepsVariables())
+}
+
+// shieldMarks keeps an earlier DROP COLUMN or RENAME COLUMN from leaving a part on which the plan's mutation would fail.
+func (r *reordering) shieldMarks(ctx context.Context, planned []step.Step) error {
+	speller, written := r.newSpeller(planned), r.written()
+	for n, i := range written {
+		s, table := r.Steps[i], r.Timeline.At(r.Steps[i].Object, i)
+		if i >= r.first() || !s.Does(step.DropsColumn, step.RenamesColumn) || table == nil || !plan.Marks(planned, table.NameAt(r.first())) {
+			continue
+		}
+		then, err := r.schemaAfter(ctx, written[:n], nil)
+		if err != nil || then.Get(s.Object) == nil {
+			return cmp.Or(err, fmt.Errorf("the sandbox does not hold the table of %s", s))
+		}
+		before, after := plan.AroundLostColumn(then, then.Get(s.Object))
+		for _, guard := range before {
+			r.addBefore(s.Source, commented(guard.Why, speller.spell(guard)))
+		}
+		for _, guard := range after {
+			r.addAfter(s.Source, commented(guard.Why, speller.spell(guard)))
+		}
+	}
+	return nil
 }
 
 // needsPerson says why a plan cannot simply be run, or gives nil.

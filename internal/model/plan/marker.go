@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"chgate/internal/lists"
 	"chgate/internal/model/schema"
+	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
 )
@@ -23,9 +23,6 @@ const Marker = "chgate_row"
 // and lets a mutation run.
 const mergeLimit = "max_bytes_to_merge_at_max_space_in_pool"
 
-// wideFrom are the settings below which a part is compact. Only the first is above 0 by default.
-var wideFrom = []string{"min_bytes_for_wide_part", "min_rows_for_wide_part", "min_level_for_wide_part"}
-
 // HeldSettings are those that a plan may set to 0 on a table, and give back later.
 var HeldSettings = append([]string{mergeLimit}, wideFrom...)
 
@@ -40,6 +37,11 @@ const (
 func hasMarker(o *schema.Object) bool {
 	_, has := o.Column(Marker)
 	return has
+}
+
+// Marks reports whether a plan marks a table's stored rows, which takes a mutation.
+func Marks(planned []step.Step, table ddl.Name) bool {
+	return slices.ContainsFunc(effectsOn(planned, table), func(e step.Effect) bool { return e.Action.Materializes() && e.Column == Marker })
 }
 
 // foldsMarks reports whether a table's merges can make one row of an old and a new one. A Replacing table keeps one
@@ -100,23 +102,9 @@ func (p *planner) restoreSetting(o *schema.Object, why, name string) {
 	p.add(o, why, on("ALTER TABLE", o)+" "+action)
 }
 
-// unmark drops the marker of a table that takes inserts. One that overlaps the DROP stores the column all the same.
-// A compact part with a column that its table lacks then fails every mutation, unless the table is replicated, where
-// a part knows its version of the table. A wide part comes to no harm, so those inserts are made to write such parts.
+// unmark drops the marker of a table that takes inserts.
 func (p *planner) unmark(o *schema.Object, others ...string) {
-	if o.Engine.Replicated() || p.catalog.IsCloud() {
-		p.dropMarker(o, others...)
-		return
-	}
-	held := lists.Where(wideFrom, func(name string) bool { return name == wideFrom[0] || o.Settings.Get(name) != "" })
-	p.add(o, "A compact part that kept the dropped column would fail every later mutation.",
-		on("ALTER TABLE", o)+" MODIFY SETTING "+strings.Join(held, " = 0, ")+" = 0")
-	p.awaitInserts(o, "An insert that began before may still write one.")
-	p.dropMarker(o, others...)
-	p.awaitInserts(o, "An insert that began before still writes the column.")
-	for _, name := range held {
-		p.restoreSetting(o, "Small parts are compact again.", name)
-	}
+	p.withWideParts(o, func() { p.dropMarker(o, others...) })
 }
 
 func (p *planner) dropMarker(o *schema.Object, others ...string) {
