@@ -13,7 +13,9 @@ type harm struct {
 	object string
 	// history says that rows which were stored before the change are lost or doubled.
 	history bool
-	what    string
+	// stops says that the server refused one of the statements.
+	stops bool
+	what  string
 }
 
 func (h harm) String() string { return h.object + when(h.history, "'s history") + ": " + h.what }
@@ -117,7 +119,7 @@ func (e *engine) expiringEarly(database string, head catalog, overlapped bool) (
 			WHERE database = '@' AND table = '%[2]s' AND delete_ttl_info_min BETWEEN 1 AND due - 1`, ttl[1], t.name, onlyHistory)))
 		e.must(err)
 		if early[0] > 0 {
-			harms = append(harms, harm{stem(t.name), true, "a part keeps an earlier expiry than its TTL gives"})
+			harms = append(harms, harm{object: stem(t.name), history: true, what: "a part keeps an earlier expiry than its TTL gives"})
 		}
 	}
 	return harms
@@ -183,7 +185,7 @@ func (e *engine) offTotal(database string, view, target table, total string, isB
 		{"misses new rows", false, isBackfilled},
 	} {
 		if counts[i] > 0 && fault.applies {
-			return harm{stem(target.name), fault.history, total + " " + fault.what}, true
+			return harm{object: stem(target.name), history: fault.history, what: total + " " + fault.what}, true
 		}
 	}
 	return harm{}, false

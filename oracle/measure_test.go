@@ -19,7 +19,7 @@ func (e *engine) compareAll(c change, want control, head catalog) (harms []harm)
 			d := e.compare(c, t, want.database, head)
 			if d.fault != "" {
 				history := t.storesRows() && e.touchesHistory(c.database, t, want.database, head, d.doubled)
-				harms = append(harms, harm{t.name, history, d.fault})
+				harms = append(harms, harm{object: t.name, history: history, what: d.fault})
 			} else if d.gained {
 				grown = append(grown, t.name)
 			}

@@ -100,8 +100,8 @@ func try(t *testing.T, batch []change) []outcome {
 	return outcomes
 }
 
-// judge allows no harm without a finding on its object, no harm by a fix but what is still reported, and one false
-// alarm in a hundred harmless changes.
+// judge allows no harm without a finding on its object, no harm by a fix but what is still reported, no fix that is
+// refused where the author's statements are not, and one false alarm in a hundred harmless changes.
 func judge(t *testing.T, outcomes []outcome) {
 	var toHistory, harmful, harmless tally
 	var alarms, fixes, harmfulFixes int
@@ -126,7 +126,9 @@ func judge(t *testing.T, outcomes []outcome) {
 		if o.verdict.fix != nil {
 			fixes++
 		}
-		if len(o.verdict.afterFix().missed(o.harmsOfFix)) > 0 {
+		stops := func(h harm) bool { return h.stops }
+		stopsAnew := slices.ContainsFunc(o.harmsOfFix, stops) && !slices.ContainsFunc(o.harms, stops)
+		if stopsAnew || len(o.verdict.afterFix().missed(o.harmsOfFix)) > 0 {
 			harmfulFixes++
 			t.Errorf("harmful fix: %v\n%s", o, strings.Join(o.verdict.fix, ";\n"))
 			save(t, o)

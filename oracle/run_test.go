@@ -103,7 +103,9 @@ func (e *engine) harms(c change, want control) []harm {
 // step runs one statement of a change.
 func (e *engine) step(c change, i int) []harm {
 	if err := e.exec(in(c.database, c.steps[i])); err != nil {
-		return []harm{harmTo(subjectOf(c.steps[i]), "statement %d is refused: %v", i+1, err)}
+		refusal := harmTo(subjectOf(c.steps[i]), "statement %d is refused: %v", i+1, err)
+		refusal.stops = true
+		return []harm{refusal}
 	}
 	if !c.isByChgate && e.isIgnored(c.database, c.steps[i]) {
 		return []harm{harmTo(subjectOf(c.steps[i]), "statement %d does nothing", i+1)}
