@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -59,7 +60,7 @@ func unapplied(side *source.Side, faults []deploy.Fault, applied *schema.Schema)
 			objects[o.Name] = o
 		}
 	}
-	return schema.Filter(slices.Collect(maps.Values(objects)), func(o *schema.Object) bool { return applied.Get(o.Name) == nil })
+	return lists.Where(slices.Collect(maps.Values(objects)), func(o *schema.Object) bool { return applied.Get(o.Name) == nil })
 }
 
 // follow applies a step's effects to objects that are known only by their text.

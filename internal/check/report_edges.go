@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
 	"chgate/internal/sql/ddl"
@@ -62,7 +63,7 @@ func withFault(edge report.Edge, findings []report.Finding) report.Edge {
 
 // inlets are the stream tables and the clients' tables that feed a view, in the flows that the change concerns.
 func (r *Rehearsal) inlets(side *schema.Schema) []*schema.Object {
-	return schema.Filter(side.Objects(), func(o *schema.Object) bool {
+	return lists.Where(side.Objects(), func(o *schema.Object) bool {
 		isInlet := o.Stream != nil || o.Kind == ddl.Table && len(side.Prev(o.Name)) == 0
 		return isInlet && slices.ContainsFunc(side.Downstream(o.Name), (*schema.Object).IsMaterializedView) && r.concerns(o.Name)
 	})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -55,7 +56,7 @@ func (m *Model) toRehearse(judged *change.Change) *change.Change {
 	}
 	c := *judged.Whole
 	isApplied := func(o *schema.Object) bool { return !o.Refused }
-	c.Base, c.Head = schema.New(schema.Filter(c.Base.Objects(), isApplied)), schema.New(schema.Filter(c.Head.Objects(), isApplied))
+	c.Base, c.Head = schema.New(lists.Where(c.Base.Objects(), isApplied)), schema.New(lists.Where(c.Head.Objects(), isApplied))
 	c.Diff = slices.DeleteFunc(slices.Clone(c.Diff), func(d diff.Change) bool { return d.Object().Refused })
 	for _, fault := range m.BaseFaults {
 		if !fault.Tolerated && m.Base.Get(fault.Object) == nil {

@@ -7,6 +7,7 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -60,7 +61,7 @@ func (p pipeline) schemaAfter(ctx context.Context, steps []int, edited map[int]s
 // cut is what the server holds of the pipeline. The databases are the head's, since the steps on those stay.
 func (p pipeline) cut(side *schema.Schema) *schema.Schema {
 	isDatabase := func(o *schema.Object) bool { return o.Kind == ddl.Database }
-	return schema.New(slices.Concat(schema.Filter(p.Head.Objects(), isDatabase), schema.Filter(side.Objects(), p.holds)))
+	return schema.New(slices.Concat(lists.Where(p.Head.Objects(), isDatabase), lists.Where(side.Objects(), p.holds)))
 }
 
 // holds reports whether an object is one of the pipeline's that the server takes.

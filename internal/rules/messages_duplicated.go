@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -58,7 +59,7 @@ func republishedSinks(p *Pass, s step.Step) []*schema.Object {
 	if queue := p.Head.Get(s.Object); queue == nil || queue.Stream == nil || !s.Does(step.Copies) {
 		return nil
 	}
-	return schema.Filter(p.Head.Sinks(s.Object), func(sink *schema.Object) bool { return mentions(s, sink.Name) })
+	return lists.Where(p.Head.Sinks(s.Object), func(sink *schema.Object) bool { return mentions(s, sink.Name) })
 }
 
 // republishingSteps are judged from the statement: the sandbox never inserts into a stream table.

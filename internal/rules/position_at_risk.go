@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/config"
@@ -15,7 +16,7 @@ var positionAtRisk = &Rule{
 	symptomOf: []*Rule{groupShared},
 	find: func(p *Pass) []Finding {
 		findings := append(positionFindings(p, stream.AtRisk), queuesUnderOldViews(p)...)
-		for _, sink := range schema.Filter(p.Head.Objects(), (*schema.Object).IsSink) {
+		for _, sink := range lists.Where(p.Head.Objects(), (*schema.Object).IsSink) {
 			if f, ok := changesReader(p, sink); ok && !anyReaches(findings, sink.Name) {
 				findings = append(findings, f)
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/config"
@@ -15,7 +16,7 @@ var sinkStarved = &Rule{
 	Summary:   "A table that a view fed still exists, and no view feeds it any more",
 	symptomOf: []*Rule{ingestionStalled},
 	find: func(p *Pass) []Finding {
-		starved := schema.Filter(p.Head.Objects(), func(o *schema.Object) bool {
+		starved := lists.Where(p.Head.Objects(), func(o *schema.Object) bool {
 			before := diff.Predecessor(p.Base, p.Head, o)
 			if !o.Stores() || before == nil {
 				return false

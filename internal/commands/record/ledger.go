@@ -10,6 +10,7 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/engine/front"
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/project/migration"
@@ -35,7 +36,7 @@ var (
 func (t *take) findLedger(given []string) []ddl.Name {
 	var ledger []ddl.Name
 	// What the files create stays theirs.
-	fresh := schema.Filter(t.after.Objects(), func(o *schema.Object) bool {
+	fresh := lists.Where(t.after.Objects(), func(o *schema.Object) bool {
 		_, wasLedger := t.memory.ledger[o.Name]
 		if wasLedger {
 			ledger = append(ledger, o.Name)
@@ -43,10 +44,10 @@ func (t *take) findLedger(given []string) []ddl.Name {
 		return o.Kind == ddl.Table && !wasLedger && t.before.Get(o.Name) == nil
 	})
 	add := func(isLedger func(*schema.Object) bool) {
-		for _, table := range schema.Filter(fresh, isLedger) {
+		for _, table := range lists.Where(fresh, isLedger) {
 			// A Distributed table and the one behind it go together.
 			ledger = append(ledger, table.Name)
-			ledger = append(ledger, schema.Names(schema.Filter(fresh, func(other *schema.Object) bool {
+			ledger = append(ledger, schema.Names(lists.Where(fresh, func(other *schema.Object) bool {
 				return other.Behind() == table.Name || table.Behind() == other.Name
 			}))...)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/engine/deploy"
 	"chgate/internal/engine/front"
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/source"
 	"chgate/internal/rows/generate"
@@ -69,7 +70,7 @@ func seed(ctx context.Context, d *deploy.Deployment) error {
 	if err != nil {
 		return err
 	}
-	tables := schema.Filter(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && o.Unrun == "" && !o.Detached })
+	tables := lists.Where(model.Objects(), func(o *schema.Object) bool { return o.IsSink() && o.Unrun == "" && !o.Detached })
 	slices.SortStableFunc(tables, func(a, b *schema.Object) int {
 		return len(model.Upstream(a.Name)) - len(model.Upstream(b.Name))
 	})

@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -63,7 +64,7 @@ func (c *Change) StepsIn(pipeline scope.Pipeline) []step.Step {
 
 // SharedGroups lists the pairs of tables that split a topic between them. A table with no view reads nothing.
 func SharedGroups(side *schema.Schema) [][2]*schema.Object {
-	consumers := schema.Filter(side.Streams(), func(o *schema.Object) bool {
+	consumers := lists.Where(side.Streams(), func(o *schema.Object) bool {
 		return len(side.Next(o.Name)) > 0 && !o.Detached
 	})
 	var pairs [][2]*schema.Object
@@ -79,7 +80,7 @@ func SharedGroups(side *schema.Schema) [][2]*schema.Object {
 
 // ObjectsIn lists a pipeline's objects: those of the base, and then those of the head.
 func (c *Change) ObjectsIn(pipeline scope.Pipeline) []*schema.Object {
-	return schema.Filter(slices.Concat(c.Base.Objects(), c.Head.Objects()), func(o *schema.Object) bool {
+	return lists.Where(slices.Concat(c.Base.Objects(), c.Head.Objects()), func(o *schema.Object) bool {
 		return c.Pipelines.Of(o.Name) == pipeline
 	})
 }

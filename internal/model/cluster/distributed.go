@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
 	"chgate/internal/sql/ddl"
@@ -12,7 +13,7 @@ import (
 
 // Fronts are the Distributed tables that stand in front of a table.
 func Fronts(s *schema.Schema, local ddl.Name) []*schema.Object {
-	return schema.Filter(s.Objects(), func(o *schema.Object) bool {
+	return lists.Where(s.Objects(), func(o *schema.Object) bool {
 		front, ok := o.Distributed()
 		return ok && front.Local == local
 	})

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/access"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -55,7 +56,7 @@ func (p *planner) access(c diff.Change) {
 // dropAccess takes away what the head no longer declares, and no more.
 func (p *planner) dropAccess(o *schema.Object) {
 	var declared []source.Statement
-	for _, other := range schema.Filter(p.head.Objects(), isGrant) {
+	for _, other := range lists.Where(p.head.Objects(), isGrant) {
 		declared = append(declared, other.Origin)
 	}
 	if access.Of(declared).Include(o.Origin) {
@@ -73,7 +74,7 @@ func (p *planner) dropAccess(o *schema.Object) {
 
 // repeatGrants runs again the head's statements with one verb that a step for another GRANT or REVOKE may have undone.
 func (p *planner) repeatGrants(after *schema.Object, verb string) {
-	for _, o := range schema.Filter(p.head.Objects(), isGrant) {
+	for _, o := range lists.Where(p.head.Objects(), isGrant) {
 		if lex.Code(o.Rest).At(0).Is(verb) && access.Overlap(o.Origin, after.Origin) {
 			p.add(o, "The step before undoes this, or a part of it.", o.Rest)
 		}

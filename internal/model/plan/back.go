@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/step"
@@ -19,7 +20,7 @@ func Back(base, head *schema.Schema, same diff.Same) (steps []step.Step, obstacl
 		}
 	}
 	// The tables that hold old rows keep their names.
-	from := slices.Concat(head.WithoutRenames().Objects(), schema.Filter(base.Objects(), IsKept))
+	from := slices.Concat(head.WithoutRenames().Objects(), lists.Where(base.Objects(), IsKept))
 	for _, c := range diff.Compare(base, head, same) {
 		if c.Class == report.Rebuild {
 			// The old table keeps its Keeper path, so the way back must choose another.

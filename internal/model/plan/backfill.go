@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/sql/ddl"
@@ -145,7 +146,7 @@ func (p *planner) fillTogether(backfills []*backfill) {
 
 // written are the tables that a backfill's rows reach.
 func (p *planner) written(b *backfill) []*schema.Object {
-	return schema.Filter(append(p.head.Downstream(b.table.Name), b.table), (*schema.Object).Stores)
+	return lists.Where(append(p.head.Downstream(b.table.Name), b.table), (*schema.Object).Stores)
 }
 
 // canStartOver reports whether all that a backfill writes to is new, and holds nothing else. Otherwise the server
@@ -241,7 +242,7 @@ func (p *planner) swapFromSources(s *swap) {
 	views := p.feedingViews(s.table)
 	var feeds []*ddl.Object
 	for n, view := range views {
-		each(schema.Filter(p.head.Needs(view), func(need *schema.Object) bool { return need != s.table }), p.build)
+		each(lists.Where(p.head.Needs(view), func(need *schema.Object) bool { return need != s.table }), p.build)
 		q := selectionOf(view)
 		if p.sharesRows(view, s.transfer) {
 			q = q.where(isNew)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/stream"
@@ -117,7 +118,7 @@ func (p *planner) countReroutings(sink *schema.Object) int {
 	rerouting := map[ddl.Name]bool{}
 	for _, side := range []*schema.Schema{p.base, p.head} {
 		for _, hop := range append(side.Upstream(sink.Name), sink) {
-			for _, o := range schema.Filter(append(side.Needs(hop), hop), p.reroutes) {
+			for _, o := range lists.Where(append(side.Needs(hop), hop), p.reroutes) {
 				rerouting[o.Name] = true
 			}
 		}
@@ -184,7 +185,7 @@ func (p *planner) isCreated(o *schema.Object) bool {
 
 // startsAtOnce reports whether a table can be created before its views: it has none yet, and will have one at most.
 func (p *planner) startsAtOnce(o *schema.Object) bool {
-	views := schema.Filter(p.head.Downstream(o.Name), (*schema.Object).IsMaterializedView)
+	views := lists.Where(p.head.Downstream(o.Name), (*schema.Object).IsMaterializedView)
 	if len(views) != 1 {
 		return len(views) == 0
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/sql/ddl"
@@ -111,7 +112,7 @@ func (p *planner) finishSuccessors(changes []diff.Change) []diff.Change {
 
 		renamed := *left
 		renamed.Name, renamed.Cluster = o.Name, o.Cluster
-		others := schema.Filter(p.base.Objects(), func(other *schema.Object) bool { return other != left && other != c.Before })
+		others := lists.Where(p.base.Objects(), func(other *schema.Object) bool { return other != left && other != c.Before })
 		p.base = schema.New(append(others, &renamed))
 		remaining = append(remaining, compareViews(&renamed, o)...)
 	}

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/sql/ddl"
 )
 
@@ -21,12 +22,12 @@ func (s *Schema) IsClientTable(o *Object) bool {
 }
 
 // Inlets are the tables that clients write to.
-func (s *Schema) Inlets() []*Object { return Filter(s.objects, s.IsClientTable) }
+func (s *Schema) Inlets() []*Object { return lists.Where(s.objects, s.IsClientTable) }
 
 // Writers are the tables whose clients' rows reach an object. That may be the object itself.
 func (s *Schema) Writers(name ddl.Name) []*Object {
 	if o := s.Get(name); o != nil {
-		return Filter(append(s.Upstream(name), o), s.IsClientTable)
+		return lists.Where(append(s.Upstream(name), o), s.IsClientTable)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/sql/chtype"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -68,7 +69,7 @@ func walk(start ddl.Name, hops map[ddl.Name][]*Object) []*Object {
 
 // Feeders are the stream tables whose messages reach an object.
 func (s *Schema) Feeders(name ddl.Name) []*Object {
-	return Filter(s.Upstream(name), func(o *Object) bool { return o.Stream != nil })
+	return lists.Where(s.Upstream(name), func(o *Object) bool { return o.Stream != nil })
 }
 
 // Route names all that decides what an object gets: itself, what is upstream, and what those read.
@@ -86,7 +87,9 @@ func (s *Schema) Route(o *Object) []ddl.Name {
 }
 
 // Sinks are the tables that store an object's rows.
-func (s *Schema) Sinks(name ddl.Name) []*Object { return Filter(s.Downstream(name), (*Object).IsSink) }
+func (s *Schema) Sinks(name ddl.Name) []*Object {
+	return lists.Where(s.Downstream(name), (*Object).IsSink)
+}
 
 // Needs are the objects that must exist before this one can be created or run.
 func (s *Schema) Needs(o *Object) []*Object {
@@ -159,7 +162,7 @@ func (s *Schema) Ordered() []*Object {
 		func(o *Object) bool { return o.Kind != ddl.Access && o.Kind != ddl.MaterializedView },
 		func(*Object) bool { return true },
 	} {
-		for _, o := range Filter(s.objects, rank) {
+		for _, o := range lists.Where(s.objects, rank) {
 			visit(o)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/stream"
 	"chgate/internal/project/source"
 	"chgate/internal/sql/ddl"
@@ -104,12 +105,12 @@ func (s *Schema) Get(name ddl.Name) *Object { return s.byName[name] }
 
 // Streams are the stream tables.
 func (s *Schema) Streams() []*Object {
-	return Filter(s.objects, func(o *Object) bool { return o.Stream != nil })
+	return lists.Where(s.objects, func(o *Object) bool { return o.Stream != nil })
 }
 
 // Only is the schema of the objects that keep accepts, and of every database.
 func (s *Schema) Only(keep func(*Object) bool) *Schema {
-	return New(Filter(s.objects, func(o *Object) bool { return o.Kind == ddl.Database || keep(o) }))
+	return New(lists.Where(s.objects, func(o *Object) bool { return o.Kind == ddl.Database || keep(o) }))
 }
 
 // WithoutRenames forgets what the objects and their columns were called, so that they compare by their names alone.
@@ -121,11 +122,6 @@ func (s *Schema) WithoutRenames() *Schema {
 		objects = append(objects, &plain)
 	}
 	return New(objects)
-}
-
-// Filter is the objects that keep accepts.
-func Filter(objects []*Object, keep func(*Object) bool) []*Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o *Object) bool { return !keep(o) })
 }
 
 // Names are the objects' names.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/lex"
@@ -39,7 +40,7 @@ func InsertErrorRow(ctx context.Context, sb *sandbox.Sandbox, q Queue) ([]ddl.Na
 		names, values = append(names, name), append(values, "'broken'")
 	}
 	sql := "INSERT INTO " + q.Table.Name.SQL() + " (" + strings.Join(names, ", ") + ") SELECT " + strings.Join(values, ", ")
-	sinks := schema.Filter(q.downstream(), func(o *schema.Object) bool {
+	sinks := lists.Where(q.downstream(), func(o *schema.Object) bool {
 		return countable(&o.Object) && !o.Detached && o.Unrun == ""
 	})
 	return reached(ctx, sb, schema.Names(sinks), func() (*refusal.Refusal, error) {

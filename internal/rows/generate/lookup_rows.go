@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/sql/ddl"
 	"chgate/internal/sql/query"
@@ -71,7 +72,7 @@ func fillLookups(ctx context.Context, c *codec, b *Batches, first int) error {
 
 // dictionaries are those that must be loaded again to see the rows.
 func dictionaries(side *schema.Schema, lookups []Lookup) []ddl.Name {
-	return schema.Names(schema.Filter(side.Objects(), func(o *schema.Object) bool {
+	return schema.Names(lists.Where(side.Objects(), func(o *schema.Object) bool {
 		loadsFrom := func(l Lookup) bool { return Storage(side, o.Name) == side.Get(l.Table) }
 		return o.Kind == ddl.Dictionary && slices.ContainsFunc(lookups, loadsFrom)
 	}))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -55,7 +56,7 @@ func New(ctx context.Context, conn clickhouse.Conn, c *change.Change, followed f
 			p.noteEffect(i, e)
 		}
 	}
-	p.Refreshed = schema.Filter(c.Head.Objects(), func(view *schema.Object) bool {
+	p.Refreshed = lists.Where(c.Head.Objects(), func(view *schema.Object) bool {
 		// What the base's own refresh replaces holds nothing to lose.
 		return view.Unrun == "" && c.Base.Get(view.Replaces()) != nil && !IsReplaced(c.Base, view.Replaces())
 	})
@@ -64,7 +65,7 @@ func New(ctx context.Context, conn clickhouse.Conn, c *change.Change, followed f
 		d.copies, d.rewrites, d.conditions = true, true, append(d.conditions, view.Query)
 	}
 	p.noteTables()
-	p.Watched = schema.Filter(c.Base.Objects(), func(o *schema.Object) bool {
+	p.Watched = lists.Where(c.Base.Objects(), func(o *schema.Object) bool {
 		return o.IsSink() && o.StandIn == "" && !o.Detached && p.needsRows(c.Timeline.At(o.Name, 0), followed)
 	})
 	sortByFlow(c.Base, p.Watched)
@@ -182,7 +183,7 @@ func (p *Plan) clock(ctx context.Context, conn clickhouse.Conn, today time.Time)
 
 // Inlets are the tables to insert into, so that a table gets its rows as it does in production: through its views.
 func Inlets(s *schema.Schema, table *schema.Object) []*schema.Object {
-	inlets := schema.Filter(s.Upstream(table.Name), func(o *schema.Object) bool {
+	inlets := lists.Where(s.Upstream(table.Name), func(o *schema.Object) bool {
 		isFront := o.Behind() != ddl.Name{} && len(s.Next(o.Name)) == 1
 		return o.Kind == ddl.Table && !isFront && !o.Detached && o.Unrun == "" && (o.Stream != nil || !isFed(s, o))
 	})
@@ -225,7 +226,7 @@ func (p *Plan) For(table *schema.Object, takes func(generate.Extreme) bool) gene
 // Into is a seeding of a table that asks for nothing in particular.
 func Into(s *schema.Schema, table *schema.Object, clock time.Time) generate.Seeding {
 	reached := s.Downstream(table.Name)
-	downstream := schema.Filter(s.Ordered(), func(o *schema.Object) bool { return slices.Contains(reached, o) })
+	downstream := lists.Where(s.Ordered(), func(o *schema.Object) bool { return slices.Contains(reached, o) })
 	sortByFlow(s, downstream)
 	number := slices.Index(s.Objects(), table)
 	return generate.Seeding{Table: &table.Object, Downstream: downstream, Number: number, Clock: clock}

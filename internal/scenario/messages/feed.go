@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -97,7 +98,7 @@ func (f Feed) IsAffectedBy(c *change.Change, st step.Step) bool {
 			for _, o := range append(side.Downstream(inlet.Name), inlet) {
 				route = append(route, o.Name)
 				if o.Kind == ddl.MaterializedView || o == inlet {
-					needs := schema.Filter(side.Needs(o), func(need *schema.Object) bool { return need.Kind != ddl.Database })
+					needs := lists.Where(side.Needs(o), func(need *schema.Object) bool { return need.Kind != ddl.Database })
 					route = append(route, schema.Names(needs)...)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -26,7 +27,7 @@ func Filled(c *change.Change, on Side) []ddl.Name {
 
 // writtenBySteps names the tables that only the head has, and that the steps put rows into.
 func writtenBySteps(c *change.Change) []ddl.Name {
-	return schema.Names(schema.Filter(c.Head.Objects(), func(o *schema.Object) bool {
+	return schema.Names(lists.Where(c.Head.Objects(), func(o *schema.Object) bool {
 		writes := func(st step.Step) bool { return st.Does(step.Copies, step.Inserts) && st.ActsOn(o.Name) }
 		return diff.Predecessor(c.Base, c.Head, o) == nil && slices.ContainsFunc(c.Steps, writes)
 	}))

@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/plan"
@@ -76,7 +77,7 @@ func (b *Builder) channelFeed(channel string, pipeline scope.Pipeline) *draft {
 	consumes := func(queue *schema.Object) bool { return reads(queue) && len(c.Base.Next(queue.Name)) > 0 }
 	return b.start(Feed{
 		Channel: channel, Pipeline: pipeline,
-		InBase: schema.Filter(c.Base.Streams(), consumes), InHead: schema.Filter(c.Head.Streams(), reads),
+		InBase: lists.Where(c.Base.Streams(), consumes), InHead: lists.Where(c.Head.Streams(), reads),
 	})
 }
 

@@ -3,6 +3,7 @@ package readers
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/sql/ddl"
@@ -47,7 +48,7 @@ func (g *Graph) direct(o *schema.Object) []ddl.Name {
 	if o.Kind == ddl.MaterializedView && o.Refresh == "" {
 		return g.Known([]ddl.Name{o.Target}) // a SELECT from the view reads its target
 	}
-	names := schema.Names(schema.Filter(g.known.Needs(o), func(need *schema.Object) bool { return need.Kind != ddl.Database }))
+	names := schema.Names(lists.Where(g.known.Needs(o), func(need *schema.Object) bool { return need.Kind != ddl.Database }))
 	if o.Engine.Name == "Merge" {
 		return append(names, schema.Names(TablesBehind(g.known, o))...)
 	}
@@ -77,13 +78,13 @@ func (g *Graph) matched(sql string) []ddl.Name {
 func TablesBehind(s *schema.Schema, merge *schema.Object) []*schema.Object {
 	args := merge.Engine.Args
 	if merge.Engine.Name != "Merge" || len(args) < 2 {
-		return schema.Filter(s.Objects(), func(o *schema.Object) bool { return o.Name == merge.Behind() })
+		return lists.Where(s.Objects(), func(o *schema.Object) bool { return o.Name == merge.Behind() })
 	}
 	database, isPattern := ddl.Literal(args[0]), lex.Code(args[0]).At(0).Is("REGEXP")
 	if isPattern {
 		database = lex.Code(args[0]).At(2).Value()
 	}
-	return schema.Filter(s.Objects(), func(o *schema.Object) bool {
+	return lists.Where(s.Objects(), func(o *schema.Object) bool {
 		inDatabase := o.Name.Database == database || isPattern && scope.Matches(database, o.Name.Database)
 		return inDatabase && o.Kind != ddl.Database && o.Name != merge.Name && scope.Matches(ddl.Literal(args[1]), o.Name.Object)
 	})

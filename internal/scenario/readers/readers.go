@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -120,7 +121,7 @@ func readBeforeAndAfter(ctx context.Context, env stage.Env, c *change.Change, ro
 	}
 	isNeeded := func(pipeline scope.Pipeline) bool { return needed[pipeline] }
 	isRead := func(o *schema.Object) bool { return o.IsSink() && !o.Detached && slices.Contains(behind, o.Name) }
-	baseTables, headTables := schema.Filter(c.Whole.Base.Objects(), isRead), schema.Filter(c.Whole.Head.Objects(), isRead)
+	baseTables, headTables := lists.Where(c.Whole.Base.Objects(), isRead), lists.Where(c.Whole.Head.Objects(), isRead)
 
 	const before, after trace.Label = "before the steps", "after the steps"
 	seed := func(ctx context.Context, s *stage.Stage) error {

@@ -3,6 +3,7 @@ package readers
 import (
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -54,7 +55,7 @@ func newRound(c *change.Change, uses []*Use) Round {
 	base, head := c.Base, c.Head
 	graph := NewGraph(base, head)
 	r := Round{base: base, head: head, graph: *graph, touched: touchedBy(c)}
-	for _, o := range schema.Filter(head.Ordered(), IsReader) {
+	for _, o := range lists.Where(head.Ordered(), IsReader) {
 		// What the sandbox cannot hold has its own gap.
 		if behind := graph.Behind(o.Name); !o.Detached && o.Unrun == "" && slices.ContainsFunc(behind, r.Touches) {
 			r.Readers = append(r.Readers, &Reader{Before: diff.Predecessor(base, head, o), After: o, Behind: behind})

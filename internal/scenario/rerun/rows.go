@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/project/migration"
 	"chgate/internal/rows/compare"
@@ -35,5 +36,5 @@ func mergedRows(ctx context.Context, s *stage.Stage) (compare.Snapshot, error) {
 		return nil, err
 	}
 	holdsRows := func(o *schema.Object) bool { return o.IsSink() && !o.Detached && o.Unrun == "" }
-	return s.MergedRows(ctx, schema.Filter(model.Objects(), holdsRows))
+	return s.MergedRows(ctx, lists.Where(model.Objects(), holdsRows))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/access"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/generate"
@@ -64,7 +65,7 @@ func (p *probe) with(ctx context.Context, use func() error) error {
 		return err
 	}
 	var undo []string
-	for _, view := range schema.Filter(p.schema.Objects(), holdsRows) {
+	for _, view := range lists.Where(p.schema.Objects(), holdsRows) {
 		alter, security := "ALTER TABLE "+view.Name.SQL()+" MODIFY SQL SECURITY ", view.RunsAs()
 		if view.Security == "" || security.Mode == "INVOKER" {
 			continue

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/access"
 	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
@@ -57,13 +58,13 @@ func takesRows(o *schema.Object) bool { return holdsRows(o) && (o.TakesInserts()
 func (w *watch) onBase(ctx context.Context, s *stage.Stage) error {
 	p := w.newProbe(s, w.Base, 0)
 	// No definer stands in the way yet, so there are rows even if the base refuses its own clients.
-	for _, table := range schema.Filter(w.Base.Objects(), takesRows) {
+	for _, table := range lists.Where(w.Base.Objects(), takesRows) {
 		if _, err := p.insert(ctx, administrator, table); err != nil {
 			return err
 		}
 	}
 	return p.with(ctx, func() error {
-		objects := schema.Filter(w.Base.Objects(), holdsRows)
+		objects := lists.Where(w.Base.Objects(), holdsRows)
 		err := w.tryAll(ctx, p, objects, func(u use, _ *schema.Object, result outcome) error {
 			w.base[u] = result
 			return nil
@@ -139,7 +140,7 @@ func (w *watch) lookAfter(ctx context.Context, s *stage.Stage, index int, isReac
 	for _, o := range slices.Concat(w.Base.Objects(), w.Head.Objects()) {
 		looked[o.Name] = isReached(o) && !s.Failed(w.Pipelines.Of(o.Name))
 	}
-	objects := schema.Filter(now.Objects(), func(o *schema.Object) bool { return looked[o.Name] && holdsRows(o) })
+	objects := lists.Where(now.Objects(), func(o *schema.Object) bool { return looked[o.Name] && holdsRows(o) })
 	var denials []Denial
 	var leaks []Leak
 	p := w.newProbe(s, now, index+1)
@@ -206,12 +207,12 @@ func (w *watch) tryAll(
 		}
 		return nil
 	}
-	for _, table := range schema.Filter(objects, takesRows) {
+	for _, table := range lists.Where(objects, takesRows) {
 		if err := asEach(table, true, p.insert); err != nil {
 			return err
 		}
 	}
-	for _, view := range schema.Filter(objects, func(o *schema.Object) bool { return o.Refresh != "" }) {
+	for _, view := range lists.Where(objects, func(o *schema.Object) bool { return o.Refresh != "" }) {
 		result, err := p.refresh(ctx, view)
 		if err == nil {
 			err = note(use{administrator, view.Name, true}, view, result)
@@ -220,7 +221,7 @@ func (w *watch) tryAll(
 			return err
 		}
 	}
-	for _, o := range schema.Filter(objects, isRead) {
+	for _, o := range lists.Where(objects, isRead) {
 		if err := asEach(o, false, p.read); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (l lineage) historyOf(r rollup) *history {
 		copied = append(copied, l.origins(b.reads...)...)
 	}
 	// A new view whose source no backfill reads has no history yet.
-	h.views = schema.Filter(r.views, func(view *schema.Object) bool {
+	h.views = lists.Where(r.views, func(view *schema.Object) bool {
 		return diff.Predecessor(l.Base, l.Head, view) != nil || lists.Overlap(copied, l.origins(l.sourceOf(view)))
 	})
 	for _, view := range h.views {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
@@ -51,7 +52,7 @@ func newlyMerging(c *change.Change) []merger {
 
 func mergerOf(side *schema.Schema, r rollup) merger {
 	m := merger{rollup: r}
-	m.views = schema.Filter(r.views, func(view *schema.Object) bool { return view.View.Aggregates && !looksAtOwnRows(side, view) })
+	m.views = lists.Where(r.views, func(view *schema.Object) bool { return view.View.Aggregates && !looksAtOwnRows(side, view) })
 	if !r.Folds() {
 		return m
 	}

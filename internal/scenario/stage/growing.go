@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/rows/compare"
 	"chgate/internal/rows/trace"
@@ -34,7 +35,7 @@ func (g *Growing) Note(label trace.Label) Event {
 		if g.parts[label], err = g.listParts(ctx, s); err != nil {
 			return err
 		}
-		return Read(label, schema.Filter(g.Tables, func(o *schema.Object) bool { return !o.IsMergeTree() }))(ctx, s)
+		return Read(label, lists.Where(g.Tables, func(o *schema.Object) bool { return !o.IsMergeTree() }))(ctx, s)
 	}
 }
 
@@ -72,7 +73,7 @@ func (g *Growing) Read(ctx context.Context, s *Stage) error {
 		return nil
 	}
 	var selections []selection
-	for _, table := range schema.Filter(g.Tables, func(o *schema.Object) bool { return o.IsMergeTree() }) {
+	for _, table := range lists.Where(g.Tables, func(o *schema.Object) bool { return o.IsMergeTree() }) {
 		withPart := *table
 		withPart.Columns = append(slices.Clone(table.Columns), ddl.Column{Name: "_part", Type: "String"})
 		selections = append(selections, selection{&withPart, table.Name.SQL()})

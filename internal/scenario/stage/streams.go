@@ -8,6 +8,7 @@ import (
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
 	"chgate/internal/model/stream"
@@ -60,7 +61,7 @@ func newFlow(server *deploy.Host, s Setup, opts *adapt.Options) (*flow, error) {
 		return nil, err
 	}
 	f := &flow{Streams: *s.Streams, broker: b, skipWait: map[ddl.Name]bool{}, shared: map[string]bool{}}
-	queues := schema.Filter(s.objects(), func(o *schema.Object) bool { return o.Stream != nil })
+	queues := lists.Where(s.objects(), func(o *schema.Object) bool { return o.Stream != nil })
 	for _, queue := range queues {
 		isPublishedTo := len(s.Start.Prev(queue.Name)) > 0 || s.Other != nil && len(s.Other.Prev(queue.Name)) > 0
 		f.chained = f.chained || isPublishedTo

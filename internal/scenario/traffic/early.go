@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"chgate/internal/lists"
 	"chgate/internal/model/change"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -68,7 +69,7 @@ func RunSteps(
 			opening = append(opening, f.Opening(f.OrdinaryBlocks())...)
 		}
 	}
-	movedTo := schema.Filter(c.Head.Objects(), func(o *schema.Object) bool {
+	movedTo := lists.Where(c.Head.Objects(), func(o *schema.Object) bool {
 		return o.IsSink() && movesRows(c, c.Pipelines.Of(o.Name))
 	})
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"chgate/internal/engine/deploy"
+	"chgate/internal/lists"
 	"chgate/internal/model/diff"
 	"chgate/internal/model/schema"
 	"chgate/internal/model/scope"
@@ -102,7 +103,7 @@ func (t *traffic) sinks(on messages.Side) []*schema.Object {
 			}
 		}
 	}
-	return schema.Filter(side.Objects(), func(o *schema.Object) bool { return o.IsSink() && reached[o.Name] })
+	return lists.Where(side.Objects(), func(o *schema.Object) bool { return o.IsSink() && reached[o.Name] })
 }
 
 // reference sends every batch through one side alone, and reads its sinks after each phase.
