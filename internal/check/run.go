@@ -58,7 +58,7 @@ func newSubject(files *source.Change, opts Options) (*subject, error) {
 	return &subject{reachable: reachable, whole: files, survey: survey, opts: opts}, nil
 }
 
-// meanwhile starts to work a value out, and gives the function that waits for it. That fills the time in which servers start.
+// meanwhile starts to work a value out, and gives the function that waits for it. That fills the time spent waiting for a server.
 func meanwhile[T any](work func() T) func() T {
 	value := sync.OnceValue(work)
 	go value()
@@ -82,8 +82,7 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 	if err != nil {
 		return nil, err
 	}
-	wholeBase := rules.NewWholeBase(&s.whole.Base)
-	go wholeBase.Deployed() // the rules will need it
+	wholeBase := meanwhile(func() rules.WholeBase { return rules.NewWholeBase(&s.whole.Base) })
 	// The scenarios get what the sandbox can run of the change, and the rules get all of it.
 	c := model.toJudge(s.survey)
 	progress := func(stage string) { s.opts.progress(host.Requested + ": " + stage) }
@@ -93,7 +92,7 @@ func (s *subject) rehearse(ctx context.Context, host *deploy.Host) (*Rehearsal, 
 		return nil, err
 	}
 	pass := &rules.Pass{
-		Change: c, Evidence: evidence, WholeBase: wholeBase, Target: host.Target,
+		Change: c, Evidence: evidence, WholeBase: wholeBase(), Target: host.Target,
 		BaseFaults: model.BaseFaults, HeadFaults: model.HeadFaults, History: model.History,
 	}
 	if s.opts.Positions != nil {

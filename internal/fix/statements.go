@@ -58,7 +58,7 @@ func addOnCluster(_ context.Context, d *draft) error {
 // onClusterFor is the clause as the project writes it: for the step's own object, else for one that it mentions, else
 // for most of the schema.
 func (p pipeline) onClusterFor(s step.Step) string {
-	name := p.WholeBase.Deployed().UsualCluster()
+	name := p.WholeBase.Deployed.UsualCluster()
 	for _, mentioned := range slices.Backward(slices.Concat(s.Objects(), s.Mentions())) {
 		for _, o := range []*schema.Object{p.Head.Get(mentioned), p.Base.Get(mentioned)} {
 			if o != nil && o.Cluster != "" {

@@ -10,7 +10,7 @@ import (
 
 // catalog is the whole base as a cluster has it, for a rule to follow the steps from.
 // The schemas hold only what the change reaches, but a Keeper path can belong to any table.
-func (p *Pass) catalog() *cluster.Catalog { return p.WholeBase.Deployed().Clone() }
+func (p *Pass) catalog() *cluster.Catalog { return p.WholeBase.Deployed.Clone() }
 
 // otherNode is what the cluster's second node is taken for.
 func (p *Pass) otherNode() cluster.Node {

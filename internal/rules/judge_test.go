@@ -73,6 +73,7 @@ func TestAViewThatWasAlreadyOnOneNodeIsOnlyANotice(t *testing.T) {
 	p := editQuery.pass()
 	p.Base.Get(queue).Cluster = "main"
 	p.Source.Base.Statements[0].SQL = p.Base.Get(queue).SQL()
+	p.WholeBase = NewWholeBase(&p.Source.Base)
 	expect(t, p, "on-cluster-missing", "notice: this statement runs on one node")
 }
 

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"sync"
 
 	"chgate/internal/engine/adapt"
 	"chgate/internal/engine/deploy"
@@ -45,14 +44,12 @@ type Pass struct {
 // WholeBase has every statement of the base, also those that the change cannot reach.
 type WholeBase struct {
 	*source.Side
-	// Deployed gives it as a cluster has it. That is built once, since it parses every statement, and must not be changed.
-	Deployed func() *cluster.Catalog
+	// Deployed is the base as a cluster has it.
+	Deployed *cluster.Catalog
 }
 
-// NewWholeBase builds nothing yet.
-func NewWholeBase(base *source.Side) WholeBase {
-	return WholeBase{base, sync.OnceValue(func() *cluster.Catalog { return cluster.Deployed(base) })}
-}
+// NewWholeBase parses every statement.
+func NewWholeBase(base *source.Side) WholeBase { return WholeBase{base, cluster.Deployed(base)} }
 
 // derive is the Pass of a change that follows from this one: its share on the other node, or its way back.
 func (p *Pass) derive(r *scenario.Rehearsal) *Pass {
