@@ -109,6 +109,7 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 	if loss.Measured() {
 		f.Measured = fmt.Sprintf("%d of %d seeded rows were gone, such as %s.", loss.Rows, loss.Seeded, showRow(loss.Before))
 	}
+	joins := lists.Where(carriers(p, loss), copiesThroughJoin)
 	switch copies := p.StepsAt(lists.Where(loss.Copies, p.isWritten)); {
 	case !p.isWritten(loss.Step):
 		if renamed := likelyTable(p, loss.Table); renamed != nil {
@@ -118,10 +119,10 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 		f.Cause = fmt.Sprintf("%s has a limit or a filter that may leave rows out, and the table is then dropped.",
 			p.Steps[loss.Step])
 		f.Fix = "Copy every row, or keep the old table."
-	case slices.ContainsFunc(copies, copiesThroughJoin):
+	case len(joins) > 0:
 		// The seeds of two tables do not match as real rows do, so their count says nothing.
 		f.Consequence = fmt.Sprintf("stored rows of %s that the copy's join does not match are deleted", loss.Table)
-		f.Cause = fmt.Sprintf("%s has an inner join. Whether every row has a partner is not in the repository.", words.List(copies))
+		f.Cause = fmt.Sprintf("%s has an inner join. Whether every row has a partner is not in the repository.", joins[0])
 		f.Fix = "Check that in production, or use LEFT JOIN."
 		f.Measured, f.Doubtful, f.reach = "", true, nil
 	case len(copies) > 0 && dropsOnlyItsCopy(p, loss):
@@ -141,6 +142,25 @@ func rowsDeleted(p *Pass, loss survival.Loss) Finding {
 func dropsOnlyItsCopy(p *Pass, loss survival.Loss) bool {
 	table := p.Timeline.At(loss.Table, 0)
 	return table != nil && table.Dropped == timeline.Never && p.Steps[loss.Step].Does(step.Drops)
+}
+
+// carriers are the copies that are meant to keep a table's rows: those into the table that takes its place, or
+// else those that do not aggregate. Any other, such as a rollup's backfill, is no excuse for a row that is gone.
+func carriers(p *Pass, loss survival.Loss) []step.Step {
+	copies := lists.Where(loss.Copies, p.isWritten)
+	fillsHeir := func(i int) bool {
+		into := p.Timeline.Storing(p.Steps[i].Object, i+1)
+		return into != nil && into.Dropped == timeline.Never && into.Name == loss.Table
+	}
+	if intoHeir := lists.Where(copies, fillsHeir); len(intoHeir) > 0 {
+		return p.StepsAt(intoHeir)
+	}
+	return lists.Where(p.StepsAt(copies), func(s step.Step) bool {
+		return slices.ContainsFunc(s.With(step.Copies), func(e step.Effect) bool {
+			_, isRowForRow := e.Query.RowForRowSource()
+			return isRowForRow
+		})
+	})
 }
 
 func copiesThroughJoin(s step.Step) bool {
