@@ -20,12 +20,12 @@ const (
 const subject = "if(number >= 1000 AND number % 10 = 9, number - 1000, number)"
 
 // values gives each column that clients know its value. Tenant, kind and id are a key only together.
-// Stored rows are up to 120 days old, and half a day from any TTL; the others are an hour old.
+// Stored rows are up to 120 days old, at most times of the day, and hours from any TTL; the others are an hour old.
 var values = map[string]string{
 	"tenant":    "subject % 3",
 	"kind":      "['view', 'click', 'buy', 'refund'][intDiv(subject, 3) % 4 + 1]",
 	"id":        "intDiv(subject, 12)",
-	"ts":        fmt.Sprintf("start - if(subject < %d, cityHash64(subject) %% 120 * 86400 + 43200, 3600) - subject", storedRows),
+	"ts":        fmt.Sprintf("start - if(subject < %d, cityHash64(subject) %% 120 * 86400 + (3 + subject %% 17) * 3600, 3600) - subject", storedRows),
 	"amount":    "cityHash64(number, 1) % 100000",
 	"cost":      "cityHash64(number, 2) % 100",
 	"price":     "toDecimal64(cityHash64(number, 3) % 100000000000, 4) / 10000",

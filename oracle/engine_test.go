@@ -140,6 +140,10 @@ func (e *engine) merge(database string, tables catalog) {
 		if t.storesRows() && (t.engine != plain || strings.Contains(t.definition, " TTL ")) {
 			e.must(e.exec(fmt.Sprintf("OPTIMIZE TABLE %s.%s FINAL", database, t.name)))
 		}
+		// A merge applies a shorter TTL only once the part's old expiry has come, which it will.
+		if t.storesRows() && wholeRowsTTL.MatchString(t.definition) {
+			e.must(e.exec(fmt.Sprintf("ALTER TABLE %s.%s MATERIALIZE TTL SETTINGS mutations_sync = 2", database, t.name)))
+		}
 	}
 }
 
