@@ -106,8 +106,8 @@ func earlyExpiries(p *Pass) []Finding {
 		f.Fix = fmt.Sprintf("Work it out again afterwards: %s. "+
 			"With the table setting materialize_ttl_recalculate_only = 1, that rewrites no rows.",
 			alterOf(p.Head.Get(early.Table), "MATERIALIZE TTL"))
-		// A tenth sooner is about what lies between two spellings of one period, such as 30 DAY and 1 MONTH.
-		f.Doubtful = 10*early.By <= generate.Retention(early.Declared)
+		// A twentieth sooner covers what lies between two spellings of one period, such as 30 DAY and 1 MONTH.
+		f.Doubtful = 20*early.By <= generate.Retention(early.Declared)
 		f.Cures = []Cure{mutationCure(p, early.Table, "MATERIALIZE TTL", "Stored parts would keep their old expiry.")}
 		findings = append(findings, f)
 	}
